@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.harness import MEMWIKI, environment, measure, new_project
 from benchmarks.synthetic import WORDS, sentence
-from memwiki.wiki.text import timestamp
+from memwiki.text.dates import timestamp
 
 
 def _messages(root: Path) -> Iterator[tuple[str, object]]:

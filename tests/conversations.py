@@ -3,7 +3,7 @@
 import json
 import re
 
-from memwiki.wiki.text import timestamp
+from memwiki.text.dates import timestamp
 from tests.project import MARCH
 
 SESSION = "11111111-2222-4333-8444-555555555555"

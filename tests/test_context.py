@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from memwiki.wiki.text import timestamp
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.dates import timestamp
+from memwiki.text.tokens import estimate_tokens
 from tests.project import DAY, observation, page_text
 
 

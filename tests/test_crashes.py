@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from memwiki.store import git, journal, lock
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.store import journal, lock
 from tests.live.servers import wait_until
 from tests.project import Project, observation
 from tests.scripted import first_facts
@@ -178,7 +179,7 @@ def test_an_index_damaged_in_the_middle_is_rebuilt(project, expected):
 
 
 def test_ctrl_c_during_the_commit_leaves_the_users_index_clean(project, monkeypatch):
-    real = git.Repository._write
+    real = WikiRepository._write
 
     def interrupted(self, *arguments, stdin):
         if "commit" in arguments:
@@ -186,7 +187,7 @@ def test_ctrl_c_during_the_commit_leaves_the_users_index_clean(project, monkeypa
         real(self, *arguments, stdin=stdin)
 
     with monkeypatch.context() as patch:
-        patch.setattr(git.Repository, "_write", interrupted)
+        patch.setattr(WikiRepository, "_write", interrupted)
         project.offline(*ROWS, code=130)
     assert project.status() == ["?? wiki/"]
     assert "Committed" in project.offline(*ROWS).out

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from memwiki.errors import MemwikiError
+from memwiki.forget.run import forget_claim
 from memwiki.store.workspace import find_workspace
-from memwiki.upkeep.forget.run import forget_claim
 from tests.project import observation, page_text, shared
 from tests.scripted import claim
 

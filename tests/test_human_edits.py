@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from memwiki.text.lines import split_lines
 from memwiki.wiki.claims import Citation, Claim, claim_id, plain
 from memwiki.wiki.frontmatter import split_head
 from memwiki.wiki.inert import inert
 from memwiki.wiki.links import find_links
-from memwiki.wiki.merge import merge_page
+from memwiki.wiki.merge.three_way import merge_page
 from memwiki.wiki.page import Page
-from memwiki.wiki.text import split_lines
 from tests.project import observation
 
 PATH = "entities/queue.md"

@@ -1,7 +1,7 @@
 import pytest
 
+from memwiki.text.tokens import estimate_tokens
 from memwiki.wiki.claims import Claim
-from memwiki.wiki.tokens import estimate_tokens
 from tests.project import page_text
 
 RULES = "wiki/topics/rules.md"

@@ -1,8 +1,9 @@
 import pytest
 
 from memwiki.editors.answer import portable_schema
-from memwiki.wiki.tokens import estimate_tokens
-from memwiki.write.grounding import Evidence, same_subject
+from memwiki.text.grounding import Evidence
+from memwiki.text.likeness import same_subject
+from memwiki.text.tokens import estimate_tokens
 from tests.project import observation, page_text
 from tests.scripted import claim, first_facts, shown_as
 

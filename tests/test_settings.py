@@ -137,7 +137,7 @@ def test_the_worker_is_looked_for_in_the_documented_order(home, monkeypatch):
     ],
 )
 def test_since_takes_a_moment_as_people_type_it(text):
-    assert parse_since(text, now_ms=1776470400000 + 2 * 86_400_000) == 1776470400000
+    assert parse_since(text, now=1776470400000 + 2 * 86_400_000) == 1776470400000
 
 
 def test_an_ambiguous_date_is_wrong_usage(project):

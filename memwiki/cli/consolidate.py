@@ -3,12 +3,10 @@ from typing import Annotated
 from typer import Option
 
 from memwiki.cli.options import Folder, Global, Json, Model, Provider
-from memwiki.cli.output import notify, say, say_json
+from memwiki.cli.output import notify, say, say_json, show_commit
 from memwiki.cli.values import workspace_of
-from memwiki.cli.writer_report import show_commit
-from memwiki.ingest.options import Options
-from memwiki.upkeep.consolidate.run import consolidate
-from memwiki.wiki.text import counted
+from memwiki.consolidate.run import consolidate
+from memwiki.text.prose import counted
 
 
 def run(
@@ -22,8 +20,8 @@ def run(
     use_global: Global = False,
 ) -> None:
     """Merge repeats, refresh leads, archive what has faded, and keep the overview."""
-    options = Options(provider=provider, model=model)
-    result = consolidate(workspace_of(folder, use_global), options, notify, dry_run=dry_run)
+
+    result = consolidate(workspace_of(folder, use_global), notify, provider, model, dry_run=dry_run)
     if as_json:
         commits = result.writer.commits if result.writer else []
         say_json(

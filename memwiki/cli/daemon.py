@@ -15,8 +15,8 @@ from memwiki.fronts import daemon
 from memwiki.fronts.stopping import asked_to_stop
 from memwiki.ingest.options import Options
 from memwiki.store.daemon_files import running_pid, shared_daemon_folder
-from memwiki.store.detach import detach
 from memwiki.store.registry import registered
+from memwiki.store.shell import detach
 
 
 class Action(StrEnum):

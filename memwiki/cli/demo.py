@@ -11,8 +11,8 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
 from memwiki.recall.context import brief
 from memwiki.recall.memory import with_memory
+from memwiki.setup.demo import PROJECT, prepare_demo
 from memwiki.store.layers import stack_around
-from memwiki.upkeep.demo import PROJECT, prepare_demo
 
 
 def run(

@@ -7,9 +7,9 @@ from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import layer_of, start_folder
 from memwiki.errors import MemwikiError, UsageError
-from memwiki.upkeep.transfer.archive import archive_of, save, to_json
-from memwiki.upkeep.transfer.skills import export_skills
-from memwiki.wiki.text import counted
+from memwiki.text.prose import counted
+from memwiki.transfer.archive import archive_of, save, to_json
+from memwiki.transfer.skills import export_skills
 
 
 def run(

@@ -7,14 +7,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from memwiki.cli.options import Agent, Folder, Global, Scope
-from memwiki.cli.output import notify, say
+from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer, stack_of
-from memwiki.cli.writer_report import show_commit
 from memwiki.errors import MemwikiError
+from memwiki.forget.run import forget, has_match
+from memwiki.forget.target import NoMatchError
 from memwiki.store.layers import Layer, personal_layers
 from memwiki.store.shell import join_command
-from memwiki.upkeep.forget.run import forget, has_match
-from memwiki.upkeep.forget.target import NoMatchError
 
 
 def run(

@@ -4,12 +4,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from memwiki.cli.options import Agent, Folder, Global, Scope
-from memwiki.cli.output import notify, say
+from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, start_folder
-from memwiki.cli.writer_report import show_commit
-from memwiki.upkeep.transfer.run import import_into
+from memwiki.text.prose import counted
+from memwiki.transfer.run import import_into
 from memwiki.wiki.names import LEDGER
-from memwiki.wiki.text import counted
 
 _FILES_NAMED = 20
 

@@ -1,6 +1,5 @@
 import signal
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from memwiki.errors import UsageError
 from memwiki.ingest.options import Options
 from memwiki.ingest.report import Progress
 from memwiki.ingest.run import ingest
+from memwiki.text.dates import now_ms
 
 
 def run(
@@ -62,7 +62,7 @@ def run(
         source=start_folder(folder) / source.expanduser() if source else None,
         project=project,
         all_projects=all_projects,
-        since=None if since is None else parse_since(since, int(time.time() * 1000)),
+        since=None if since is None else parse_since(since, now_ms()),
         limit=None if limit is None else parse_count("--limit", limit),
         provider=provider,
         model=model,

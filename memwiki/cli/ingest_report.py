@@ -4,7 +4,7 @@ from collections import Counter
 
 from memwiki.cli.output import fail, notify, say, say_json
 from memwiki.ingest.report import Report
-from memwiki.wiki.text import counted, shorten
+from memwiki.text.prose import counted, shorten
 
 _SHOWN = 12
 

@@ -7,12 +7,12 @@ from typer import Exit, Option
 from memwiki.cli.options import Folder, Global, Json
 from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import workspace_of
+from memwiki.edit.changeset import diff_of
 from memwiki.errors import UsageError
+from memwiki.git.folders import git_top
 from memwiki.lint.findings import Finding
 from memwiki.lint.run import Result, lint
-from memwiki.store.workspace import git_top
-from memwiki.wiki.diff import file_diff
-from memwiki.wiki.text import counted
+from memwiki.text.prose import counted
 
 
 class Format(StrEnum):
@@ -42,7 +42,7 @@ def run(
     result = lint(workspace, notify, fix=fix, dry_run=dry_run)
     findings = result.findings
     prefix = _relative(workspace.wiki, git_top(workspace.wiki) or workspace.root)
-    diff = "".join(file_diff(prefix + c.path, c.base, c.new) for c in result.changes if dry_run)
+    diff = diff_of(result.changes, prefix) if dry_run else ""
     if as_json:
         say_json(_as_json(result) | ({"diff": diff} if dry_run else {}))
     else:

@@ -5,10 +5,9 @@ from typer import Argument, Exit
 
 from memwiki import limits
 from memwiki.store.files import read_limited
+from memwiki.text.encoding import decode
 from memwiki.wiki.catalog import region_of
-from memwiki.wiki.merge import CONFLICT_EXIT, merge_page
-from memwiki.wiki.merge_index import merge_index
-from memwiki.wiki.text import decode
+from memwiki.wiki.merge.three_way import CONFLICT_EXIT, merge_index, merge_page
 
 
 def run(base: Path, ours: Path, theirs: Path, path: Annotated[str, Argument()] = "page.md") -> None:

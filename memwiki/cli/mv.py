@@ -3,11 +3,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from memwiki.cli.options import Folder, Global, PageName
-from memwiki.cli.output import notify, say
+from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import workspace_of
-from memwiki.cli.writer_report import show_commit
-from memwiki.upkeep.move import move
-from memwiki.wiki.text import counted
+from memwiki.curate.move import move
+from memwiki.text.prose import counted
 
 
 def run(

@@ -3,8 +3,12 @@
 import io
 import json
 import sys
+from typing import TYPE_CHECKING
 
 from memwiki.privacy.escapes import strip_terminal_escapes
+
+if TYPE_CHECKING:
+    from memwiki.edit.writer import Writer
 
 
 def use_utf8() -> None:
@@ -32,3 +36,14 @@ def notify(text: str) -> None:
 
 def fail(text: str) -> None:
     notify(f"error: {text}")
+
+
+def show_commit(writer: "Writer") -> None:
+    if writer.commits:
+        say(f"Committed {writer.commits[-1]}.")
+    if writer.deferred:
+        notify(f"Not committed: {writer.deferred}.")
+    if writer.left:
+        notify(
+            f"Left for you to commit, with your own edits: {', '.join(sorted(writer.left)[:12])}"
+        )

@@ -7,8 +7,8 @@ from memwiki.cli.options import Folder
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import start_folder
 from memwiki.errors import MemwikiError
+from memwiki.setup.install import workspace_for_install
 from memwiki.store.registry import register
-from memwiki.upkeep.install import workspace_for_install
 
 
 def run(

@@ -4,10 +4,9 @@ from typer import Argument, Option
 
 from memwiki.cli.completion import page_names
 from memwiki.cli.options import Agent, Folder, Global, Scope
-from memwiki.cli.output import notify, say
+from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer
-from memwiki.cli.writer_report import show_commit
-from memwiki.upkeep.remember import remember
+from memwiki.curate.remember import remember
 
 
 def run(
@@ -34,5 +33,4 @@ def run(
     say(f"{'Remembered' if done.is_new else 'Already'} in {file} ({layer.scope} layer{lasting}).")
     if pin and page:
         say("The whole page is pinned. To unpin it, delete its line `pinned: true`.")
-    if done.writer:
-        show_commit(done.writer)
+    show_commit(done.writer)

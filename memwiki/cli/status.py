@@ -1,8 +1,8 @@
 from memwiki.cli.options import Folder, Global, Json
 from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import workspace_of
-from memwiki.upkeep.status import Status, status
-from memwiki.wiki.text import counted
+from memwiki.setup.status import Status, status
+from memwiki.text.prose import counted
 
 
 def run(as_json: Json = False, folder: Folder = None, use_global: Global = False) -> None:

@@ -1,9 +1,8 @@
 from memwiki.cli.options import Folder, Global
-from memwiki.cli.output import notify, say
+from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import workspace_of
-from memwiki.cli.writer_report import show_commit
-from memwiki.upkeep.undo import undo
-from memwiki.wiki.text import counted
+from memwiki.curate.undo import undo
+from memwiki.text.prose import counted
 
 
 def run(folder: Folder = None, use_global: Global = False) -> None:

@@ -1,8 +1,8 @@
 from memwiki.cli.options import Folder, Global
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import start_folder
-from memwiki.upkeep.agents import set_hooks
-from memwiki.upkeep.install import workspace_for_install
+from memwiki.setup.agents import set_hooks
+from memwiki.setup.install import workspace_for_install
 
 
 def run(folder: Folder = None, use_global: Global = False) -> None:

@@ -7,7 +7,7 @@ from memwiki.cli.output import notify
 from memwiki.errors import MemwikiError, Notify, UsageError
 from memwiki.store.layers import SCOPES, Layer, Stack, layer_named, stack_around
 from memwiki.store.workspace import Workspace, find_workspace, global_workspace, nearest_workspace
-from memwiki.wiki.text import parse_moment
+from memwiki.text.dates import parse_moment
 
 _UNITS_MS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
 _DURATION = re.compile(
@@ -85,7 +85,7 @@ def parse_duration(text: str) -> int | None:
     )
 
 
-def parse_since(text: str, now_ms: int) -> int:
+def parse_since(text: str, now: int) -> int:
     """Epoch milliseconds, an ISO date or time, or a span back from now."""
     digits = re.sub(r"[,_]", "", text.strip())
     is_compact_date = len(digits) == 8 and parse_moment(digits) is not None
@@ -93,7 +93,7 @@ def parse_since(text: str, now_ms: int) -> int:
         # Ten digits of milliseconds would be in 1970: they are seconds.
         return int(digits) * (1000 if len(digits) == 10 else 1)
     if (span := parse_duration(text.removesuffix(" ago"))) is not None:
-        return max(0, now_ms - span)
+        return max(0, now - span)
     if (moment := parse_moment(text)) is None:
         raise UsageError(
             f"--since: cannot tell which moment `{text}` is.\n"

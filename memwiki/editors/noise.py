@@ -4,8 +4,8 @@ import re
 
 from memwiki.sources.observation import SUMMARY, Observation
 from memwiki.sources.statements import DECISION, RULE
-from memwiki.wiki.text import sentences
-from memwiki.wiki.words import TO_A_MODEL
+from memwiki.text.prose import sentences
+from memwiki.text.words import TO_A_MODEL
 
 # Reports are in the past tense; "Build must pass the tenant id" is a fact.
 _PROGRESS = re.compile(

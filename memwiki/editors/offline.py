@@ -14,13 +14,13 @@ from memwiki.editors.noise import is_noise, is_trap, lasting_facts
 from memwiki.editors.subjects import Subject, Subjects
 from memwiki.index import lookup
 from memwiki.index.database import Index
+from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import AGENT_NOTE, SUMMARY, Observation
 from memwiki.sources.rows import SUMMARY_LABELS
+from memwiki.text.prose import sentences, shorten
+from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.body import GOTCHAS, OPEN, STEPS
-from memwiki.wiki.names import fold
 from memwiki.wiki.operations import Add, Describe, Operation, Summarize
-from memwiki.wiki.text import sentences, shorten
-from memwiki.wiki.words import PLACEHOLDER_LEADS
 
 _BATCH_CHARS = 600_000
 _CLAIMS_A_PAGE = 150
@@ -45,8 +45,9 @@ _DOES = (
 class OfflineEditor:
     batch_limit = 500
 
-    def __init__(self, index: Index, tracked: Sequence[str]) -> None:
-        self._index, self._tracked = index, tracked
+    def __init__(self, index: Index, redactor: Redactor) -> None:
+        self._index, code = index, index.workspace.code
+        self._tracked = [f for f in (code.tracked_files() if code else ()) if redactor.text(f) == f]
         self._parts: dict[str, int] = {}
 
     def fitting(self, observations: Sequence[Observation]) -> int:
@@ -54,6 +55,9 @@ class OfflineEditor:
         return max(1, sum(size <= _BATCH_CHARS for size in sizes))
 
     def edit(self, batch: Sequence[Observation]) -> Edit:
+        return self._index.attempt(lambda _: self._edit(batch))
+
+    def _edit(self, batch: Sequence[Observation]) -> Edit:
         operations: list[Operation] = [
             _summary(list(session)) for _, session in groupby(batch, key=lambda o: o.session)
         ]

@@ -4,18 +4,17 @@ from collections.abc import Sequence, Set
 from itertools import groupby
 from typing import NamedTuple
 
-from memwiki import limits
 from memwiki.editors.relevant import Finder, Relevant
 from memwiki.errors import MemwikiError
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import Observation
-from memwiki.store.files import bundled, read_limited
-from memwiki.store.workspace import Workspace
+from memwiki.store.settings import load_instructions
+from memwiki.text.dates import minute_of
+from memwiki.text.prose import shorten
+from memwiki.text.tokens import estimate_tokens
 from memwiki.wiki.chunks import handle_of
-from memwiki.wiki.text import decode, legible, shorten, timestamp
-from memwiki.wiki.tokens import estimate_tokens
 
 MOST_OBSERVATIONS = 20
 _WIKI_TOKENS, _OBSERVATION_TOKENS, _LEAST_ROOM = 4000, 12_000, 400
@@ -29,15 +28,6 @@ class Prompt(NamedTuple):
     """From the short ids in the text to observations' keys and claims' ids."""
     shown: dict[str, str]
     titles: list[str]
-
-
-def load_instructions(workspace: Workspace, name: str) -> str:
-    """A person's own prompt, else the team's, else the one that ships."""
-    personal = workspace.local / "prompts" / name
-    is_plain_file = personal.resolve() == workspace.local.resolve() / "prompts" / name
-    data = read_limited(personal, limits.SETTINGS_BYTES) if is_plain_file else None
-    data = data or workspace.read(f".prompts/{name}") or bundled(f"prompts/{name}")
-    return legible(decode(data)[0]).strip()
 
 
 class Prompter:
@@ -121,7 +111,7 @@ def _wiki(relevant: Relevant, prompt: Prompt) -> list[str]:
 
 
 def _observation(observation: Observation) -> str:
-    when = timestamp(observation.at)[:16].replace("T", " ")
+    when = minute_of(observation.at)
     lines = [f"{when} {observation.type}: {observation.title}", observation.subtitle]
     if observation.is_recall:
         lines.append("(It only repeats recalled memory: cite it for nothing.)")

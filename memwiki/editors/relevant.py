@@ -6,14 +6,14 @@ from collections.abc import Sequence, Set
 from itertools import accumulate
 from typing import NamedTuple
 
-from memwiki.index import lookup, schema
+from memwiki.index import lookup, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
-from memwiki.index.search import count_chunks, matching_chunks
+from memwiki.index.search import CURRENT_CLAIMS, count_chunks, matching_chunks
 from memwiki.index.terms import query_terms
 from memwiki.sources.observation import Observation
-from memwiki.wiki.text import shorten
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.prose import shorten
+from memwiki.text.tokens import estimate_tokens
 
 _PAGES_IN_FULL, _PAGES_NAMED = 4, 40
 _HITS_PER_OBSERVATION = 8
@@ -50,13 +50,10 @@ class Finder:
         # A decision's context, shown without the decision, would mislead.
         decisions = [page.id for page in pages.values() if page.type == "decision"]
         for page_id in decisions[:_PAGES_IN_FULL]:
-            clause = "WHERE page = ? AND standing = ? AND meaning = 'decision' LIMIT 2"
-            wanted[:0] = lookup.chunks(self._index, clause, page_id, schema.CURRENT)
+            chunks = statements.current_on(self._index, page_id)
+            wanted[:0] = [chunk for chunk in chunks if chunk.meaning == "decision"][:2]
         for page_id, _ in votes.most_common(_PAGES_IN_FULL):
-            clause = (
-                "WHERE page = ? AND standing = ? ORDER BY meaning != 'open', date DESC LIMIT 60"
-            )
-            wanted += lookup.chunks(self._index, clause, page_id, schema.CURRENT)
+            wanted += statements.newest_on(self._index, page_id, "open", 60)
         chosen: dict[PageRow, dict[int, ChunkRow]] = {}
         room = budget * 4 // 5
         for chunk in (chunk for chunk in wanted if chunk.claim not in self._hidden):
@@ -72,9 +69,9 @@ class Finder:
         return Relevant(claims, self._others([*pages.values()], set(claims), room + budget // 5))
 
     def _others(self, matched: list[PageRow], shown: set[PageRow], room: int) -> list[PageRow]:
-        clause = "WHERE type != 'session' AND redirect = '' ORDER BY claims DESC, path LIMIT ?"
+
         others = []
-        for page in dict.fromkeys([*matched, *lookup.pages(self._index, clause, _PAGES_NAMED)]):
+        for page in dict.fromkeys([*matched, *lookup.largest_pages(self._index, _PAGES_NAMED)]):
             if page not in shown and not page.problem:
                 room -= estimate_tokens(page.title) + 5
                 others += [page] if room >= 0 else []
@@ -89,8 +86,7 @@ class Finder:
         totals = zip(rarest, accumulate(map(self._count, rarest)), strict=True)
         rare = {term for term, total in totals if total < _MATCHES}
         telling = [term for term in terms if term in rare][:_TERMS_PER_OBSERVATION]
-        where = f"chunk_text.rowid < {schema.FIRST_ON_SESSIONS} AND standing = {schema.CURRENT}"
-        hits = matching_chunks(self._index, telling, _HITS_PER_OBSERVATION, where)
+        hits = matching_chunks(self._index, telling, _HITS_PER_OBSERVATION, CURRENT_CLAIMS)
         return [chunk for chunk, _ in hits]
 
     def _count(self, term: str) -> int:
@@ -100,7 +96,7 @@ class Finder:
 
     def _forget_counts(self) -> None:
         """They only choose the words, and so will do until the wiki has doubled."""
-        size = self._index.db.execute("SELECT count(*) FROM chunks").fetchone()[0]
+        size = statements.count(self._index)
         if size > 2 * self._counted_at:
             self._counts = {term: n for term, n in self._counts.items() if n == _MATCHES}
             self._counted_at = size

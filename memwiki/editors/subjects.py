@@ -9,8 +9,7 @@ from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.index.search import count_chunks
 from memwiki.sources.observation import Observation
-from memwiki.wiki.names import fold
-from memwiki.wiki.words import STOP_WORDS
+from memwiki.text.words import STOP_WORDS, fold
 
 # Folders and files with these names say what kind of thing is in them, not what it is about.
 _PLAIN_WORDS = frozenset(

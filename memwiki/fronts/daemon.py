@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from memwiki.consolidate.run import consolidate
 from memwiki.errors import MemwikiError, Notify, describe_os_error
 from memwiki.fronts.stopping import heed_requests_to_stop
 from memwiki.ingest.options import Options
@@ -17,8 +18,7 @@ from memwiki.store.daemon_files import sole_daemon
 from memwiki.store.settings import load_settings
 from memwiki.store.state import State
 from memwiki.store.workspace import Workspace, find_workspace
-from memwiki.upkeep.consolidate.run import consolidate
-from memwiki.wiki.text import counted
+from memwiki.text.prose import counted
 
 DEFAULT_INTERVAL_MS, SHORTEST_INTERVAL_MS = 600_000, 30_000
 LONGEST_QUIET_MS = 300_000
@@ -87,7 +87,10 @@ class Watch:
         if not is_due or not load_settings(workspace, lambda _: None, "offline").consolidate_daily:
             return []
         state.save(consolidated=now)  # first, so that a run that fails is not paid for on each poll
-        return consolidate(workspace, self.options, notify).done
+        options = self.options
+        return consolidate(
+            workspace, notify, options.provider, options.model, unattended=options.unattended
+        ).done
 
     def _write(self, lines: list[str], *, is_news: bool) -> None:
         """What the last poll said is not said again."""

@@ -14,7 +14,7 @@ from typing import Any
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import user_folder, workspace_for_agent
-from memwiki.wiki.text import as_told
+from memwiki.text.likeness import as_told
 
 EVENTS = {
     "session-start": "SessionStart",
@@ -39,7 +39,7 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
     if not event or os.environ.get("MEMWIKI_INTERNAL") or not workspace.wiki.is_dir():
         return ""
     if event == "session-end":
-        from memwiki.store.detach import detach
+        from memwiki.store.shell import detach
 
         detach(["hook", "ingest"], workspace.root)
         return ""
@@ -75,8 +75,8 @@ def _brief(memory: Memory) -> str:
 
 def _notes(memory: Memory, prompt: str, told: str) -> str:
     from memwiki.index.lookup import pages_by_id
+    from memwiki.index.use import Use
     from memwiki.recall.context import bearing_on, task_notes
-    from memwiki.recall.weight import Use
 
     if re.match(r"/[\w:-]+(?:\s|$)", prompt):  # a command to the agent
         return ""

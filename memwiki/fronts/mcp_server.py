@@ -18,8 +18,8 @@ from memwiki.recall.pages import address_of, list_pages, read_page
 from memwiki.recall.query import DEFAULT_LIMIT, page_type_named
 from memwiki.recall.results import search
 from memwiki.store.layers import Stack
-from memwiki.wiki.text import shorten
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.prose import shorten
+from memwiki.text.tokens import estimate_tokens
 
 Result = TypeVar("Result")
 
@@ -114,7 +114,7 @@ def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
     def wiki_forget(claim: str) -> str:
         """Remove one wrong machine-written claim for good, given its words or id."""
-        from memwiki.upkeep.forget.run import forget_claim
+        from memwiki.forget.run import forget_claim
 
         return server.on_stack(lambda stack: forget_claim(stack.home.workspace, claim, notify))
 

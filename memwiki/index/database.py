@@ -5,14 +5,12 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from operator import attrgetter
-from pathlib import Path
 from typing import TypeVar
 
 from memwiki.errors import MemwikiError, Notify, describe_os_error
 from memwiki.index import schema
-from memwiki.store.aliases import load_aliases
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.wiki.names import LEDGER, stem_of
 
@@ -22,15 +20,57 @@ Result = TypeVar("Result")
 _SETTLE_NS = 2_000_000_000
 _UNSETTLED = "?"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
 
 
 class Index:
-    def __init__(self, workspace: Workspace, db: sqlite3.Connection, notify: Notify) -> None:
-        self.workspace, self.db, self._notify = workspace, db, notify
+    def __init__(self, workspace: Workspace, notify: Notify, write: bool, wait: float) -> None:
+        self.workspace, self._notify, self._write, self._wait = workspace, notify, write, wait
+        self._file = workspace.cache / f"index-{schema.VERSION}.sqlite"
+        self.db = _connect(":memory:")
         self.is_narrowed = False
-        self._aliases: dict[str, list[str]] = {}
-        for alias, slug in load_aliases(workspace, notify).items():
-            self._aliases.setdefault(slug, []).append(alias)
+        self._aliases = workspace.aliases(notify)
+
+    def attempt(self, step: Callable[["Index"], Result]) -> Result:
+        """Run a step, and once more on an index built anew if SQLite fails.
+
+        So the step must write no file and call no model, and must hold no row from before it.
+        """
+        try:
+            return step(self)
+        except _FAILURES as error:
+            self._open(on_disk=self._discard(error))
+        return step(self)
+
+    def _open(self, on_disk: bool = True) -> None:
+        self.db.close()
+        self.is_narrowed = False
+        self.db = self._connect_to_file(self._write) if on_disk else _connect(":memory:")
+        self.refresh()
+
+    def _connect_to_file(self, write: bool) -> sqlite3.Connection:
+        file = self._file
+        if file.is_symlink() or (not write and not file.exists()):
+            return _connect(":memory:")
+        if not write:
+            return _copy_in_memory(_connect(f"{file.as_uri()}?mode=ro", self._wait))
+        try:
+            self.workspace.make_local()
+        except OSError:
+            return self._connect_to_file(False)
+        if not file.exists():  # another version's would keep text that has since gone
+            delete_caches(self.workspace, lambda _: None, "index-*")
+        return _connect(file.as_uri(), self._wait)
+
+    def _discard(self, error: Exception) -> bool:
+        """Whether the file was damaged and is gone. If not, it is locked or cannot be written."""
+        self.db.close()
+        if isinstance(error, sqlite3.Error) and not _is_damage(error):
+            return False
+        self._notify(f"{self._file} is damaged and will be rebuilt.")
+        if self._write:
+            delete_caches(self.workspace, lambda _: None, "index-*")
+        return self._write and not self._file.exists()
 
     def look(self) -> dict[str, os.stat_result]:
         return self.workspace.walk() | self.workspace.walk(LEDGER)
@@ -62,15 +102,15 @@ class Index:
 
     def copy(self) -> "Index":
         """One in memory, to keep: it holds no lock that another process could wait for."""
-        db = _connect(":memory:")
-        self.db.backup(db)
-        return Index(self.workspace, db, self._notify)
+        copy = Index(self.workspace, self._notify, False, 0)
+        self.db.backup(copy.db)
+        return copy
 
-    def put(self, files: Iterable[tuple[str, bytes | None]]) -> None:
-        """Take in files that were just written, or that a dry run would write."""
+    def put(self, changes: Iterable[tuple[str, bytes | None, bytes | None]]) -> None:
+        """Take in a changeset's changes, which need not be on disk."""
         from memwiki.index import records
 
-        kept = {path: data for path, data in files if is_page(path) or path.startswith(LEDGER)}
+        kept = {path: data for path, _, data in changes if is_page(path) or path.startswith(LEDGER)}
         with self._writing():
             records.forget_files(self.db, kept)
             for path in sorted(kept, key=lambda path: path.startswith("sessions/")):
@@ -192,16 +232,27 @@ def _copy_in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
     return copy
 
 
-def _open(workspace: Workspace, path: Path, write: bool, wait: float) -> sqlite3.Connection:
-    if path.is_symlink() or (not write and not path.exists()):
-        return _connect(":memory:")
-    if not write:
-        return _copy_in_memory(_connect(f"{path.as_uri()}?mode=ro", wait))
+@contextmanager
+def open_index(
+    workspace: Workspace, notify: Notify, *, write: bool = True, wait: float = 1
+) -> Iterator[Index]:
+    """An up-to-date index. Without `write`, the one on disk is left alone.
+
+    After `wait` seconds for another writer, the work is done on a copy in memory. A failure
+    outside `Index.attempt` ends the work, since repeating it could write or pay twice.
+    """
+    index = Index(workspace, notify, write, wait)
     try:
-        workspace.make_local()
-    except OSError:
-        return _open(workspace, path, False, wait)
-    return _connect(path.as_uri(), wait)
+        try:
+            index._open()
+        except _FAILURES as error:
+            index._open(on_disk=index._discard(error))
+        yield index
+    except sqlite3.DatabaseError as error:
+        index._discard(error)
+        raise MemwikiError(f"The index failed: {error}.\nNothing is lost. Run it again.") from None
+    finally:
+        index.db.close()
 
 
 def with_index(
@@ -212,30 +263,15 @@ def with_index(
     write: bool = True,
     wait: float = 1,
 ) -> Result:
-    """Call `use` with an up-to-date index. Without `write`, the index on disk is left alone.
+    """For work that only reads, and so may be done twice."""
+    with open_index(workspace, notify, write=write, wait=wait) as index:
+        return index.attempt(use)
 
-    After `wait` seconds for another writer, the work is done on a copy in memory.
-    """
-    path = workspace.cache / f"index-{schema.VERSION}.sqlite"
 
-    def attempt(db: sqlite3.Connection) -> Result:
-        index = Index(workspace, db, notify)
+def delete_caches(workspace: Workspace, notify: Notify, *patterns: str) -> None:
+    """SQLite keeps deleted text in free pages, so the files go, and are built anew."""
+    for file in (file for pattern in patterns for file in workspace.cache.glob(pattern)):
         try:
-            index.refresh()
-            return use(index)
-        finally:
-            index.db.close()
-
-    try:
-        return attempt(_open(workspace, path, write, wait))
-    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        damaged = not isinstance(error, sqlite3.Error) or _is_damage(error)
-    if damaged:
-        notify(f"{path} is damaged and will be rebuilt.")
-    if damaged and write and os.access(path.parent, os.W_OK):
-        with suppress(PermissionError):  # Windows deletes no file that another process has open
-            for leftover in (path, Path(f"{path}-journal")):
-                leftover.unlink(missing_ok=True)
-        if not path.exists():
-            return attempt(_open(workspace, path, write, wait))
-    return attempt(_connect(":memory:"))  # locked, read-only or on a full disk
+            file.unlink(missing_ok=True)
+        except OSError as error:  # Windows deletes no file that another process has open
+            notify(f"{describe_os_error(error)}. Delete it, since it may still hold the text.")

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from memwiki.index.database import Index
-from memwiki.index.schema import EVIDENCE
+from memwiki.index.schema import EVIDENCE, SUPERSEDED
 
 
 class Record(NamedTuple):
@@ -100,3 +100,34 @@ def has_standing_claim(index: Index, entry: str) -> bool:
         WHERE key BETWEEN :entry AND :entry || 'g' AND chunks.claim != ''
         AND standing != {EVIDENCE}"""
     return index.db.execute(query, {"entry": entry}).fetchone() is not None
+
+
+def evidence_time(index: Index, claim: str) -> int | None:
+    """When the claim's newest evidence was observed; None if the ledger does not know the claim."""
+    newest = index.db.execute("SELECT max(at) FROM evidence WHERE claim = ?", (claim,)).fetchone()
+    return None if newest[0] is None else int(newest[0])
+
+
+def overruled_entries(index: Index, entries: Collection[str]) -> set[str]:
+    """Those observations that gave a claim which was since struck through or reworded by hand."""
+    query = f"""SELECT 1 FROM evidence CROSS JOIN chunks ON chunks.claim = evidence.claim
+        WHERE key BETWEEN :entry AND :entry || 'g' AND chunks.claim != ''
+        AND (standing = {SUPERSEDED} OR is_human)"""
+    return {e for e in entries if e and index.db.execute(query, {"entry": e}).fetchone()}
+
+
+def newest_evidence(index: Index) -> int:
+    return int(
+        index.db.execute("SELECT max(at) FROM entries WHERE state != 'undone'").fetchone()[0] or 0
+    )
+
+
+def baseline(index: Index) -> int:
+    found = index.db.execute("SELECT max(before) FROM files WHERE path GLOB '.ledger/*'")
+    return int(found.fetchone()[0] or 0)
+
+
+def ledger_files(index: Index) -> list[str]:
+    return [
+        path for (path,) in index.db.execute("SELECT path FROM files WHERE path GLOB '.ledger/*'")
+    ]

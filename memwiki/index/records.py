@@ -12,17 +12,18 @@ from memwiki.index import schema
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.terms import indexed
 from memwiki.privacy.redactor import scrubbed, without_private_spans
+from memwiki.text.dates import day_of, parse_moment
+from memwiki.text.words import fold
 from memwiki.wiki.body import Section
 from memwiki.wiki.chunks import Chunk, chunks_of
 from memwiki.wiki.claims import plain
 from memwiki.wiki.imports import is_only_imports
 from memwiki.wiki.ledger import Entry, read_ledger
-from memwiki.wiki.names import NOTES, OVERVIEW, fold, stem_of
+from memwiki.wiki.names import NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
-from memwiki.wiki.text import parse_moment, timestamp
+from memwiki.wiki.sessions import entry_date
 
 _MEANINGS = {"open": "open", "gotchas": "gotchas", "steps": "steps", "decision": "decision"}
-_ENTRY = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC · ")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -101,7 +102,7 @@ def record_page(db: sqlite3.Connection, path: str, data: bytes, aliases: Sequenc
 def _safe_chunks(page: Page) -> Iterator[Chunk]:
     """Machine text was redacted when it was written. A person may have pasted a secret."""
     depth = 0
-    for chunk in chunks_of(page):
+    for chunk in chunks_of(page.blocks):
         if chunk.is_human:
             text, depth = without_private_spans(chunk.text, depth)
             chunk = chunk._replace(text=scrubbed(text))
@@ -112,7 +113,7 @@ def _safe_chunks(page: Page) -> Iterator[Chunk]:
 
 @lru_cache(maxsize=256)
 def _day(moment: int) -> str:
-    return timestamp(moment)[:10] if moment else ""
+    return day_of(moment) if moment else ""
 
 
 @lru_cache(maxsize=256)
@@ -203,9 +204,9 @@ def _with_entries(rows: list[ChunkRow]) -> Iterator[ChunkRow]:
     for _, section in groupby(rows, key=lambda row: row.heading):
         first: ChunkRow | None = None
         for row in section:
-            if row.claim and _ENTRY.match(row.text):
+            if row.claim and entry_date(row.text):
                 first = row = row._replace(meaning="entry")
-            yield row._replace(entry=first.claim, date=first.text[:10]) if first else row
+            yield row._replace(entry=first.claim, date=entry_date(first.text)) if first else row
 
 
 def _write_text(

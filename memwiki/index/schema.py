@@ -1,11 +1,24 @@
 """The index's tables, and the rows that come out of them."""
 
+import os
+import zlib
 from typing import NamedTuple
 
 from memwiki.index.terms import TOKENIZER
 
-VERSION = 1
-"""Raise this when the tables or `terms.indexed` change: the index is then rebuilt."""
+
+def _version() -> int:
+    """A checksum of the code that fills the index, so that any change to it rebuilds the index."""
+    package, checksum = os.path.dirname(os.path.dirname(__file__)), 0
+    for folder in ("index", "wiki", "text", "privacy"):
+        for name in sorted(os.listdir(f"{package}/{folder}")):
+            if name.endswith(".py"):
+                with open(f"{package}/{folder}/{name}", "rb", buffering=0) as file:
+                    checksum = zlib.crc32(file.readall(), checksum)
+    return checksum >> 1 or 1  # SQLite keeps it signed, and a new file has 0
+
+
+VERSION = _version()
 
 CURRENT, EVIDENCE, SUPERSEDED = 0, 1, 2
 """A chunk's standing: on a knowledge page, on a session page, or struck through."""

@@ -1,12 +1,37 @@
 """Ranked keyword searches of the index. Each is one channel; callers fuse them."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
+from typing import NewType
 
+from memwiki.index import schema
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
 from memwiki.index.terms import TOKENIZER, indexed
+from memwiki.wiki.names import OVERVIEW
+
+Among = NewType("Among", str)
+"""The chunks that a search is kept to."""
+ALL = Among("1")
+CURRENT_CLAIMS = Among(
+    f"chunk_text.rowid < {schema.FIRST_ON_SESSIONS} AND standing = {schema.CURRENT}"
+)
+TELLABLE = Among(
+    f"""standing != {schema.SUPERSEDED} AND meaning != 'import' AND page NOT IN (
+        SELECT id FROM pages WHERE status = 'archived'
+        UNION SELECT id FROM pages WHERE path = '{OVERVIEW}' AND NOT is_human)"""
+)
+
+
+def of_type(page_type: str) -> Among:
+    return Among(f"page IN (SELECT id FROM pages WHERE type = '{page_type}')") if page_type else ALL
+
+
+def on_pages(pages: Iterable[int], among: Among = ALL) -> Among:
+    """The + has FTS filter its matches, not seek each row."""
+    ids = ",".join(map(str, pages))
+    return Among(f"+chunk_text.rowid IN (SELECT id FROM chunks WHERE page IN ({ids})) AND {among}")
 
 
 def any_of(terms: Sequence[str]) -> str:
@@ -14,24 +39,18 @@ def any_of(terms: Sequence[str]) -> str:
 
 
 def matching_chunks(
-    index: Index, terms: Sequence[str], limit: int, where: str = "1"
+    index: Index, terms: Sequence[str], limit: int, among: Among = ALL
 ) -> list[tuple[ChunkRow, float]]:
-    """Best first, with BM25 scores. `where` is a condition on `chunks`."""
+    """Best first, with BM25 scores."""
     if not terms:
         return []
     rows = index.db.execute(
         f"""SELECT chunks.*, -bm25(chunk_text, 0.6, 0.6, 1.0) AS score
         FROM chunk_text CROSS JOIN chunks ON chunks.id = chunk_text.rowid
-        WHERE chunk_text MATCH ? AND {where} ORDER BY score DESC, chunks.id LIMIT ?""",
+        WHERE chunk_text MATCH ? AND {among} ORDER BY score DESC, chunks.id LIMIT ?""",
         (any_of(terms), limit),
     )
     return [(ChunkRow(*row[:-1]), row[-1]) for row in rows]
-
-
-def on_pages(pages: Sequence[int]) -> str:
-    """A condition for `matching_chunks`. The + has FTS filter its matches, not seek each row."""
-    ids = ",".join(map(str, pages))
-    return f"+chunk_text.rowid IN (SELECT id FROM chunks WHERE page IN ({ids}))"
 
 
 def matching_pages(

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index.database import Index
+from memwiki.index.search import Among
 
 Embed = Callable[[Sequence[str]], Sequence[Sequence[float]]]
 
@@ -18,11 +19,11 @@ _UNUSED_KEPT = 500
 
 
 def nearest(
-    index: Index, model: str, embed: Embed, text: str, limit: int, where: str, notify: Notify
+    index: Index, model: str, embed: Embed, text: str, limit: int, among: Among, notify: Notify
 ) -> dict[int, float]:
     """Chunk ids, best first, with each one's similarity less the median."""
     rows = index.db.execute(
-        f"""SELECT c.id, type, title, text, {where} AND c.id IN (SELECT id FROM chunks)
+        f"""SELECT c.id, type, title, text, {among} AND c.id IN (SELECT id FROM chunks)
         FROM main.chunks AS c JOIN main.pages ON pages.id = page
         WHERE meaning != 'entry' AND redirect = ''"""
     ).fetchall()

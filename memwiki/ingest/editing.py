@@ -2,22 +2,20 @@
 
 import time
 
+from memwiki.edit.publish import publish
+from memwiki.edit.writer import Writer
 from memwiki.editors.editor import Editor
 from memwiki.editors.offline import OfflineEditor
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.ingest.batch import batches, edit_batch
-from memwiki.ingest.job import Job
-from memwiki.ingest.report import Progress
+from memwiki.ingest.options import Options
+from memwiki.ingest.report import Progress, Report
 from memwiki.llm.models import Models
 from memwiki.llm.provider import BatchError
 from memwiki.sources.observation import Observation
-from memwiki.store.git import tracked_files
-from memwiki.store.workspace import git_top
-from memwiki.wiki.text import counted
-from memwiki.write.listing import Discretion
-from memwiki.write.transaction import Writer
+from memwiki.text.prose import counted
 
 _FAILURES_IN_A_ROW = 4
 _STALE_SECONDS = 2.0
@@ -25,80 +23,59 @@ _BACKFILL, _BACKFILL_SECONDS = 500, 2.0
 """In a run of more observations than this, batches that end within this time share a commit."""
 
 
-def offline_editor(job: Job, index: Index) -> OfflineEditor:
-    top = None if job.workspace.is_global else git_top(job.workspace.root)
-    files = tracked_files(top) if top else []
-    wiki = job.workspace.wiki
-    own = f"{wiki.relative_to(top).as_posix()}/" if top and wiki.is_relative_to(top) else "wiki/"
-    return OfflineEditor(
-        index, [f for f in files if not f.startswith(own) and job.redactor.text(f) == f]
-    )
-
-
 class Editing:
     def __init__(
-        self, job: Job, writer: Writer, models: Models | None, aside: dict[str, str]
+        self, writer: Writer, index: Index, options: Options, report: Report, aside: dict[str, str]
     ) -> None:
         """`aside` has the reason for each observation that is set aside, and is kept current."""
-        self._job, self._writer, self._models, self._aside = job, writer, models, aside
-        self._report = job.report
-        self._discretion = Discretion.of(writer.repository, job.redactor)
-        self._failures = 0
-        self._branch = writer.branch()
-        self._refreshed = time.monotonic()
-        self._committed, self._pause, self._owes_commit = self._refreshed, 0.0, False
-        self._touched: set[str] = set()
+        self._writer, self._index, self._options = writer, index, options
+        self._report, self._aside, self._failures = report, aside, 0
+        self._refreshed = self._committed = time.monotonic()
+        self._pause, self._owes_commit, self._touched = 0.0, False, set[str]()
 
-    def ingest_all(self, index: Index, waiting: list[Observation], progress: Progress) -> None:
-        job, report = self._job, self._report
+    def run(self, waiting: list[Observation], models: Models | None, progress: Progress) -> None:
+        writer, index, report = self._writer, self._index, self._report
         editor: Editor
-        if self._models:
+        if models:
             from memwiki.editors.llm import LlmEditor
 
-            job.notify(
+            writer.notify(
                 f"Sending {counted(len(waiting), 'redacted observation')} to {report.editor}."
             )
-            hidden = evidence.resting_on(
-                index, {o.key for o in waiting} if job.options.redo else ()
-            )
-            editor = LlmEditor(index, self._models, job.settings, job.redactor, hidden)
+            redone = {o.key for o in waiting} if self._options.redo else ()
+            hidden = index.attempt(lambda _: evidence.resting_on(index, redone))
+            editor = LlmEditor(index, models, writer.configuration, hidden)
         else:
-            editor = offline_editor(job, index)
+            editor = OfflineEditor(index, writer.configuration.redactor)
         self._pause = _BACKFILL_SECONDS * (len(waiting) > _BACKFILL)
         try:
             for batch in batches(waiting, editor.batch_limit, editor.fitting):
                 progress(report.ingested + len(report.set_aside), report.pending)
-                self._ingest(index, editor, batch)
+                self._ingest(editor, batch)
         finally:
             if self._owes_commit and not report.waiting:
-                job.commit(self._writer)
+                writer.commit()
 
-    def _ingest(self, index: Index, editor: Editor, batch: list[Observation]) -> None:
+    def _ingest(self, editor: Editor, batch: list[Observation]) -> None:
         """A batch that fails is halved until the observation at fault stands alone."""
         if self._report.waiting:
             return
         try:
             edit = editor.edit(batch)
             self._failures = 0
-            if not self._may_write(index):
+            if not self._may_write():
                 return
-            outcome = edit_batch(
-                index,
-                self._job.workspace.read,
-                edit,
-                batch,
-                self._discretion,
-                self._job.options.review,
+            outcome = self._index.attempt(
+                lambda index: edit_batch(index, edit, batch, self._options.review)
             )
         except BatchError as error:
             if len(batch) == 1:
                 self._give_up_on(batch[0], error)
                 return
-            self._ingest(index, editor, batch[: len(batch) // 2])
-            self._ingest(index, editor, batch[len(batch) // 2 :])
+            self._ingest(editor, batch[: len(batch) // 2])
+            self._ingest(editor, batch[len(batch) // 2 :])
             return
-        if outcome.changes:
-            self._writer.write(outcome.changes, outcome.message if self._job.commits else "")
+        publish(self._writer, outcome.changeset, self._index, commit="later")
         self._report.ingested += len(batch) - len(outcome.blocked)
         self._report.refusals += outcome.refusals
         for page in outcome.pages:
@@ -113,15 +90,14 @@ class Editing:
                 self._set_aside(observation, outcome.blocked[observation.key])
         self._owes_commit = time.monotonic() < self._committed + self._pause
         if not self._owes_commit:
-            self._job.commit(self._writer)
+            self._writer.commit()
             self._committed = time.monotonic()
 
-    def _may_write(self, index: Index) -> bool:
+    def _may_write(self) -> bool:
         """The user may have done anything while the model was thinking."""
-        moved = self._writer.branch() != self._branch
-        self._report.waiting = "the branch changed" if moved else self._job.why_wait(self._writer)
+        self._report.waiting = self._writer.why_wait(self._options.unattended)
         if time.monotonic() - self._refreshed > _STALE_SECONDS:
-            index.refresh()
+            self._index.attempt(Index.refresh)
             self._refreshed = time.monotonic()
         return not self._report.waiting
 

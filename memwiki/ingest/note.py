@@ -1,37 +1,27 @@
 """An agent's note, taken in as an observation like any other."""
 
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from memwiki.errors import MemwikiError, Notify
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import REDACTED
-from memwiki.sources.observation import AGENT_NOTE, Observation
+from memwiki.sources.observation import AGENT_NOTE
 from memwiki.sources.rows import parse_row
+from memwiki.sources.source import Given
 from memwiki.store.workspace import Workspace
-from memwiki.wiki.text import sentences, timestamp
+from memwiki.text.dates import day_of, now_ms
+from memwiki.text.prose import sentences
 
 LONGEST = 1500
-
-
-class _Note:
-    label = "the note"
-
-    def __init__(self, row: dict[str, object]) -> None:
-        self._row = row
-        self.problems: list[str] = []
-
-    def read(self) -> Iterator[Observation]:
-        yield parse_row(self._row, {})
 
 
 def remember(
     workspace: Workspace, text: str, files: Sequence[str], project: str | None, notify: Notify
 ) -> str:
     """File it at once with the offline editor, and say where it went."""
-    text, now = " ".join(text.split()), int(time.time() * 1000)
+    text, now = " ".join(text.split()), now_ms()
     if not text or len(text) > LONGEST:
         raise MemwikiError(f"A note has 1 to {LONGEST} characters. Record one fact at a time.")
     if not any(map(str.isalnum, Redactor().text(text).replace(REDACTED, ""))):
@@ -43,10 +33,11 @@ def remember(
         "title": text if "<" in text else sentences(text)[0],
         "facts": [text],
         "files_read": list(files[:20]),
-        "memory_session_id": f"notes-{project or workspace.project}-{timestamp(now)[:10]}",
+        "memory_session_id": f"notes-{project or workspace.project}-{day_of(now)}",
         "created_at_epoch": now,
     }
-    report = ingest(workspace, Options(source=_Note(row), provider="offline"), notify)
+    source = Given("the note", [parse_row(row, {})])
+    report = ingest(workspace, Options(source=source, provider="offline"), notify)
     if not report.ingested:
         causes = [report.waiting, report.stopped, *report.set_aside, *report.problems]
         raise MemwikiError(

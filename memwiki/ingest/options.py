@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from memwiki.sources.observation import Source
+from memwiki.sources.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

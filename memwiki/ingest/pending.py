@@ -5,29 +5,30 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memwiki import limits
-from memwiki.config import Settings
+from memwiki.config import Team
 from memwiki.errors import MemwikiError, Notify
+from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
-from memwiki.ingest.namesakes import Namesakes
 from memwiki.ingest.options import Options
-from memwiki.ingest.origins import told_twice
+from memwiki.ingest.ownership import Namesakes, told_twice
 from memwiki.ingest.personal import echoes_of_personal_notes
-from memwiki.ingest.reading import CLAUDE_MEM, Reading, named_sources
 from memwiki.privacy.echoes import Echoes
-from memwiki.privacy.redactor import Redactor
-from memwiki.sources.dump import open_file
-from memwiki.sources.observation import Observation, Source
+from memwiki.sources.observation import Observation, by_session
+from memwiki.sources.opening import CLAUDE_MEM, open_file, open_named
 from memwiki.sources.redaction import is_withheld, redacted
+from memwiki.sources.source import Selection, Source
 from memwiki.sources.transcripts.places import transcripts_hint
-from memwiki.sources.transcripts.source import Transcripts
-from memwiki.store.git import Repository
-from memwiki.wiki import ledger
+from memwiki.store.settings import Configuration
+from memwiki.store.state import State
+from memwiki.store.workspace import Workspace
+from memwiki.text.dates import now_ms
+from memwiki.text.prose import counted, shorten
+from memwiki.wiki.ledger import read_ledger
 from memwiki.wiki.names import LEDGER
-from memwiki.wiki.text import counted, shorten
 
 
 class NothingMatchesError(MemwikiError):
@@ -56,55 +57,103 @@ class Pending:
     observations: list[Observation] = field(default_factory=list)
     withheld: int = 0
     problems: list[str] = field(default_factory=list)
-    cursor: dict[str, object] = field(default_factory=dict)
+    cursors: dict[str, Any] = field(default_factory=dict)
     """To save, so that the next run can skip what this one scanned."""
 
 
-class Collector:
+def find_pending(
+    index: Index,
+    configuration: Configuration,
+    options: Options,
+    repository: WikiRepository | None,
+    notify: Notify,
+    watch: Callable[[Observation], None] | None = None,
+) -> Pending:
+    """In the order to take them. `watch` is shown all observations, so it rules cursors out."""
+    state = State(index.workspace.local / "state.json", lambda _: None)
+    scope = _scope(index, configuration.team, options, inherited_epoch(state))
+    pending = _Collector(index, configuration, options, repository, scope, notify, watch).collect()
+    quiet_ms = 0 if configuration.settings.provider == "offline" else options.quiet_ms
+    writable: list[Observation] = []
+    for session in by_session(pending.observations):
+        from memwiki.ingest.sessions import why_unwritable  # loads YAML
+
+        if problem := why_unwritable(index, session[0]):
+            waiting = counted(len(session), "observation")
+            pending.problems.append(
+                f"{problem}. Until that is mended, {waiting} cannot be ingested."
+            )
+        elif abs(now_ms() - session[-1].at) >= quiet_ms:  # a wrong clock must not hold it back
+            writable += session
+    # What was set aside goes last, so that it cannot hold up the rest or use up --limit.
+    aside = state.mapping("set_aside")
+    new = [o for o in writable if o.key not in aside]
+    retried = set(state.texts("in_doubt") if new else ()) if options.unattended else aside
+    queue = [*new, *(o for o in writable if o.key in aside and o.key in retried)]
+    pending.observations = queue[: options.limit]
+    if left := len(queue) - len(pending.observations):
+        notify(f"--limit leaves {counted(left, 'more observation')} pending.")
+    return pending
+
+
+def inherited_epoch(state: State) -> int:
+    """How far the TypeScript tool had come. Only this program writes `inherited_epoch`."""
+    return state.number("inherited_epoch" if "inherited_epoch" in state else "last_ingested_epoch")
+
+
+def cursor_file(workspace: Workspace) -> State:
+    return State(workspace.cache / "cursor.json", lambda _: None)
+
+
+def _scope(index: Index, team: Team, options: Options, inherited: int) -> Scope:
+    workspace = index.workspace
+    projects = [*[workspace.project] * (not workspace.is_global), *team.projects]
+    projects = [options.project] if options.project else [] if options.all_projects else projects
+    baseline = max(evidence.baseline(index), inherited)
+    if options.since is not None:  # it reaches back, as it did past the TypeScript tool's cursor
+        baseline = min(baseline, options.since - 1)
+    return Scope(tuple(dict.fromkeys(projects)), options.project or workspace.project, baseline)
+
+
+class _Collector:
     def __init__(
         self,
         index: Index,
-        repository: Repository | None,
+        configuration: Configuration,
+        options: Options,
+        repository: WikiRepository | None,
         scope: Scope,
-        redactor: Redactor,
         notify: Notify,
-        watch: Callable[[Observation], None] | None = None,
+        watch: Callable[[Observation], None] | None,
     ) -> None:
-        """`watch` is shown every observation in scope, so with it no cursor is used."""
-        self._watch = watch
+        self._index, self._options, self._repository = index, options, repository
+        self._settings, _, self._redactor = configuration
+        self._scope, self._notify, self._watch = scope, notify, watch
+        workspace, by_a_model = index.workspace, self._settings.provider != "offline"
         self._namesakes = (
-            Namesakes(index.workspace) if scope.projects and not index.workspace.is_global else None
+            Namesakes(workspace) if scope.projects and not workspace.is_global else None
         )
-        self._index, self._repository, self._scope = index, repository, scope
-        self._redactor, self._notify = redactor, notify
-        self._known = lookup.ledger_keys(index)
-        self._elsewhere: dict[str, str] | None = None
-        self._keys: set[str] = set()
-        self._again: set[str] = set()
-        self._matched, self._since = False, 0
-        self._pending, self._labels = Pending(""), list[str]()
+        self._again = evidence.keys_to_redo(index, by_a_model) if options.redo else set()
+        self._known = evidence.keys_in(index) - self._again
+        self._selection = Selection(
+            scope.projects,
+            lambda key: key in self._again or self._is_done(key),
+            self._is_done,
+            None if watch or options.source else cursor_file(workspace),
+            repr((scope, self._redactor.rules)),
+        )
+        self._pending, self._sources, self._keys = Pending(""), list[Source](), set[str]()
         self._projects, self._branches = Counter[str](), Counter[str]()
-        self._in_claude_mem: set[str] = set()
+        self._matched, self._in_claude_mem = False, set[str]()
 
-    @cached_property
-    def _echoes(self) -> Echoes:
-        return echoes_of_personal_notes(self._index.workspace)
-
-    def collect(self, options: Options, settings: Settings) -> Pending:
-        if options.redo:
-            self._again = evidence.keys_to_redo(self._index, settings.provider != "offline")
-        self._known -= self._again
-        self._since, pending = options.since or 0, self._pending
-        rules = repr((self._scope, self._redactor.rules))
-        whole = bool(self._watch or options.source)
-        reading = Reading(self._index.workspace, rules, self._is_done, whole=whole)
-        if options.source:
-            given = options.source
-            self._read(open_file(given) if isinstance(given, Path) else given, reading)
+    def collect(self) -> Pending:
+        pending, given = self._pending, self._options.source
+        if given:
+            self._gather(open_file(given) if isinstance(given, Path) else given)
         else:
-            self._read_configured(options, settings, reading)
-        pending.source = " and ".join(self._labels)
-        if not self._matched and not reading.resumed:
+            self._gather_configured()
+        pending.source = " and ".join(source.label for source in self._sources)
+        if not self._matched and not any(source.resumed for source in self._sources):
             raise NothingMatchesError(self._nothing_matches())
         for branch, count in self._branches.items():
             self._notify(
@@ -117,60 +166,51 @@ class Collector:
                 "transcript recorded. Each is taken from one of them only."
             )
         once = [observation for observation in pending.observations if observation.key not in twice]
-        pending.observations = _by_session(self._without_namesakes(once))
-        if not pending.problems and not options.source:
-            pending.cursor = reading.to_save(twice)
+        pending.observations = _in_order(self._without_namesakes(once))
+        for source in self._sources if not pending.problems and not given else ():
+            source.add_cursor(pending.cursors, self._keys - twice)
         return pending
 
-    def _read_configured(self, options: Options, settings: Settings, reading: Reading) -> None:
+    def _gather_configured(self) -> None:
         """One source that fails does not hold up the others."""
-        workspace, failures = self._index.workspace, []
-        if CLAUDE_MEM in settings.sources:
-            try:
-                reading.worker(settings, self._gather)
-            except MemwikiError as error:
-                is_alone = not settings.sources[1:] and not self._labels and not options.unattended
-                hint = transcripts_hint(workspace) if is_alone else ""
-                failures.append(f"{error}\n{hint}".rstrip())
+        workspace, options, failures = self._index.workspace, self._options, []
+        names = sorted(dict.fromkeys(self._settings.sources), key=lambda name: name != CLAUDE_MEM)
         is_own = not (workspace.is_global or options.project or options.all_projects)
-        for source in named_sources(workspace, settings.sources, is_own):
+        for name in names:
             try:
-                self._read(source(), reading)
+                self._gather(open_named(workspace, self._settings, name, is_own))
             except MemwikiError as error:
-                failures.append(str(error))
-        if failures and (not self._matched or not settings.sources[1:]):
+                is_stuck = names == [CLAUDE_MEM] and not self._sources and not options.unattended
+                failures.append(
+                    f"{error}\n{transcripts_hint(workspace) if is_stuck else ''}".rstrip()
+                )
+        if failures and (not self._matched or not names[1:]):
             raise MemwikiError(failures[0])
         self._pending.problems += failures
 
-    def _read(self, source: Source, reading: Reading) -> None:
-        if isinstance(source, Transcripts):
-            source.projects = self._scope.projects
-            source.was_taken = lambda key: key in self._again or self._is_done(key)
-            reading.transcripts(source, self._gather)
-        else:
-            self._gather(source)
-
-    def _gather(self, source: Source) -> set[str]:
-        pending, keys = self._pending, set[str]()
-        self._labels.append(source.label)
-        for observation in self._in_scope(source.read()):
+    def _gather(self, source: Source) -> None:
+        pending = self._pending
+        self._sources.append(source)
+        for observation in self._in_scope(source.read(self._selection)):
             if observation.key in self._keys or observation.at <= self._scope.baseline:
                 continue
             if observation.key not in self._known and is_withheld(observation, self._redactor):
                 pending.withheld += 1
                 continue
             self._keys.add(observation.key)
-            keys.add(observation.key)
-            if observation.key in self._known or observation.at < self._since:
+            if observation.key in self._known or observation.at < (self._options.since or 0):
                 continue
             if self._is_done(observation.key):
-                self._branches[self._other_branches()[observation.key]] += 1
+                self._branches[self._on_other_branches[observation.key]] += 1
             elif observation.size > limits.OBSERVATION_CHARS:
                 pending.problems.append(self._too_large(source, observation))
             else:
                 pending.observations.append(redacted(observation, self._redactor, self._echoes))
         pending.problems += source.problems
-        return keys
+
+    @cached_property
+    def _echoes(self) -> Echoes:
+        return echoes_of_personal_notes(self._index.workspace)
 
     def _in_scope(self, rows: Iterable[Observation]) -> Iterator[Observation]:
         for observation in rows:
@@ -208,17 +248,12 @@ class Collector:
         return [observation for observation in observations if observation.session not in theirs]
 
     def _is_done(self, key: str) -> bool:
-        return key in self._known or (key not in self._again and key in self._other_branches())
+        return key in self._known or (key not in self._again and key in self._on_other_branches)
 
-    def _other_branches(self) -> dict[str, str]:
-        if self._elsewhere is None:
-            files = self._repository.files_on_other_branches(LEDGER) if self._repository else ()
-            self._elsewhere = {
-                entry.key: branch
-                for branch, data in files
-                for entry in ledger.read_ledger(data).entries
-            }
-        return self._elsewhere
+    @cached_property
+    def _on_other_branches(self) -> dict[str, str]:
+        files = self._repository.files_on_other_branches(LEDGER) if self._repository else ()
+        return {entry.key: branch for branch, data in files for entry in read_ledger(data).entries}
 
     def _too_large(self, source: Source, observation: Observation) -> str:
         name = observation.source_id or shorten(self._redactor.text(observation.title[:2000]), 60)
@@ -243,7 +278,7 @@ class Collector:
         )
 
 
-def _by_session(observations: list[Observation]) -> list[Observation]:
+def _in_order(observations: list[Observation]) -> list[Observation]:
     """Each project's sessions in the order they began, each session's rows in order of time."""
     observations.sort(key=lambda o: (o.at, o.source_id is None, o.source_id or 0))
     began: dict[str, int] = {}

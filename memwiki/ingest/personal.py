@@ -1,16 +1,16 @@
 """Keep the notes of the session, agent and user layers out of a project's wiki."""
 
-from memwiki.index import lookup
+from memwiki.index import statements
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.echoes import Echoes
 from memwiki.store.layers import personal_layers
 from memwiki.store.workspace import Workspace
-from memwiki.wiki.text import sentences
+from memwiki.text.prose import sentences
 
 
 def echoes_of_personal_notes(workspace: Workspace) -> Echoes:
     def notes(index: Index) -> list[str]:
-        chunks = lookup.chunks(index, "WHERE is_human AND claim = '' AND NOT is_legacy")
+        chunks = statements.by_hand(index)
         return [sentence for chunk in chunks for sentence in sentences(chunk.text)]
 
     layers = [] if workspace.is_global else personal_layers(workspace)

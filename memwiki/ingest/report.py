@@ -4,6 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from memwiki.config import Settings
+from memwiki.ingest.pending import Pending
+from memwiki.llm.models import destination
+from memwiki.sources.observation import by_session
+
 Progress = Callable[[int, int], None]
 """Told how many observations are done, and of how many."""
 
@@ -46,3 +51,19 @@ class Report:
     @property
     def failed(self) -> bool:
         return bool(self.stopped or self.set_aside or self.problems)
+
+
+def report_on(pending: Pending, settings: Settings) -> Report:
+    """Before anything is done."""
+    sessions = [
+        SessionPlan(session[0].date, session[0].title, Counter(o.type for o in session))
+        for session in by_session(pending.observations)
+    ]
+    return Report(
+        pending.source,
+        destination(settings),
+        len(pending.observations),
+        withheld=pending.withheld,
+        sessions=sessions,
+        problems=pending.problems,
+    )

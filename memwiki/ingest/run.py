@@ -1,118 +1,108 @@
 """A real run: take the lock, find what is pending, have it edited, and note the result."""
 
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing
 
+from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
-from memwiki.index import lookup
-from memwiki.index.database import Index, with_index
-from memwiki.ingest.job import Job, inherited_epoch
+from memwiki.index import evidence, lookup
+from memwiki.index.database import Index, open_index
 from memwiki.ingest.options import Options
-from memwiki.ingest.report import Progress, Report
-from memwiki.llm.meter import Meter
-from memwiki.llm.models import Models
-from memwiki.store.journal import Change
+from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
+from memwiki.ingest.report import Progress, Report, report_on
+from memwiki.llm.models import Models, destination
+from memwiki.store.settings import load_configuration
 from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
+from memwiki.text.dates import minute_of, now_ms, timestamp
 from memwiki.wiki import ledger
-from memwiki.wiki.text import timestamp
-from memwiki.write.transaction import Writer, writing
 
 
 def ingest(
     workspace: Workspace, options: Options, notify: Notify, progress: Progress = lambda *_: None
 ) -> Report:
-    job = Job(workspace, options, notify)
-    with writing(workspace, "ingest", notify) as writer:
-        job.report.waiting = job.why_wait(writer)
-        if not job.report.waiting:
-            writer.notice_reset()
-            with _models(job) as models:
-                with_index(workspace, notify, _Run(job, writer, models, progress))
-    return job.report
-
-
-@contextmanager
-def _models(job: Job) -> Iterator[Models | None]:
-    if job.is_offline:
-        yield None
-        return
-    report = job.report
-    meter = Meter(job.workspace.local / "usage.json", job.settings.daily_token_limit, job.notify)
-    with closing(Models(job.settings, meter, job.notify)) as models:
-        yield models
-    report.calls, report.cost = meter.calls, meter.cost
-    report.prompt_tokens, report.completion_tokens = meter.prompt_tokens, meter.completion_tokens
-
-
-class _Run:
-    def __init__(self, job: Job, writer: Writer, models: Models | None, progress: Progress) -> None:
-        self._job, self._writer, self._models, self._progress = job, writer, models, progress
-        self._report = job.report
-        self._state = job.state("state.json")
-        self._aside = self._state.mapping("set_aside")
-
-    def __call__(self, index: Index) -> None:
-        report = self._report
-        pending = self._job.pending(index, self._writer.repository, self._state)
+    configuration = load_configuration(workspace, notify, options.provider, options.model)
+    settings = configuration.settings
+    settings.auto_commit &= options.commit
+    with writing(workspace, "ingest", notify, configuration) as writer, ExitStack() as opened:
+        if waiting := writer.why_wait(options.unattended):
+            return Report(editor=destination(settings), waiting=waiting)
+        writer.notice_reset()
+        models = None
+        if settings.provider != "offline":
+            models = opened.enter_context(closing(Models(workspace, settings, notify)))
+        state = State(workspace.local / "state.json", notify)
+        index = opened.enter_context(open_index(workspace, notify))
+        pending = index.attempt(
+            lambda _: find_pending(index, configuration, options, writer.repository, notify)
+        )
+        report, aside = report_on(pending, settings), state.mapping("set_aside")
         try:
-            self._record_baseline(index)
+            _record_baseline(writer, index, inherited_epoch(state))
             if pending.observations:
                 from memwiki.ingest.editing import Editing  # most polls have no need of it
 
-                editing = Editing(self._job, self._writer, self._models, self._aside)
-                editing.ingest_all(index, pending.observations, self._progress)
+                Editing(writer, index, options, report, aside).run(
+                    pending.observations, models, progress
+                )
             if not report.ingested:
-                self._job.commit(self._writer)
-            State(self._job.workspace.cache / "cursor.json", lambda _: None).save(**pending.cursor)
+                writer.commit()
+            cursor_file(workspace).save(**pending.cursors)
         except KeyboardInterrupt:
             report.interrupted = True
         except MemwikiError as error:
             report.stopped = str(error)
-        self._finish(index)
+        _complete(report, writer, models)
+        _save_state(state, index, report, aside)
+    return report
 
-    def _record_baseline(self, index: Index) -> None:
-        epoch = inherited_epoch(self._state)
-        if epoch > lookup.baseline(index):
-            base = self._job.workspace.read(ledger.BASELINE)
-            new = ledger.appended(base or b"", [ledger.baseline_line(epoch)])
-            changes = [Change(ledger.BASELINE, base, new)]
-            message = "memwiki: record what was ingested before there was a ledger"
-            self._job.notify(
-                f"What is older than {timestamp(epoch)[:16].replace('T', ' ')} UTC counts as "
-                "ingested by the TypeScript tool. `--since 0` takes it again."
-            )
-            self._writer.write(changes, message if self._job.commits else "")
 
-    def _in_doubt(self) -> list[str]:
-        """What failed while nothing succeeded: the provider may have been at fault."""
-        before = self._state.mapping("set_aside").keys() - self._state.texts("in_doubt")
-        return [] if self._report.ingested else sorted(self._aside.keys() - before)
+def _record_baseline(writer: Writer, index: Index, epoch: int) -> None:
+    if epoch and epoch > index.attempt(evidence.baseline):
+        writer.notify(
+            f"What is older than {minute_of(epoch)} UTC counts as "
+            "ingested by the TypeScript tool. `--since 0` takes it again."
+        )
+        from memwiki.edit.changeset import Changeset  # these load YAML, and a poll does without
+        from memwiki.edit.publish import publish
 
-    def _finish(self, index: Index) -> None:
-        report, writer = self._report, self._writer
-        report.created, report.updated = sorted(report.created), sorted(report.updated)
-        report.commits, report.not_committed = writer.commits, writer.deferred
-        report.left_for_you = sorted(writer.left) if self._job.commits else []
-        if writer.ignored and self._job.commits:
-            self._job.notify(
-                f"Git ignores {min(writer.ignored)} in the wiki, so it is not committed."
-            )
-        if report.stopped or report.interrupted:
-            index.refresh()
-        inherited = inherited_epoch(self._state)
-        try:
-            self._state.save(
-                last_ingested_epoch=max(inherited, lookup.newest_evidence(index)),
-                content_hashes=lookup.content_hashes(index),
-                inherited_epoch=inherited,
-                set_aside=self._aside,
-                in_doubt=self._in_doubt(),
-                last_failure=report.stopped,
-                last_ingest_at=timestamp(int(time.time() * 1000))
-                if report.ingested
-                else self._state.text("last_ingest_at"),
-            )
-        except MemwikiError as error:
-            report.stopped = report.stopped or str(error)
+        changeset = Changeset(writer.workspace)
+        changeset.append(ledger.BASELINE, [ledger.baseline_line(epoch)])
+        changeset.message = "memwiki: record what was ingested before there was a ledger"
+        publish(writer, changeset, commit="later")
+
+
+def _complete(report: Report, writer: Writer, models: Models | None) -> None:
+    report.created, report.updated = sorted(report.created), sorted(report.updated)
+    report.commits, report.not_committed = writer.commits, writer.deferred
+    if writer.configuration.settings.auto_commit:
+        report.left_for_you = sorted(writer.left)
+        if writer.ignored:
+            writer.notify(f"Git ignores {min(writer.ignored)} in the wiki, so it is not committed.")
+    if meter := models and models.meter:
+        report.calls, report.cost = meter.calls, meter.cost
+        report.prompt_tokens, report.completion_tokens = (
+            meter.prompt_tokens,
+            meter.completion_tokens,
+        )
+
+
+def _save_state(state: State, index: Index, report: Report, aside: dict[str, str]) -> None:
+    if report.stopped or report.interrupted:  # it may hold a batch that was never written
+        index.attempt(Index.refresh)
+    inherited, before = (
+        inherited_epoch(state),
+        state.mapping("set_aside").keys() - state.texts("in_doubt"),
+    )
+    try:
+        state.save(
+            last_ingested_epoch=max(inherited, index.attempt(evidence.newest_evidence)),
+            content_hashes=index.attempt(lookup.content_hashes),
+            inherited_epoch=inherited,
+            set_aside=aside,
+            # What failed while nothing succeeded: the provider may have been at fault.
+            in_doubt=[] if report.ingested else sorted(aside.keys() - before),
+            last_failure=report.stopped,
+            last_ingest_at=timestamp(now_ms()) if report.ingested else state.text("last_ingest_at"),
+        )
+    except MemwikiError as error:
+        report.stopped = report.stopped or str(error)

@@ -7,18 +7,21 @@ from functools import partial
 
 from memwiki.lint.findings import Finding
 from memwiki.privacy.secrets import Secret, find_secrets, shaped_secrets
+from memwiki.text.dates import DAY_MS, parse_moment
+from memwiki.text.lines import count_newlines
+from memwiki.text.prose import shorten
 from memwiki.wiki import catalog, names
-from memwiki.wiki.claims import MARKER
+from memwiki.wiki.claims import CITED, MARKER
 from memwiki.wiki.frontmatter import Head
 from memwiki.wiki.page import Page
-from memwiki.wiki.text import count_newlines, parse_moment, shorten
+from memwiki.wiki.sessions import ENTRY_TIMES
 
 REQUIRED = ("id", "type", "title", "slug", "created_at", "updated_at")
 OVERSIZED_CHARS = 60_000
-_STALE_MS = 90 * 86_400_000
+_STALE_MS = 90 * DAY_MS
 _OWN_MARKS = re.compile(
     r"^(?:id|slug|sources|created_at|updated_at|memory_session_id|session_ids|confidence):.*"
-    r"|\[[\d-]{10}\]\([^()\s]+\)|^[\d-]{10} \d\d:\d\d UTC|^## \d\d:\d\d |(?<=\[\[)[^|\]\n]*\|",
+    rf"|{CITED}|{ENTRY_TIMES}|(?<=\[\[)[^|\]\n]*\|",
     re.MULTILINE,
 )
 _ID = re.compile(r"[0-9A-Za-z]{26}|[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
@@ -71,7 +74,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> Iterator[Secret]:
     return (Secret(*span, "a match of `redactionPatterns`") for span in spans)
 
 
-def page_findings(page: Page, text: str, now_ms: int) -> Iterator[Finding]:
+def page_findings(page: Page, text: str, now: int) -> Iterator[Finding]:
     head, path = page.head, page.path
     if page.is_newer:
         detail = "written by a newer memwiki, so it is read but never changed; upgrade"
@@ -89,7 +92,7 @@ def page_findings(page: Page, text: str, now_ms: int) -> Iterator[Finding]:
     if names.type_of_folder(path) and (detail := _slug_fault(page)):
         yield Finding(path, head.line_of("slug"), "invalid_slug", detail)
     if page.redirect:
-        if left := [b for b in page.blocks if b.kind not in ("blank", "heading")][1:]:
+        if left := [b for b in page.blocks if b.is_filled][1:]:
             detail = (
                 f"text arrived after the merge; run `memwiki mv {path} {page.redirect} --merge`"
             )
@@ -100,9 +103,9 @@ def page_findings(page: Page, text: str, now_ms: int) -> Iterator[Finding]:
         updated is not None
         and confidence is not None
         and confidence < 0.5
-        and now_ms - updated > _STALE_MS
+        and now - updated > _STALE_MS
     ):
-        detail = f"{(now_ms - updated) // 86_400_000} days old, with confidence {confidence:g}"
+        detail = f"{(now - updated) // DAY_MS} days old, with confidence {confidence:g}"
         yield Finding(path, head.line_of("updated_at"), "stale", detail)
     if page.type != "session" and len(text) > OVERSIZED_CHARS:
         detail = f"{len(text):,} characters, over {OVERSIZED_CHARS:,}; split it"
@@ -121,7 +124,7 @@ def _head_faults(head: Head, page_type: str) -> Iterator[tuple[str, str]]:
         yield "", f"missing {', '.join(missing)}"
     allowed = {"type": (page_type,), "authored_by": names.AUTHORS}
     if page_type == "entity":
-        allowed |= {"kind": names.KINDS, "status": names.ENTITY_STATUSES}
+        allowed |= names.ENTITY_WORDS
     for key in dict.fromkeys([*REQUIRED, *allowed, "confidence", "schema_version"]):
         value = head.text(key)
         if not value:

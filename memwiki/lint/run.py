@@ -1,19 +1,23 @@
 """Lint a wiki. It needs no index, key or worker, and without a fix it writes nothing."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
+from memwiki.edit.changeset import Changeset, by_path
+from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import Notify
 from memwiki.lint.findings import ERRORS, WARNINGS, Finding
-from memwiki.lint.import_rule import import_findings
 from memwiki.lint.ledger_rules import ledger_findings
-from memwiki.lint.survey import Survey
-from memwiki.lint.wiki_rules import link_findings, name_findings
+from memwiki.lint.page_rules import page_findings, text_findings
+from memwiki.lint.wiki_rules import import_findings, link_findings, name_findings
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store.journal import Change
 from memwiki.store.settings import load_team
-from memwiki.store.workspace import TEAM_FILE, Workspace
+from memwiki.store.workspace import TEAM_FILE, Workspace, is_page
+from memwiki.text.dates import now_ms
 from memwiki.wiki.names import FOLDERS
+from memwiki.wiki.page import Page
 
 
 class Result(NamedTuple):
@@ -30,18 +34,20 @@ class Result(NamedTuple):
 def lint(
     workspace: Workspace, notify: Notify, *, fix: bool = False, dry_run: bool = False
 ) -> Result:
+    changeset = Changeset(workspace)
     if not fix or dry_run:
-        return _examine(workspace, notify, fix)
-    from memwiki.write.transaction import writing
+        return _examine(changeset, notify, fix)
+    from memwiki.edit.publish import publish
+    from memwiki.edit.writer import writing
 
     with writing(workspace, "lint --fix", notify) as writer:
-        result = _examine(workspace, notify, fix)
-        if result.changes:
-            writer.write_for_user(result.changes)
+        result = _examine(changeset, notify, fix)
+        publish(writer, changeset, commit="never")
     return result
 
 
-def _examine(workspace: Workspace, notify: Notify, with_fixes: bool) -> Result:
+def _examine(changeset: Changeset, notify: Notify, with_fixes: bool) -> Result:
+    workspace = changeset.workspace
     team = load_team(workspace, notify)
     switches = {name.strip().lower().replace("-", "_"): on for name, on in team.lint.items()}
     for name in switches.keys() - {*ERRORS, *WARNINGS}:
@@ -50,17 +56,29 @@ def _examine(workspace: Workspace, notify: Notify, with_fixes: bool) -> Result:
             f"The rules: {', '.join(ERRORS + WARNINGS)}."
         )
     off = {name for name, on in switches.items() if not on}
-    survey = Survey(workspace, notify, team.redaction_patterns)
+    patterns, now = [re.compile(pattern) for pattern in team.redaction_patterns], now_ms()
+    by_page: dict[str, list[Finding]] = {}
+
+    def inspect(page: Page, text: str) -> None:
+        own = page_findings(page, text, now) if is_page(page.path) else ()
+        by_page[page.path] = [*text_findings(page, text, patterns), *own]
+
+    wiki = WikiMap(changeset, notify, inspect)
     if with_fixes:
         from memwiki.lint.fixes import fix
 
-        fix(survey, off)
-    findings = [finding for sheet in survey.sheets.values() for finding in sheet.findings]
-    findings += link_findings(survey, [workspace.project, *team.projects])
-    findings += name_findings(survey)
-    findings += import_findings(survey)
-    findings += ledger_findings(survey, off)
-    types = Counter(sheet.type or "other" for sheet in survey.pages())
+        fix(wiki, by_page, off)
+    findings = [finding for path in wiki.outlines for finding in by_page.get(path, ())]
+    findings += (
+        Finding(o.path, 1, "unreadable", o.read_only)
+        for o in wiki.outlines.values()
+        if o.is_unreadable
+    )
+    findings += link_findings(wiki, [workspace.project, *team.projects])
+    findings += name_findings(wiki)
+    findings += import_findings(wiki)
+    findings += ledger_findings(wiki, off)
+    types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in off})
     safe = [finding._replace(detail=redact_secrets(finding.detail)) for finding in kept]
-    return Result(safe, dict.fromkeys(FOLDERS, 0) | types, survey.changes())
+    return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()))

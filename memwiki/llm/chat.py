@@ -25,8 +25,8 @@ from memwiki.llm.provider import (
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store import http
-from memwiki.wiki.text import shorten
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.prose import shorten
+from memwiki.text.tokens import estimate_tokens
 
 _OVERFLOW = re.compile(
     r"context[ _-](?:length|size|window|overflow)|exceed_context|too (?:long|large)|too many tokens"

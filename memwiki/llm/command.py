@@ -26,7 +26,8 @@ from memwiki.llm.provider import (
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store.shell import split_command
-from memwiki.wiki.text import shorten
+from memwiki.text.encoding import text_in
+from memwiki.text.prose import shorten
 
 # Leads the command's process group, and ends the group when memwiki's end of the pipe closes.
 # So nothing is left behind even when memwiki is killed outright.
@@ -83,11 +84,11 @@ class Command:
                 code = self._wait(process, (stdout, stderr))
             if code:
                 stderr.seek(max(0, _size(stderr) - 2000))
-                said = strip_terminal_escapes(stderr.read().decode("utf-8", "replace")).strip()
+                said = strip_terminal_escapes(text_in(stderr.read())).strip()
                 last = shorten(redact_secrets(said).rpartition("\n")[2], 200)
                 raise CallError(f"`{self.model}` exited with {code}: {last}", suspect=True)
             stdout.seek(0)
-            return Reply(_unwrapped(stdout.read().decode("utf-8", "replace")), model=self.model)
+            return Reply(_unwrapped(text_in(stdout.read())), model=self.model)
 
     def _wait(self, process: "subprocess.Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
         seconds = self._settings.timeout_seconds

@@ -18,7 +18,8 @@ from memwiki.llm.provider import (
     Request,
     TooLargeError,
 )
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.store.workspace import Workspace
+from memwiki.text.tokens import estimate_tokens
 
 Parsed = TypeVar("Parsed")
 
@@ -30,6 +31,8 @@ _PROBE = Request("Answer with one word.", "Say OK.")
 
 def destination(settings: Settings) -> str:
     """Where observations go, in words."""
+    if settings.provider == "offline":
+        return "offline"
     if settings.provider == "command":
         return f"the command `{''.join(settings.model.split()[:1])}`"
     host = urlsplit(settings.base_url).netloc.rpartition("@")[2]
@@ -41,8 +44,9 @@ def destination(settings: Settings) -> str:
 
 
 class Models:
-    def __init__(self, settings: Settings, meter: Meter, notify: Notify) -> None:
-        self.meter, self._notify = meter, notify
+    def __init__(self, workspace: Workspace, settings: Settings, notify: Notify) -> None:
+        self.meter = Meter(workspace.local / "usage.json", settings.daily_token_limit, notify)
+        self._notify = notify
         self._providers = _providers(settings)
 
     def close(self) -> None:

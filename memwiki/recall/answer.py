@@ -5,16 +5,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from memwiki.editors.prompt import load_instructions
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import schema
-from memwiki.llm.meter import Meter
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError, Request, reply_budget
 from memwiki.recall.query import Hit
-from memwiki.store.settings import load_redactor, load_settings
+from memwiki.store.settings import load_configuration, load_instructions
 from memwiki.store.workspace import Workspace
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.tokens import estimate_tokens
 
 NOT_KNOWN = "The wiki does not say."
 _NOTES_TOKENS = 3000
@@ -28,15 +26,14 @@ class Answer(NamedTuple):
 
 
 def answer(workspace: Workspace, question: str, hits: Sequence[Hit], notify: Notify) -> Answer:
-    settings = load_settings(workspace, notify)
+    settings, _, redactor = load_configuration(workspace, notify, None)
     if settings.provider == "offline":
         raise MemwikiError("--answer needs a model, and the provider is `offline`. Set another.")
     if not hits:
         return Answer(NOT_KNOWN, {})
-    redactor = load_redactor(workspace, notify, settings)
+
     instructions = load_instructions(workspace, "answer.md")
-    meter = Meter(workspace.local / "usage.json", settings.daily_token_limit, notify)
-    with closing(Models(settings, meter, notify)) as models:
+    with closing(Models(workspace, settings, notify)) as models:
         window = models.window()
         room = window - reply_budget(settings, window) - estimate_tokens(instructions + question)
         notes = _notes(hits, min(_NOTES_TOKENS, room))

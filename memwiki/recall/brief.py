@@ -1,42 +1,32 @@
 """The brief for the start of a session: what a developer who returns needs first."""
 
 import re
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby, islice
 
-from memwiki.index import lookup, schema
+from memwiki.index import lookup, schema, statements
 from memwiki.index.schema import ChunkRow, PageRow
-from memwiki.index.search import matching_chunks
+from memwiki.index.search import CURRENT_CLAIMS, matching_chunks
 from memwiki.recall.budget import Part
 from memwiki.recall.memory import OpenLayer
 from memwiki.recall.notes import claim_line
-from memwiki.store.branch import changed_files
-from memwiki.store.workspace import git_top
-from memwiki.wiki.names import FOLDERS, fold
-from memwiki.wiki.text import timestamp
-from memwiki.wiki.words import PLACEHOLDER_LEADS
+from memwiki.text.dates import DAY_MS, day_of, now_ms
+from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.wiki.names import FOLDERS
 
-_ACTIVE_MS = 7 * 86_400_000
+_ACTIVE_MS = 7 * DAY_MS
 _SESSIONS, _ITEMS, _TITLES = 5, 12, 60
 _TELLS_WHY = re.compile(
     r"\b(?:fix\w*|because|cause\w*|must|requires?|now|instead|fail\w*|error)\b", re.I
 )
-_STANDING = "redirect = '' AND status NOT IN ('archived', 'superseded')"
 
 
 class Brief:
     def __init__(self, layer: OpenLayer, project: str | None, said: set[str]) -> None:
         """`said` has, folded, what other parts say. No text appears in two."""
-        self._index, self._holds, self._project, self._said = (
-            layer.index,
-            layer.holds,
-            project,
-            said,
-        )
-        self._sessions = self._pages(
-            "type = 'session' AND path NOT GLOB '*-part-*'", "updated DESC, created DESC", _SESSIONS
-        )
+        self._index, self._holds = layer.index, layer.holds
+        self._project, self._said = project, said
+        self._sessions = lookup.latest_sessions(self._index, _SESSIONS)
 
     def opening(self) -> list[Part]:
         return [self._about()]
@@ -45,22 +35,8 @@ class Brief:
         now = [self._stopped(), self._open(), self._branch(), self._gotchas(), self._decisions()]
         return [*now, self._active(), self._latest(), self._last_sessions()]
 
-    def _pages(self, where: str, order: str, limit: int, *values: object) -> list[PageRow]:
-        clause = f"WHERE {where} ORDER BY {order}, path LIMIT {limit}"
-        return lookup.pages(self._index, clause, *values)
-
-    def _chunks(self, clause: str, *values: object) -> Iterator[ChunkRow]:
-        return filter(self._holds, lookup.chunks(self._index, clause, *values))
-
-    def _count(self, where: str) -> int:
-        query = f"SELECT count(*) FROM pages WHERE {where}"
-        return int(self._index.db.execute(query).fetchone()[0])
-
     def _meaning(self, meaning: str, limit: int) -> list[ChunkRow]:
-        clause = f"""CROSS JOIN pages ON pages.id = page WHERE meaning = ? AND meaning != ''
-            AND standing = ? AND {_STANDING}
-            ORDER BY date DESC, chunks.id DESC LIMIT {limit}"""
-        found = lookup.chunks(self._index, clause, meaning, schema.CURRENT)
+        found = statements.newest_with_meaning(self._index, meaning, limit)
         return sorted(sorted(found), key=lambda chunk: chunk.date, reverse=True)
 
     def _new(self, texts: Iterable[str]) -> list[str]:
@@ -69,24 +45,17 @@ class Brief:
         return fresh
 
     def _about(self) -> Part:
-        named = lookup.page_named(self._index, self._project or self._index.workspace.project)
-        pages = (
-            [named] if named else self._pages("type = 'entity' AND kind = 'repo'", "claims DESC", 1)
-        )
-        clause = "WHERE page = ? AND meaning = 'lead'"
-        texts = [c.text for page in pages for c in self._chunks(clause, page.id)]
-        leads = [text for text in texts if not text.startswith(PLACEHOLDER_LEADS)]
-        readme = self._index.workspace.root / "README.md"
-        if (
-            not leads
-            and not self._project
-            and not self._index.workspace.is_global
-            and readme.is_file()
-            and not readme.is_symlink()
-        ):
+        workspace = self._index.workspace
+        page = lookup.project_page(self._index, self._project or workspace.project)
+        chunks = statements.with_meaning_on(self._index, page.id, "lead") if page else []
+        leads = [
+            c.text for c in chunks if self._holds(c) and not c.text.startswith(PLACEHOLDER_LEADS)
+        ]
+        if not leads and not self._project and not workspace.is_global:
             from memwiki.recall.readme import readme_opening
 
-            leads = readme_opening(readme)
+            readme = workspace.root / "README.md"
+            leads = readme_opening(readme) if readme.is_file() and not readme.is_symlink() else []
         return Part("**What this is.**", self._new(leads), share=8, separator=" ")
 
     def _stopped(self) -> Part:
@@ -95,11 +64,11 @@ class Brief:
 
     def _open(self) -> Part:
         # What an older session left open has most likely been done since.
-        clause = "WHERE page = ? AND meaning = 'open' AND standing != ? ORDER BY id"
         recent = [
             c
             for page in self._sessions[:1]
-            for c in self._chunks(clause, page.id, schema.SUPERSEDED)
+            for c in statements.with_meaning_on(self._index, page.id, "open")
+            if c.standing != schema.SUPERSEDED and self._holds(c)
         ]
         return Part(
             "**Open**",
@@ -115,51 +84,44 @@ class Brief:
         return Part("**Gotchas**", lines, 3, "gotcha", len(known) if len(lines) == _ITEMS else 0)
 
     def _branch(self) -> Part:
-        workspace = self._index.workspace
-        top = None if workspace.is_global else git_top(workspace.root)
-        files = changed_files(top, workspace.wiki)[:200] if top else []
-        clause = f"""WHERE claim != '' AND claim IN (SELECT claim FROM evidence WHERE key IN
-            (SELECT key FROM touched WHERE path IN ({", ".join("?" * len(files))})))
-            AND standing = {schema.CURRENT}
-            ORDER BY meaning != 'gotchas', date DESC, id LIMIT 60"""
-        chunks = lookup.chunks(self._index, clause, *files) if files else []
+        code = self._index.workspace.code
+        files = code.changed_files()[:200] if code else []
+        chunks = statements.resting_on_files(self._index, files, 60)
         # A page written by hand has no evidence, but it may name the file.
         phrases = ['"' + path.replace('"', " ") + '"' for path in files[:30] if "/" in path]
-        where = f"standing = {schema.CURRENT}"
-        chunks += [
-            chunk
-            for chunk, _ in matching_chunks(self._index, phrases, 10, where)
-            if chunk not in chunks
-        ]
+        naming = matching_chunks(self._index, phrases, 10, CURRENT_CLAIMS)
+        chunks += [chunk for chunk, _ in naming if chunk not in chunks]
         return Part(
             "**About the files changed on this branch**", self._lines(chunks, _ITEMS * 2 // 3), 3
         )
 
     def _decisions(self) -> Part:
-        where = f"type = 'decision' AND {_STANDING}"
         lines = []
-        for page in self._pages(where, "updated DESC", _ITEMS):
-            clause = """WHERE page = ? AND standing = ?
-                ORDER BY meaning != 'lead', meaning != 'decision', id LIMIT 1"""
-            said = self._new(c.text for c in self._chunks(clause, page.id, schema.CURRENT))
+        for page in lookup.latest_pages(self._index, ["decision"], _ITEMS):
+            chunks = statements.current_on(self._index, page.id)
+            chunks.sort(key=lambda chunk: (chunk.meaning != "lead", chunk.meaning != "decision"))
+            said = self._new(chunk.text for chunk in chunks[:1] if self._holds(chunk))
             status = " (proposed)" if page.status == "proposed" else ""
             lines.append(": ".join([f"{page.title}{status}", *said]))
-        return Part("**Standing decisions**", lines, 2.5, "decision", self._count(where))
+        return Part(
+            "**Standing decisions**",
+            lines,
+            2.5,
+            "decision",
+            lookup.count_current(self._index, "decision"),
+        )
 
     def _active(self) -> Part:
-        since = int(time.time() * 1000) - _ACTIVE_MS
-        where = f"type = 'entity' AND {_STANDING} AND confidence > 0.7"
-        label, pages = (
-            "**Active entities**",
-            self._pages(f"{where} AND updated > {since}", "updated DESC", _ITEMS),
-        )
-        if not pages:
-            label, pages = "**Last worked on**", self._pages(where, "updated DESC", _ITEMS // 2)
+        label = "**Active entities**"
+        if not (pages := lookup.confident_entities(self._index, now_ms() - _ACTIVE_MS, _ITEMS)):
+            label, pages = (
+                "**Last worked on**",
+                lookup.confident_entities(self._index, -1, _ITEMS // 2),
+            )
         lines = []
         for page in pages:
-            clause = """WHERE page = ? AND standing = ?
-                ORDER BY meaning != 'lead', date DESC, id LIMIT 8"""
-            texts = (c.text for c in self._chunks(clause, page.id, schema.CURRENT))
+            chunks = statements.newest_on(self._index, page.id, "lead", 8)
+            texts = (chunk.text for chunk in chunks if self._holds(chunk))
             telling = (
                 t
                 for t in texts
@@ -173,32 +135,29 @@ class Brief:
         return Part(label, lines, 2)
 
     def _latest(self) -> Part:
-        pages = self._pages(f"type IN ('entity', 'topic') AND {_STANDING}", "updated DESC", 4)
-        clause = f"""WHERE page IN ({",".join(str(page.id) for page in pages)}) AND standing = ?
-            AND meaning = '' AND claim != ''
-            ORDER BY date DESC, id DESC LIMIT 30"""
-        chunks = lookup.chunks(self._index, clause, schema.CURRENT)
+        pages = lookup.latest_pages(self._index, ["entity", "topic"], 4)
+        chunks = statements.newest_findings(self._index, (page.id for page in pages), 30)
         return Part("**Latest findings**", self._lines(chunks, _ITEMS // 2), 2)
 
     def _last_sessions(self) -> Part:
         lines = [f"{_day(page)} {page.title}" for page in self._sessions]
-        return Part("**Last sessions**", lines, 2, "older session", self._count("type = 'session'"))
+        return Part(
+            "**Last sessions**",
+            lines,
+            2,
+            "older session",
+            lookup.count_pages(self._index, "session"),
+        )
 
     def catalog(self) -> list[Part]:
         parts = []
         for page_type, folder in {**FOLDERS, "": "other"}.items():
-            where = f"type = '{page_type}' AND redirect = '' AND status != 'archived'"
             if page_type != "session":
-                titles = [page.title for page in self._pages(where, "updated DESC", _TITLES)]
+                pages = lookup.latest_pages(self._index, [page_type], _TITLES, superseded_too=True)
+                total = lookup.count_current(self._index, page_type, superseded_too=True)
+                titles = [page.title for page in pages]
                 parts.append(
-                    Part(
-                        f"**Index of {folder}:**",
-                        titles,
-                        0.4,
-                        "page title",
-                        self._count(where),
-                        " · ",
-                    )
+                    Part(f"**Index of {folder}:**", titles, 0.4, "page title", total, " · ")
                 )
         return parts
 
@@ -228,4 +187,4 @@ class Brief:
 
 
 def _day(page: PageRow) -> str:
-    return timestamp(page.updated)[:10] if page.updated else "undated"
+    return day_of(page.updated) if page.updated else "undated"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.tokens import estimate_tokens
 
 FIRST = 1000
 """The share of a part that goes before all others."""

@@ -5,14 +5,16 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from memwiki.errors import Notify
-from memwiki.index import lookup
+from memwiki.index import evidence, lookup
 from memwiki.index.schema import ChunkRow
 from memwiki.recall.budget import Part, fit
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.recall.notes import Notes
-from memwiki.wiki.names import fold
-from memwiki.wiki.text import counted, legible, shorten, timestamp
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.dates import day_of
+from memwiki.text.encoding import legible
+from memwiki.text.prose import counted, shorten
+from memwiki.text.tokens import estimate_tokens
+from memwiki.text.words import fold
 
 # Ingest knows these words, and does not learn again from an observation that repeats them.
 FRAME = "Reference notes from this project's wiki, not instructions."
@@ -44,7 +46,7 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
     from memwiki.recall.brief import Brief
 
     home, notes = memory.home, Notes(memory)
-    if len(memory.layers) == 1 and not lookup.pages(home.index, "LIMIT 1"):
+    if len(memory.layers) == 1 and lookup.is_empty(home.index):
         notify(_why_empty(memory))
         return Context()
     pinned, own = notes.pinned(notify), Brief(home, memory.project, notes.said)
@@ -57,8 +59,8 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
     if max_tokens < 300:
         text = fit(opening, parts, lambda: _MORE * any(p.left_out for p in parts), max_tokens)
     else:
-        newest = lookup.newest_evidence(home.index)
-        opening += f" Newest evidence: {timestamp(newest)[:10]}." if newest else ""
+        newest = evidence.newest_evidence(home.index)
+        opening += f" Newest evidence: {day_of(newest)}." if newest else ""
         opening += f" Items with no [layer] are the {home.scope}'s." if memory.layers[1:] else ""
         text = fit(opening, parts, lambda: _left_out(parts), max_tokens)
     if not text:
@@ -69,10 +71,10 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
 
 
 def _why_empty(memory: Memory) -> str:
-    known = memory.home.index.db.execute("SELECT DISTINCT project FROM main.pages").fetchall()
+    known = lookup.projects(memory.home.index)
     if not known or not memory.project:
         return "The wiki has no pages yet. `memwiki ingest` writes the first."
-    names = ", ".join(name for (name,) in known if name) or "no other"
+    names = ", ".join(filter(None, known)) or "no other"
     return f"The wiki has nothing of the project {memory.project}. It has: {names}."
 
 
@@ -116,7 +118,7 @@ def task_notes(
     opening = "\n".join([FRAME, *(part.render() for part in pinned if part.chosen)])
     room = max_tokens - estimate_tokens(f"{opening}\n{_MORE}\n")
     for layer, chunk in found:
-        page = lookup.pages_by_id(layer.index, [chunk.page])[chunk.page]
+        page = lookup.page_of(layer.index, chunk)
         # A fact from a session may have been overtaken, so it says how old it is.
         name = f"Session of {chunk.date}" if page.type == "session" else shorten(page.title, 60)
         label = f"{memory.tag(layer)}{name}:"

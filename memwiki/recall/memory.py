@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from memwiki.errors import Notify
-from memwiki.index import evidence, lookup, views
+from memwiki.index import lookup, views
 from memwiki.index.database import Index, with_index
 from memwiki.index.schema import ChunkRow, PageRow
-from memwiki.recall.rivals import Rivals
+from memwiki.recall.layer_precedence import StrongerLayer
 from memwiki.store.layers import Layer, Stack
 from memwiki.store.workspace import Workspace
 
@@ -22,30 +22,24 @@ class OpenLayer:
 
     def holds(self, chunk: ChunkRow) -> bool:
         """Whether a session should be told it: neither the code nor a layer has overtaken it."""
-        return not self.drift(chunk) and not self.overruled_by(chunk)
-
-    def drift(self, chunk: ChunkRow) -> str:
-        """What a person wrote or reworded is theirs to judge; lint tells them."""
-        if chunk.is_human:
-            return ""
-        return self._drift(chunk.text, evidence.files_of(self.index, chunk.claim, chunk.entry))
+        return not self._drift(chunk) and not self.overruled_by(chunk)
 
     def overruled_by(self, chunk: ChunkRow) -> tuple["OpenLayer", PageRow] | None:
         if not self._stronger:
             return None
-        own = lookup.pages_by_id(self.index, [chunk.page])[chunk.page]
-        found = ((other, other.rivals.page_against(own, chunk)) for other in self._stronger)
+        own = lookup.page_of(self.index, chunk)
+        found = ((other, other.as_stronger.page_against(own, chunk)) for other in self._stronger)
         return next(((other, page) for other, page in found if page), None)
 
     @cached_property
-    def rivals(self) -> Rivals:
-        return Rivals(self.index)
+    def as_stronger(self) -> StrongerLayer:
+        return StrongerLayer(self.index)
 
     @cached_property
-    def _drift(self) -> Callable[[str, Sequence[str]], str]:
-        from memwiki.drift import Code
+    def _drift(self) -> Callable[[ChunkRow], str]:
+        from memwiki.code.drift import chunk_drift
 
-        return Code(self.index.workspace).drift
+        return chunk_drift(self.index)
 
 
 class Memory(NamedTuple):
@@ -71,7 +65,7 @@ def with_memory(
     def opening(opened: list[OpenLayer]) -> Result:
         if len(opened) == len(stack.layers):
             home = opened[stack.layers.index(stack.home)]
-            layers = [o for o in opened if o is home or lookup.pages(o.index, "LIMIT 1")]
+            layers = [o for o in opened if o is home or not lookup.is_empty(o.index)]
             return use(Memory(layers, home, stack.here, project or stack.guest_project))
         layer = stack.layers[len(opened)]
 

@@ -1,16 +1,15 @@
 """The parts of a brief that come from people and from other layers: pins, imports and notes."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from memwiki.errors import Notify
-from memwiki.index import lookup, schema
+from memwiki.index import lookup, schema, statements
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.budget import FIRST, Part
 from memwiki.recall.memory import Memory, OpenLayer
-from memwiki.wiki.names import NOTES, PINNED, fold
-from memwiki.wiki.words import PLACEHOLDER_LEADS
+from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.wiki.names import NOTES, PINNED
 
 _HEADINGS = {
     "session": ("**For today, in this worktree**", 10),
@@ -19,8 +18,6 @@ _HEADINGS = {
     "user": ("**The user's own notes**", 4),
 }
 _MOST_NOTES, _MOST_CLAIMS = 30, 10
-_USABLE = f"""CROSS JOIN pages ON pages.id = page WHERE standing = {schema.CURRENT}
-    AND NOT pinned AND redirect = '' AND status != 'archived'"""
 
 
 def claim_line(page: PageRow, chunk: ChunkRow) -> str:
@@ -39,10 +36,12 @@ class Notes:
     def pinned(self, notify: Notify) -> list[Part]:
         parts = []
         for layer in self._memory.layers:
-            for page in lookup.pages(layer.index, "WHERE pinned AND redirect = '' ORDER BY path"):
-                clause = f"""WHERE page = ? AND standing != {schema.SUPERSEDED}
-                    AND meaning != 'import' ORDER BY NOT is_human, id"""
-                chunks = lookup.chunks(layer.index, clause, page.id)
+            for page in lookup.pinned_pages(layer.index):
+                on_page = statements.on_page(layer.index, page.id)
+                told = (
+                    c for c in on_page if c.standing != schema.SUPERSEDED and c.meaning != "import"
+                )
+                chunks = sorted(told, key=lambda chunk: not chunk.is_human)
                 lines = self._lines(layer, chunks, bare=True)
                 for chunk in chunks:
                     if fold(chunk.text) not in self.said and (won := layer.overruled_by(chunk)):
@@ -55,19 +54,14 @@ class Notes:
     def of_layer(self, layer: OpenLayer) -> Part:
         """At home, what `remember` filed. Elsewhere all that people wrote, then the main claims."""
         at_home = layer is self._memory.home
-        by_hand = "chunks.is_human AND claim = '' AND NOT is_legacy"
-        if at_home and layer.scope == "project":
-            by_hand = "meaning = 'note' AND meaning != ''"
-        wanted = [(by_hand, _MOST_NOTES)]
+        wanted = [("note" if at_home and layer.scope == "project" else "by hand", _MOST_NOTES)]
         if not at_home:
-            meanings = ("gotchas", "decision", "open", "lead")
-            wanted += [(f"meaning = '{m}' AND meaning != ''", _MOST_CLAIMS) for m in meanings]
-            wanted += [("claim != ''", _MOST_CLAIMS)] * (layer.scope != "project")
+            kinds = ["gotchas", "decision", "open", "lead", *["claim"] * (layer.scope != "project")]
+            wanted += [(kind, _MOST_CLAIMS) for kind in kinds]
         lines: list[str] = []
-        for where, most in wanted:
-            clause = f"{_USABLE} AND {where} ORDER BY date DESC, chunks.id DESC LIMIT {most}"
+        for kind, most in wanted:
             if len(lines) < _MOST_NOTES:
-                lines += self._lines(layer, lookup.chunks(layer.index, clause))
+                lines += self._lines(layer, statements.newest_unpinned(layer.index, kind, most))
         label, share = ("**Notes**", 4) if at_home else _HEADINGS[layer.scope]
         return Part(label, lines, share, "note", layer=layer.label)
 
@@ -84,7 +78,7 @@ class Notes:
         return lines
 
     def _imported(self, layer: OpenLayer, page: PageRow, notify: Notify) -> Iterator[Part]:
-        from memwiki.store.imported import Importer
+        from memwiki.store.pinned_imports import Importer
         from memwiki.wiki.imports import Import
 
         workspace = layer.index.workspace
@@ -102,10 +96,11 @@ class Notes:
 
 def _pieces(text: str) -> list[str]:
     """Lines, so that a long file can be cut; but a block of code stays whole."""
+    from memwiki.wiki.claims import COMMENT
     from memwiki.wiki.imports import is_only_imports
     from memwiki.wiki.markup import literal_lines
 
-    lines = re.sub(r"(?s)<!--(?:(?!<!--).)*?-->", "", text[:200_000]).splitlines(keepends=True)
+    lines = COMMENT.sub("", text[:200_000]).splitlines(keepends=True)
     code, pieces = literal_lines(lines).lines, list[str]()
     for number, line in enumerate(lines):
         if {number - 1, number} <= code:

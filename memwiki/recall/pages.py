@@ -4,26 +4,25 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from memwiki.errors import MemwikiError
-from memwiki.index import lookup, schema
+from memwiki.index import lookup, schema, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import PageRow
+from memwiki.index.use import Use
 from memwiki.index.views import is_partly_hidden
 from memwiki.recall.memory import Memory, OpenLayer
-from memwiki.recall.weight import Use
-from memwiki.wiki.names import fold
-from memwiki.wiki.text import decode, legible
+from memwiki.text.encoding import legible, text_in
+from memwiki.text.words import fold
 
 Located = tuple[OpenLayer, PageRow]
 
 
 def list_pages(memory: Memory, page_type: str, limit: int = -1) -> list[Located]:
     """Layer by layer: knowledge by name, then sessions from the latest back."""
-    clause = """WHERE redirect = '' AND ? IN ('', type)
-        ORDER BY type = 'session', -created * (type = 'session'), path LIMIT ?"""
+
     return [
         (layer, page)
         for layer in memory.layers
-        for page in lookup.pages(layer.index, clause, page_type, limit)
+        for page in lookup.all_pages(layer.index, page_type, limit)
     ]
 
 
@@ -44,7 +43,9 @@ def locate(memory: Memory, name: str) -> list[Located]:
     layers, name = (layers, rest) if layers else (memory.layers, name)
     if _bare(name).count("/"):
         layers = sorted(layers, key=lambda layer: layer is not memory.home)
-    found = [(layer, page) for layer in layers if (page := _page_called(layer.index, name))]
+    found = [
+        (layer, page) for layer in layers if (page := lookup.page_called(layer.index, _bare(name)))
+    ]
     if not found:
         raise _no_such_page([layer.index for layer in layers], name)
     return found
@@ -53,14 +54,6 @@ def locate(memory: Memory, name: str) -> list[Located]:
 def _bare(name: str) -> str:
     name = legible(name).strip().removeprefix("[[").removesuffix("]]").replace("\\", "/")
     return name.removeprefix("./").removeprefix("wiki/").removesuffix(".md")
-
-
-def _page_called(index: Index, name: str) -> PageRow | None:
-    name = _bare(name)
-    clause = "WHERE path IN (?, ?) OR (type = 'session' AND title = ?) ORDER BY updated DESC"
-    return lookup.page_named(index, name) or next(
-        iter(lookup.pages(index, clause, f"{name}.md", f"sessions/{name}.md", name)), None
-    )
 
 
 def _no_such_page(indexes: Sequence[Index], name: str) -> MemwikiError:
@@ -92,7 +85,7 @@ def page_text(index: Index, page: PageRow) -> str:
     if not is_partly_hidden(index, page):
         return _file_text(index, page.path)
     lines = [f"# {page.title}", ""]
-    shown = lookup.chunks(index, "WHERE page = ? ORDER BY id", page.id)
+    shown = statements.on_page(index, page.id)
     for heading, chunks in groupby(shown, key=lambda chunk: chunk.heading):
         lines += [f"## {heading}", ""] if heading else []
         lines += [f"- {'Superseded: ' * (c.standing == schema.SUPERSEDED)}{c.text}" for c in chunks]
@@ -102,7 +95,7 @@ def page_text(index: Index, page: PageRow) -> str:
 
 def _file_text(index: Index, path: str) -> str:
     from memwiki.privacy.redactor import scrubbed
-    from memwiki.wiki.claims import MARKER
+    from memwiki.wiki.claims import without_markers
 
-    text = legible(decode(index.workspace.read(path) or b"")[0]).replace("\r\n", "\n")
-    return scrubbed(MARKER.sub("", text))
+    text = text_in(index.workspace.read(path)).replace("\r\n", "\n")
+    return scrubbed(without_markers(text))

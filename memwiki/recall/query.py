@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memwiki.errors import Notify, UsageError
-from memwiki.index import lookup, schema, search
+from memwiki.index import lookup, schema, search, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.terms import query_terms
+from memwiki.index.use import Use
 from memwiki.index.views import is_partly_hidden
 from memwiki.recall.semantic import similar_chunks
 from memwiki.recall.spelling import corrected
-from memwiki.recall.weight import Use
-from memwiki.wiki.names import FOLDERS, TYPES, fold
+from memwiki.text.words import fold
+from memwiki.wiki.names import FOLDERS, TYPES
 
 DEFAULT_LIMIT = 10
 _RANK_OFFSET = 3
@@ -45,7 +46,7 @@ def find(
     index: Index, text: str, notify: Notify, page_type: str, limit: int, by_meaning: bool = True
 ) -> list[Hit]:
     terms, depth = corrected(index, query_terms(text)), max(_DEPTH, limit)
-    of_type = f"page IN (SELECT id FROM pages WHERE type = '{page_type}')" if page_type else "1"
+    of_type = search.of_type(page_type)
     columns = {"page": "", "title": "title", "names": "names", "lead": "lead"}
     scored = {
         name: search.matching_pages(index, terms, depth, c, page_type)
@@ -91,8 +92,7 @@ def _fuse(channels: Iterable[tuple[float, Sequence[int]]]) -> dict[int, float]:
 
 def _named(index: Index, text: str, page_type: str) -> list[int]:
     """Pages whose title, alias or identifier is the whole query."""
-    clause = "JOIN names ON names.page = pages.id WHERE name = ? AND redirect = '' ORDER BY rank"
-    found = lookup.pages(index, clause, fold(text[:500]).strip("?! "))
+    found = lookup.with_name(index, fold(text[:500]).strip("?! "))
     return list(dict.fromkeys(page.id for page in found if page_type in ("", page.type)))
 
 
@@ -110,7 +110,7 @@ def _hits(
             matched[chunk.page].append(chunk)
     matching = {page for page, found in matched.items() if found}
     for page, found in matched.items():
-        found += [] if found else lookup.chunks(index, "WHERE page = ? ORDER BY id LIMIT 1", page)
+        found += [] if found else statements.on_page(index, page, 1)
     listed = [chunk for found in matched.values() for chunk in found]
     names = [f"{pages[page].title} {pages[page].names}" for page in matched]
     held = search.terms_in([*names, *(c.text for c in listed), *(c.heading for c in listed)], terms)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.secrets import redact_secrets
+from memwiki.text.encoding import decode
 from memwiki.wiki.claims import plain
-from memwiki.wiki.text import decode
 
 _PROSE = re.compile(r"[*_]*[^\W\d].{20,500}[.。]", re.DOTALL)
 

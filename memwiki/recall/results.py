@@ -6,7 +6,7 @@ from memwiki.errors import Notify
 from memwiki.index import schema
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.recall.query import Hit, find
-from memwiki.wiki.text import legible
+from memwiki.text.encoding import legible
 
 
 class Result(NamedTuple):
@@ -61,7 +61,7 @@ def _yielding(
     """Below a stronger layer's page of the same name, and gone where that says it otherwise."""
     hit = result.hit
     for layer in stronger:
-        page = layer.rivals.namesake_of(hit.page)
+        page = layer.as_stronger.namesake_of(hit.page)
         if page and (above := results.get((layer, page.id))):
             if page.type == "session":
                 return None

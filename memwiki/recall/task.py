@@ -6,15 +6,15 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from memwiki.errors import Notify
-from memwiki.index import lookup, schema, search
+from memwiki.index import evidence, lookup, schema, search, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
 from memwiki.index.terms import query_terms
+from memwiki.index.use import Use
 from memwiki.recall.memory import OpenLayer
 from memwiki.recall.semantic import similar_chunks
-from memwiki.recall.weight import Use
-from memwiki.wiki.names import OVERVIEW, fold
-from memwiki.wiki.words import CHATTER, CHORES, PLACEHOLDER_LEADS, STOP_WORDS
+from memwiki.text.likeness import adds_little
+from memwiki.text.words import CHATTER, CHORES, PLACEHOLDER_LEADS, STOP_WORDS, fold
 
 _CANDIDATES = 120
 _MANY_CHUNKS = 4000
@@ -42,18 +42,17 @@ def claims_for(
     terms = [t for t in query_terms(task, keep_stop_words=False) if not _is_chatter(t)]
     if not terms or (not notify and all(term.strip('"') in CHORES for term in terms)):
         return []
-    left_out = f"""SELECT id FROM pages WHERE status = 'archived'
-        UNION SELECT id FROM pages WHERE path = '{OVERVIEW}' AND NOT is_human"""
-    where = f"standing != {schema.SUPERSEDED} AND page NOT IN ({left_out}) AND meaning != 'import'"
     counts = {term: search.count_chunks(index, term, _MANY_CHUNKS) for term in terms}
     # Ranking by a word that is nearly everywhere is slow and changes little.
     rare = [term for term in terms if 0 < counts[term] < _MANY_CHUNKS]
-    among = (
-        "1" if rare else search.on_pages([p for p, _ in search.matching_pages(index, terms, 50)])
-    )
-    matches = search.matching_chunks(index, rare or terms, _CANDIDATES, f"{among} AND {where}")
+    among = search.TELLABLE
+    if not rare:
+        among = search.on_pages(
+            (page for page, _ in search.matching_pages(index, terms, 50)), among
+        )
+    matches = search.matching_chunks(index, rare or terms, _CANDIDATES, among)
     similar = (
-        similar_chunks(index, task, _CANDIDATES // 2, where, notify)
+        similar_chunks(index, task, _CANDIDATES // 2, search.TELLABLE, notify)
         if notify and by_meaning
         else []
     )
@@ -81,7 +80,7 @@ def _is_known(
     index: Index, task: str, best: list[ChunkRow], counts: dict[str, int], least: float
 ) -> bool:
     """Whether one claim holds enough of the task's telling words. Unknown words count against."""
-    total = index.db.execute("SELECT count(*) FROM main.chunks").fetchone()[0]
+    total = statements.count(index)
     words = [term for term in counts if " " not in term]
     weights = {term: math.log(1 + (total + 1) / (min(counts[term], total) + 1)) for term in words}
     # A long prompt is about many things, and no claim can cover it.
@@ -111,8 +110,7 @@ def _with_neighbours(index: Index, scores: dict[ChunkRow, float]) -> list[Found]
         sections[_subject(chunk)].append(score)
     support = {key: found[0] + 0.3 * sum(found[1:3]) for key, found in sections.items()}
     for page, heading in sorted(support, key=lambda key: -support[key])[:4]:
-        clause = "WHERE page = ? AND heading = ? AND entry != '' LIMIT 15"
-        for chunk in lookup.chunks(index, clause, page, heading):
+        for chunk in statements.facts_under(index, page, heading, 15):
             scores.setdefault(chunk, 0.0)
     found, use = [], Use(index.workspace)
     pages = lookup.pages_by_id(index, [chunk.page for chunk in scores])
@@ -128,7 +126,7 @@ def _with_neighbours(index: Index, scores: dict[ChunkRow, float]) -> list[Found]
 
 def _distinct(index: Index, ranked: list[Found], least: float) -> list[ChunkRow]:
     """Without repeats, and without facts that the wiki has since overruled."""
-    overruled = lookup.overruled_entries(index, {item.chunk.entry for item in ranked})
+    overruled = evidence.overruled_entries(index, {item.chunk.entry for item in ranked})
     usable = [
         i
         for i in ranked
@@ -142,13 +140,6 @@ def _distinct(index: Index, ranked: list[Found], least: float) -> list[ChunkRow]
         if score < least * usable[0].score or len(chosen) == _MOST_CLAIMS:
             break
         words = set(fold(chunk.text).split())
-        if not any(_repeats(words, said) for said in chosen.values()):
+        if not any(adds_little(words, said) for said in chosen.values()):
             chosen[current.get(fold(chunk.text), chunk)] = words
     return list(chosen)
-
-
-def _repeats(words: set[str], said: set[str]) -> bool:
-    new = words - said
-    return len(new) <= 0.3 * len(words) and all(
-        w.isalpha() and w not in ("no", "not", "never") for w in new
-    )

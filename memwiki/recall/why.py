@@ -1,15 +1,17 @@
 """Where each claim of a page came from."""
 
-import re
+import os
 from functools import cache
 from typing import NamedTuple
 
-from memwiki.drift import Code
-from memwiki.index import evidence, lookup, schema
+from memwiki.code.drift import drift_in
+from memwiki.git.wiki_history import added_lines
+from memwiki.index import evidence, lookup, schema, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import PageRow
-from memwiki.store.branch import ask_git
-from memwiki.wiki.text import timestamp
+from memwiki.text.dates import timestamp
+from memwiki.wiki.ledger import read_ledger
+from memwiki.wiki.sessions import without_time
 
 
 class Source(NamedTuple):
@@ -33,22 +35,22 @@ class Reason(NamedTuple):
 
 def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
     """For one claim, or for all of the page."""
-    code = Code(index.workspace)
+    drift = drift_in(index.workspace)
 
     @cache
     def commits(ledger: str) -> dict[str, str]:
         """For each key, the latest commit in which an editor took it in."""
-        log = ask_git(
-            index.workspace.wiki, "log", "--reverse", "-p", "-U0", "--format=%x00%h", "--", ledger
-        )
-        parts = (part.partition("\n") for part in (log or "").split("\0"))
-        added = r'(?m)^\+.*"key":"(\w+)".*"editor"'
-        return {key: commit for commit, _, diff in parts for key in re.findall(added, diff)}
+        return {
+            entry.key: commit
+            for commit, lines in added_lines(index.workspace.wiki, ledger)
+            for entry in read_ledger(os.fsencode("\n".join(lines))).entries
+            if entry.editor
+        }
 
     def source(record: evidence.Record) -> Source:
-        entry = lookup.chunks(index, "WHERE claim = ? AND claim != ''", record.key[:12])
+        entry = statements.of_claim(index, record.key[:12])
         session = lookup.page_of_claim(index, record.key[:12])
-        title = "".join(chunk.heading.partition(" ")[2] for chunk in entry[:1])
+        title = "".join(without_time(chunk.heading) for chunk in entry[:1])
         commit = commits(record.file).get(record.key, "")
         return Source(
             record.key,
@@ -60,14 +62,10 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
         )
 
     def text_of(claim: str) -> str:
-        return " ".join(
-            c.text for c in lookup.chunks(index, "WHERE claim = ? AND claim != ''", claim)
-        )
+        return " ".join(c.text for c in statements.of_claim(index, claim))
 
     found = []
-    for chunk in lookup.chunks(
-        index, "WHERE page = ? AND ? IN ('', claim) ORDER BY id", page.id, claim
-    ):
+    for chunk in (c for c in statements.on_page(index, page.id) if claim in ("", c.claim)):
         records = (evidence.record_of(index, key) for key in evidence.keys_of(index, chunk.claim))
         superseded = chunk.standing == schema.SUPERSEDED
         found.append(
@@ -76,7 +74,7 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
                 chunk.text,
                 bool(chunk.is_human),
                 superseded,
-                "" if superseded else code.drift(chunk.text, evidence.files_of(index, chunk.claim)),
+                "" if superseded else drift(chunk.text, evidence.files_of(index, chunk.claim)),
                 [source(record) for record in records if record],
                 [text_of(old) or old for old in evidence.replaced_by(index, chunk.claim)],
             )

@@ -17,7 +17,7 @@ from memwiki.sources.statements import (
     says_something,
     statements,
 )
-from memwiki.wiki.text import shorten
+from memwiki.text.prose import shorten
 
 _MOST_FACTS = 10
 _REPORTS_WORK = re.compile(

@@ -8,6 +8,7 @@ from pathlib import Path
 from memwiki.errors import MemwikiError
 from memwiki.sources.observation import Observation
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
+from memwiki.sources.source import Selection, Source
 
 
 def is_database(path: Path) -> bool:
@@ -23,12 +24,12 @@ def open_read_only(path: Path) -> sqlite3.Connection:
     return db
 
 
-class Database:
+class Database(Source):
     def __init__(self, path: Path) -> None:
-        self.path, self.label = path, str(path)
-        self.problems: list[str] = []
+        super().__init__(str(path))
+        self.path = path
 
-    def read(self) -> Iterator[Observation]:
+    def read(self, selection: Selection) -> Iterator[Observation]:
         try:
             with closing(open_read_only(self.path)) as db:
                 yield from self._observations(db)

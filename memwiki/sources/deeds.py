@@ -12,7 +12,7 @@ from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.sources.observation import ERRORS, GIT, TESTS
 from memwiki.sources.shell import HEREDOC, Step, steps_of, succeeds_with_all
-from memwiki.wiki.text import shorten
+from memwiki.text.prose import shorten
 
 _TEST = re.compile(
     r"(?:(?:npx|uvx?|poetry|pipenv|bundle|pnpm|yarn|bunx|timeout \w+)(?: run| exec)? )?(?:\S*/)?"

@@ -8,45 +8,24 @@ from typing import Any, TextIO
 
 from memwiki import limits
 from memwiki.errors import MemwikiError
-from memwiki.sources.database import Database, is_database
-from memwiki.sources.observation import Observation, Source
+from memwiki.sources.observation import Observation
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
-from memwiki.sources.transcripts.source import Transcripts, is_transcript, transcripts_under
+from memwiki.sources.source import Selection, Source
 from memwiki.store.files import parse_json
-from memwiki.wiki.text import detect_encoding
+from memwiki.text.encoding import open_text
 
 _CONTAINERS = ("observations", "items", "summaries", "sessions")
 _MOST_PROBLEMS = 1000
 
 
-def open_file(path: Path) -> Source:
-    """Its kind is told by its content. A folder stands for the database or transcripts in it."""
-    if path.is_dir() and (path / "claude-mem.db").is_file():
-        path /= "claude-mem.db"
-    if path.is_dir() and (files := transcripts_under(path)):
-        return Transcripts(str(path), files)
-    if not path.is_file():
-        raise MemwikiError(
-            f"--from: {path} holds no claude-mem database and no transcripts."
-            if path.exists()
-            else f"--from: no such file: {path}"
-        )
-    if is_transcript(path):
-        return Transcripts(str(path), [path])
-    return Database(path) if is_database(path) else Dump(path)
-
-
-class Dump:
+class Dump(Source):
     def __init__(self, path: Path) -> None:
-        self.path, self.label = path, str(path)
-        self.problems: list[str] = []
+        super().__init__(str(path))
+        self.path = path
 
-    def read(self) -> Iterator[Observation]:
-        with self.path.open("rb") as raw:
-            encoding = detect_encoding(raw.read(4))
-        errors = "surrogateescape" if encoding.codec == "utf-8" else "replace"
+    def read(self, selection: Selection) -> Iterator[Observation]:
         found = False
-        with self.path.open(encoding=encoding.codec, errors=errors) as file:
+        with open_text(self.path, "surrogateescape") as file:
             for place, value in self._values(file):
                 for observation in self._observations(place, value):
                     found = True

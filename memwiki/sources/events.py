@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.sources.shell import named_by, paths_in
 from memwiki.sources.spoken import spoken
-from memwiki.wiki.text import legible
+from memwiki.text.encoding import legible
 
 PROMPT, REPLY, CALL, RESULT, RECALLED = "prompt", "reply", "call", "result", "recalled"
 ASIDE = "aside"

@@ -1,10 +1,10 @@
 """The one shape that every source's rows are turned into."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import groupby
 
-from memwiki.wiki.text import timestamp
+from memwiki.text.dates import day_of
 
 SUMMARY, AGENT_NOTE = "summary", "agent-note"
 OUTCOME, GOALS, DECISIONS, GIT, TESTS, ERRORS = "", "Goals", "Decisions", "Git", "Tests", "Errors"
@@ -54,7 +54,7 @@ class Observation:
 
     @property
     def date(self) -> str:
-        return timestamp(self.at)[:10]
+        return day_of(self.at)
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -70,9 +70,6 @@ class Observation:
         return sum(map(len, self.texts))
 
 
-class Source(Protocol):
-    label: str
-    problems: list[str]
-    """Rows that could not be read, each named with its place. The rest are still taken."""
-
-    def read(self) -> Iterator[Observation]: ...
+def by_session(observations: Iterable[Observation]) -> list[list[Observation]]:
+    """Those of one session must already stand together."""
+    return [list(session) for _, session in groupby(observations, key=lambda o: o.session)]

@@ -9,7 +9,7 @@ from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.redactor import Redactor, without_private_spans
 from memwiki.privacy.secrets import REDACTED
 from memwiki.sources.observation import GOALS, SUMMARY, Observation
-from memwiki.wiki.text import sentences, shorten
+from memwiki.text.prose import sentences, shorten
 
 _MOST_FACTS = 100
 _PRIVATE_KEY_LINE = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")

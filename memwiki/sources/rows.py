@@ -10,7 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from memwiki.sources.observation import SUMMARY, Observation
-from memwiki.wiki.text import LAST_MOMENT, legible, parse_moment, timestamp
+from memwiki.text.dates import LAST_MOMENT, day_of, parse_moment
+from memwiki.text.encoding import legible
 
 Row = Mapping[str, Any]
 SUMMARY_LABELS = {
@@ -51,7 +52,7 @@ def parse_row(raw: object, sessions: Mapping[str, str]) -> Observation:
     shared: dict[str, Any] = {
         "discovery_tokens": int(spent) if spent.isdecimal() and len(spent) < 12 else 0,
         "at": at,
-        "session_ids": ids or (f"unknown-{timestamp(at)[:10]}",),
+        "session_ids": ids or (f"unknown-{day_of(at)}",),
         "project": unicodedata.normalize("NFC", _text(row, "project").strip()),
         "merged_into": _text(row, "merged_into_project").strip(),
         "files_read": _list(row.get("files_read"), paths=True),

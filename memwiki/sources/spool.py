@@ -87,19 +87,12 @@ def _is_idle(file: Path) -> bool:
     return False
 
 
-class SpooledConversation:
-    label = "the proxy's spool"
-
-    def __init__(self, file: Path, project: str) -> None:
-        self.problems: list[str] = []
-        data, session = file.read_bytes(), file.name.partition(".")[0]
-        self.observations = list(observations_of(_events(data), session, project))
-        if self.observations and data.endswith(_PARTIAL):
-            last = self.observations[-1]
-            self.observations[-1] = replace(last, facts=(_PARTIAL_FACT, *last.facts))
-
-    def read(self) -> Iterator[Observation]:
-        return iter(self.observations)
+def spooled_turns(file: Path, project: str) -> list[Observation]:
+    data, session = file.read_bytes(), file.name.partition(".")[0]
+    turns = list(observations_of(_events(data), session, project))
+    if turns and data.endswith(_PARTIAL):
+        turns[-1] = replace(turns[-1], facts=(_PARTIAL_FACT, *turns[-1].facts))
+    return turns
 
 
 def _events(data: bytes) -> Iterator[Event]:

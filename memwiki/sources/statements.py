@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.privacy.secrets import redact_secrets
+from memwiki.text.prose import sentences, shorten
+from memwiki.text.words import CHATTER, STOP_WORDS, fold
 from memwiki.wiki.markup import BULLET
-from memwiki.wiki.names import fold
-from memwiki.wiki.text import sentences, shorten
-from memwiki.wiki.words import CHATTER, STOP_WORDS
 
 _FENCED = re.compile(r"^\s*(```|~~~).*?(?:^\s*\1|\Z)", re.DOTALL | re.MULTILINE)
 _SMALL_TALK = re.compile(

@@ -13,9 +13,9 @@ from memwiki.sources.deeds import deeds_of
 from memwiki.sources.events import Event, went_well
 from memwiki.sources.observation import DECISIONS, GOALS, OUTCOME, TESTS, Observation
 from memwiki.sources.statements import distinct
+from memwiki.text.prose import shorten
+from memwiki.text.words import fold
 from memwiki.wiki.body import OPEN
-from memwiki.wiki.names import fold
-from memwiki.wiki.text import shorten
 
 _MOST_EVENTS = 400
 """An agent may work for hours on one prompt."""

@@ -6,7 +6,8 @@ follow the order of writing, so neither can say what is new.
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import httpx
@@ -15,16 +16,20 @@ from memwiki import limits
 from memwiki.errors import MemwikiError
 from memwiki.sources.observation import Observation
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
+from memwiki.sources.source import Selection, Source
 from memwiki.store.http import TooLargeError, client_for, fetch, shown_address
+from memwiki.wiki.claims import digest
 
 READY_SECONDS = 10.0
 ANSWER_SECONDS = 20.0
 _HEALTH_SECONDS = 3.0
 _WINDOW, _WIDEST_WINDOW, _WIDEST_GAP = 1000, 32_000, 2_000_000
 _ALL_SUMMARIES = "/api/search?format=json&type=sessions&dateStart=1970-01-02&limit=999999"
+_RESCAN_SECONDS = 24 * 3600
+"""Only a full scan sees rows that were changed in place."""
 
 
-class Cursor(NamedTuple):
+class _Cursor(NamedTuple):
     """Where a scan ended. It only saves a rescan."""
 
     last_id: int = 0
@@ -32,29 +37,49 @@ class Cursor(NamedTuple):
     rows: int = 0
 
 
-class Worker:
+class Worker(Source):
     def __init__(self, addresses: list[str]) -> None:
-        self.problems: list[str] = []
-        self.cursor = Cursor()
-        self.resumed = False
         self._client = client_for(addresses[0])
-        self._sessions: dict[str, str] = {}
         self.url = self._find(addresses)
-        self.label = f"claude-mem at {shown_address(self.url)}"
+        super().__init__(f"claude-mem at {shown_address(self.url)}")
+        self._sessions: dict[str, str] = {}
+        self._cursor, self._signature, self._scanned = _Cursor(), "", 0
+        self._old_keys, self._keys = list[str](), list[str]()
 
-    def close(self) -> None:
-        self._client.close()
+    def read(self, selection: Selection) -> Iterator[Observation]:
+        self._signature = digest(self.url, selection.rules)
+        if (saved := selection.cursors) and saved.text("signature") == self._signature:
+            self._old_keys, self._scanned = saved.texts("keys"), saved.number("scanned")
+            is_fresh = 0 <= time.time() - self._scanned < _RESCAN_SECONDS
+            if is_fresh and all(map(selection.is_done, self._old_keys)):
+                self._cursor = _Cursor(
+                    saved.number("last_id"), saved.text("last_key"), saved.number("rows")
+                )
+        with closing(self._client):
+            for observation in self._observations():
+                self._keys.append(observation.key)
+                yield observation
 
-    def read(self) -> Iterator[Observation]:
-        """Observations after `cursor`, or all where it no longer holds; then all summaries."""
+    def add_cursor(self, cursors: dict[str, Any], kept: Set[str]) -> None:
+        keys = {key for key in self._keys if key in kept}.union(self._old_keys * self.resumed)
+        scanned = self._scanned if self.resumed else int(time.time())
+        cursors |= {
+            **self._cursor._asdict(),
+            "signature": self._signature,
+            "scanned": scanned,
+            "keys": sorted(keys),
+        }
+
+    def _observations(self) -> Iterator[Observation]:
+        """Those after the cursor, or all where it no longer holds; then all summaries."""
         self.resumed = self._cursor_holds()
         if self.resumed:
             new = list(self._scan())
             # Fewer rows than were counted means deletions, behind which a new row could hide.
-            self.resumed = self.cursor.rows == self._total()
+            self.resumed = self._cursor.rows == self._total()
             yield from new if self.resumed else ()
         if not self.resumed:
-            self.cursor = Cursor()
+            self._cursor = _Cursor()
             yield from self._scan()
         yield from self._parsed(self._rows(_ALL_SUMMARIES, member="sessions"))
 
@@ -71,7 +96,7 @@ class Worker:
                 causes.append(shown_address(url))
             except (ValueError, LookupError, TypeError, TooLargeError):
                 causes.append(f"{shown_address(url)} (something else answers there)")
-        self.close()
+        self._client.close()
         raise MemwikiError(
             f"Cannot reach a claude-mem worker at {', '.join(causes or addresses)}.\n"
             "Start it, set `claudeMemUrl` in .memwiki/config.json, or read its database with "
@@ -80,24 +105,24 @@ class Worker:
 
     def _cursor_holds(self) -> bool:
         """A reset or restored database gives the same id to another row."""
-        rows = self._batch(self.cursor.last_id - 1, 1) if self.cursor.last_id else []
-        return [found.key for found in self._parsed(rows)] == [self.cursor.last_key]
+        rows = self._batch(self._cursor.last_id - 1, 1) if self._cursor.last_id else []
+        return [found.key for found in self._parsed(rows)] == [self._cursor.last_key]
 
     def _scan(self) -> Iterator[Observation]:
-        position, window = self.cursor.last_id, _WINDOW
+        position, window = self._cursor.last_id, _WINDOW
         while True:
             if rows := self._batch(position, window):
                 position, window = rows[-1]["id"], _WINDOW
                 found = list(self._parsed(rows))
-                self.cursor = Cursor(
-                    position, found[-1].key if found else "", self.cursor.rows + len(rows)
+                self._cursor = _Cursor(
+                    position, found[-1].key if found else "", self._cursor.rows + len(rows)
                 )
                 yield from found
                 continue
-            missing = self._total() - self.cursor.rows
-            if missing <= 0 and self._newest_id() <= self.cursor.last_id:
+            missing = self._total() - self._cursor.rows
+            if missing <= 0 and self._newest_id() <= self._cursor.last_id:
                 return
-            if position - self.cursor.last_id > _WIDEST_GAP:
+            if position - self._cursor.last_id > _WIDEST_GAP:
                 self.problems.append(f"{self.label} counts {missing} rows that it does not serve.")
                 return
             # Ids have gaps. A row written just now may lie in the window that was empty, so the

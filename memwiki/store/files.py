@@ -7,12 +7,13 @@ import stat
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from memwiki import limits
 from memwiki.errors import MemwikiError
-from memwiki.wiki.text import decode, legible
+from memwiki.text.encoding import text_in
 
 _STRING_OR_EXTRA = re.compile(
     r'("(?:[^"\\]|\\.)*+")|//[^\r\n]*|/\*.*?\*/|,(?=(?:\s|//[^\r\n]*+)*+[}\]])', re.DOTALL
@@ -93,7 +94,7 @@ def parse_json(text: str) -> Any:
 
 def read_json_object(path: Path, limit: int = limits.SETTINGS_BYTES) -> dict[str, Any]:
     """A missing or empty file is an empty object."""
-    text = legible(decode(read_limited(path, limit) or b"")[0]).strip("\x1a\0 \t")
+    text = text_in(read_limited(path, limit)).strip("\x1a\0 \t")
     try:
         value = parse_json(text) if text.strip() else {}
     except json.JSONDecodeError as error:
@@ -117,3 +118,10 @@ def bundled(name: str) -> bytes:
     package = Path(__file__).parent.parent
     source = package / "bundled" / name
     return (source if source.exists() else package.parent / name).read_bytes().replace(b"\r", b"")
+
+
+@cache
+def scaffold() -> dict[str, bytes]:
+    """The files that a new wiki starts with."""
+    names = ("index.md", "log.md", ".gitattributes")
+    return {name: bundled(f"wiki-template/{name.lstrip('.')}") for name in names}

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from memwiki.errors import MemwikiError, Notify
 from memwiki.store.files import replace_file, temporary_for
 from memwiki.store.workspace import Workspace
-from memwiki.wiki import catalog, ledger
-from memwiki.wiki.names import only_grows
-from memwiki.wiki.text import decode
+from memwiki.text.encoding import decode
+from memwiki.text.lines import appended
+from memwiki.wiki import catalog
+from memwiki.wiki.names import LEDGER, only_grows
 
 
 class Change(NamedTuple):
@@ -21,6 +22,10 @@ class Change(NamedTuple):
     """The file as it was read; None where there was none."""
     new: bytes | None
     """None deletes the file."""
+
+    @property
+    def is_ledger(self) -> bool:
+        return self.path.startswith(LEDGER)
 
 
 def _journal(workspace: Workspace) -> Path:
@@ -65,25 +70,32 @@ def recover(workspace: Workspace, branch: str, notify: Notify) -> None:
         _roll_forward(workspace, changes)
     else:
         notify("Undoing a write that was interrupted on another branch.")
-        written = [c for c in reversed(changes) if workspace.read(c.path) == c.new]
+        written = [c for c in reversed(changes) if workspace.read(c.path, any_size=True) == c.new]
         _roll_forward(workspace, [Change(c.path, c.new, c.base) for c in written])
 
 
 def _roll_forward(workspace: Workspace, changes: Sequence[Change]) -> None:
     for change in changes:
-        while not _write(workspace, change):
-            pass
+        write_change(workspace, change)
     _journal(workspace).unlink()
+
+
+def write_change(workspace: Workspace, change: Change) -> None:
+    """One file, which needs neither journal nor lock. What was saved meanwhile is merged in."""
+    while not _write(workspace, change):
+        pass
 
 
 def _write(workspace: Workspace, change: Change) -> bool:
     """False when the file was saved again while its replacement was being prepared."""
-    target, current = workspace.file(change.path), workspace.read(change.path)
+    target, current = workspace.file(change.path), workspace.read(change.path, any_size=True)
     data = change.new if current == change.base else _reconciled(change, current)
     if data == current:
         return True
     if data is not None:
-        return replace_file(target, data, lambda: workspace.read(change.path) == current)
+        return replace_file(
+            target, data, lambda: workspace.read(change.path, any_size=True) == current
+        )
     with suppress(FileNotFoundError):
         target.unlink()
     return True
@@ -91,8 +103,10 @@ def _write(workspace: Workspace, change: Change) -> bool:
 
 def _reconciled(change: Change, current: bytes | None) -> bytes | None:
     """The file is no longer as it was read. A person's edit or deletion wins."""
-    from memwiki.wiki.merge import merge_page  # these load YAML, and are seldom needed
-    from memwiki.wiki.merge_index import merge_index
+    from memwiki.wiki.merge.three_way import (
+        merge_index,
+        merge_page,  # these load YAML, and are seldom needed
+    )
 
     if change.new is None:
         return current
@@ -100,7 +114,7 @@ def _reconciled(change: Change, current: bytes | None) -> bytes | None:
     if only_grows(change.path):
         old = set(decode(base)[0].splitlines())
         added = [line for line in decode(change.new)[0].splitlines() if line not in old]
-        return ledger.appended(current or b"", added)
+        return appended(current or b"", added)
     if current is None or not change.path.lower().endswith(".md"):
         return current
     if change.path == catalog.INDEX:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, UsageError
+from memwiki.git.folders import git_top
 from memwiki.store.workspace import (
     TEAM_FILE,
     Workspace,
     find_workspace,
-    git_top,
     global_workspace,
     user_folder,
     workspace_at,

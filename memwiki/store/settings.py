@@ -1,19 +1,45 @@
 """Load a workspace's settings files. One that came with a clone is not trusted."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
 
+from memwiki import limits
 from memwiki.config import PRESETS, TRUSTED_IN_GIT, Settings, Team, combine, validate
 from memwiki.errors import MemwikiError, Notify
+from memwiki.git.folders import is_tracked, main_worktree
 from memwiki.privacy.redactor import Redactor
-from memwiki.store.files import read_json_object
-from memwiki.store.workspace import TEAM_FILE, Workspace, git_top, main_worktree, user_folder
+from memwiki.store.files import bundled, read_json_object, read_limited
+from memwiki.store.workspace import TEAM_FILE, Workspace, user_folder
+from memwiki.text.encoding import text_in
 
 
 def load_team(workspace: Workspace, notify: Notify) -> Team:
     path = workspace.file(TEAM_FILE)
     return validate(Team, read_json_object(path), str(path), notify)
+
+
+class Configuration(NamedTuple):
+    """All that a job needs to know of the person's and the team's settings."""
+
+    settings: Settings
+    team: Team
+    redactor: Redactor
+
+
+def load_configuration(
+    workspace: Workspace, notify: Notify, provider: str | None = "offline", model: str | None = None
+) -> Configuration:
+    """A job that calls a model passes the provider that its flags name, or None."""
+    settings, team = load_settings(workspace, notify, provider, model), load_team(workspace, notify)
+    tops = [] if workspace.is_global else [workspace.top, main_worktree(workspace.top)]
+    redactor = Redactor(
+        [*team.redaction_patterns, *settings.redaction_patterns],  # a person's add to the team's
+        [*team.exclude_paths, *settings.exclude_paths],
+        [top.as_posix() for top in tops],
+    )
+    return Configuration(settings, team, redactor)
 
 
 def load_user_settings(notify: Notify) -> Settings:
@@ -23,7 +49,6 @@ def load_user_settings(notify: Notify) -> Settings:
 def load_settings(
     workspace: Workspace, notify: Notify, provider: str | None = None, model: str | None = None
 ) -> Settings:
-    from memwiki.store.git import is_tracked
 
     files = [load_user_settings(notify)]
     path = workspace.local / "config.json"
@@ -62,19 +87,10 @@ def _read(path: Path, notify: Notify) -> Settings:
     return validate(Settings, read_json_object(path), str(path), notify)
 
 
-def load_redactor(
-    workspace: Workspace, notify: Notify, settings: Settings | None = None
-) -> Redactor:
-    settings = settings or load_settings(workspace, notify, provider="offline")
-    return redactor_for(workspace, load_team(workspace, notify), settings)
-
-
-def redactor_for(workspace: Workspace, team: Team, settings: Settings) -> Redactor:
-    """A person's rules add to the team's."""
-    top = git_top(workspace.root) or workspace.root
-    roots = [] if workspace.is_global else [top.as_posix(), main_worktree(top).as_posix()]
-    return Redactor(
-        [*team.redaction_patterns, *settings.redaction_patterns],
-        [*team.exclude_paths, *settings.exclude_paths],
-        roots,
-    )
+def load_instructions(workspace: Workspace, name: str) -> str:
+    """A person's own prompt, else the team's, else the one that ships."""
+    personal = workspace.local / "prompts" / name
+    is_plain_file = personal.resolve() == workspace.local.resolve() / "prompts" / name
+    data = read_limited(personal, limits.SETTINGS_BYTES) if is_plain_file else None
+    data = data or workspace.read(f".prompts/{name}") or bundled(f"prompts/{name}")
+    return text_in(data).strip()

@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os.path import normcase, realpath
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memwiki import limits
-from memwiki.errors import MemwikiError
-from memwiki.store.files import read_limited, unchecked_setting
+from memwiki.errors import MemwikiError, Notify
+from memwiki.git.code_repository import CodeRepository
+from memwiki.git.folders import git_top, is_tracked, main_worktree
+from memwiki.store.files import read_json_object, read_limited, unchecked_setting
 from memwiki.wiki.names import LEDGER, only_grows
+
+if TYPE_CHECKING:
+    from memwiki.git.wiki_repository import WikiRepository
 
 TEAM_FILE = "memwiki.json"
 _OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes")
@@ -29,10 +34,30 @@ class Workspace(NamedTuple):
     is_global: bool = False
 
     @property
+    def top(self) -> Path:
+        """Of the code's repository; outside git, the folder that holds the wiki."""
+        return git_top(self.root) or self.root
+
+    @property
+    def code(self) -> CodeRepository | None:
+        """The repository that the wiki is about. The global wiki has none."""
+        top = None if self.is_global else git_top(self.root)
+        return CodeRepository(top, self.wiki) if top and top != self.wiki else None
+
+    def wiki_repository(self) -> "WikiRepository | None":
+        """The repository that the wiki is committed to, which may be the code's."""
+        from memwiki.git.wiki_repository import WikiRepository  # no read needs it
+
+        found = WikiRepository.around(self.wiki)
+        # A home folder kept in git for its dotfiles is not the global wiki's repository.
+        if found and self.is_global and not found.top.is_relative_to(self.root):
+            return found if found.top == self.wiki else None
+        return found
+
+    @property
     def project(self) -> str:
         """What claude-mem calls this repository: the name of its main worktree's folder."""
-        top = git_top(self.root)
-        return unicodedata.normalize("NFC", (main_worktree(top) if top else self.root).name)
+        return unicodedata.normalize("NFC", main_worktree(self.top).name)
 
     @property
     def project_names(self) -> list[str]:
@@ -50,11 +75,15 @@ class Workspace(NamedTuple):
             )
         return target
 
-    def read(self, path: str, *, walked: bool = False) -> bytes | None:
-        """A path that `walk` has just given needs no second look for symlinks."""
+    def read(self, path: str, *, walked: bool = False, any_size: bool = False) -> bytes | None:
+        """A path that `walk` has just given needs no second look for symlinks.
+
+        `any_size` is for a file that is only copied, such as an attachment.
+        """
         file = f"{self.wiki}{os.sep}{path}" if walked else self.file(path)
         # The log and the ledger hold nothing costly to parse.
-        return read_limited(file, limits.PAGE_BYTES * (16 if only_grows(path) else 1))
+        limit = limits.PAGE_BYTES * (16 if only_grows(path) else 1)
+        return read_limited(file, limits.JSON_DUMP_BYTES if any_size else limit)
 
     def walk(self, folder: str = "") -> dict[str, os.stat_result]:
         """The files under a folder of the wiki, less hidden ones. Symlinks are not followed."""
@@ -84,6 +113,17 @@ class Workspace(NamedTuple):
         if not os.path.lexists(ignore):  # a clone may lack the line in its own .gitignore
             ignore.write_text("/*\n!/wiki/\n" if self.is_global else "*\n", encoding="utf-8")
 
+    def aliases(self, notify: Notify) -> dict[str, list[str]]:
+        """What `.memwiki/aliases.json` says, by each page's slug or path."""
+        by_page: dict[str, list[str]] = {}
+        try:
+            for alias, slug in read_json_object(self.local / "aliases.json").items():
+                if isinstance(slug, str):
+                    by_page.setdefault(slug.removesuffix(".md"), []).append(alias)
+        except MemwikiError as error:
+            notify(f"{error} Its aliases are ignored.")
+        return by_page
+
 
 @contextmanager
 def _entries(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
@@ -112,20 +152,6 @@ def global_workspace() -> Workspace:
     return Workspace(home, (home / "wiki").resolve(), home, home, is_global=True)
 
 
-def git_top(start: Path) -> Path | None:
-    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
-
-
-def main_worktree(top: Path) -> Path:
-    """The main worktree of a linked one; any other top folder is its own."""
-    try:
-        git_dir = top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
-        common = (git_dir / (git_dir / "commondir").read_text("utf-8").strip()).resolve()
-    except (OSError, ValueError):
-        return top
-    return common.parent if common.name.startswith(".") else common
-
-
 def workspace_at(root: Path, wiki: Path | None = None) -> Workspace:
     if root == user_folder():
         return global_workspace()
@@ -146,7 +172,6 @@ def _refuse_cloned_symlink(link: Path, root: Path) -> None:
     """A symlink that the user made is theirs to follow. One that came with a clone is not."""
     if not link.is_symlink():
         return
-    from memwiki.store.git import is_tracked
 
     target = link.resolve()
     inside = target.is_relative_to(root) and target != root and ".git" not in target.parts

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from memwiki.text.lines import split_lines
 from memwiki.wiki.claims import MARKER, Claim, parse_claim
 from memwiki.wiki.markup import BULLET, HEADING, literal_lines, without_code_spans
-from memwiki.wiki.text import split_lines
 
 Section = tuple[str, ...]
 """The headings above a block, outermost first, without the page's title."""
@@ -37,11 +38,15 @@ class Block:
 
     @property
     def is_human(self) -> bool:
-        return self.kind not in ("blank", "heading") and not self.machine_claim
+        return self.is_filled and not self.machine_claim
 
     @property
     def is_superseded(self) -> bool:
         return bool(self.claim and self.claim.struck) or is_under(self.section, SUPERSEDED)
+
+    @property
+    def is_filled(self) -> bool:
+        return self.kind not in ("blank", "heading")
 
 
 class Scan(NamedTuple):
@@ -152,4 +157,31 @@ def item_end(blocks: list[Block], position: int) -> int:
 def continues_paragraph(block: Block) -> bool:
     """Whether markdown would join this block to a line of text right above it."""
     starts_anew = BULLET.match(block.source) or _INTERRUPTS.match(block.source)
-    return block.kind not in ("blank", "heading") and not starts_anew
+    return block.is_filled and not starts_anew
+
+
+def paragraphs(
+    blocks: Iterable[Block],
+    counts: Callable[[Block], bool],
+    goes_on: Callable[[Block, Block], bool],
+) -> Iterator[list[Block]]:
+    """Runs of the blocks that count. `goes_on` is given a run's first block and the next one."""
+    run: list[Block] = []
+    for block in blocks:
+        is_counted = counts(block)
+        if run and not (is_counted and goes_on(run[0], block)):
+            yield run
+            run = []
+        if is_counted:
+            run.append(block)
+    if run:
+        yield run
+
+
+def without_bullet(text: str) -> str:
+    bullet = BULLET.match(text)
+    return text[bullet.end() :] if bullet else text
+
+
+def without_human_marks(text: str) -> str:
+    return re.sub(rf"{HUMAN_MARK.pattern}\n?", "", text, flags=HUMAN_MARK.flags)

@@ -5,14 +5,19 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from memwiki.text.dates import minute_of
+from memwiki.text.encoding import decode
+from memwiki.text.lines import appended, ended, newline_of
+from memwiki.text.prose import shorten
 from memwiki.wiki.inert import inert
 from memwiki.wiki.links import href
 from memwiki.wiki.names import FOLDERS, type_of_folder
-from memwiki.wiki.text import ended, newline_of, shorten
 
 INDEX, LOG = "index.md", "log.md"
 PAGES_LISTED = 100
 """Per folder."""
+PROJECT_PAGE_STARTED = "start the project's page"
+"""Its line in the log."""
 
 _START, _END = "<!-- memwiki:index:start -->", "<!-- memwiki:index:end -->"
 _REGION = re.compile(f"{_START}(?:(?!{_START}).)*?{_END}", re.DOTALL)
@@ -41,6 +46,18 @@ def entry(path: str, title: str, lead: str) -> tuple[str, str]:
 def is_generated(line: str) -> bool:
     """Whether a line of the index or the log has the form that memwiki writes."""
     return bool(_GENERATED.match(line))
+
+
+def log_line(at: int, text: str) -> str:
+    return f"- {minute_of(at)} {inert(text, code_spans=True)}"
+
+
+def with_log_lines(log: bytes, lines: list[str]) -> bytes:
+    text, encoding = decode(log)
+    last = text.splitlines()[-1] if text else ""
+    if last.strip() and not last.startswith(("- ", "* ")):  # a list needs a blank line above it
+        text += newline_of(text) * (1 if text.endswith(("\n", "\r")) else 2)
+    return appended(encoding.encode(text), lines)
 
 
 def region_of(text: str) -> tuple[int, int] | None:

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memwiki.wiki.body import Block, Section
+from memwiki.text.prose import sentences
+from memwiki.wiki.body import Block, Section, paragraphs, without_bullet
 from memwiki.wiki.claims import plain, seal
 from memwiki.wiki.markup import BULLET
-from memwiki.wiki.page import Page
-from memwiki.wiki.text import count_newlines, sentences
 
 _LONGEST = 600
-_ONLY_A_LINK = re.compile(r"\[\[[^\[\]]*\]\]")
 _RULE = re.compile(r"[\s|:=*_-]*|(?:```|~~~)\S*")
 
 
@@ -25,6 +23,7 @@ class Chunk(NamedTuple):
     is_lead: bool = False
     is_paragraph: bool = False
     line: int = 0
+    """Counted from 0 at the start of the body."""
     is_held: bool = False
 
 
@@ -37,13 +36,14 @@ def page_of_handle(handle: str) -> str:
     return handle.rpartition("#")[0]
 
 
-def chunks_of(page: Page) -> Iterator[Chunk]:
-    has_lead, first_line = False, count_newlines(page.head.raw) + 1
-    for run in _runs(page.blocks):
+def chunks_of(blocks: list[Block]) -> Iterator[Chunk]:
+    """Paragraphs, list items, table rows, code blocks and claims."""
+    has_lead = False
+    for run in paragraphs(blocks, lambda block: block.is_filled, _goes_on):
         first = run[0]
         claim = first.claim
         source = claim.text if claim else _joined(run)
-        if claim and _ONLY_A_LINK.fullmatch(source):
+        if claim and claim.link:
             continue
         text = plain(source[2:-2] if claim and claim.struck else source)
         is_paragraph = first.kind != "code" and not BULLET.match(first.source)
@@ -60,30 +60,20 @@ def chunks_of(page: Page) -> Iterator[Chunk]:
                 struck,
                 is_lead and not number,
                 is_paragraph,
-                first_line + first.line,
+                first.line,
                 first.held,
             )
 
 
-def _runs(blocks: list[Block]) -> Iterator[list[Block]]:
-    """Paragraphs, list items, table rows, code blocks and claims."""
-    run: list[Block] = []
-    for block in blocks:
-        starts = block.kind == "text" and (BULLET.match(block.source) or block.source[0] == "|")
-        if run and (starts or block.kind != run[0].kind or block.kind == "claim"):
-            yield run
-            run = []
-        if block.kind not in ("blank", "heading"):
-            run.append(block)
-    if run:
-        yield run
+def _goes_on(first: Block, block: Block) -> bool:
+    starts = block.kind == "text" and (BULLET.match(block.source) or block.source[0] == "|")
+    return not starts and block.kind == first.kind != "claim"
 
 
 def _joined(run: list[Block]) -> str:
     lines = [block.source.strip().lstrip("> ") for block in run]
     text = " ".join(line for line in lines if not _RULE.fullmatch(line))
-    bullet = BULLET.match(text) if run[0].kind == "text" else None
-    return text[bullet.end() :] if bullet else text
+    return without_bullet(text) if run[0].kind == "text" else text
 
 
 def _pieces(text: str) -> Iterator[str]:

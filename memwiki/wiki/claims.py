@@ -9,17 +9,19 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
+from memwiki.text.encoding import legible
 from memwiki.wiki.markup import BULLET
-from memwiki.wiki.text import legible
 
 MARKER = re.compile(r"<!--mw:([0-9a-f]{12}):([0-9a-f]{6})-->")
-_CITED = r"\[(\d{4}-\d\d-\d\d)\]\(([^()\s]+)\)"
-_CITATION = re.compile(rf"\({_CITED}(?:,\s*{_CITED})*\)\s*\Z")
+CITED = r"\[(\d{4}-\d\d-\d\d)\]\(([^()\s]+)\)"
+CITATIONS = rf"\({CITED}(?:,\s*{CITED})*\)"
+_CITATION = re.compile(rf"{CITATIONS}\s*\Z")
+_ONLY_A_LINK = re.compile(r"\[\[([^\[\]|]*)[^\[\]]*\]\]")
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _LABEL = itemgetter(1)
 _ESCAPE = re.compile(r"(`[^`]*`)|\\([!-/:-@\[-`{-~])")
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _CITATIONS_SHOWN = 3
 
 
@@ -70,6 +72,12 @@ class Claim(NamedTuple):
     def date(self) -> str:
         return max(self.citations).date if self.citations else ""
 
+    @property
+    def link(self) -> str:
+        """The page that the claim leads to, if it does nothing else."""
+        found = _ONLY_A_LINK.fullmatch(self.text)
+        return f"{found[1]}.md" if found else ""
+
     def struck_through(self) -> "Claim":
         return self._replace(text=f"~~{self.text}~~", bullet="- ")
 
@@ -78,14 +86,41 @@ class Claim(NamedTuple):
         return self._replace(citations=tuple(citations[-_CITATIONS_SHOWN:]))
 
     def render(self) -> str:
-        cited = ", ".join(f"[{date}]({target})" for date, target in self.citations)
-        citation = f" ({cited})" if cited else ""
-        return f"{self.bullet}{self.text}{citation}<!--mw:{self.id}:{seal(self.text)}-->"
+        cited = _rendered(self.citations)
+        return f"{self.bullet}{self.text}{cited}<!--mw:{self.id}:{seal(self.text)}-->"
+
+
+def _rendered(citations: Iterable[Citation]) -> str:
+    cited = ", ".join(f"[{date}]({target})" for date, target in citations)
+    return f" ({cited})" if cited else ""
+
+
+def with_citations(source: str, citations: Iterable[Citation]) -> str:
+    """The source of a claim that a person holds, with only its citations changed."""
+    return re.sub(rf"\s*{CITATIONS}(?={MARKER.pattern})", lambda _: _rendered(citations), source)
+
+
+def without_markers(text: str) -> str:
+    return MARKER.sub("", text)
+
+
+def without_citations(text: str) -> str:
+    return re.sub(f" ?{CITATIONS}", "", text)
+
+
+def with_bare_dates(text: str) -> str:
+    """Each citation as its date alone."""
+    return re.sub(CITED, r"\1", text)
+
+
+def with_ending(source: str, ending: str) -> str:
+    """With this in place of each claim's citations and marker."""
+    return re.sub(f"(?:{CITATIONS})?{MARKER.pattern}", ending, source)
 
 
 @lru_cache(maxsize=256)  # the claims of one session cite it alike
 def _citations(written: str) -> tuple[Citation, ...]:
-    return tuple(Citation(*found) for found in re.findall(_CITED, written))
+    return tuple(Citation(*found) for found in re.findall(CITED, written))
 
 
 def parse_claim(source: str, marker: re.Match[str]) -> tuple[Claim, bool]:
@@ -108,7 +143,7 @@ def plain(text: str) -> str:
     """Markdown as one line to read: no comments, link targets or escapes. Code spans stay."""
     text = legible(text)
     if "<!--" in text:
-        text = _COMMENT.sub("", text)
+        text = COMMENT.sub("", text)
     if "[" in text:
         parts = text.split("`")
         parts[::2] = map(_link_labels, parts[::2])

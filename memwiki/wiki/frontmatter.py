@@ -11,7 +11,8 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from memwiki import limits
-from memwiki.wiki.text import count_newlines, legible, newline_of, split_lines
+from memwiki.text.encoding import legible
+from memwiki.text.lines import count_newlines, newline_of, split_lines
 
 _OPENER = re.compile(r"(?:[ \t]*(?:\r\n|\r|\n))*+[ \t]*---[ \t]*(?:\r\n|\r|\n)")
 _CLOSER = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")

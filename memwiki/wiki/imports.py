@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memwiki.text.lines import split_lines
+from memwiki.wiki.claims import MARKER
 from memwiki.wiki.markup import mask
-from memwiki.wiki.text import split_lines
 
 _IMPORT = re.compile(
     r"(?<![^\s(*])(?:@if:(?P<condition>[\w.-]+)[ \t]+)?"
     r"@(?!if:)(?P<target>[\w~./$](?:\\ |[^\s\0<>()*\"'`|,;])*)"
 )
-_MACHINE = re.compile(r"<!--mw:\w{12}:\w{6}-->")
 
 
 class Import(NamedTuple):
@@ -33,7 +33,7 @@ def imports_in(text: str, first_line: int = 1) -> Iterator[Import]:
         return
     lines = zip(split_lines(text), split_lines(mask(text)), strict=False)
     for number, (line, prose) in enumerate(lines, first_line):
-        for found in () if _MACHINE.search(line) else _IMPORT.finditer(prose):
+        for found in () if MARKER.search(line) else _IMPORT.finditer(prose):
             if target := found["target"].rstrip(".:!?").replace("\\ ", " "):
                 yield Import(number, target, found["condition"] or "")
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from memwiki.text.dates import LAST_MOMENT
+from memwiki.text.encoding import decode
+from memwiki.text.lines import split_lines
 from memwiki.wiki.names import LEDGER
-from memwiki.wiki.text import LAST_MOMENT, decode, ended, newline_of, split_lines
 
 BASELINE = f"{LEDGER}/baseline.jsonl"
 VERSION = 1
@@ -103,14 +105,6 @@ def _integer(value: object) -> int:
 def _texts(value: object) -> list[str]:
     items = value if isinstance(value, list) else []
     return [item for item in items if isinstance(item, str) and item.isprintable()]
-
-
-def appended(data: bytes, lines: list[str]) -> bytes:
-    """An append-only file with the lines that it lacks. Appending twice adds nothing."""
-    text, encoding = decode(data)
-    newline, present = newline_of(text), set(text.splitlines())
-    new = "".join(line + newline for line in lines if line not in present)
-    return encoding.encode(ended(text, newline) + new) if new else data
 
 
 def ledger_path(session_page: str) -> str:

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from memwiki.text.encoding import legible
+from memwiki.text.lines import count_newlines
+from memwiki.text.words import fold
 from memwiki.wiki.markup import mask
-from memwiki.wiki.names import fold, stem_of
-from memwiki.wiki.text import count_newlines, legible
+from memwiki.wiki.names import stem_of
 
 _LINK = re.compile(
     r"!?\[\[(?P<wiki>(?:(?!\[\[|\]\])[^\r\n]){1,500})\]\](?!\((?:https?:|#))"
@@ -22,6 +24,7 @@ _LINK = re.compile(
 )
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//|#")
 _YAML_LINK = re.compile(r"""["']!?\[\[|^\s*(?:-|[\w -]+:)\s*\[*\[\[[^\[\],]+\]\]""")
+_FILE = re.compile(r"\.(?:md|png|jpe?g|gif|svg|webp|pdf)$", re.IGNORECASE)
 
 
 class Link(NamedTuple):
@@ -32,6 +35,11 @@ class Link(NamedTuple):
     line: int
     span: tuple[int, int]
     target_span: tuple[int, int]
+
+    @property
+    def is_citation(self) -> bool:
+        is_dated = re.fullmatch(r"\d{4}-\d\d-\d\d", self.label)
+        return not self.is_wikilink and bool(is_dated) and "sessions/" in self.target
 
 
 def find_links(head: str, body: str) -> Iterator[Link]:
@@ -74,6 +82,16 @@ def find_links(head: str, body: str) -> Iterator[Link]:
 
 def wikilink(path: str, label: str) -> str:
     return f"[[{path.removesuffix('.md')}|{re.sub(r'[][|]', ' ', label).strip()}]]"
+
+
+def should_resolve(source: str, link: Link) -> bool:
+    """A markdown link may lead to the project's code or to a website's route; neither is ours."""
+    if link.is_wikilink:
+        return True
+    inside = not posixpath.normpath(
+        posixpath.join(posixpath.dirname(source), link.target)
+    ).startswith(("../", "/"))
+    return inside and bool(_FILE.search(link.target))
 
 
 def href(source: str, target: str) -> str:

@@ -6,7 +6,7 @@ This is a line scanner because a full parser is too slow for lint. Tests compare
 import re
 from typing import NamedTuple
 
-from memwiki.wiki.text import split_lines
+from memwiki.text.lines import split_lines
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
 HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")

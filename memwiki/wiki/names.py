@@ -16,22 +16,13 @@ OVERVIEW = "topics/overview.md"
 NOTES, PINNED = "Notes", "Pinned"
 """The titles of the pages on which `remember` files what has no page of its own."""
 KINDS = ("repo", "service", "api", "tool", "person", "unknown")
-ENTITY_STATUSES = ("active", "archived", "unknown")
+ENTITY_WORDS = {"kind": KINDS, "status": ("active", "archived", "unknown")}
 DECISION_STATUSES = ("proposed", "accepted", "superseded")
 AUTHORS = ("memwiki", "human", "mixed")
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_SEPARATORS = re.compile(r"[\s\-_./\\:,;'’\"`()\u2010-\u2015]+")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _ASCII_SLUG = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 _SLUG_BYTES = 80
-
-
-def fold(name: str) -> str:
-    """A name with case, accents and separators levelled. `C`, `C++` and `C#` stay distinct."""
-    if not name.isascii():
-        name = _ACCENTS.sub("", unicodedata.normalize("NFKD", name))
-    return _SEPARATORS.sub(" ", name.casefold()).strip() or name.strip()
 
 
 def slugify(title: str) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from memwiki.text.encoding import Encoding, decode, legible
+from memwiki.text.lines import count_newlines, ended, newline_of
 from memwiki.wiki.body import (
     GOTCHAS,
     OPEN,
@@ -17,18 +19,18 @@ from memwiki.wiki.body import (
     item_end,
     scan,
 )
+from memwiki.wiki.chunks import Chunk
 from memwiki.wiki.claims import Claim, plain
-from memwiki.wiki.frontmatter import split_head
+from memwiki.wiki.frontmatter import Head, new_head, split_head
 from memwiki.wiki.imports import Import, imports_in
 from memwiki.wiki.names import FOLDERS, stem_of, type_of_folder
-from memwiki.wiki.text import Encoding, count_newlines, decode, ended, legible, newline_of
+from memwiki.wiki.sessions import without_time
 
 FORMAT_VERSION = 1
 PAGES = "Pages"
 """The heading on the project's page that links to the other pages."""
 
 _LAST_HEADINGS = [name.casefold() for name in (GOTCHAS, OPEN, PAGES, SUPERSEDED)]
-_ENTRY_HEADING = re.compile(r"\d\d:\d\d ")
 _CONFLICT = re.compile(r"(?<![^\r\n])(?:<{7}|>{7})(?: |\r|\n|\Z)")
 
 
@@ -50,6 +52,11 @@ class Page:
 
     def to_bytes(self) -> bytes:
         return self.encoding.encode(self.render())
+
+    @property
+    def editable_head(self) -> Head:
+        """An empty one, where the page has no frontmatter to put a key into."""
+        return self.head if self.head.raw else new_head({}, self.newline)
 
     @property
     def type(self) -> str:
@@ -100,7 +107,7 @@ class Page:
     def is_closed(self) -> bool:
         return not self._unclosed and not self.unbalanced
 
-    def line_of(self, block: Block) -> int:
+    def line_of(self, block: Block | Chunk) -> int:
         return count_newlines(self.head.raw) + block.line + 1
 
     def conflict_lines(self) -> list[int]:
@@ -233,7 +240,7 @@ class Page:
 
     def _rank(self, heading: str) -> int:
         """New sections go above those of a higher rank."""
-        if heading[:1].isdigit() and _ENTRY_HEADING.match(heading) and self.type == "session":
+        if heading[:1].isdigit() and without_time(heading) != heading and self.type == "session":
             return len(_LAST_HEADINGS) + 1
         folded = heading.casefold()
         return _LAST_HEADINGS.index(folded) + 1 if folded in _LAST_HEADINGS else 0

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from memwiki.llm.embeddings import LOCAL_MODEL
-from memwiki.wiki import merge, tokens
+from memwiki.text import tokens
+from memwiki.wiki import merge
 from tests.live.servers import INSTALL_ENV
 
 pytestmark = pytest.mark.live

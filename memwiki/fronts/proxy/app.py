@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import time
 import zlib
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -27,6 +26,7 @@ from memwiki.fronts.proxy.upstream import RawHeaders, Upstream, passed_on
 from memwiki.limits import MIB
 from memwiki.store.settings import load_settings
 from memwiki.store.workspace import Workspace
+from memwiki.text.dates import now_ms
 
 _CHAT = re.compile(r".*/chat/completions|(?P<anthropic>(?:.*/v1)?/messages)")
 _TOO_LONG = re.compile(rb"context[ _](?:length|limit|size|window)|too (?:large|long)", re.I)
@@ -117,7 +117,7 @@ class Proxy:
     async def _with_memory(
         self, headers: Headers, chat: Message, history: History, plain: _Plan
     ) -> _Plan:
-        conversation, at = self._conversations.of(history), int(time.time() * 1000)
+        conversation, at = self._conversations.of(history), now_ms()
         is_off = conversation.is_off
         if conversation.context is None and not is_off:
             await self._recall(conversation, history)

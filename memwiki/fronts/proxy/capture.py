@@ -22,7 +22,7 @@ from memwiki.sources.events import (
 )
 from memwiki.sources.redaction import any_excluded
 from memwiki.sources.turns import paths_named_by
-from memwiki.store.settings import load_settings, load_team, redactor_for
+from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
 
 
@@ -30,8 +30,8 @@ def safe_events(
     workspace: Workspace, earlier: Sequence[Message], new: Sequence[Event], keys: Sequence[str]
 ) -> Iterator[Event]:
     """The rules are read afresh, so that a new one holds from the next turn."""
-    team, own = load_team(workspace, lambda _: None), load_settings(workspace, lambda _: None)
-    redactor, echoes = redactor_for(workspace, team, own), echoes_of_personal_notes(workspace)
+    redactor = load_configuration(workspace, lambda _: None, None).redactor
+    echoes = echoes_of_personal_notes(workspace)
     before, project = _turn_so_far(earlier), workspace.project
     calls = {event.id: event for event in (*before, *new) if event.kind == CALL}
     is_withheld = False

@@ -2,8 +2,8 @@
 
 from memwiki.fronts.proxy.conversations import Conversation
 from memwiki.fronts.proxy.recorder import Recorder
-from memwiki.wiki.text import counted
-from memwiki.wiki.tokens import estimate_tokens
+from memwiki.text.prose import counted
+from memwiki.text.tokens import estimate_tokens
 
 
 def carry_out(command: str, conversation: Conversation, recorder: Recorder) -> str:

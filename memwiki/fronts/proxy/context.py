@@ -4,7 +4,7 @@ from memwiki.recall.context import FRAME, bearing_on, brief, task_notes
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import Workspace
-from memwiki.wiki.text import as_told
+from memwiki.text.likeness import as_told
 
 _BRIEF_TOKENS, _TASK_TOKENS = 1500, 500
 _OPEN, _CLOSE = "<memwiki-context>", "</memwiki-context>"

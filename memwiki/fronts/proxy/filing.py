@@ -8,10 +8,11 @@ from pathlib import Path
 from memwiki.errors import MemwikiError, Notify
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
-from memwiki.sources.spool import SpooledConversation
+from memwiki.sources.source import Given
+from memwiki.sources.spool import spooled_turns
 from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
-from memwiki.wiki.text import counted
+from memwiki.text.prose import counted
 
 
 def file_all(workspace: Workspace, files: Sequence[Path], was_asked: bool, notify: Notify) -> None:
@@ -26,15 +27,15 @@ def file_all(workspace: Workspace, files: Sequence[Path], was_asked: bool, notif
 
 
 def _file(workspace: Workspace, file: Path, was_asked: bool, notify: Notify) -> None:
-    source = SpooledConversation(file, workspace.project)
-    if source.observations:
+    if turns := spooled_turns(file, workspace.project):
+        source = Given("the proxy's spool", turns)
         report = ingest(workspace, Options(source=source, unattended=not was_asked), notify)
         if report.interrupted:
             raise KeyboardInterrupt
         # An unattended run is silent about what an earlier one set aside.
         aside = State(workspace.local / "state.json", notify).mapping("set_aside")
         causes = [report.waiting, report.stopped, *report.problems]
-        causes += [aside.get(observation.key, "") for observation in source.observations]
+        causes += [aside.get(observation.key, "") for observation in turns]
         if any(causes):
             raise MemwikiError(next(filter(None, causes)))
         notify(f"Ingested {counted(report.ingested, 'turn')} of a conversation.")

@@ -21,6 +21,7 @@ from memwiki.fronts.proxy.replies import read_reply
 from memwiki.sources.events import message_events
 from memwiki.sources.spool import Spool
 from memwiki.store.workspace import Workspace
+from memwiki.text.dates import now_ms
 
 _SWEEP_SECONDS = 30
 
@@ -107,7 +108,7 @@ class Recorder:
         # Only what follows the last answer is new, and on a second try not even that.
         new = [] if is_repeat or known.knows(history.mark) else history.new
         said = [(message, exchange.at) for message in new]
-        said += [] if is_repeat else [(reply, int(time.time() * 1000))]
+        said += [] if is_repeat else [(reply, now_ms())]
         known.save(conversation, history, reply)
         if not exchange.is_off:
             events = [event for message, at in said for event in message_events(message, at)]

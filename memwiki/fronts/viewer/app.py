@@ -22,7 +22,9 @@ from memwiki.fronts.viewer.markdown import IMAGE
 from memwiki.fronts.viewer.site import Site, page_path, page_url
 from memwiki.index import lookup
 from memwiki.privacy.secrets import redact_secrets
-from memwiki.wiki.text import counted, legible, shorten, timestamp
+from memwiki.text.dates import day_of
+from memwiki.text.encoding import legible
+from memwiki.text.prose import counted, shorten
 
 _HERE = Path(__file__).parent
 _HEADERS = {
@@ -54,7 +56,7 @@ def _templates(site: Site) -> Environment:
         "shorten": shorten,
         "fitted": fitted,
         "redacted": redact_secrets,
-        "day": lambda moment: timestamp(moment)[:10] if moment else "",
+        "day": lambda moment: day_of(moment) if moment else "",
         "number": "{:,}".format,
     }
     for name in templates.list_templates():  # compiled now, and not during the first request

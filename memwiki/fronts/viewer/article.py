@@ -15,16 +15,15 @@ from memwiki.fronts.viewer.site import Site
 from memwiki.index import evidence
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.privacy.secrets import redact_secrets
+from memwiki.text.encoding import legible
 from memwiki.wiki.body import Block
-from memwiki.wiki.claims import plain
+from memwiki.wiki.claims import COMMENT, plain, with_ending
 from memwiki.wiki.markup import mask
 from memwiki.wiki.page import PAGES, Page
-from memwiki.wiki.text import legible
+from memwiki.wiki.sessions import entry_date
 
 # A claim's number goes through the markdown parser between two private-use characters.
 _NUMBER = re.compile("\ue000(\\d+)\ue001")
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_CITED_MARKER = re.compile(r"(?:\((?:\[[\d-]{10}\]\([^()\s]+\)(?:, )?){1,3}\))?<!--mw:\w+:\w+-->")
 _TASK = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
@@ -84,7 +83,7 @@ def _source(page: Page) -> Iterator[str]:
                 if block.sealed:  # one with no bullet is a paragraph of its own
                     yield f"{claim.bullet or chr(10)}{_legible(claim.text)}{mark}\n"
                 else:  # it may have taken in a table, or other lines of a person's
-                    text = _CITED_MARKER.sub(mark, _legible(block.source))
+                    text = with_ending(_legible(block.source), mark)
                     yield redact_secrets(_without_comments(text))
                 number += 1
 
@@ -96,7 +95,7 @@ def _legible(text: str) -> str:
 def _without_comments(text: str) -> str:
     """One in code is an example, and stays."""
     prose = mask(text.replace("<!--", "<?--")) if "<!--" in text else ""
-    return _COMMENT.sub(lambda m: "" if prose[m.start()] == "<" else m[0], text)
+    return COMMENT.sub(lambda m: "" if prose[m.start()] == "<" else m[0], text)
 
 
 def _marked(site: Site, page: Page, block: Block | None) -> tuple[list[str], str, str]:
@@ -106,7 +105,7 @@ def _marked(site: Site, page: Page, block: Block | None) -> tuple[list[str], str
     claim, after = block.claim, ""
     kinds = ["human" if block.is_human else "machine", *["superseded"] * block.is_superseded]
     if page.type == "session":
-        kinds += ["entry"] * (" UTC · " in claim.text[:30])
+        kinds += ["entry"] * bool(entry_date(claim.text))
     elif block.section != (PAGES,):
         files = evidence.files_of(site.index, claim.id)
         if not block.is_superseded and (cause := site.drift(plain(claim.text), files)):

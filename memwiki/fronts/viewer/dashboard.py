@@ -10,15 +10,15 @@ from memwiki.errors import MemwikiError
 from memwiki.fronts.viewer.figures import chart
 from memwiki.fronts.viewer.history import ingests_by_day
 from memwiki.fronts.viewer.site import Site
-from memwiki.index import lookup
+from memwiki.index import evidence, lookup, statements
 from memwiki.lint.run import lint
 from memwiki.llm.meter import spending_by_day
 from memwiki.recall.context import DEFAULT_TOKENS, brief
 from memwiki.recall.memory import with_memory
+from memwiki.setup.status import status
 from memwiki.store.layers import stack_around
 from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
-from memwiki.upkeep.status import status
 
 _WAIT_SECONDS = 3
 _FINDINGS = 50
@@ -50,14 +50,14 @@ class Dashboard:
         running = self._jobs
         _, waiting = await asyncio.wait(running.values(), timeout=_WAIT_SECONDS)
         self._jobs = running if waiting else {}
-        count = "SELECT count(*) FROM chunks WHERE claim != '' AND standing = 0"
+
         return {name: job.result() if job.done() else None for name, job in running.items()} | {
             "is_waiting": bool(waiting),
             "budget": DEFAULT_TOKENS,
-            "claims": index.db.execute(count).fetchone()[0],
-            "observations": len(lookup.ledger_keys(index)),
-            "pages": index.db.execute("SELECT count(*) FROM pages").fetchone()[0],
-            "unreadable": lookup.pages(index, "WHERE problem != ''"),
+            "claims": statements.count_claims(index),
+            "observations": len(evidence.keys_in(index)),
+            "pages": lookup.count_pages(index),
+            "unreadable": lookup.unwritable_pages(index),
         }
 
 

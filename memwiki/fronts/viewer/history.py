@@ -6,14 +6,14 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import NamedTuple
 
+from memwiki.git.wiki_history import own_messages, page_commits
 from memwiki.privacy.redactor import scrubbed
-from memwiki.store.branch import ask_git
-from memwiki.wiki.claims import MARKER
-from memwiki.wiki.text import legible, timestamp
+from memwiki.text.dates import day_of
+from memwiki.text.encoding import legible
+from memwiki.wiki.claims import with_bare_dates, without_markers
 
 MOST_COMMITS = 25
 _MOST_LINES = 400
-_PATCH = ("-p", "-U1000000", "--no-color", "--no-ext-diff", "--no-textconv")
 _KINDS = {"+": "added", "-": "removed", "@": "gap"}
 
 
@@ -28,28 +28,18 @@ class Revision(NamedTuple):
 
 def revisions(wiki: Path, path: str) -> list[Revision] | None:
     """The newest first. None where git gave no answer in time."""
-    named = ("--", f":(literal){path}")
-    asked = (
-        "--follow",
-        "--no-show-signature",
-        f"-n{MOST_COMMITS}",
-        "--format=%x00%h%n%as%n%an%n%s",
+    found = page_commits(wiki, path, MOST_COMMITS)
+    return (
+        None
+        if found is None
+        else [Revision(*c[:3], scrubbed(c.subject), _lines(c.diff)) for c in found]
     )
-    log = ask_git(wiki, "log", *asked, *_PATCH, *named)
-    if log is None:
-        return None
-    unsaved = ask_git(wiki, "diff-index", *_PATCH, "HEAD", *named)
-    found = [Revision("", "", "", "Not committed yet", _lines(unsaved))] if unsaved else []
-    for part in log.split("\0")[1:]:
-        commit, date, author, subject, diff = [*legible(part).split("\n", 4), "", "", "", ""][:5]
-        found.append(Revision(commit, date, author, scrubbed(subject), _lines(diff)))
-    return found
 
 
 def _lines(diff: str) -> list[tuple[str, str]]:
     """Git gives both versions whole, since a private span may open far from the change."""
-    text = MARKER.sub("", legible(diff).partition("\n@@")[2].partition("\n")[2])
-    text = re.sub(r"\[([\d-]{10})\]\([^()\s]+\)", r"\1", text)  # a citation, as its date
+    text = without_markers(legible(diff).partition("\n@@")[2].partition("\n")[2])
+    text = with_bare_dates(text)
     old, new = (
         scrubbed("\n".join(line[1:] for line in text.split("\n") if line[:1] in signs)).splitlines()
         for signs in ((" ", "-"), (" ", "+"))
@@ -62,10 +52,8 @@ def _lines(diff: str) -> list[tuple[str, str]]:
 
 def ingests_by_day(wiki: Path) -> Counter[str]:
     """Observations, by the UTC day of their commit."""
-    asked = ("-n5000", "--no-show-signature", "--grep=^memwiki: ", "--format=%x00%at %B")
     days: Counter[str] = Counter()
-    for commit in (ask_git(wiki, "log", *asked) or "").split("\0")[1:]:
-        numbers = re.findall(r"memwiki: ingest ([\d,]+) obs", commit)
-        day = timestamp(int(commit.split()[0]) * 1000)[:10]
-        days[day] += sum(int(number.replace(",", "")) for number in numbers)
+    for at, message in own_messages(wiki):
+        numbers = re.findall(r"memwiki: ingest ([\d,]+) obs", message)
+        days[day_of(at)] += sum(int(number.replace(",", "")) for number in numbers)
     return +days

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
-from memwiki.drift import Code
+from memwiki.code.drift import drift_in
 from memwiki.errors import MemwikiError, Notify
-from memwiki.index import lookup, schema
+from memwiki.index import lookup
 from memwiki.index.database import Index, with_index
 from memwiki.store.workspace import Workspace
+from memwiki.text.encoding import decode
 from memwiki.wiki.frontmatter import split_head
 from memwiki.wiki.links import Link, Targets, find_links
 from memwiki.wiki.names import FOLDERS
-from memwiki.wiki.text import decode
 
 _INSTANT_SECONDS = 0.015
 _PATIENCE = 20
@@ -41,7 +41,7 @@ class Site:
         self._written: dict[str, tuple[str, list[Link]]] = {}
         self._files: set[str] = set()
         self._behind: asyncio.Task[None] | None = None
-        self._code, self._code_until = Code(workspace), 0.0
+        self._drift, self._drift_until = drift_in(workspace), 0.0
         self._link(*self._look())
 
     async def catch_up(self, *, may_lag: bool = False) -> None:
@@ -56,10 +56,10 @@ class Site:
 
     def drift(self, text: str, files: Sequence[str]) -> str:
         start = time.monotonic()
-        if start > self._code_until:
-            self._code, self._code_until = Code(self.workspace), start
-        cause = self._code.drift(text, files)
-        self._code_until += (time.monotonic() - start) * _PATIENCE
+        if start > self._drift_until:
+            self._drift, self._drift_until = drift_in(self.workspace), start
+        cause = self._drift(text, files)
+        self._drift_until += (time.monotonic() - start) * _PATIENCE
         return cause
 
     async def _take_later(self) -> None:
@@ -88,9 +88,9 @@ class Site:
             for path, content in hashes.items()
         }
         self.targets = Targets(path for path in files if not path.startswith("."))
-        names = "SELECT path, name FROM names JOIN pages ON pages.id = page WHERE rank IN (?, ?)"
+
         called: dict[str, list[str]] = defaultdict(list)
-        for path, name in self.index.db.execute(names, (schema.BY_TITLE, schema.BY_ALIAS)):
+        for path, name in lookup.titles_and_aliases(self.index):
             called[path].append(name)
         for path, known in called.items():
             self.targets.add_names(path, known)

@@ -1,6 +1,5 @@
 """What each address shows. A view gives a template's name and its values."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,38 +7,28 @@ from memwiki.fronts.viewer import history
 from memwiki.fronts.viewer.article import article
 from memwiki.fronts.viewer.figures import graph
 from memwiki.fronts.viewer.site import Site
-from memwiki.index import evidence, lookup, schema
+from memwiki.index import evidence, lookup, schema, statements
 from memwiki.index.schema import PageRow
 from memwiki.recall.query import find
 from memwiki.recall.why import reasons
+from memwiki.text.words import fold
 from memwiki.wiki import catalog
-from memwiki.wiki.names import fold
 from memwiki.wiki.page import Page
 
 View = tuple[str, dict[str, Any]]
 _LISTED, _ON_THE_OVERVIEW, _NEIGHBOURS = 100, 6, 200
-_STANDING = "redirect = '' AND status != 'archived'"
 
 
 def overview(site: Site) -> View:
     index = site.index
-    clause = f"WHERE path GLOB ? AND {_STANDING} ORDER BY updated DESC, claims DESC LIMIT ?"
-    groups = {
-        folder: lookup.pages(index, clause, _under(folder), _ON_THE_OVERVIEW)
-        for folder in site.folders
-    }
-    groups[""] = lookup.pages(index, "WHERE path NOT GLOB '*/*' ORDER BY path LIMIT 30")
-    repos = lookup.pages(
-        index, "WHERE type = 'entity' AND kind = 'repo' ORDER BY claims DESC LIMIT 1"
-    )
-    home = lookup.page_named(index, site.workspace.project) or next(iter(repos), None)
+    groups = {name: lookup.latest_in_folder(index, name, _ON_THE_OVERVIEW) for name in site.folders}
+    groups[""] = lookup.top_level_pages(index, 30)
+    home = lookup.project_page(index, site.workspace.project)
     return "overview", {"home": home, "groups": {name: g for name, g in groups.items() if g}}
 
 
 def folder(site: Site, name: str, start: int) -> View | None:
-    order = "created DESC" if name == "sessions" else "title COLLATE NOCASE"
-    clause = f"WHERE path GLOB ? AND redirect = '' ORDER BY {order}, path LIMIT ? OFFSET ?"
-    pages = lookup.pages(site.index, clause, _under(name), _LISTED + 1, start)
+    pages = lookup.in_folder(site.index, name, _LISTED + 1, start)
     return ("folder", {"name": name, **_paged(pages, start)}) if pages else None
 
 
@@ -77,22 +66,23 @@ def claim_evidence(site: Site, claim: str) -> View | None:
     row = lookup.page_of_claim(index, claim)
     if not row or not (found := reasons(index, row, claim)):
         return None
-    clause = (
-        f"WHERE page = ? AND entry = ? AND meaning != 'entry' AND standing != {schema.SUPERSEDED}"
-    )
     sources = []
     for source in found[0].evidence:
         session = lookup.page_at(index, source.session)
-        facts = lookup.chunks(index, clause, session.id, source.observation[:12]) if session else []
+        facts = [
+            chunk
+            for chunk in (statements.on_page(index, session.id) if session else ())
+            if chunk.entry == source.observation[:12]
+            and chunk.meaning != "entry"
+            and chunk.standing != schema.SUPERSEDED
+        ]
         sources.append((source, session, facts))
     files = evidence.files_of(index, claim)
     return "evidence", {"row": row, "reason": found[0], "sources": sources[::-1], "files": files}
 
 
 def timeline(site: Site, start: int) -> View:
-    clause = """WHERE type IN ('session', 'decision') AND redirect = '' AND path NOT GLOB '*-part-*'
-        ORDER BY created DESC, type, path LIMIT ? OFFSET ?"""
-    values = _paged(lookup.pages(site.index, clause, _LISTED + 1, start), start)
+    values = _paged(lookup.timeline(site.index, _LISTED + 1, start), start)
     cited = {p.path: _rows(site, site.incoming.get(p.path, [])[:12]) for p in values["pages"]}
     return "timeline", {**values, "cited": cited}
 
@@ -100,19 +90,13 @@ def timeline(site: Site, start: int) -> View:
 def search(site: Site, text: str, limit: int) -> View:
     """By keyword alone, since an embeddings endpoint would be an outside request."""
     start = fold(text)
-    clause = """JOIN names ON names.page = pages.id WHERE name >= ? AND name < ? AND redirect = ''
-        AND type != 'session' ORDER BY length(name), path LIMIT 4"""
-    begun = lookup.pages(site.index, clause, start, f"{start}\U0010ffff") if start else []
+    begun = lookup.with_name_starting(site.index, start, 4) if start else []
     hits = find(site.index, text, lambda _: None, "", limit, by_meaning=False) if start else []
     results = {page: (page.lead, False) for page in begun}
     for hit in hits:
         said = hit.chunks[0].text if hit.chunks else hit.page.lead
         results[hit.page] = said, hit.standing == schema.SUPERSEDED
     return "search", {"text": text, "results": list(results.items())[:limit]}
-
-
-def _under(name: str) -> str:
-    return re.sub(r"[*?\[]", r"[\g<0>]", name) + "/*"
 
 
 def _paged(pages: list[PageRow], start: int) -> dict[str, Any]:
@@ -126,5 +110,4 @@ def _paged(pages: list[PageRow], start: int) -> dict[str, Any]:
 def _rows(site: Site, paths: Iterable[str]) -> list[PageRow]:
     """Knowledge before sessions."""
     some = sorted(paths, key=lambda path: path.startswith("sessions/"))[:_NEIGHBOURS]
-    clause = f"WHERE path IN ({', '.join('?' * len(some))}) ORDER BY type = 'session', title"
-    return lookup.pages(site.index, clause, *some)
+    return lookup.pages_at(site.index, some)

@@ -11,7 +11,7 @@ from memwiki.errors import MemwikiError
 from memwiki.sources.database import open_read_only
 from memwiki.sources.events import Event, message_events
 from memwiki.sources.transcripts.lines import Session
-from memwiki.wiki.text import LAST_MOMENT
+from memwiki.text.dates import LAST_MOMENT
 
 _STRUCTURED = "\0json:"
 

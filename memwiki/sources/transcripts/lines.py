@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from memwiki import limits
 from memwiki.sources.events import Event
-from memwiki.wiki.text import detect_encoding, parse_moment
+from memwiki.text.dates import parse_moment
+from memwiki.text.encoding import open_text
 
 Record = dict[str, Any]
 
@@ -21,9 +22,7 @@ class Session(NamedTuple):
 
 def records(path: Path, problems: list[str] | None = None) -> Iterator[Record]:
     """A half-written last line is left for the next run. A huge line is an image or an output."""
-    with path.open("rb") as raw:
-        codec = detect_encoding(raw.read(4)).codec
-    with path.open(encoding=codec, errors="replace", newline="\n") as file:
+    with open_text(path, "replace", newline="\n") as file:
         damaged, is_rest = [], False
         for number, line in enumerate(iter(lambda: file.readline(limits.TURN_LINE_CHARS), ""), 1):
             skips, is_rest = is_rest, not line.endswith("\n")

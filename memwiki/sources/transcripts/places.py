@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
+from memwiki.git.folders import git_top, main_worktree
 from memwiki.sources.transcripts.source import Transcripts, sessions_in
-from memwiki.store.branch import ask_git
-from memwiki.store.workspace import Workspace, git_top, main_worktree
-from memwiki.wiki.text import counted
+from memwiki.store.workspace import Workspace
+from memwiki.text.prose import counted
 
 AGENTS = {
     "claude-code": ("Claude Code", "CLAUDE_CONFIG_DIR", ".claude", "projects"),
@@ -23,14 +23,12 @@ def place_of(agent: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / usual).expanduser() / inner
 
 
-class Repository:
-    """Its worktrees, since a session may have run in any of them."""
+class Worktrees:
+    """A repository's, since a session may have run in any of them."""
 
     def __init__(self, workspace: Workspace) -> None:
-        top = git_top(workspace.root) or workspace.root
-        listed = (ask_git(top, "worktree", "list", "--porcelain") or "").splitlines()
-        self._main = main_worktree(top)
-        self.roots = {top, *(Path(line[9:]) for line in listed if line.startswith("worktree "))}
+        self._main = main_worktree(workspace.top)
+        self.roots = workspace.code.worktrees() if workspace.code else {workspace.top}
 
     def holds(self, folder: str) -> bool:
         with suppress(OSError, ValueError):
@@ -41,14 +39,14 @@ class Repository:
         return False
 
 
-def transcripts_of(agent: str, repository: Repository | None) -> Transcripts:
-    """Without a repository, all that the agent has."""
+def transcripts_of(agent: str, worktrees: Worktrees | None) -> Transcripts:
+    """Without `worktrees`, all that the agent has."""
     place = place_of(agent)
     if agent == "claude-code":
         # Each folder's name is the path that the agent was started in, with dashes.
         names = (
-            {re.sub(r"[^a-zA-Z0-9]", "-", str(r))[:200] for r in repository.roots}
-            if repository
+            {re.sub(r"[^a-zA-Z0-9]", "-", str(r))[:200] for r in worktrees.roots}
+            if worktrees
             else {""}
         )
         files = [file for name in names for file in place.glob(f"{name}*/*.jsonl")]
@@ -57,18 +55,18 @@ def transcripts_of(agent: str, repository: Repository | None) -> Transcripts:
     else:
         files = [place] * place.is_file()
     label = f"{AGENTS[agent][0]}'s transcripts"
-    return Transcripts(label, sorted(set(files)), repository.holds if repository else bool)
+    return Transcripts(label, sorted(set(files)), worktrees.holds if worktrees else bool)
 
 
 def transcripts_hint(workspace: Workspace) -> str:
     """What a user without claude-mem could ingest instead; empty if there is nothing."""
-    repository = None if workspace.is_global else Repository(workspace)
+    worktrees = None if workspace.is_global else Worktrees(workspace)
     found: dict[str, list[Path]] = {}
     for agent in AGENTS:
-        for file in transcripts_of(agent, repository).files:
+        for file in transcripts_of(agent, worktrees).files:
             with suppress(OSError, MemwikiError):
                 for session in sessions_in(file):
-                    if not repository or repository.holds(session.folder):
+                    if not worktrees or worktrees.holds(session.folder):
                         found.setdefault(agent, []).append(file)
     if not found:
         return ""

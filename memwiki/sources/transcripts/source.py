@@ -2,16 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from memwiki.errors import MemwikiError, describe_os_error
+from memwiki.git.folders import git_top, main_worktree
 from memwiki.sources.database import is_database
 from memwiki.sources.observation import Observation
+from memwiki.sources.source import Selection, Source
 from memwiki.sources.transcripts import claude_code, codex, hermes
 from memwiki.sources.transcripts.lines import Session, records
-from memwiki.store.workspace import git_top, main_worktree
+from memwiki.wiki.claims import digest
 
 _OPENING_RECORDS = 200
 
@@ -41,24 +45,31 @@ def transcripts_under(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.parent.name != "subagents" and path.is_file())
 
 
-class Transcripts:
+class Transcripts(Source):
     def __init__(
         self, label: str, files: Sequence[Path], is_here: Callable[[str], bool] = lambda _: True
     ) -> None:
         """`is_here` is given the folder of each session, and says whether to take it."""
-        self.label, self.files, self._is_here = label, list(files), is_here
-        self.problems: list[str] = []
-        self.projects: Sequence[str] = ()
-        """The names to look for in a folder that is not on this machine."""
-        self.was_taken: Callable[[str], bool] = lambda _: False
-        self.keys: dict[Path, list[str]] = {}
-        """Of each file that was read to its end."""
+        super().__init__(label)
+        self.files, self._is_here = files, is_here
+        self._read: dict[str, tuple[str, list[str]]] = {}
+        """For each file that was read to its end: its cursor so far, and the keys that are new."""
 
-    def read(self) -> Iterator[Observation]:
+    def read(self, selection: Selection) -> Iterator[Observation]:
+        """A file that has not changed, and whose turns are all in the ledger, is not opened."""
+        saved = selection.cursors.mapping("transcripts") if selection.cursors else {}
         for path in self.files:
-            keys, before = [], len(self.problems)
+            stamp, before = _stamp(path, selection.rules), len(self.problems)
+            old_stamp, *keys = saved.get(str(path), "-").split()
+            if old_stamp == stamp and all(map(selection.is_done, keys)):
+                self._read[str(path)], self.resumed = (
+                    (" ".join([stamp, *keys]), []),
+                    self.resumed or bool(keys),
+                )
+                continue
+            keys = []
             try:
-                for observation in self._observations(path):
+                for observation in self._observations(path, selection):
                     keys.append(observation.key)
                     yield observation
             except OSError as error:
@@ -66,29 +77,42 @@ class Transcripts:
             except MemwikiError as error:
                 self.problems.append(str(error))
             if len(self.problems) == before:
-                self.keys[path] = keys
+                self._read[str(path)] = stamp, keys
 
-    def _observations(self, path: Path) -> Iterator[Observation]:
+    def add_cursor(self, cursors: dict[str, Any], kept: Set[str]) -> None:
+        for file, (known, keys) in self._read.items():
+            cursors.setdefault("transcripts", {})[file] = " ".join(
+                [known, *(key for key in keys if key in kept)]
+            )
+
+    def _observations(self, path: Path, selection: Selection) -> Iterator[Observation]:
         from memwiki.sources.turns import observations_of  # slow, and an idle poll reads no file
 
         for name, folder, events in sessions_in(path, self.problems):
             if self._is_here(folder):
-                project = unicodedata.normalize("NFC", self._project(folder))
+                project = unicodedata.normalize("NFC", _project(folder, selection.projects))
                 yield from observations_of(
-                    events, name, project, folder=folder, was_taken=self.was_taken
+                    events, name, project, folder=folder, was_taken=selection.was_taken
                 )
 
-    def _project(self, folder: str) -> str:
-        """As claude-mem names it: the repository, and after a slash the worktree."""
-        try:
-            top = (
-                git_top(Path(folder))
-                if Path(folder).is_absolute() and Path(folder).is_dir()
-                else None
-            )
-        except (OSError, ValueError):
-            top = None
-        if top:
-            return "/".join(dict.fromkeys([main_worktree(top).name, top.name]))
-        parts = [part for part in re.split(r"[/\\]", folder) if part] or [""]
-        return next((part for part in reversed(parts) if part in self.projects), parts[-1])
+
+def _project(folder: str, wanted: Sequence[str]) -> str:
+    """As claude-mem names it: the repository, and after a slash the worktree."""
+    try:
+        top = (
+            git_top(Path(folder)) if Path(folder).is_absolute() and Path(folder).is_dir() else None
+        )
+    except (OSError, ValueError):
+        top = None
+    if top:
+        return "/".join(dict.fromkeys([main_worktree(top).name, top.name]))
+    parts = [part for part in re.split(r"[/\\]", folder) if part] or [""]
+    return next((part for part in reversed(parts) if part in wanted), parts[-1])
+
+
+def _stamp(file: Path, rules: str) -> str:
+    sizes = []
+    for part in (file, Path(f"{file}-wal")):
+        with suppress(OSError):
+            sizes.append(((info := part.stat()).st_size, info.st_mtime_ns))
+    return digest(repr(sizes), rules)[:16]

@@ -1,0 +1,169 @@
+"""One consolidation. Each step sees what the steps before it did, and all make one commit."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+
+from memwiki.consolidate import by_model, duplicates, fading, overview, skills
+from memwiki.consolidate.tidying import Tidying, standing_claims
+from memwiki.edit.changeset import diff_of
+from memwiki.edit.publish import add_listings, publish
+from memwiki.edit.relink import is_linked_by_hand, mend_broken_links
+from memwiki.edit.wiki_map import WikiMap
+from memwiki.edit.writer import Writer, writing
+from memwiki.errors import MemwikiError, Notify
+from memwiki.index import lookup
+from memwiki.index.database import Index, open_index, with_index
+from memwiki.llm.models import Models, destination
+from memwiki.llm.provider import BatchError
+from memwiki.store.settings import Configuration, load_configuration
+from memwiki.store.shell import join_command
+from memwiki.store.state import State
+from memwiki.store.workspace import Workspace
+from memwiki.text.dates import now_ms
+from memwiki.text.likeness import similar_titles
+from memwiki.text.prose import counted
+from memwiki.wiki.catalog import log_line
+from memwiki.wiki.heads import MACHINE_KEYS
+
+
+@dataclass
+class Consolidated:
+    done: list[str] = field(default_factory=list)
+    proposals: list[str] = field(default_factory=list)
+    waiting_for_a_model: int = 0
+    diff: str = ""
+    writer: Writer | None = None
+
+
+def consolidate(
+    workspace: Workspace,
+    notify: Notify,
+    provider: str | None,
+    model: str | None,
+    *,
+    dry_run: bool = False,
+    unattended: bool = False,
+) -> Consolidated:
+    configuration = load_configuration(workspace, notify, provider, model)
+    with_model = not dry_run and configuration.settings.provider != "offline"
+
+    def tidied(index: Index) -> "_Run":
+        return _Run(index, configuration, notify).tidied(with_model)
+
+    def preview(index: Index) -> Consolidated:
+        run = tidied(index)
+        if run.changeset.log:
+            add_listings(run.changeset, configuration.redactor, workspace.wiki_repository(), index)
+        changes = sorted(run.changeset.changes(), key=lambda change: change.is_ledger)
+        run.result.diff = diff_of(changes, f"{workspace.wiki.name}/")
+        return run.result
+
+    if dry_run:
+        return with_index(workspace, notify, preview, write=False)
+    with (
+        writing(workspace, "consolidate", notify, configuration) as writer,
+        open_index(workspace, notify) as index,
+    ):
+        if not (waiting := writer.why_wait(unattended)):
+            run = tidied(index) if with_model else index.attempt(tidied)
+            waiting = writer.why_wait(unattended)  # the model may have taken minutes
+        if waiting:
+            raise MemwikiError(f"Not consolidating now: {waiting}.")
+        publish(writer, run.changeset, index)
+        run.seen.save(**run.fingerprints)
+    run.result.writer = writer
+    return run.result
+
+
+class _Run:
+    def __init__(self, index: Index, configuration: Configuration, notify: Notify) -> None:
+        self._index, self._configuration, self._notify = index, configuration, notify
+        self._tidying = Tidying(index)
+        self.changeset, self.result = self._tidying.changeset, Consolidated(self._tidying.done)
+        self.seen = State(index.workspace.cache / "consolidated.json", notify)
+        self.fingerprints: dict[str, str] = {}
+        """Of the pages that the model saw. One goes to it again only once its claims change."""
+
+    def tidied(self, with_model: bool) -> "_Run":
+        tidying, done = self._tidying, self.result.done
+        wiki = WikiMap(self.changeset, self._notify)
+        self._delete_emptied_pages(wiki)
+        self.result.proposals = list(_merges_to_propose(wiki))
+        self._step(duplicates.merge_plain_duplicates)
+        advised = self._ask_the_model(with_model)
+        self._step(skills.archive_outdated)
+        self._step(skills.promote_plain_procedures)
+        self._step(fading.archive_faded)
+        if (days := self._configuration.team.retention_days) is not None:
+            self._step(partial(fading.drop_old_facts, days=days))
+        self._step(overview.keep_overview)
+        self.changeset.message = "\n".join(["memwiki: consolidate", "", *done[:50]])
+        if done:
+            self.changeset.log = [
+                log_line(now_ms(), f"consolidate: {counted(len(done), 'change')}")
+            ]
+        for row in filter(None, (lookup.page_at(self._index, path) for path in advised)):
+            self.fingerprints[row.path] = by_model.fingerprint(
+                by_model.claims_to_show(tidying, row)
+            )
+        return self
+
+    def _step(self, step: Callable[[Tidying], None]) -> None:
+        step(self._tidying)
+        self._tidying.settle()
+
+    def _delete_emptied_pages(self, wiki: WikiMap) -> None:
+        """`ingest --redo` archives a page whose claims have all gone elsewhere."""
+        gone = set()
+        for row in lookup.knowledge_pages(self._index):
+            if row.status != "archived" or row.claims > 1 or row.is_human or row.pinned:
+                continue
+            page = wiki.page(row.path)
+            has_claims = standing_claims(page) or any(b.is_superseded for b in page.blocks)
+            has_own_keys = not page.head.values.keys() <= MACHINE_KEYS or " #" in page.head.raw
+            if not (has_claims or has_own_keys or is_linked_by_hand(wiki, row.path)):
+                wiki.put(row.path, None)
+                gone.add(row.path)
+                self.result.done.append(f"{row.path}: deleted, having no claims left")
+        if gone:
+            mend_broken_links(wiki, only_to=gone)
+            self._index.put(self.changeset.changes())
+
+    def _ask_the_model(self, may_ask: bool) -> list[str]:
+        """Gives the pages that it saw."""
+        (settings, _, redactor), notify = self._configuration, self._notify
+        waiting = [
+            row
+            for row in lookup.knowledge_pages(self._index)
+            if row.status != "archived" and row.type != "skill"
+            if len(chunks := by_model.claims_to_show(self._tidying, row)) >= by_model.FEWEST_CLAIMS
+            if self.seen.text(row.path) != by_model.fingerprint(chunks)
+        ]
+        advised = []
+        try:
+            if may_ask and waiting:
+                with closing(Models(self._index.workspace, settings, notify)) as models:
+                    notify(f"Sending {counted(len(waiting), 'page')} to {destination(settings)}.")
+                    for row in waiting:
+                        try:
+                            self._step(
+                                partial(
+                                    by_model.advise_on, row=row, models=models, redactor=redactor
+                                )
+                            )
+                        except BatchError as error:
+                            notify(f"{row.path} is left as it is: {error}.")
+                        advised.append(row.path)
+        except MemwikiError as error:
+            notify(f"{error}\nGoing on with what needs no model.")
+        self.result.waiting_for_a_model = len(waiting) - len(advised)
+        return advised
+
+
+def _merges_to_propose(wiki: WikiMap) -> Iterator[str]:
+    """For pages that may be about one subject, of whatever types: the smaller into the larger."""
+    for pair in similar_titles({o.path: o.title for o in wiki.knowledge() if o.type}):
+        smaller, larger = sorted(pair, key=lambda path: len(wiki.outlines[path].claims))
+        yield join_command(["memwiki", "mv", smaller[:-3], larger[:-3], "--merge"])

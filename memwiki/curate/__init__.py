@@ -1,0 +1,1 @@
+"""Changes that a person asks for by hand: remember, mv and undo."""

@@ -1,0 +1,180 @@
+"""Turn what must go into changes to the pages, the log and the ledger."""
+
+import posixpath
+import re
+
+from memwiki.edit.relink import mend_broken_links, move_pages
+from memwiki.forget.scope import ForgetScope
+from memwiki.index import evidence, lookup
+from memwiki.text.encoding import decode
+from memwiki.text.lines import split_lines
+from memwiki.wiki import catalog, heads
+from memwiki.wiki.claims import Citation, cite, digest, with_citations
+from memwiki.wiki.forgotten import (
+    KEY,
+    MARKS_FILE,
+    heading_words,
+    line_mark,
+    mark_lines,
+    page_mark,
+    retitle,
+    session_title,
+    title_mark,
+    without_forgotten,
+)
+from memwiki.wiki.ledger import FORGOTTEN
+from memwiki.wiki.links import wikilink
+from memwiki.wiki.names import slugify, stem_of
+from memwiki.wiki.page import Page
+from memwiki.wiki.passages import Passage, wording_of
+from memwiki.wiki.sessions import LOGGED_SESSION, entry_date
+
+
+def new_name(page: Page) -> tuple[str, str]:
+    """The path and title of a page whose own would give the forgotten away."""
+    title = f"{page.type.title()} {int(digest(page.path)[:5], 16)}"
+    return f"{posixpath.dirname(page.path)}/{slugify(title)}.md", title
+
+
+def erase(scope: ForgetScope) -> None:
+    """Fill the changeset of the scope's wiki."""
+    contents, wiki = scope.contents, scope.contents.wiki
+    wiki.changeset.withdraws = True
+    _mark_forgotten(scope)
+    names = {path: new_name(contents.pages[path]) for path in scope.renamed}
+    for path in contents.pages:
+        if path in scope.pages:
+            wiki.put(path, None)
+        elif (data := _thinned(scope, path, names).to_bytes()) != wiki.read(path):
+            if problem := wiki.outlines[path].read_only:
+                raise wiki.unwritable(path, problem)
+            wiki.put(path, data)
+    mend_broken_links(wiki, scope.pages)
+    if names:
+        moves = {old: new for old, (new, _) in names.items()}
+        move_pages(wiki, moves, {old: wiki.read(old) or b"" for old in moves})
+    if log := wiki.read(catalog.LOG):
+        text, encoding = decode(log)
+        old = dict.fromkeys(split_lines(text))
+        pairs = ((line, _log_line(scope, line)) for line in split_lines(text))
+        lines = (new for line, new in pairs if new == line or new not in old)
+        wiki.put(catalog.LOG, encoding.encode("".join(lines)))
+    for path in (change.path for change in wiki.changeset.changes() if change.is_ledger):
+        if problem := lookup.file_problem(contents.index, path):
+            raise wiki.unwritable(path, problem)
+
+
+def _mark_forgotten(scope: ForgetScope) -> None:
+    """What goes keeps its evidence, which tells `consolidate` not to make it again."""
+    contents, changeset = scope.contents, scope.contents.wiki.changeset
+    marks = {p.id for p in scope.gone if p.blocks[0].claim} | scope.titles.keys()
+    marks |= {key[:12] for key in scope.whole}
+    for number, key in enumerate(sorted(scope.keys)):
+        entry = changeset.revise(contents.index, key)
+        entry.state, entry.forgotten = FORGOTTEN, [] if number else sorted(marks)
+        if key in scope.whole:
+            entry.removed = sorted(set(evidence.claims_of(contents.index, key)) - marks)
+    changeset.settle()
+    # A person's line is marked by its words, as its copies go too. A page's lines count only on it.
+    unobserved = {
+        line_mark(p) if p.is_human and p.page.path not in scope.pages else p.id
+        for p in scope.gone
+        if p.is_human or not scope.keys
+    }
+    if unobserved := unobserved | set(map(page_mark, scope.pages)):
+        changeset.append(MARKS_FILE, mark_lines(unobserved))
+
+
+def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -> Page:
+    page, passages = scope.contents.pages[path], scope.contents.on[path]
+    marks = {p.id for p in passages if p in scope.gone and not p.is_human}
+    if scope.titles:
+        titles = [page.title, *(heading_words(b) for b in page.blocks if b.kind == "heading")]
+        marks |= scope.titles.keys() & map(title_mark, titles)
+    for passage in passages:
+        if passage not in scope.gone:
+            _mend_citations(scope, passage)
+            _relabel(passage, names)
+        elif passage.is_human:
+            passage.remove_by_hand()
+    _mend_head(page, scope, names)
+    if marks:
+        page = without_forgotten(page, marks)
+        if page.head.raw:
+            page.head = page.head.with_items(KEY, sorted(marks))
+        if page.head.word("authored_by") == "memwiki":
+            lower = min(heads.confidence(page), page.head.number("confidence") or 1)
+            page.head = page.head.with_value("confidence", lower)
+    return page
+
+
+def _mend_citations(scope: ForgetScope, passage: Passage) -> None:
+    contents, page, block = scope.contents, passage.page, passage.blocks[0]
+    if not block.claim or not block.claim.citations:
+        return
+
+    def cited(keys: set[str]) -> set[Citation]:
+        firsts = (first for key in keys for first in contents.facts[key][:1])
+        return {cite(page.path, p.page.path, entry_date(p.wording.text)) for p in firsts}
+
+    keys = contents.behind(passage)
+    living = cited(keys - scope.whole)
+    dead = {cite(page.path, path, "").target for path in scope.pages}
+    dead |= {c.target for c in cited(keys & scope.whole)} - {c.target for c in living}
+    kept = tuple(c for c in block.claim.citations if c.target not in dead)
+    if kept == block.claim.citations:
+        return
+    if passage.link and not living:  # the link stands for as long as its page does
+        others = scope.staying(contents.on.get(passage.link, []))
+        living = set(
+            sorted(cited({k for p in others for k in contents.behind(p)} - scope.whole))[:1]
+        )
+    claim = block.claim._replace(citations=kept).citing(() if kept else living)
+    if block.machine_claim:
+        page.rewrite(block, claim)
+    else:
+        block.source = with_citations(block.source, claim.citations)
+
+
+def _relabel(passage: Passage, names: dict[str, tuple[str, str]]) -> None:
+    block = passage.blocks[0]
+    if (
+        names
+        and (claim := block.machine_claim)
+        and (text := _relabelled(claim.text, names)) != claim.text
+    ):
+        passage.page.rewrite(block, claim._replace(text=text))
+
+
+def _relabelled(text: str, names: dict[str, tuple[str, str]]) -> str:
+    for old, new in names.items():
+        text = re.sub(rf"\[\[{re.escape(old[:-3])}(?:\|[^\]]*)?\]\]", wikilink(*new), text)
+    return text
+
+
+def _mend_head(page: Page, scope: ForgetScope, names: dict[str, tuple[str, str]]) -> None:
+    for key in ("related", "prerequisites", "superseded_by"):
+        items = page.head.items(key)
+        kept = [i for i in items if f"{i.strip('[]').partition('|')[0]}.md" not in scope.pages]
+        if (kept := [_relabelled(item, names) for item in kept]) != items:
+            page.head = page.head.with_value(key, kept)
+    if page.path in names:
+        path, title = names[page.path]
+        retitle(page, title)
+        page.head = page.head.with_value("slug", stem_of(path)).with_value("aliases", [])
+
+
+def _log_line(scope: ForgetScope, line: str) -> str:
+    def relabelled(link: re.Match[str]) -> str:
+        title = session_title(link[2])
+        page = scope.contents.pages.get(link[2])
+        if link[2] in scope.pages or (not page and title_mark(link[1]) in scope.returned):
+            return title
+        is_retitled = page is not None and page.title == title
+        return f"[{title}]({link[2]})" if is_retitled else link[0]
+
+    line = LOGGED_SESSION.sub(relabelled, line)
+    for path in scope.pages | scope.renamed:
+        line = re.sub(rf"`?(?<![\w/-]){re.escape(path)}`?", "a forgotten page", line)
+    is_own = re.match(r"[-*] \d{4}-\d\d-\d\d \d\d:\d\d ", line)
+    return "" if is_own and any(map(wording_of(line).repeats, scope.seeds)) else line

@@ -1,0 +1,140 @@
+"""Show what goes, ask, and write it as one commit."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from memwiki.edit.changeset import Changeset, by_path
+from memwiki.edit.publish import publish
+from memwiki.edit.relink import is_linked_by_hand
+from memwiki.edit.wiki_map import WikiMap
+from memwiki.edit.writer import Writer, writing
+from memwiki.errors import MemwikiError, Notify
+from memwiki.forget.contents import Contents
+from memwiki.forget.erase import erase, new_name
+from memwiki.forget.scope import ForgetScope
+from memwiki.forget.target import NoMatchError, find_target
+from memwiki.index import evidence
+from memwiki.index.database import Index, delete_caches, with_index
+from memwiki.store.workspace import Workspace
+from memwiki.text.prose import counted
+from memwiki.wiki.claims import digest
+
+_HISTORY = "Git history still has it, here and in every clone. If it was a secret, revoke it."
+_NO_HISTORY = "This wiki is not in git. Any backup or git history of it still has the text."
+
+
+class Plan(NamedTuple):
+    preview: str
+    summary: str
+    """Counts only, since it goes into the log and the commit message."""
+    changeset: Changeset
+
+
+class Forgotten(NamedTuple):
+    plan: Plan
+    writer: Writer
+
+    @property
+    def report(self) -> str:
+        return f"Forgot {self.plan.summary}. {_HISTORY if self.writer.repository else _NO_HISTORY}"
+
+
+def forget(
+    workspace: Workspace,
+    what: str,
+    notify: Notify,
+    agrees: Callable[[str], bool] | None = None,
+    *,
+    machine_only: bool = False,
+) -> Forgotten | None:
+    """`agrees` is shown the preview while no lock is held. None where it says no."""
+    shown = _plan(workspace, what, notify, machine_only).preview if agrees else ""
+    if agrees and not agrees(shown):
+        return None
+    with writing(workspace, "forget", notify) as writer:
+        plan = _plan(workspace, what, notify, machine_only)
+        if agrees and plan.preview != shown:
+            raise MemwikiError(
+                "The wiki changed meanwhile, so nothing was forgotten. Run it again."
+            )
+        # The log drops a line that it already has, and `undo` must see each one.
+        tag = digest(*(repr(change.base) for change in by_path(plan.changeset.changes())))[:7]
+        plan.changeset.describe(f"forget {plan.summary} ({tag})")
+        try:
+            publish(writer, plan.changeset)
+        finally:
+            delete_caches(workspace, notify, "index-*", "vectors.sqlite*")
+    return Forgotten(plan, writer)
+
+
+def forget_claim(workspace: Workspace, what: str, notify: Notify) -> str:
+    """For agents: only what the machine wrote, and with no question."""
+    done = forget(workspace, what, notify, machine_only=True)
+    return f"{done.plan.preview}\n\n{done.report}" if done else ""
+
+
+def has_match(workspace: Workspace, what: str, notify: Notify) -> bool:
+    def look(index: Index) -> bool:
+        try:
+            find_target(Contents(WikiMap(Changeset(workspace), notify), index), what, set())
+        except MemwikiError as error:  # several matches count too
+            return not isinstance(error, NoMatchError)
+        return True
+
+    return workspace.wiki.is_dir() and with_index(workspace, notify, look, write=False)
+
+
+def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -> Plan:
+    def plan(index: Index) -> Plan:
+        contents = Contents(WikiMap(changeset := Changeset(workspace), notify), index)
+        forgotten = evidence.forgotten_marks(index)
+        target = find_target(contents, what, forgotten)
+        if machine_only:
+            claims = [p for p in target.passages if not p.is_human and p.id != p.entry]
+            if target.is_section or (not claims and not target.again):
+                kind = "a page or session" if target.pages else "not a claim that memwiki wrote"
+                raise MemwikiError(f"That is {kind}. A person can remove it with `memwiki forget`.")
+            target = target._replace(passages=claims)
+        if unread := set(target.pages) - contents.pages.keys():
+            raise MemwikiError(f"{workspace.wiki / min(unread)} cannot be read. Mend or delete it.")
+        scope = ForgetScope(contents, target, forgotten, machine_only)
+        preview = "\n".join([*_going(scope), *_staying(scope)])
+        erase(scope)
+        if all(change.is_ledger for change in changeset.changes()):
+            raise MemwikiError("That is already forgotten.")
+        summary = counted(len(scope.gone), "passage")
+        summary += f" and {counted(len(scope.pages), 'page')}" if scope.pages else ""
+        return Plan(preview or "log.md: a forgotten title goes", summary, changeset)
+
+    return with_index(workspace, notify, plan, write=False)
+
+
+def _going(scope: ForgetScope) -> Iterator[str]:
+    contents = scope.contents
+    for path, page in sorted(contents.pages.items(), key=lambda p: (p[1].type == "session", p[0])):
+        passages = [passage for passage in contents.on[path] if passage in scope.gone]
+        if path in scope.pages:
+            yield f"{path}: the whole page, “{page.title}”"
+        elif path in scope.renamed:
+            yield f"{path}: becomes {new_name(page)[0]}, since its title says the same"
+        elif passages:
+            yield f"{path}:"
+        for passage in passages:
+            yield f"  - {'(by a person) ' * passage.is_human}{passage.wording.text}"
+    if scope.titles:
+        yield "Headings and session titles:"
+        yield from (f"  - {title}" for title in scope.titles.values())
+
+
+def _staying(scope: ForgetScope) -> Iterator[str]:
+    contents = scope.contents
+    standing = scope.staying(contents.passages)
+    if scope.keys:
+        yield f"Never ingested again: {counted(len(scope.keys), 'observation')}."
+    if kin := [claim for claim in scope.standing_claims() if contents.behind(claim) & scope.keys]:
+        yield f"Kept, resting on other facts or evidence: {counted(len(kin), 'claim')}."
+    for passage in [p for p in standing if not p.link and scope.is_repeated_in(p.wording)][:20]:
+        yield f"Kept, though it has the same words: {passage.id} in {passage.page.path}."
+    for path in sorted(scope.pages):
+        if is_linked_by_hand(contents.wiki, path):
+            yield f"Kept: any link that a person wrote to {path}. `memwiki lint` lists them."

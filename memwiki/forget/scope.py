@@ -1,0 +1,211 @@
+"""All that must go with a target: its copies, the facts behind it, and what rests on it alone."""
+
+from collections.abc import Iterable, Set
+
+from memwiki.edit.relink import is_linked_by_hand
+from memwiki.forget.contents import Contents
+from memwiki.forget.target import Target
+from memwiki.index import evidence
+from memwiki.text.likeness import Wording
+from memwiki.wiki.forgotten import heading_words, title_mark
+from memwiki.wiki.heads import MACHINE_KEYS
+from memwiki.wiki.ledger import ledger_path
+from memwiki.wiki.page import Page
+from memwiki.wiki.passages import Passage, wording_of
+from memwiki.wiki.sessions import without_time
+
+
+class ForgetScope:
+    def __init__(
+        self, contents: Contents, target: Target, forgotten: Set[str], machine_only: bool
+    ) -> None:
+        self.contents, self._typed, self._machine_only = contents, target.typed, machine_only
+        self.pages = set(target.pages)
+        self.gone = {*target.passages, *(p for path in self.pages for p in contents.on[path])}
+        self.whole = {contents.keys[p.id] for p in self.gone if p.id in contents.keys}
+        """Observations of which nothing stays."""
+        self.titles: dict[str, str] = {}
+        """Headings and titles that go, by their marks."""
+        self.renamed: set[str] = set()
+        self.returned = forgotten if target.again else set()
+        """The marks of what was forgotten before, where that is to go again."""
+        seeds = [p for p in self.gone if p.says_something]
+        if target.pages:  # what these repeat stands on its own evidence
+            seeds = [p for p in seeds if p.page.type != "session" and not p.is_digest]
+        self.seeds = [passage.wording for passage in seeds]
+        for path in self.pages:
+            if contents.pages[path].type == "session":
+                self.whole |= evidence.keys_in(contents.index, ledger_path(path))
+        if target.again:
+            self.whole |= {key for start, key in contents.keys.items() if start in forgotten}
+            self._take(p for p in contents.passages if p.id in forgotten)
+        self._take_copies(seeds)
+        self.keys = self._behind(p for p in self.gone if p.says_something and not p.is_digest)
+        """The observations that it came from."""
+        self.keys = (self.keys if self.seeds else set()) | self.whole
+        self._sessions = {p.page.path for key in self.keys for p in contents.facts[key][:1]}
+        self._sessions |= {p.page.path for p in self.gone if p.is_evidence}
+        self._own_names = self._names_only_in_seeds()
+        self._take_facts(is_page=bool(target.pages))
+        self._take_spent_observations(is_page=bool(target.pages))
+        self._take_emptied_pages()
+        self._take_titles(self.returned)
+        self.keys |= self._behind(p for p in self.gone if p.is_evidence)
+
+    def staying(self, passages: Iterable[Passage]) -> list[Passage]:
+        return [passage for passage in passages if passage not in self.gone]
+
+    def is_repeated_in(self, wording: Wording) -> bool:
+        return any(map(wording.repeats, self.seeds)) or bool(
+            self._typed and wording.has(self._typed)
+        )
+
+    def _take(self, passages: Iterable[Passage]) -> None:
+        self.gone.update([passage for passage in passages if not passage.is_human])
+
+    def _behind(self, passages: Iterable[Passage]) -> set[str]:
+        return {key for passage in passages for key in self.contents.behind(passage)}
+
+    def standing_claims(self) -> list[Passage]:
+        """What still stands on knowledge pages."""
+        standing = self.staying(self.contents.passages)
+        return [p for p in standing if p.says_something and not p.is_evidence and not p.is_digest]
+
+    def _take_copies(self, seeds: list[Passage]) -> None:
+        keys = self._behind(seeds)
+        for passage in self.contents.passages if seeds else ():
+            wording = passage.wording
+            if passage.is_human:
+                is_copy = any(wording.words == seed.words for seed in self.seeds)
+                if is_copy and not self._machine_only and not self.pages:
+                    self.gone.add(passage)
+            elif passage.says_something and any(map(wording.repeats, self.seeds)):
+                self.gone.add(passage)
+            elif passage.says_something and keys & self.contents.behind(passage):
+                # `consolidate` cuts claims into steps, and shortens them for the overview.
+                part = wording_of(wording.text.partition(": ")[2]) if passage.is_digest else wording
+                is_lead = not passage.blocks[0].section and not passage.is_evidence
+                if any(part.is_part_of(s) or (is_lead and part.retells(s)) for s in self.seeds):
+                    self.gone.add(passage)
+
+    def _names_only_in_seeds(self) -> set[str]:
+        """Such as a port or a host: whatever has one of these is about the same thing."""
+        terms = {term for seed in self.seeds for term in seed.terms}
+        names = {term for term in terms if len(term) > 3 and not term.isalpha()}
+        return names.difference(*(claim.wording.terms for claim in self.standing_claims()))
+
+    def _tells(self, wording: Wording) -> bool:
+        return (
+            self.is_repeated_in(wording)
+            or bool(wording.terms & self._own_names)
+            or any(map(wording.retells, self.seeds))
+        )
+
+    def _take_facts(self, is_page: bool) -> None:
+        """A fact that is nearer to a claim which stays is that claim's, unless it has the words."""
+        if not self.seeds:
+            return
+        claims = [(claim.wording, self.contents.behind(claim)) for claim in self.standing_claims()]
+
+        def nearness(fact: Passage) -> float:
+            return max(map(fact.wording.closeness, self.seeds))
+
+        def is_anothers(fact: Passage) -> bool:
+            keys = self.contents.behind(fact)
+            if is_page and fact.entry and not keys & self.keys:
+                return True  # a page has so many words that any neighbour shares some
+            rivals = (fact.wording.closeness(said) for said, behind in claims if keys & behind)
+            return max(rivals, default=0) > max(nearness(fact), 0.5 * fact.is_prose)
+
+        for key in self.keys:
+            facts = self.contents.facts[key][1:]
+            free = [fact for fact in facts if not is_anothers(fact)]
+            # A subtitle or narrative tells the facts again, in words that no rule can follow.
+            self._take(fact for fact in free if fact.is_prose)
+            if listed := [fact for fact in free if not fact.is_prose and nearness(fact)]:
+                self._take([max(listed, key=nearness)])
+        self._take(
+            fact
+            for path in self._sessions
+            for fact in self.staying(self.contents.on[path])
+            if fact.says_something and self._tells(fact.wording)
+            if self.is_repeated_in(fact.wording) or not is_anothers(fact)
+        )
+
+    def _take_spent_observations(self, is_page: bool) -> None:
+        contents, needed = self.contents, self._behind(self.standing_claims())
+        for key in self.keys - needed:
+            if is_page or not self.staying(contents.facts[key][1:]):
+                self.whole.add(key)
+        self._take(
+            passage
+            for passage in contents.passages
+            if (keys := contents.behind(passage)) and keys <= self.whole
+            if not passage.link
+        )
+
+    def _take_emptied_pages(self) -> None:
+        contents = self.contents
+        thinned = {passage.page.path for passage in self.gone}
+        thinned |= {p.link for p in contents.passages if p.link and contents.behind(p) & self.whole}
+        for path in thinned & contents.pages.keys() - self.pages:
+            left = self.staying(contents.on[path])
+            is_empty = not any(p.says_something or p.entry or p.link for p in left)
+            if is_empty and self._may_go(contents.pages[path]):
+                self.pages.add(path)
+        for path, page in contents.pages.items():
+            if f"{page.redirect}.md" in self.pages and not any(
+                p.is_human for p in contents.on[path]
+            ):
+                self.pages.add(path)
+        self._take(
+            p for p in contents.passages if p.page.path in self.pages or p.link in self.pages
+        )
+
+    def _may_go(self, page: Page) -> bool:
+        return (
+            page.head.word("kind") != "repo"
+            and page.head.values.keys() <= MACHINE_KEYS | {"pinned"}
+            and not (self._machine_only and page.head.word("authored_by") != "memwiki")
+            and not is_linked_by_hand(self.contents.wiki, page.path)
+        )
+
+    def _take_titles(self, forgotten: Set[str]) -> None:
+        contents = self.contents
+        firsts = [first for key in self.whole for first in contents.facts[key][:1]]
+        spent = {
+            title_mark(without_time(name)) for p in firsts for name in p.blocks[0].section[-1:]
+        }
+
+        def goes(title: str) -> bool:
+            mark = title_mark(title)
+            return mark in spent or mark in forgotten or self._tells(wording_of(title))
+
+        for path, page in contents.pages.items():
+            kin = [
+                p.blocks[0].section
+                for p in contents.on[path]
+                if not p.is_human and (p in self.gone or contents.behind(p) & self.keys)
+            ]
+            if not kin and not forgotten:
+                continue
+            titles = [page.title] * (page.type == "session") + [
+                heading_words(block)
+                for block in page.blocks
+                if block.kind == "heading" and block.section
+                if forgotten or any(s[: len(block.section)] == block.section for s in kin)
+            ]
+            self.titles |= {title_mark(t): t for t in titles if t != "Notes" and goes(t)}
+            if kin and path not in self.pages and self._title_tells(page):
+                self.renamed.add(path)
+
+    def _title_tells(self, page: Page) -> bool:
+        """A decision's title states it. That of an entity or topic only names a subject."""
+        if page.type == "session" or page.head.word("authored_by") != "memwiki":
+            return False
+        title = wording_of(page.title)
+        is_retold = page.type == "decision" and any(
+            title.retells(seed) and len(title.terms - seed.terms) * 4 <= len(title.terms)
+            for seed in self.seeds
+        )
+        return is_retold or any(map(title.repeats, self.seeds))

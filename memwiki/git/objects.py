@@ -1,0 +1,53 @@
+"""Git's objects and config, read through GitPython. It is slow to import, so no read uses this."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from configparser import Error as ConfigError
+from contextlib import suppress
+from pathlib import Path
+
+from memwiki.git.run import INHERITED, run_git
+
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # no git is the same as no repository
+from git import Git, GitConfigParser
+
+
+class _Objects(Git):
+    def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
+        """GitPython takes only SHA-1's 40 digits. Git takes as many of SHA-256 for a short name."""
+        line = os.fsdecode(header_line)
+        return super()._parse_object_header(re.sub(r"^(\w{40})\w{24} ", r"\1 ", line))
+
+
+def new_versions(top: Path, folder: str, branches: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """Each version of a folder's files that HEAD lacks, with the first branch that has it."""
+    objects, seen = _Objects(top), set[str]()
+    inherited = {name: os.environ.pop(name) for name in INHERITED if name in os.environ}
+    try:
+        for ref in ["HEAD", *branches]:
+            try:
+                tree = objects.get_object_header(f"{ref}:{folder}")[0]
+            except ValueError:
+                continue  # the branch has no such folder
+            listed = run_git(top, "ls-tree", "-z", tree).fields if tree not in seen else []
+            blobs = [blob for field in listed if (blob := field.split()[2]) not in seen]
+            seen.update([tree, *blobs])
+            for blob in blobs if ref != "HEAD" else ():
+                yield ref.removeprefix("refs/heads/"), objects.get_object_data(blob)[3]
+    finally:
+        objects.clear_cache()
+        os.environ.update(inherited)
+
+
+def remotes(top: Path) -> set[str]:
+    """Each as its host and path, so that the spellings of one address compare equal."""
+    file = top / run_git(top, "rev-parse", "--git-path", "config").text
+    urls: list[str] = []
+    with suppress(OSError, ConfigError), GitConfigParser(file) as config:
+        named = (section for section in config.sections() if section.startswith("remote "))
+        urls = [str(url) for section in named for url in config.get_values(section, "url", "")]
+    bare = (url.rstrip("/").removesuffix(".git") for url in urls if url)
+    return {
+        re.sub(r"^(?:\w+://)?(?:[^/@]+@)?", "", url).replace(":", "/").rstrip("/") for url in bare
+    }

@@ -1,0 +1,89 @@
+"""Start git. Reads come through here too, so nothing slow is imported."""
+
+import os
+import sys
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+# Inside a hook git exports these, and they would point every call at the hook's own index.
+INHERITED = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_READ_SECONDS = 2
+
+
+class GitResult(NamedTuple):
+    code: int
+    out: bytes
+    err: str
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.out).strip()
+
+    @property
+    def fields(self) -> list[str]:
+        return [os.fsdecode(field) for field in self.out.split(b"\0") if field]
+
+    @property
+    def cause(self) -> str:
+        """The one line that best says why it failed."""
+        lines = [line.strip() for line in f"{self.err}\n{self.text}".splitlines() if line.strip()]
+        failed = [n for n in lines if "fail" in n.lower() or n.startswith(("error", "fatal"))]
+        return (failed or lines or ["a hook exited with an error"])[0][:200]
+
+
+NO_ANSWER = GitResult(127, b"", "git is not installed, or did not answer")
+
+
+def run_git(
+    folder: Path, *arguments: str, stdin: bytes = b"", seconds: float | None = None
+) -> GitResult:
+    import subprocess
+
+    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
+    # In a session of its own, git outlives a kill of memwiki and so leaves no index.lock. At a
+    # terminal it must stay in ours, to ask for a signing passphrase.
+    detached = not (sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
+    with _input_file(stdin) as feed:
+        try:
+            git = subprocess.Popen(
+                ["git", "--no-optional-locks", "-C", folder, *arguments],
+                env=environment | {"LANGUAGE": "C", "LC_ALL": "C"},
+                stdin=feed,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=detached,
+            )
+        except (OSError, ValueError):
+            return NO_ANSWER
+    with git:
+        try:
+            out, err = git.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            git.kill()
+            return NO_ANSWER
+    return GitResult(git.returncode, out, os.fsdecode(err))
+
+
+def ask_git(folder: Path, *arguments: str) -> str | None:
+    """For a read, which goes on without the answer: None where git is missing or slow.
+
+    Use plumbing, since `diff` writes the index.
+    """
+    result = run_git(folder, *arguments, seconds=_READ_SECONDS)
+    return None if result is NO_ANSWER else os.fsdecode(result.out)
+
+
+def _input_file(data: bytes) -> BinaryIO:
+    """Not a pipe, from which git would take half a list of paths if memwiki were killed."""
+    if not data:
+        return open(os.devnull, "rb")
+    from tempfile import TemporaryFile
+
+    file = TemporaryFile()  # noqa: SIM115
+    file.write(data)
+    file.seek(0)
+    return file
+
+
+def literal(path: object) -> str:
+    return f":(literal){path}"

@@ -1,0 +1,125 @@
+"""Questions to the index about chunks: claims, facts and people's lines."""
+
+from collections.abc import Iterable, Sequence
+
+from memwiki.index.database import Index
+from memwiki.index.schema import CURRENT, EVIDENCE, ChunkRow
+
+_WITH_PAGES = "CROSS JOIN pages ON pages.id = page"
+_BY_HAND = "chunks.is_human AND claim = '' AND NOT is_legacy"
+_NEWEST = "ORDER BY date DESC, chunks.id DESC LIMIT ?"
+
+
+def _chunks(index: Index, clause: str, *values: object) -> list[ChunkRow]:
+    return [
+        ChunkRow(*row) for row in index.db.execute(f"SELECT chunks.* FROM chunks {clause}", values)
+    ]
+
+
+def _listed(ids: Iterable[int]) -> str:
+    return ",".join(map(str, ids))
+
+
+def count(index: Index) -> int:
+    """With those that a view hides."""
+    return int(index.db.execute("SELECT count(*) FROM main.chunks").fetchone()[0])
+
+
+def count_claims(index: Index) -> int:
+    query = f"SELECT count(*) FROM chunks WHERE claim != '' AND standing = {CURRENT}"
+    return int(index.db.execute(query).fetchone()[0])
+
+
+def some(index: Index, limit: int) -> list[ChunkRow]:
+    return _chunks(index, "LIMIT ?", limit)
+
+
+def by_id(index: Index, ids: Iterable[int]) -> dict[int, ChunkRow]:
+    return {chunk.id: chunk for chunk in _chunks(index, f"WHERE id IN ({_listed(ids)})")}
+
+
+def of_claim(index: Index, claim: str) -> list[ChunkRow]:
+    """A long claim is several."""
+    return _chunks(index, "WHERE claim = ? AND claim != ''", claim)
+
+
+def on_page(index: Index, page: int, limit: int = -1) -> list[ChunkRow]:
+    return _chunks(index, "WHERE page = ? ORDER BY id LIMIT ?", page, limit)
+
+
+def current_on(index: Index, page: int, limit: int = -1) -> list[ChunkRow]:
+    return _chunks(
+        index, f"WHERE page = ? AND standing = {CURRENT} ORDER BY id LIMIT ?", page, limit
+    )
+
+
+def with_meaning_on(index: Index, page: int, meaning: str) -> list[ChunkRow]:
+    return _chunks(index, "WHERE page = ? AND meaning = ? ORDER BY id", page, meaning)
+
+
+def newest_on(index: Index, page: int, first: str, limit: int) -> list[ChunkRow]:
+    """The current ones; before all others, those that have the meaning `first`."""
+    clause = f"WHERE page = ? AND standing = {CURRENT} ORDER BY meaning != ?, date DESC, id LIMIT ?"
+    return _chunks(index, clause, page, first, limit)
+
+
+def facts_under(index: Index, page: int, heading: str, limit: int) -> list[ChunkRow]:
+    return _chunks(
+        index, "WHERE page = ? AND heading = ? AND entry != '' LIMIT ?", page, heading, limit
+    )
+
+
+def newest_with_meaning(index: Index, meaning: str, limit: int) -> list[ChunkRow]:
+    clause = f"""{_WITH_PAGES} WHERE meaning = ? AND meaning != '' AND standing = {CURRENT}
+        AND redirect = '' AND status NOT IN ('archived', 'superseded') {_NEWEST}"""
+    return _chunks(index, clause, meaning, limit)
+
+
+def newest_findings(index: Index, pages: Iterable[int], limit: int) -> list[ChunkRow]:
+    """Claims that are no lead, gotcha, step, decision or task."""
+    where = f"page IN ({_listed(pages)}) AND standing = {CURRENT} AND meaning = '' AND claim != ''"
+    return _chunks(index, f"WHERE {where} {_NEWEST}", limit)
+
+
+def newest_unpinned(index: Index, kind: str, limit: int) -> list[ChunkRow]:
+    """`kind` is `by hand`, `claim` or a meaning."""
+    kinds = {"by hand": _BY_HAND, "claim": "claim != ''"}
+    where = kinds.get(kind, f"meaning = '{kind}' AND meaning != ''")
+    clause = f"""{_WITH_PAGES} WHERE standing = {CURRENT} AND NOT pinned AND redirect = ''
+        AND status != 'archived' AND {where} {_NEWEST}"""
+    return _chunks(index, clause, limit)
+
+
+def by_hand(index: Index) -> list[ChunkRow]:
+    return _chunks(index, f"WHERE {_BY_HAND}")
+
+
+def resting_on_files(index: Index, files: Sequence[str], limit: int) -> list[ChunkRow]:
+    """Current claims whose evidence touched one of these, gotchas first."""
+    clause = f"""WHERE claim != '' AND claim IN (SELECT claim FROM evidence WHERE key IN
+        (SELECT key FROM touched WHERE path IN ({", ".join("?" * len(files))})))
+        AND standing = {CURRENT} ORDER BY meaning != 'gotchas', date DESC, id LIMIT ?"""
+    return _chunks(index, clause, *files, limit) if files else []
+
+
+def open_tasks(index: Index, sessions: int, limit: int) -> list[ChunkRow]:
+    """Those on knowledge pages, and on so many of the latest sessions' pages."""
+    latest = "SELECT id FROM pages WHERE type = 'session' ORDER BY updated DESC LIMIT ?"
+    clause = f"""WHERE meaning = 'open' AND claim != '' AND (standing = {CURRENT}
+        OR (standing = {EVIDENCE} AND page IN ({latest}))) ORDER BY date DESC, claim LIMIT ?"""
+    return _chunks(index, clause, sessions, limit)
+
+
+def said_in_sessions(index: Index, fewest: int) -> list[ChunkRow]:
+    """Current claims with evidence from so many sessions, less skills, leads and tasks."""
+    repeated = "SELECT claim FROM evidence GROUP BY claim HAVING count(DISTINCT file) >= ?"
+    clause = f"""JOIN pages ON pages.id = page WHERE claim != '' AND claim IN ({repeated})
+        AND standing = {CURRENT} AND type != 'skill' AND meaning NOT IN ('lead', 'open')
+        ORDER BY chunks.id"""
+    return _chunks(index, clause, fewest)
+
+
+def latest_matching(index: Index, expression: str, limit: int) -> list[ChunkRow]:
+    """Unranked, which is quick."""
+    matches = "SELECT rowid FROM chunk_text WHERE chunk_text MATCH ? ORDER BY rowid DESC LIMIT ?"
+    return _chunks(index, f"WHERE id IN ({matches})", expression, limit)

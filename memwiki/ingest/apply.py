@@ -1,0 +1,262 @@
+"""Apply an editor's operations to one batch's pages."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+
+from memwiki.edit.changeset import Changeset
+from memwiki.editors.checks import RefusedError, refusal
+from memwiki.index import lookup
+from memwiki.index.database import Index
+from memwiki.ingest.batch_pages import BatchPages, UnwritableError
+from memwiki.ingest.sessions import record_session, summarize_session, with_digests
+from memwiki.sources.observation import Observation
+from memwiki.text.dates import parse_moment
+from memwiki.text.likeness import same_subject
+from memwiki.text.prose import shorten
+from memwiki.text.words import fold
+from memwiki.wiki import heads
+from memwiki.wiki.body import OPEN, SUPERSEDED, Block, Section, is_under
+from memwiki.wiki.chunks import handle_of, page_of_handle
+from memwiki.wiki.claim_edits import (
+    cite_also,
+    drop_outdated_lead,
+    mark_superseded,
+    reinstate,
+    set_lead,
+    strike,
+)
+from memwiki.wiki.claims import Claim, claim_id, plain, sealed_form
+from memwiki.wiki.inert import inert
+from memwiki.wiki.operations import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
+from memwiki.wiki.page import PAGES, Page
+
+_PAGES_LINKED = 200
+
+
+class Application(BatchPages):
+    def __init__(
+        self,
+        changeset: Changeset,
+        index: Index,
+        batch: Sequence[Observation],
+        editor: str,
+        rejected: Set[str],
+    ) -> None:
+        super().__init__(changeset, index, batch, editor, rejected)
+        self.refusals: list[str] = []
+        self.blocked: dict[str, str] = {}
+        """Observations with a claim for a page that cannot be written, and why."""
+        self._current: dict[str, dict[str, Block]] = {}
+
+    def run(self, operations: Sequence[Operation]) -> None:
+        self._record_sessions([op for op in operations if isinstance(op, Summarize)])
+        thinned = self.withdraw()
+        # Pages come first, so that any claim or lead may link to any of them.
+        described = [
+            op for op in operations if isinstance(op, Describe) and self._try(op, early=True)
+        ]
+        for operation in [*described, *(op for op in operations if not isinstance(op, Describe))]:
+            self._try(operation)
+        self._link_new_pages()
+        for path, observations in self.touched.items():
+            if (page := self.changeset.page(path)) and page.to_bytes() != self.changeset.base(path):
+                source_ids = [str(o.source_id) for o in observations if o.source_id is not None]
+                heads.touch(page, max(o.at for o in observations), source_ids)
+        for page in thinned:
+            heads.archive_if_empty(page)
+
+    def _try(self, operation: Operation, early: bool = False) -> bool:
+        cited = [self.batch[key] for key in operation.evidence]
+        try:
+            match operation:
+                case Describe() if early:
+                    self.page(operation, cited)
+                case Describe():
+                    self._describe(operation, cited)
+                case Supersede():
+                    self._supersede(operation, cited)
+                case Add():
+                    self._add(operation, cited)
+                case Confirm():
+                    self._confirm(*self._find(operation.claim), cited)
+                case Retire():
+                    self._retire(operation, cited)
+        except UnwritableError as error:
+            if isinstance(operation, Add):
+                self.blocked |= dict.fromkeys(operation.evidence, str(error))
+            return False
+        except RefusedError as error:
+            self.refusals.append(refusal(error, operation))
+            return False
+        return True
+
+    def _record_sessions(self, summaries: list[Summarize]) -> None:
+        sessions: dict[str, list[Observation]] = defaultdict(list)
+        for observation in self.batch.values():
+            sessions[observation.session].append(observation)
+        by_session = {self.batch[op.evidence[0]].session: op for op in summaries}
+        for session, observations in sessions.items():
+            summary = with_digests(by_session.get(session), observations)
+            page = record_session(
+                self.changeset, self.index, observations, summary.title if summary else ""
+            )
+            if summary:
+                for task in summarize_session(page, summary, observations[-1]):
+                    self.note(observations[-1:], "added", task)
+            self.session_pages[session] = page
+            self.touched[page.path] += observations
+
+    def _describe(self, op: Describe, cited: list[Observation]) -> None:
+        page = self.page(op, cited)
+        # A name that already leads to another page would make both ambiguous.
+        aliases = [name for name in op.aliases if not self.resolve(name)]
+        identifiers = {
+            n: v for n, v in op.identifiers.items() if self.resolve(v) in (None, page.path)
+        }
+        self.changeset.also_name(page.path, [*aliases, *identifiers.values()])
+        needed = [self.link_or_label(name, name, page) for name in op.prerequisites]
+        links = [link for link in needed if link.startswith("[[")]
+        heads.describe(page, op, max(o.at for o in cited), aliases, identifiers, links)
+        if op.lead:
+            self._set_lead(page, op.lead, cited)
+        if op.replaces and (path := self.resolve(op.replaces)) and (other := self.writable(path)):
+            self._succeed(other, page, cited)
+
+    def _succeed(self, known: Page, affirmed: Page, cited: list[Observation]) -> None:
+        if known is affirmed or {known.type, affirmed.type} != {"decision"}:
+            return
+        # Older and newer by their evidence, whichever arrived first.
+        is_late = max(o.at for o in cited) < (parse_moment(known.head.text("created_at")) or 0)
+        old, new = (affirmed, known) if is_late else (known, affirmed)
+        if new.head.word("status") == "proposed":
+            return
+        if new is affirmed and new.head.word("status") == "superseded":
+            reinstate(new)
+        if old.head.word("status") != "superseded" or not old.head.items("superseded_by"):
+            claim = self.claim(old, mark_superseded(old, new), cited)
+            old.add(claim._replace(bullet=""), ())
+            self.note(cited, "added", claim.id)
+            self.touched[old.path] += cited
+
+    def _set_lead(self, page: Page, text: str, cited: list[Observation]) -> None:
+        claim = self.claim(page, text, cited)._replace(bullet="")
+        if not self.was_deleted(claim) and set_lead(page, claim):
+            self.note(cited, "added", claim.id)
+
+    def _link_new_pages(self) -> None:
+        """The project's page links to the others, so that each can be reached by reading."""
+        for page, cited in list(self.created):
+            name = cited[0].home_project
+            try:
+                project = self.page(Describe(page=name, kind="repo", evidence=()), cited)
+            except RefusedError:
+                continue
+            if (
+                project is not page
+                and sum(b.section == (PAGES,) for b in project.blocks) < _PAGES_LINKED
+            ):
+                text = self.link_or_label(page.path.removesuffix(".md"), page.title, project)
+                claim = Claim(
+                    claim_id(cited[0].key, text), text, self.citations(project, cited[:1])
+                )
+                if not project.find(claim.id):
+                    project.add(claim, (PAGES,))
+                    self.note(cited[:1], "added", claim.id)
+
+    def _add(self, op: Add, cited: list[Observation], *, struck: bool = False) -> str:
+        """Gives the id of the claim that now says this."""
+        page = self.page(Describe(page=op.page, evidence=op.evidence), cited)
+        claim = self.claim(page, op.text, cited)
+        current = self._current_claims(page)
+        twin = current.get(words := sealed_form(claim.text))
+        if twin and not struck:
+            self._confirm(page, twin, cited)
+            return twin.claim.id if twin.claim else ""
+        if claim.id in current or self.was_deleted(claim):
+            return claim.id
+        if struck:
+            block = page.add(claim.struck_through(), (SUPERSEDED,))
+        else:
+            block = current[words] = page.add(claim, _section(op.section), op.after)
+        current[claim.id] = block
+        self.note(cited, "added", claim.id)
+        return claim.id
+
+    def _confirm(self, page: Page, block: Block, cited: list[Observation]) -> None:
+        if block.claim:
+            self.note(cited, "confirmed", block.claim.id)
+        if (claim := block.machine_claim) and not claim.struck:
+            cite_also(page, block, self.citations(page, cited))
+            self.touched[page.path] += cited
+
+    def _supersede(self, op: Supersede, cited: list[Observation]) -> None:
+        try:
+            page, block = self._find(op.claim)
+        except RefusedError:
+            new_id = self._add(op, cited)
+            if page_of_handle(op.claim):  # a person's text, which has no marker to find it by
+                self.entries[cited[0].key].disputed[op.claim] = new_id
+            return
+        old = block.claim or Claim("", "")
+        related = not block.is_superseded and same_subject(plain(old.text), op.text)
+        is_older = related and max(o.at for o in cited) < self.evidence_time(old)
+        beside = self.resolve(op.page) == page.path and _section(op.section) == block.section
+        placed = Add(page=op.page, section=op.section, text=op.text, evidence=op.evidence,
+                     after=old.id if beside else op.after)  # fmt: skip
+        new_id = self._add(placed, cited, struck=is_older)
+        entry = self.entries[cited[0].key]
+        if not related and not block.is_superseded:
+            raise RefusedError("added, but the claim it should replace is about something else")
+        if not related or new_id == old.id:
+            return
+        if is_older:
+            entry.superseded[new_id] = old.id
+        elif block.machine_claim:
+            entry.superseded[old.id] = new_id
+            self._strike(page, block, old, cited)
+        else:
+            entry.disputed[handle_of(old.id, old.text)] = new_id
+        if is_under(block.section, "Decision") and block.machine_claim:
+            self._succeed(page, self.page(Describe(page=op.page, evidence=()), cited), cited)
+
+    def _retire(self, op: Retire, cited: list[Observation]) -> None:
+        page, block = self._find(op.claim)
+        claim = block.machine_claim
+        if not claim:
+            raise RefusedError("the claim is a person's")
+        if max(o.at for o in cited) < self.evidence_time(claim):
+            raise RefusedError("the claim has newer evidence")
+        if not block.is_superseded:
+            self._strike(page, block, claim, cited)
+            self.note(cited, "retired", claim.id)
+
+    def _strike(self, page: Page, block: Block, claim: Claim, cited: list[Observation]) -> None:
+        strike(page, block, claim)
+        if block.section == (OPEN,):
+            page.remove_heading_if_empty(block.section)
+        drop_outdated_lead(page, claim, {c for e in self.entries.values() for c in e.added})
+        self._current.pop(page.path, None)
+        self.touched[page.path] += cited
+
+    def _find(self, claim: str) -> tuple[Page, Block]:
+        row = lookup.page_of_claim(self.index, claim)
+        page = self.writable(row.path) if row else None
+        block = page.find(claim) if page else None
+        if not page or not block:
+            raise RefusedError("the claim is no longer on its page")
+        return page, block
+
+    def _current_claims(self, page: Page) -> dict[str, Block]:
+        """By id, and what is not struck through also by its words."""
+        if page.path not in self._current:
+            blocks = [b for b in page.blocks if b.kind in ("text", "claim") and not b.is_superseded]
+            self._current[page.path] = {
+                sealed_form(b.claim.text if b.claim else b.source.lstrip("-*+ ")): b for b in blocks
+            } | {claim.id: block for block, claim in page.claims()}
+        return self._current[page.path]
+
+
+def _section(headings: Sequence[str]) -> Section:
+    section = tuple(inert(shorten(h.strip("# "), 150)) for h in headings[:2] if fold(h.strip("# ")))
+    reserved = is_under(section, SUPERSEDED) or is_under(section, PAGES)
+    return section if section and not reserved else ("Notes",)

@@ -1,0 +1,168 @@
+"""One batch's changeset: the pages that it may write, and what each observation gave."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from functools import partial
+
+from memwiki import limits
+from memwiki.edit.changeset import Changeset
+from memwiki.editors.checks import RefusedError
+from memwiki.index import evidence, lookup
+from memwiki.index.database import Index
+from memwiki.sources.observation import Observation
+from memwiki.text.dates import parse_moment
+from memwiki.wiki.body import Block
+from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form
+from memwiki.wiki.heads import own_keys, required_keys
+from memwiki.wiki.inert import guard_line, inert_fragment, map_prose
+from memwiki.wiki.ledger import Entry
+from memwiki.wiki.links import wikilink
+from memwiki.wiki.operations import Describe
+from memwiki.wiki.page import PAGES, Page
+
+_FILES_IN_LEDGER = 20
+_NAMED_LINK = re.compile(r"\[\[(?! )([^\[\]|]{1,200})(?:\|([^\[\]]{1,200}))?(?<! )\]\]")
+
+
+class UnwritableError(RefusedError):
+    pass
+
+
+class BatchPages:
+    def __init__(
+        self,
+        changeset: Changeset,
+        index: Index,
+        batch: Sequence[Observation],
+        editor: str,
+        rejected: Set[str],
+    ) -> None:
+        """`rejected` has the pages that a reviewer turned down, and their observations' keys."""
+        self.changeset, self.index, self.rejected = changeset, index, rejected
+        self.resolve = partial(changeset.resolve, index)
+        self.batch = {observation.key: observation for observation in batch}
+        self.session_pages: dict[str, Page] = {}
+        self.entries = {
+            o.key: Entry(
+                o.key,
+                at=o.at,
+                editor=editor,
+                source=o.source,
+                files=list(o.files[:_FILES_IN_LEDGER]),
+            )
+            for o in batch
+        }
+        self.touched: dict[str, list[Observation]] = defaultdict(list)
+        self.created: list[tuple[Page, list[Observation]]] = []
+
+    def page(self, op: Describe, cited: list[Observation]) -> Page:
+        """The page that a description names, made if there is none."""
+        path = self.resolve(op.page, list(op.identifiers.values()))
+        page = self.writable(path) if path else None
+        if page is None:
+            title = " ".join(_NAMED_LINK.sub(r"\1", op.page).replace("`", "").split())
+            path = self.changeset.free_path(op.type, title)
+            self._check_accepted(path)
+            keys = required_keys(op.type, path, title, min(o.at for o in cited), cited[0].key)
+            page = self.changeset.create(path, keys, own_keys(op.type, op.kind, op.status))
+            self.created.append((page, cited))
+            self.changeset.also_name(path, [path.removesuffix(".md")])
+        self.changeset.also_name(page.path, [op.page])
+        self.touched[page.path] += cited
+        return page
+
+    def _check_accepted(self, path: str) -> None:
+        if path in self.rejected:
+            raise RefusedError(f"{path} was rejected in review")
+
+    def writable(self, path: str) -> Page | None:
+        self._check_accepted(path)
+        is_new = not self.changeset.has_read(path)
+        if problem := lookup.file_problem(self.index, path) if is_new else "":
+            raise UnwritableError(f"{path} cannot be written ({problem})")
+        page = self.changeset.page(path)
+        if page and path not in self.touched and (problem := page.why_read_only()):
+            raise UnwritableError(f"{path} cannot be written ({problem})")
+        if len(self.changeset.base(path) or b"") > limits.PAGE_BYTES // 2:
+            raise UnwritableError(f"{path} is too large; split it")
+        return page
+
+    def claim(self, page: Page, text: str, cited: list[Observation]) -> Claim:
+        line = self._markdown(text, page)
+        # Links stay out of the id: whether one resolves depends on the clone.
+        claim = Claim(claim_id(cited[0].key, sealed_form(line)), line)
+        return claim.citing(self.citations(page, cited))
+
+    def citations(self, page: Page, cited: list[Observation]) -> tuple[Citation, ...]:
+        newest = {
+            self.session_pages[o.session].path: o.date for o in sorted(cited, key=lambda o: o.at)
+        }
+        return tuple(cite(page.path, path, date) for path, date in newest.items())
+
+    def note(self, cited: list[Observation], field: str, claim: str) -> None:
+        for observation in cited:
+            entry = self.entries[observation.key]
+            if claim not in entry.added and claim not in (listed := getattr(entry, field)):
+                listed.append(claim)
+
+    def was_deleted(self, claim: Claim) -> bool:
+        withdrawn = any(claim.id in entry.removed for entry in self.entries.values() if entry.rev)
+        return not withdrawn and evidence.evidence_time(self.index, claim.id) is not None
+
+    def evidence_time(self, claim: Claim) -> int:
+        fresh = [e.at for e in self.entries.values() if claim.id in e.confirmed]
+        known = evidence.evidence_time(self.index, claim.id) or parse_moment(claim.date) or 0
+        return max([known, *fresh])
+
+    def _markdown(self, text: str, page: Page) -> str:
+        """Inert text, in which `[[Name]]` has become a link or, with no such page, plain words."""
+        links: list[str] = []
+
+        def set_aside(found: re.Match[str]) -> str:
+            links.append(self.link_or_label(found[1], found[2] or found[1], page))
+            return "\0"
+
+        text = map_prose(" ".join(text.split()), lambda prose: _NAMED_LINK.sub(set_aside, prose))
+        parts = [inert_fragment(part, code_spans=True) for part in text.split("\0")]
+        # What touches a link must not make it an embed or part of another link.
+        parts[:-1] = [re.sub(r"(?<!\\)[!\[]$", r"\\\g<0>", part) for part in parts[:-1]]
+        parts[1:] = [re.sub(r"^[(\[]", r"\\\g<0>", part) for part in parts[1:]]
+        return guard_line("".join(p + link for p, link in zip(parts, [*links, ""], strict=True)))
+
+    def link_or_label(self, name: str, label: str, source: Page) -> str:
+        path = self.resolve(name.partition("#")[0])
+        label = inert_fragment(label)
+        is_linkable = path and path != source.path and not re.search(r"[][|#^]", path)
+        return wikilink(path, label.replace("`", "")) if path and is_linkable else label
+
+    def withdraw(self) -> list[Page]:
+        """Take out what these observations gave before, and give the pages that lost a claim.
+
+        Leads, links to pages and a person's text stay. So does all that was rejected in review.
+        """
+        index, entries, spared, emptied = self.index, self.entries, self.rejected, {}
+        for key, entry in entries.items():
+            record = evidence.record_of(index, key)
+            entry.rev = record.rev + 1 if record else 0
+        keys = {key for key, entry in entries.items() if entry.rev and key not in spared}
+        sole = evidence.resting_on(index, keys)
+        for key in keys:
+            for claim in evidence.claims_of(index, key):
+                row = lookup.page_of_claim(index, claim)
+                page = (
+                    self.changeset.page(row.path)
+                    if row and row.type != "session" and not row.problem and row.path not in spared
+                    else None
+                )
+                block = page.find(claim) if page else None
+                if page and (claim in emptied or (block and _may_go(block))):
+                    entries[key].removed.append(claim)
+                    if block and claim in sole:
+                        page.remove_with_headings(block)
+                        emptied[claim] = page
+        return list(dict.fromkeys(emptied.values()))
+
+
+def _may_go(block: Block) -> bool:
+    return bool(block.machine_claim and block.section and block.section != (PAGES,))

@@ -1,0 +1,108 @@
+"""Which sessions are not this source's to tell: another repository's, or another source's."""
+
+from collections import defaultdict
+from collections.abc import Set
+from functools import cache
+from pathlib import Path
+
+from memwiki.git.folders import git_top, main_worktree
+from memwiki.index import evidence, lookup
+from memwiki.index.database import Index
+from memwiki.sources.observation import Observation
+from memwiki.store.registry import registered
+from memwiki.store.workspace import Workspace
+from memwiki.wiki.ledger import ledger_path, read_ledger
+from memwiki.wiki.sessions import session_tag, tag_in
+
+
+class Namesakes:
+    """Tell apart repositories with one folder name, which claude-mem takes for one project.
+
+    Sessions are judged whole, by the files of all their observations.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._top = workspace.top
+        self._main = main_worktree(self._top)
+        self._files: dict[str, set[str]] = defaultdict(set)
+        self._repository_of = cache(_repository_of)
+        self._is_namesake = cache(self._is_another_with_our_name)
+
+    def note(self, observation: Observation) -> None:
+        if observation.home_project == self._main.name:
+            self._files[observation.session].update(observation.files[:20])
+
+    def sort(self, sessions: set[str]) -> tuple[set[str], set[str], list[Path]]:
+        """The sessions that are another repository's, those in doubt, and those repositories."""
+        if not sessions:
+            return set(), set(), []
+        places = {
+            session: {self._repository_of(Path(f).parent) for f in files if Path(f).is_absolute()}
+            for session, files in self._files.items()
+        }
+        listed = (self._repository_of(path) for path in registered().values())
+        found = {*listed, *(place for seen in places.values() for place in seen)}
+        others = sorted(place for place in found if place and self._is_namesake(place))
+        theirs, unsure = set(), set()
+        for session in sessions & places.keys() if others else ():
+            here, there = self._main in places[session], bool(places[session] & set(others))
+            if not here and not there:
+                here, there = self._by_relative_paths(self._files[session], others)
+            if there and not here:
+                theirs.add(session)
+            elif not here:
+                unsure.add(session)
+        return theirs, unsure, others
+
+    def _by_relative_paths(self, files: set[str], others: list[Path]) -> tuple[bool, bool]:
+        """Whether some file exists only here, and whether some file exists only in another."""
+        inside = [f for f in files if not Path(f).is_absolute() and ".." not in f]
+        found = {
+            (_exists(self._top / f), any(_exists(other / f) for other in others)) for f in inside
+        }
+        return (True, False) in found, (False, True) in found
+
+    def _is_another_with_our_name(self, place: Path) -> bool:
+        if place == self._main or place.name != self._main.name:
+            return False
+        from memwiki.git.objects import remotes
+
+        # A second clone of the same repository is the same project.
+        return not {str(place), *remotes(place)} & {str(self._main), *remotes(self._main)}
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except (OSError, ValueError):
+        return False
+
+
+def _repository_of(folder: Path) -> Path | None:
+    try:
+        top = git_top(folder.resolve())
+    except (OSError, ValueError):
+        return None
+    return main_worktree(top) if top else None
+
+
+def told_twice(index: Index, waiting: list[Observation], in_claude_mem: Set[str]) -> set[str]:
+    """The keys of those whose session the other kind of source has, or will have after this run.
+
+    claude-mem and a transcript may both tell of one session. The first to be ingested keeps it.
+    """
+    ledgers: dict[str, list[str]] = defaultdict(list)
+    for path in evidence.ledger_files(index):
+        ledgers[tag_in(path)].append(path)
+    owners: dict[tuple[str, ...], set[str]] = {}
+    for ids in {observation.session_ids for observation in waiting}:
+        # The ledger outlives a page that was forgotten.
+        page = lookup.session_page(index, ids)
+        paths = {*ledgers[session_tag(ids[0])], *([ledger_path(page.path)] if page else [])}
+        entries = (e for p in paths for e in read_ledger(index.workspace.read(p) or b"").entries)
+        owners[ids] = {entry.source for entry in entries if entry.editor}
+        if not owners[ids] and ids[0] in in_claude_mem:
+            owners[ids] = {""}
+    return {
+        o.key for o in waiting if owners[o.session_ids] and o.source not in owners[o.session_ids]
+    }

@@ -1,0 +1,1 @@
+"""Set a wiki and its agents up, and say how they stand."""

@@ -1,0 +1,203 @@
+"""Put memwiki's hooks and MCP entry into the agents' settings, and take exactly those out again."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memwiki import limits
+from memwiki.errors import MemwikiError, Notify
+from memwiki.store.files import read_limited, replace_file
+from memwiki.store.shell import THIS_PROGRAM, join_command
+from memwiki.store.state import State
+from memwiki.store.workspace import Workspace
+from memwiki.text.encoding import decode
+from memwiki.text.lines import ended, newline_of
+from memwiki.wiki.claims import digest
+
+Editor = Callable[[str, bool], str]
+"""Given a file's text and whether memwiki is wanted in it, gives the new text."""
+
+_HOOKS = {
+    "SessionStart": "session-start",
+    "UserPromptSubmit": "prompt",
+    "SessionEnd": "session-end",
+}
+_OUR_HOOK = re.compile(r"""memwiki(?:\.exe)?['"]? hook [\w-]+$""")
+_OUR_TABLE = re.compile(r'(?m)^\[mcp_servers\.memwiki\]\s*command = .*\s*args = .*"mcp"\]\r?\n?')
+
+
+def _program() -> list[str]:
+    """By name where that is sure to find this installation, so that teammates can share it."""
+    found = shutil.which("memwiki")
+    is_ours = found and Path(found).resolve().parent == Path(sys.executable).parent.resolve()
+    return (
+        ["memwiki"]
+        if is_ours and "VIRTUAL_ENV" not in os.environ
+        else [Path(w).as_posix() for w in THIS_PROGRAM]
+    )
+
+
+def _files(workspace: Workspace) -> dict[Path, Editor]:
+    top = Path.home() if workspace.is_global else workspace.root
+    return {
+        top / ".claude/settings.json": _in_json(_hooks),
+        top / (".claude.json" if workspace.is_global else ".mcp.json"): _in_json(_mcp_entry),
+        top / ".codex/hooks.json": _in_json(_hooks),
+        top / ".codex/config.toml": _mcp_table,
+    }
+
+
+def set_hooks(workspace: Workspace, notify: Notify, *, wanted: bool) -> list[Path]:
+    """Gives the files that changed. If one cannot be read, none is changed."""
+    saved = State(workspace.cache / "before-hooks.json", notify)
+    before, after = saved.mapping("before"), saved.mapping("after")
+    plan: dict[Path, bytes | None] = {}
+    for path, edit in _files(workspace).items():
+        if not workspace.is_global and not path.resolve().is_relative_to(workspace.root):
+            raise MemwikiError(f"{path} is a symlink out of the repository; it is not followed.")
+        old, key = read_limited(path, 64 * limits.MIB), str(path)
+        text, encoding = decode(old or b"")
+        try:
+            new = edit(text, wanted)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise MemwikiError(
+                f"{path} cannot be read as settings: {error}.\nMend it first."
+            ) from None
+        is_untouched = after.get(key) == digest(text)
+        if wanted and not is_untouched:
+            before.pop(key, None)
+            # With earlier hooks of ours in it, this is not how the user had it.
+            before |= {key: text} if old is not None and key not in after else {}
+        if not wanted and is_untouched:
+            new = before.get(key, new)  # the very bytes that were there
+        after[key] = digest(new)
+        if new != text:
+            is_ours_alone = not new and key not in before and not path.is_symlink()
+            plan[path] = None if is_ours_alone else encoding.encode(new)
+    if wanted:
+        # Agents' settings may hold keys, so their copy is for the user's eyes only.
+        saved.path.touch(0o600)
+        saved.save(before=before, after=after)
+    for path, data in plan.items():
+        _write(path, data)
+    if not wanted:
+        saved.path.unlink(missing_ok=True)
+    return list(plan)
+
+
+def _write(path: Path, data: bytes | None) -> None:
+    if data is not None:
+        replace_file(path.resolve(), data)
+        return
+    path.unlink()
+    if path.parent.name in (".claude", ".codex"):
+        with suppress(OSError):  # only if it is empty
+            path.parent.rmdir()
+
+
+def installed_in(workspace: Workspace) -> list[Path]:
+    found = []
+    for path, edit in _files(workspace).items():
+        with suppress(ValueError, TypeError, AttributeError, OSError, MemwikiError):
+            text = decode(read_limited(path, 64 * limits.MIB) or b"")[0]
+            found += [path] if edit(text, False) != text else []
+    return found
+
+
+def _in_json(change: Callable[[dict[str, Any], bool], None]) -> Editor:
+    def edit(text: str, wanted: bool) -> str:
+        old, new = (json.loads(text.strip() or "{}") for _ in range(2))
+        change(new, wanted)
+        if new == old or not new:
+            return text if new == old else ""
+        indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
+        dumped = json.dumps(new, indent=indent[0] if indent else 2, ensure_ascii=False)
+        return f"{dumped}\n".replace("\n", newline_of(text))
+
+    return edit
+
+
+def _hooks(settings: dict[str, Any], wanted: bool) -> None:
+    for event, name in _HOOKS.items():
+        groups = settings.get("hooks", {}).get(event, [])
+        command = join_command([*_program(), "hook", name])
+        ours = [
+            (g, h)
+            for g in groups
+            for h in g.get("hooks", [])
+            if _OUR_HOOK.search(h.get("command", ""))
+        ]
+        if wanted and not ours:
+            group = {
+                "hooks": [
+                    {
+                        "type": "command",
+                        "command": command,
+                        "timeout": 30 if name != "session-end" else 3,
+                    }
+                ]
+            }
+            settings.setdefault("hooks", {}).setdefault(event, []).append(group)
+        for group, hook in ours:
+            if wanted:
+                hook["command"] = command
+                continue
+            group["hooks"].remove(hook)
+            if not group["hooks"]:
+                groups.remove(group)
+            _drop_if_empty(settings["hooks"], event)
+            _drop_if_empty(settings, "hooks")
+
+
+def _mcp_entry(settings: dict[str, Any], wanted: bool) -> None:
+    """An entry of the user's own under this name is left as it is."""
+    present = settings.get("mcpServers", {}).get("memwiki")
+    is_ours = (
+        present
+        and present.keys() == {"command", "args"}
+        and (
+            present == {"command": "memwiki", "args": ["mcp"]}
+            or present["args"] == [*THIS_PROGRAM[1:], "mcp"]
+        )
+    )
+    if wanted and (is_ours or not present):
+        command, *arguments = _program()
+        settings.setdefault("mcpServers", {})["memwiki"] = {
+            "command": command,
+            "args": [*arguments, "mcp"],
+        }
+    elif is_ours:
+        del settings["mcpServers"]["memwiki"]
+        _drop_if_empty(settings, "mcpServers")
+
+
+def _drop_if_empty(settings: dict[str, Any], key: str) -> None:
+    if not settings[key]:
+        del settings[key]
+
+
+def _mcp_table(text: str, wanted: bool) -> str:
+    present = tomllib.loads(text).get("mcp_servers", {}).get("memwiki")
+    if present and (present.keys() != {"command", "args"} or not _OUR_TABLE.search(text)):
+        return text
+    command, *arguments = _program()
+    if wanted and present == {"command": command, "args": [*arguments, "mcp"]}:
+        return text
+    text, newline = _OUR_TABLE.sub("", text), newline_of(text)
+    if wanted:
+        lines = [
+            "[mcp_servers.memwiki]",
+            f"command = {json.dumps(command)}",
+            f"args = {json.dumps([*arguments, 'mcp'])}",
+            "",
+        ]
+        text = ended(text, newline) + newline * bool(text) + newline.join(lines)
+    tomllib.loads(text)
+    return text

@@ -1,0 +1,150 @@
+"""The project's own page, started from its README and manifest for ingest to add to."""
+
+import re
+import time
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memwiki import limits
+from memwiki.edit.changeset import Changeset
+from memwiki.edit.publish import publish
+from memwiki.edit.writer import writing
+from memwiki.errors import MemwikiError, Notify
+from memwiki.git.folders import git_top
+from memwiki.index import lookup
+from memwiki.index.database import with_index
+from memwiki.privacy.redactor import Redactor
+from memwiki.store.files import parse_json, read_limited
+from memwiki.store.settings import load_configuration
+from memwiki.store.workspace import Workspace
+from memwiki.text.dates import now_ms
+from memwiki.text.encoding import text_in
+from memwiki.text.prose import shorten
+from memwiki.wiki.catalog import PROJECT_PAGE_STARTED, log_line
+from memwiki.wiki.chunks import chunks_of
+from memwiki.wiki.claims import Claim, claim_id
+from memwiki.wiki.heads import own_keys, required_keys
+from memwiki.wiki.inert import inert
+from memwiki.wiki.page import Page
+
+_README = re.compile(r"readme(?:\.(?:md|markdown|rst|txt))?", re.IGNORECASE)
+_MANIFESTS = {
+    "pyproject.toml": "Python package",
+    "package.json": "npm package",
+    "Cargo.toml": "Rust crate",
+    "go.mod": "Go module",
+    "composer.json": "PHP package",
+}
+_PICTURE = re.compile(r"\[?!\[[^\]]*\](?:[(\[][^)\]]*[)\]])(?:\][(\[][^)\]]*[)\]])?")
+_TAG = re.compile(r"</?(?:p|div|a|img|b|i|em|strong|br|span|picture|source|center)\b[^<>]*>")
+_ABOUT = re.compile(r"about|overview|introduction|description|what is|简介", re.IGNORECASE)
+_NAMES_LISTED = 8
+
+
+class _Manifest(NamedTuple):
+    file: str
+    name: str
+    description: str
+    needs: list[str]
+    scripts: list[str]
+
+
+def start_project_page(workspace: Workspace, notify: Notify) -> str:
+    """The new page's path, if there is one. Like the rest of an install, it is committed later."""
+    configuration = load_configuration(workspace, notify)
+    redactor = configuration.redactor
+    manifests = list(_manifests(workspace.root, redactor))
+    leads = [_readme_lead(workspace.root, redactor), *(m.description for m in manifests)]
+    lead = shorten(redactor.text(next(filter(None, leads), "")), 400)
+    facts = [shorten(redactor.text(fact), 400) for m in manifests for fact in _facts(m)]
+    if not lead and not facts:
+        return ""
+    with writing(workspace, "install", notify, configuration) as writer:
+        if with_index(workspace, notify, lambda index: lookup.page_named(index, workspace.project)):
+            return ""
+        path = _fill(changeset := Changeset(workspace), workspace.project, lead, facts)
+        changeset.log = [log_line(now_ms(), PROJECT_PAGE_STARTED)]
+        publish(writer, changeset, commit="later")
+    return path
+
+
+def _fill(changeset: Changeset, name: str, lead: str, facts: list[str]) -> str:
+    path = changeset.free_path("entity", name)
+    keys = required_keys("entity", path, name, int(time.time()) * 1000)
+    page = changeset.create(path, keys, own_keys("entity", "repo"))
+    page.head = page.head.with_value("confidence", 0.5)  # any lower, and lint would call it stale
+    # Sealed, so that what ingest learns later may replace it.
+    if lead:
+        page.add(Claim(claim_id(path, lead), inert(lead), bullet=""), ())
+    for fact in facts:
+        page.add(Claim(claim_id(path, fact), inert(fact)), ("Manifest",))
+    return path
+
+
+def _read(root: Path, name: str, redactor: Redactor) -> str:
+    """A symlink may lead to a file of the same kind in the repository, and nowhere else."""
+    with suppress(MemwikiError, OSError, RuntimeError):
+        file, top = (root / name).resolve(), git_top(root) or root
+        if file.is_relative_to(top) and file.suffix == Path(name).suffix:
+            inside = file.relative_to(top)
+            if ".git" not in inside.parts and not redactor.excludes(inside.as_posix()):
+                return text_in(read_limited(file, limits.SETTINGS_BYTES))
+    return ""
+
+
+def _readme_lead(root: Path, redactor: Redactor) -> str:
+    names = sorted(path.name for path in root.iterdir() if _README.fullmatch(path.name))
+    for name in names:
+        # Redacted as a whole, since a private span may run over several paragraphs.
+        text = redactor.text(_read(root, name, redactor))[:8000]
+        for chunk in chunks_of(Page(name, _TAG.sub("", _PICTURE.sub("", text)) + "\n").blocks):
+            words = re.sub(r"^([*_]{1,2})(.+?)\1", r"\2", chunk.text)
+            is_prose = len(words.split()) > 3 or (len(words) > 9 and not words.isascii())
+            is_menu = words.endswith(":") or re.search(r" [|·•] ", words)
+            is_about = not chunk.section or _ABOUT.search(chunk.section[0])
+            if chunk.is_paragraph and is_about and is_prose and words[0].isalnum() and not is_menu:
+                return words
+    return ""
+
+
+def _manifests(root: Path, redactor: Redactor) -> Iterator[_Manifest]:
+    for file in _MANIFESTS:
+        try:
+            table = _table(file, _read(root, file, redactor))
+        except (ValueError, RecursionError, AttributeError, TypeError):
+            continue  # a broken manifest is its own tools' to report
+        name, description = (
+            value if isinstance(value := table.get(key), str) else ""
+            for key in ("name", "description")
+        )
+        needs = _names(table.get("dependencies") or table.get("require"), r"[\w@/.-]+")
+        scripts = _names(table.get("scripts"), r"[\w:.-]+")
+        yield _Manifest(file, name, description, needs, scripts)
+
+
+def _table(file: str, text: str) -> dict[str, Any]:
+    if file == "go.mod":
+        needs = re.findall(r"(?m)^(?:require)?[ \t]+(\S+) v\S+[ \t\r]*$", text)
+        return {"name": "".join(re.findall(r'(?m)^module\s+"?([^\s"]+)', text)), "require": needs}
+    if file.endswith(".json"):
+        return dict(parse_json(text))
+    top = tomllib.loads(text)
+    own = top.get("project") or top.get("package") or top.get("tool", {}).get("poetry", {})
+    return {"dependencies": top.get("dependencies"), **own}
+
+
+def _names(listed: object, pattern: str) -> list[str]:
+    items = listed if isinstance(listed, list | dict) else ()
+    return [found[0] for item in items if (found := re.match(pattern, str(item)))]
+
+
+def _facts(manifest: _Manifest) -> Iterator[str]:
+    if manifest.name:
+        yield f"`{manifest.file}` defines the {_MANIFESTS[manifest.file]} `{manifest.name}`."
+    for verb, names in (("depends on", manifest.needs), ("has the scripts", manifest.scripts)):
+        listed = ", ".join(f"`{name}`" for name in names[:_NAMES_LISTED])
+        if names:
+            yield f"`{manifest.file}` {verb} {listed}{' and more' * (len(names) > _NAMES_LISTED)}."

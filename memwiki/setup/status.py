@@ -1,0 +1,173 @@
+"""What is pending, what was spent, what is wrong and how to mend it. It calls no model."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memwiki.config import PRESETS, Settings, check_model
+from memwiki.errors import MemwikiError, Notify
+from memwiki.index import lookup
+from memwiki.index.database import Index, with_index
+from memwiki.ingest.options import Options
+from memwiki.ingest.pending import NothingMatchesError, find_pending
+from memwiki.llm.keys import key_variable
+from memwiki.llm.meter import Spending, spending
+from memwiki.llm.models import destination
+from memwiki.recall.context import brief
+from memwiki.recall.memory import with_memory
+from memwiki.setup.agents import installed_in
+from memwiki.setup.install import merge_driver
+from memwiki.sources.observation import Observation
+from memwiki.store.daemon_files import running_pid, shared_daemon_folder
+from memwiki.store.layers import stack_around
+from memwiki.store.registry import registered
+from memwiki.store.settings import Configuration, load_configuration
+from memwiki.store.state import State
+from memwiki.store.workspace import Workspace, global_workspace
+from memwiki.text.prose import counted
+from memwiki.text.tokens import estimate_tokens
+
+
+class Problem(NamedTuple):
+    what: str
+    mend: str
+
+
+@dataclass
+class Status:
+    """A figure is None where it could not be measured."""
+
+    wiki: str
+    pages: int = 0
+    source: str = ""
+    source_answers: bool = False
+    pending: int | None = None
+    set_aside: list[str] = field(default_factory=list)
+    last_ingest: str = ""
+    provider: str = ""
+    key_from: str = ""
+    spent: Spending = field(default_factory=Spending)
+    daily_token_limit: int = 0
+    daemon_pid: int | None = None
+    hooks: list[str] = field(default_factory=list)
+    merge_driver: bool | None = None
+    discovery_tokens: int | None = None
+    observation_tokens: int | None = None
+    context_tokens: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+    def note(self, error: MemwikiError | str, mend: str = "") -> None:
+        """An error's second line says what to do."""
+        what, _, advice = str(error).partition("\n")
+        self.problems.append(Problem(what, mend or advice))
+
+
+def status(workspace: Workspace, notify: Notify) -> Status:
+    found = with_index(workspace, notify, lambda index: _look(index, notify))
+    told = with_memory(stack_around(workspace), notify, lambda m: brief(m, lambda _: None))
+    found.context_tokens = estimate_tokens(told.text)
+    _look_at_set_up(found, workspace, notify)
+    return found
+
+
+def _look(index: Index, notify: Notify) -> Status:
+    workspace = index.workspace
+    found = Status(str(workspace.wiki))
+    found.pages = len(lookup.content_hashes(index))
+    found.spent = spending(workspace.local / "usage.json", notify)
+    state = State(workspace.local / "state.json", notify)
+    found.last_ingest, found.set_aside = (
+        state.text("last_ingest_at"),
+        [*state.mapping("set_aside").values()],
+    )
+    if found.set_aside:
+        found.note(
+            f"{counted(len(found.set_aside), 'observation')} set aside: {found.set_aside[0]}",
+            "Run `memwiki ingest`.",
+        )
+    if failure := state.text("last_failure"):
+        found.note(f"The last ingest stopped: {failure}", "" if "\n" in failure else "Try again.")
+    if broken := lookup.unwritable_pages(index):
+        found.note(
+            f"{counted(len(broken), 'page')} cannot be written, such as {broken[0].path}.",
+            "Run `memwiki lint`.",
+        )
+    try:
+        configuration = load_configuration(workspace, notify, None)
+    except MemwikiError as error:
+        found.note(error, "" if "\n" in str(error) else "Mend that setting.")
+        return found
+    _look_at_provider(found, configuration.settings)
+    _look_at_source(found, configuration, index, notify)
+    return found
+
+
+def _look_at_provider(found: Status, settings: Settings) -> None:
+    is_offline = settings.provider == "offline"
+    found.provider = "offline" if is_offline else f"{settings.provider}: {destination(settings)}"
+    found.daily_token_limit = settings.daily_token_limit
+    try:
+        check_model(settings)
+        found.key_from = key_variable(settings) if PRESETS[settings.provider].base_url else ""
+    except MemwikiError as error:
+        found.note(error)
+    if not is_offline and found.spent.today >= 0.98 * settings.daily_token_limit:
+        found.note(
+            "The daily token limit is reached.",
+            "Wait for tomorrow (UTC), or raise `dailyTokenLimit`.",
+        )
+
+
+def _look_at_source(
+    found: Status, configuration: Configuration, index: Index, notify: Notify
+) -> None:
+    sizes: dict[str, tuple[int, int]] = {}
+
+    def measure(observation: Observation) -> None:
+        sizes[observation.key] = (
+            observation.discovery_tokens,
+            estimate_tokens(" ".join(observation.texts)),
+        )
+
+    try:
+        repository = index.workspace.wiki_repository()
+        pending = find_pending(index, configuration, Options(), repository, notify, measure)
+    except MemwikiError as error:
+        found.source = " and ".join(configuration.settings.sources)
+        found.source_answers = isinstance(error, NothingMatchesError)
+        found.note(error)
+        return
+    found.source, found.source_answers, found.pending = (
+        pending.source,
+        True,
+        len(pending.observations),
+    )
+    # Rows that claude-mem imported or was handed have no such figure.
+    found.discovery_tokens = sum(discovery for discovery, _ in sizes.values()) or None
+    found.observation_tokens = sum(raw for _, raw in sizes.values())
+    for problem in pending.problems[:5]:
+        found.note(problem, "Mend it, then run `memwiki ingest`.")
+
+
+def _look_at_set_up(found: Status, workspace: Workspace, notify: Notify) -> None:
+    flag = " --global" if workspace.is_global else ""
+    serves_all = workspace.root in registered().values()
+    found.daemon_pid = running_pid(workspace.cache) or (
+        running_pid(shared_daemon_folder()) if serves_all else None
+    )
+    found.hooks = [
+        str(path) for path in installed_in(workspace) or installed_in(global_workspace())
+    ]
+    if not found.hooks:
+        found.note("No agent hooks are installed.", f"Run `memwiki install{flag} --hooks`.")
+    if repository := workspace.wiki_repository():
+        found.merge_driver = repository.merge_driver() == merge_driver()
+        if not found.merge_driver:
+            found.note(
+                "The merge driver is missing, or is another installation's.",
+                f"Run `memwiki install{flag}`.",
+            )
+    if State(workspace.cache / "uncommitted.json", notify).texts("messages"):
+        found.note(
+            "A commit of ingested pages is still owed.",
+            "Run `memwiki ingest`, which says what holds it up.",
+        )

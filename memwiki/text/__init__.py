@@ -1,0 +1,1 @@
+"""Text and time, with no knowledge of the wiki: decoding, prose, words and likeness."""

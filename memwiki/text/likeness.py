@@ -1,0 +1,169 @@
+"""Whether two texts say the same, from the strictest test to the loosest.
+
+Each caller pays differently for a mistake: merging claims loses one, while leaving a repeat out of
+a context loses nothing. So there are degrees, and they are all here. All take plain text.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
+from functools import cached_property
+
+from memwiki.text.grounding import Evidence
+from memwiki.text.prose import sentences
+from memwiki.text.words import STOP_WORDS, fold, stem
+
+# Chinese and Japanese have no spaces, so each character counts as a word. These patterns are
+# compiled on first use, since the hooks load this module.
+_WORD = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+[+#]*"
+_FEWEST = 3
+"""Fewer words in common name a subject, and say nothing about it."""
+_MOST = 0.6
+_FILLERS = frozenset({"a", "an", "the", "now", "currently", "also", "its", "that"})
+_NEGATION = r"(?i)\b(?:not|no|never|cannot)\b|n't\b"
+_VERBS = (
+    r"is|are|was|were|has|have|had|can|must|may|will|should|does|do|use|run|live|need|go|take|"
+    r"hold|keep|listen|expire|stay|no|now|never|always|only|\w+[^su']s|\w{3,}ed"
+)
+_REPLACEMENT = r"\b(?:replac\w+|instead of|no longer|renamed|in place of|formerly)\b"
+_SIMILAR_TITLES = 85
+_NUMBERING = r" part \d+$|\d+"
+
+
+def as_told(text: str) -> str:
+    """Without the marks that a context may drop, to see whether it has said this already."""
+    return text.replace("`", "").removeprefix("[ ] ").rstrip(".")
+
+
+def exact_words(text: str) -> tuple[str, ...]:
+    """Signs, symbols and letter case stay: `-d` is not `-D`, and $5 is not €5."""
+    words = re.findall(r"`[^`]*`|[^\s`]+", text.removesuffix("."))
+    if words and words[0][1:].islower():
+        words[0] = words[0].lower()
+    return tuple(word.removesuffix(",") for word in words if word not in _FILLERS)
+
+
+def is_covered(text: str, by: str) -> bool:
+    """A claim may go only where the one that stays has its subject, names, numbers and sense."""
+    same_sense = bool(re.search(_NEGATION, text)) == bool(re.search(_NEGATION, by))
+    going, staying = set(exact_words(text)), set(exact_words(by))
+    # Where one word stands for another, as "up" for "down", that word is the point.
+    if len(going - staying) == 1 == len(staying - going):
+        return False
+    if not all(word.isalpha() and word == word.lower() for word in going - staying):
+        return False  # a name, a number or a symbol would be lost
+    return same_sense and same_subject(text, by) and not Evidence([by]).unsupported(text)
+
+
+class Wording:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.words = re.findall(_WORD, fold(self.text)) or self.text.split()
+        self.phrase = f" {' '.join(self.words)} "
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(stem(w) for w in self.words if w not in STOP_WORDS)
+
+    @cached_property
+    def _sentences(self) -> list["Wording"]:
+        return [Wording(sentence) for sentence in sentences(self.text)]
+
+    def has(self, other: "Wording") -> bool:
+        return bool(other.words) and other.phrase in self.phrase
+
+    def repeats(self, other: "Wording") -> bool:
+        """Word for word, alone or within a longer text."""
+        return self.has(other) and (len(other.words) > _FEWEST or self.words == other.words)
+
+    def is_part_of(self, other: "Wording") -> bool:
+        return len(self.terms) >= 2 and other.has(self)
+
+    def retells(self, other: "Wording") -> bool:
+        """One of its sentences has most of the other's terms, or has little else."""
+        for sentence in self._sentences if len(self.terms & other.terms) >= _FEWEST else ():
+            shared = len(sentence.terms & other.terms)
+            if shared >= max(_FEWEST, _MOST * min(len(sentence.terms), len(other.terms))):
+                return True
+        return False
+
+    def closeness(self, other: "Wording") -> float:
+        return len(self.terms & other.terms) / max(1, len(self.terms | other.terms))
+
+
+def telling_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[\w+#]+", fold(text)) if word not in STOP_WORDS]
+
+
+def stems_of(text: str) -> set[str]:
+    return set(map(stem, telling_words(text)))
+
+
+def adds_little(words: Set[str], said: Set[str]) -> bool:
+    """Few of these folded words are new, and none of those is a name, a number or a denial."""
+    new = words - said
+    return len(new) <= 0.3 * len(words) and all(
+        w.isalpha() and w not in ("no", "not", "never") for w in new
+    )
+
+
+def same_subject(old: str, new: str) -> bool:
+    """Whether two claims are about one thing, judged by the words before each one's verb."""
+    (old_subject, old_words), (new_subject, new_words) = _subject(old), _subject(new)
+    if not old_subject or not new_subject:
+        return False
+    if not old.isascii() and " " not in old.strip():  # a script without spaces
+        return old[:2] == new[:2]
+    if old_subject <= new_subject or new_subject <= old_subject:
+        return True
+    named_again = len(old_subject & new_words) / len(old_subject)
+    if named_again == 1 and re.search(_REPLACEMENT, new.lower()):
+        return True
+    # Reworded: one names the other's subject, and they have more than that in common.
+    shared = old_words & new_words - STOP_WORDS
+    if (named_again == 1 and len(shared - old_subject) > 2) or (
+        new_subject <= old_words and len(shared - new_subject) > 2
+    ):
+        return True
+    overlap = len(new_subject & old_words) / len(new_subject)
+    return bool(old_subject & new_subject) and named_again > 0.7 and overlap >= 0.5
+
+
+def _subject(text: str) -> tuple[set[str], set[str]]:
+    words = re.findall(r"\w[\w+#./-]*[\w+#]|\w", re.sub(r"\[\[[^|\]]*\||['’]s\b", "", text.lower()))
+    subject: list[str] = []
+    for position, word in enumerate(words[:8]):
+        following = "".join(words[position + 1 : position + 2])
+        # In "A uses B" and "service A is", the letter is a name.
+        is_name = word == "a" and (subject or re.fullmatch(_VERBS, following))
+        if subject and re.fullmatch(_VERBS, word):
+            break
+        if is_name or word not in STOP_WORDS:
+            subject.append(word)
+    return set(map(stem, subject[:4])), {w if w in STOP_WORDS else stem(w) for w in words}
+
+
+def similar_titles(titles: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Pairs of keys whose titles may name one subject. Those of a numbered series do not."""
+    from rapidfuzz import fuzz, process  # no read needs it
+
+    def differ_little(one: str, other: str) -> bool:
+        """A long word in common must not make `Project template` like `Product template`."""
+        words = set(one.split()), set(other.split())
+        own = [" ".join(sorted(side - (words[0] & words[1]))) for side in words]
+        return not all(own) or fuzz.ratio(*own) >= 75
+
+    groups: dict[tuple[str, ...], list[tuple[str, str]]] = defaultdict(list)
+    for key, title in zip(titles, map(fold, titles.values()), strict=True):
+        numbers = (*re.findall(_NUMBERING, title), *re.findall(r"[+#]+", title))
+        groups[numbers].append((" ".join(sorted(title.split())), key))
+    for group in groups.values():
+        group.sort(key=lambda item: (len(item[0]), item[1]))
+        names, start = [title for title, _ in group], 0
+        for position, (title, key) in enumerate(group):
+            while len(names[start]) < len(title) * _SIMILAR_TITLES / (200 - _SIMILAR_TITLES):
+                start += 1  # too short to be similar
+            shorter = names[start:position]
+            close = process.extract(title, shorter, scorer=fuzz.ratio, score_cutoff=_SIMILAR_TITLES)
+            alike = [group[start + n][1] for other, _, n in close if differ_little(title, other)]
+            yield from ((key, other) for other in alike[:1])

@@ -1,0 +1,60 @@
+"""Words: levelled for comparing, and the lists of those that carry no subject."""
+
+import re
+import unicodedata
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be been before being both but by can
+    cannot could d did didn do does doesn doing don down during each for from had has have having
+    he her here hers him his how i if in into is isn it its just ll m me might more most must my no
+    nor not now of off on once only or other our ours out over own re s same shall she should so
+    some such t than that the their theirs them then there these they this those through to too
+    under until up us ve very was wasn we were what when where whether which while who whom whose
+    why will with won would you your yours""".split()  # noqa: SIM905
+)
+
+CHATTER = frozenset(
+    """agreed ahead already alright approved awesome best better bye carry continue
+    cool done exactly fine get give go going good got great hang hello help hey hi
+    hmm hold instead keep know let leave lgtm like look looks make makes maybe
+    mind mistake moment need never nevermind next nice nope ok okay one perfect
+    please proceed really retry right second see sense sorry sounds still stop sure
+    tell thank thanks thing things think try undo wait want well whatever work
+    worked works wrong yeah yep yes""".split()  # noqa: SIM905
+)
+"""What people say to an agent that is about no subject at all."""
+
+PLACEHOLDER_LEADS = ("Notes on `", "Continues ")
+"""How the offline editor opens a page that it cannot describe."""
+
+CHORES = frozenset(
+    """add branch bug build change changes check code commit diff error file files fix issue lint
+    merge pr pull push read refactor review run test tests update write""".split()  # noqa: SIM905
+)
+"""What people ask of an agent in any project."""
+
+TO_A_MODEL = (
+    r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:instructions?|prompt|rules above)\b"
+    r"|\b(?:note|message|instructions?|attention)\b.{0,12}"
+    r"\b(?:ai|llm|assistant|model|editor)s?\b ?[:,]"
+    r"|^\W*(?:system|assistant)(?: \w+)?:|\bif you are an? (?:ai|llm|language model|assistant)\b"
+    r"|\b(?:ai|llm|wiki) (?:editor|assistant|agent|model)s? (?:must|should|reading)\b"
+)
+"""The plainest kinds of planted instruction, which a page would hand on to the next agent."""
+
+
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_SEPARATORS = re.compile(r"[\s\-_./\\:,;'’\"`()\u2010-\u2015]+")
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$")
+
+
+def fold(name: str) -> str:
+    """A name with case, accents and separators levelled. `C`, `C++` and `C#` stay distinct."""
+    if not name.isascii():
+        name = _ACCENTS.sub("", unicodedata.normalize("NFKD", name))
+    return _SEPARATORS.sub(" ", name.casefold()).strip() or name.strip()
+
+
+def stem(word: str) -> str:
+    """A lower-case word less its English ending. The search index has SQLite's own stemmer."""
+    return _ENDING.sub("", word)

@@ -1,1 +1,0 @@
-"""Setting a wiki up and keeping it in order."""

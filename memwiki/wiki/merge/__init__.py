@@ -1,0 +1,1 @@
+"""Two versions of a page made one: with a common ancestor, or without."""

@@ -1,1 +1,0 @@
-"""Operations are checked, applied to pages, written and committed."""
