@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/memwiki demo
 
+# More workers than cores, since many tests wait for a daemon or a lock.
 test: .venv/dev-installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 # Needs npm, Chromium, and llama-server or micromamba. Downloads go to ~/.cache/memwiki-tests.
 test-live: .venv/dev-installed

@@ -144,13 +144,9 @@ class Embeddings(BaseModel):
 
 def _embeddings(value: object) -> object:
     """`true` and a provider's name are short for an object."""
-    return (
-        {}
-        if value is True
-        else {"provider": value}
-        if isinstance(value, str) and value
-        else value or None
-    )
+    if isinstance(value, str) and value:
+        return {"provider": value}
+    return {} if value is True else value or None
 
 
 class Settings(_Privacy):

@@ -6,6 +6,10 @@ Notify = Callable[[str], None]
 """Receives a warning or a line of progress."""
 
 
+def quiet(_: str) -> None:
+    """A `Notify` that tells nobody."""
+
+
 class MemwikiError(Exception):
     """The message names the cause, the file or address, and what to do next."""
 
@@ -16,6 +20,9 @@ class UsageError(MemwikiError):
     exit_code = 2
 
 
-def describe_os_error(error: OSError) -> str:
+def cause_of(error: Exception) -> str:
+    """The system's errors as the file and what is wrong with it."""
+    if not isinstance(error, OSError):
+        return str(error)
     cause = error.strerror or str(error)
     return f"{error.filename}: {cause}" if error.filename else cause

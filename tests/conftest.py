@@ -12,6 +12,20 @@ from tests.scripted import ScriptedModel
 # A background job ignores SIGINT, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Tests start hundreds of processes, and each would compile memwiki anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+_GIT_CONFIG = """
+[user]
+name = Tester
+email = tester@example.invalid
+[init]
+defaultBranch = main
+[core]
+fsync = none
+[maintenance]
+auto = false
+"""
+
 # Seeded, so that CI is repeatable. HYPOTHESIS_EXAMPLES=5000 searches at random, and for longer.
 _examples = int(os.environ.get("HYPOTHESIS_EXAMPLES", 0))
 settings.register_profile(
@@ -27,16 +41,18 @@ settings.load_profile("memwiki")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
+    return _scratch_home(tmp_path / "home", monkeypatch)
+
+
+def _scratch_home(home, monkeypatch):
     """A scratch HOME, and no key or setting of the person who runs the tests."""
     for name in list(os.environ):
         if name.startswith(
             ("GIT_", "LLM_", "CLAUDE_", "CODEX_", "HERMES_", "XDG_", "MEMWIKI_AGENT", "MEMWIKI_ENV")
         ) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
-    home = tmp_path / "home"
     home.mkdir()
-    identity = "[user]\nname = Tester\nemail = tester@example.invalid\n"
-    (home / ".gitconfig").write_text(f"{identity}[init]\ndefaultBranch = main\n")
+    (home / ".gitconfig").write_text(_GIT_CONFIG)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
@@ -45,10 +61,24 @@ def home(tmp_path, monkeypatch):
     return home
 
 
+@pytest.fixture(scope="session")
+def templates(tmp_path_factory):
+    """The repositories that tests start from. Copying one is ten times as quick as making it."""
+    folder = tmp_path_factory.mktemp("templates")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        _scratch_home(folder / "home", monkeypatch)
+        made = [Project.create(folder / "shop"), Project(folder / "harbor")]
+        made[1].run("demo", "harbor", cwd=folder)
+    for project in made:
+        for sample in (project.root / ".git/hooks").glob("*.sample"):
+            sample.unlink()
+    return folder
+
+
 @pytest.fixture
-def project(tmp_path):
+def project(templates, tmp_path):
     """A git repository named shop, with one commit and memwiki installed."""
-    return Project.create(tmp_path / "shop")
+    return Project(templates / "shop").copy(tmp_path)
 
 
 @pytest.fixture
@@ -60,8 +90,6 @@ def model(project):
 
 
 @pytest.fixture
-def harbor(tmp_path):
+def harbor(templates, tmp_path):
     """The demo's wiki."""
-    demo = Project(tmp_path / "harbor")
-    demo.run("demo", "harbor", cwd=tmp_path)
-    return demo
+    return Project(templates / "harbor").copy(tmp_path)

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -81,6 +82,9 @@ class Project:
         project.commit()
         project.run("install")
         return project
+
+    def copy(self, folder):
+        return Project(shutil.copytree(self.root, folder / self.root.name, symlinks=True))
 
     def clone(self, root):
         self.git("clone", str(self.root), str(root))

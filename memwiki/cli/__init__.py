@@ -6,7 +6,7 @@ import sys
 
 from memwiki import __version__
 from memwiki.cli import output, quick
-from memwiki.errors import MemwikiError, describe_os_error
+from memwiki.errors import MemwikiError, cause_of
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader has left
     except OSError as error:
-        output.fail(f"{describe_os_error(error)}.")
+        output.fail(f"{cause_of(error)}.")
         sys.exit(1)
     finally:
         gc.freeze()  # spares the collections at exit, a twentieth of a short run

@@ -12,9 +12,8 @@ from memwiki.cli.values import parse_duration, workspace_of
 from memwiki.config import combine
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.fronts import daemon
-from memwiki.fronts.stopping import asked_to_stop
 from memwiki.ingest.options import Options
-from memwiki.store.daemon_files import running_pid, shared_daemon_folder
+from memwiki.store.daemon_process import asked_to_stop, running_pid, shared_daemon_folder
 from memwiki.store.registry import registered
 from memwiki.store.shell import detach
 

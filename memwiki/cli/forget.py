@@ -9,7 +9,7 @@ from typer import Argument, Option
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer, stack_of
-from memwiki.errors import MemwikiError
+from memwiki.errors import MemwikiError, quiet
 from memwiki.forget.run import forget, has_match
 from memwiki.forget.target import NoMatchError
 from memwiki.store.layers import Layer, personal_layers
@@ -55,7 +55,7 @@ def _other_layers(tried: Layer, words: str, folder: Path | None, agent: str | No
     """The options that lead to each layer with a match."""
     layers: list[Layer] = []
     with suppress(MemwikiError):
-        stack = stack_of(folder, False, agent, notify=lambda _: None)
+        stack = stack_of(folder, False, agent, notify=quiet)
         layers = [*stack.layers, *personal_layers(stack.home.workspace)]
     return [
         f"`{_option(layer)}`"
@@ -78,12 +78,8 @@ def _option(layer: Layer) -> str:
 
 def _agrees(preview: str) -> bool:
     say(preview)
-    print(
-        "Forget this? `memwiki undo` cannot bring it back. [y/N] ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
+    question = "Forget this? `memwiki undo` cannot bring it back. [y/N] "
+    print(question, end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not answer:
         notify("")

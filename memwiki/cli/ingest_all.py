@@ -4,7 +4,7 @@ from memwiki.cli import ingest_report
 from memwiki.cli.options import Model, Provider, Verbose
 from memwiki.cli.output import notify, say
 from memwiki.cli.projects import NONE_YET
-from memwiki.errors import MemwikiError, UsageError, describe_os_error
+from memwiki.errors import MemwikiError, UsageError, cause_of
 from memwiki.ingest.options import Options
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
@@ -27,10 +27,8 @@ def run(
             report = ingest(find_workspace(root), Options(provider=provider, model=model), notify)
         except UsageError:
             raise
-        except MemwikiError as error:
-            report = Report(stopped=f"{name}: {error}")
-        except OSError as error:
-            report = Report(stopped=f"{name}: {describe_os_error(error)}")
+        except (MemwikiError, OSError) as error:
+            report = Report(stopped=f"{name}: {cause_of(error)}")
         ingest_report.show(report, dry_run=False, verbose=verbose, as_json=False)
         if report.interrupted:
             raise Exit(130)

@@ -108,12 +108,8 @@ def _types(types: Counter[str]) -> str:
 
 
 def _show_sessions(report: Report, most: int | None) -> None:
-    say(
-        _listed(
-            [f"{s.date}  {shorten(s.title, 60)}  ({_types(s.types)})" for s in report.sessions],
-            most,
-        )
-    )
+    lines = [f"{s.date}  {shorten(s.title, 60)}  ({_types(s.types)})" for s in report.sessions]
+    say(_listed(lines, most))
 
 
 def _show_pages(verb: str, paths: list[str], most: int | None) -> None:

@@ -7,7 +7,7 @@ from memwiki.cli.output import notify, say
 from memwiki.cli.values import start_folder
 from memwiki.setup.agents import set_hooks
 from memwiki.setup.install import install, workspace_for_install
-from memwiki.sources.discovery import has_worker_file
+from memwiki.sources.opening import has_worker_file
 from memwiki.sources.transcripts.places import transcripts_hint
 
 

@@ -2,8 +2,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from memwiki.cli.completion import page_names
-from memwiki.cli.options import Agent, Folder, Global, Json, PageType, Scope
+from memwiki.cli.options import Agent, Folder, Global, Json, PageType, Scope, page_names
 from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import stack_of
 from memwiki.recall.memory import Memory, with_memory

@@ -10,9 +10,7 @@ from memwiki.store.workspace import workspace_for_agent
 
 def run(agent: Agent = None, folder: Folder = None, use_global: Global = False) -> None:
     """Serve the wiki to an agent over MCP, on stdin and stdout."""
-    from memwiki.fronts.mcp_server import (
-        build_server,  # slow to import, and --help needs none of it
-    )
+    from memwiki.fronts.mcp_server import build_server  # slow, and --help needs none of it
 
     start = folder or Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".")
 

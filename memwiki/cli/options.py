@@ -5,7 +5,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from memwiki.cli.completion import page_names
+from memwiki.cli.values import stack_of
+from memwiki.errors import MemwikiError, quiet
+from memwiki.wiki.names import stem_of
+
+
+def page_names(incomplete: str) -> list[str]:
+    """What the shell offers: slugs, which need no quotes; paths once a folder has been typed."""
+    from memwiki.recall.memory import with_memory  # every command loads this module
+    from memwiki.recall.pages import list_pages
+
+    try:
+        stack = stack_of(None, False, None, notify=quiet)
+        pages = with_memory(stack, quiet, lambda memory: list_pages(memory, ""))
+    except (MemwikiError, OSError):
+        return []
+    names = (page.path if "/" in incomplete else stem_of(page.path) for _, page in pages)
+    return sorted({name for name in names if name.startswith(incomplete)})
+
 
 Folder = Annotated[Path | None, Option("-C", metavar="DIR", help="Run as if started in DIR.")]
 Global = Annotated[bool, Option("--global", help="Use the global wiki, ~/.memwiki/wiki/.")]

@@ -12,10 +12,5 @@ def run(as_json: Json = False) -> None:
         say_json({"projects": {name: {"path": str(path)} for name, path in projects.items()}})
     elif not projects:
         notify(NONE_YET)
-    else:
-        say(
-            "\n".join(
-                f"{name}  {path}{'' if path.is_dir() else '  (missing)'}"
-                for name, path in projects.items()
-            )
-        )
+    for name, path in () if as_json else projects.items():
+        say(f"{name}  {path}{'' if path.is_dir() else '  (missing)'}")

@@ -8,12 +8,7 @@ from typing import Any
 
 _SHARED = {"-C": "folder", "--global": "use_global", "--agent": "agent", "--json": "as_json"}
 OPTIONS = {
-    "query": {
-        "--type": "page_type",
-        "--limit": "limit",
-        "--answer": "answer",
-        **_SHARED,
-    },
+    "query": {"--type": "page_type", "--limit": "limit", "--answer": "answer", **_SHARED},
     "context": {"--max-tokens": "max_tokens", "--project": "project", "--for": "task", **_SHARED},
 }
 _SWITCHES = ("--global", "--answer", "--json")

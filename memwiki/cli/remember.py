@@ -2,8 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from memwiki.cli.completion import page_names
-from memwiki.cli.options import Agent, Folder, Global, Scope
+from memwiki.cli.options import Agent, Folder, Global, Scope, page_names
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer
 from memwiki.curate.remember import remember

@@ -14,13 +14,8 @@ def run(as_json: Json = False, folder: Folder = None, use_global: Global = False
         return
     say("\n".join(f"{label:<14}{text}" for label, text in _rows(found).items() if text))
     say("\nTokens")
-    say(
-        "\n".join(
-            f"  {number:>11,}  {label}"
-            for label, number in _tokens(found).items()
-            if number is not None
-        )
-    )
+    for label, number in _tokens(found).items():
+        say("" if number is None else f"  {number:>11,}  {label}")
     say("".join(f"\n{what}\n  {mend}" for what, mend in found.problems) or "\nNo problems.")
 
 

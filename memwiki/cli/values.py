@@ -78,11 +78,7 @@ def parse_count(flag: str, text: str) -> int:
 def parse_duration(text: str) -> int | None:
     """Milliseconds in 90s, 5m, 2 hours or 7d."""
     found = _DURATION.fullmatch(text.strip().lower())
-    return (
-        round(float(found[1]) * _UNITS_MS["ms" if found[2] == "ms" else found[2][0]])
-        if found
-        else None
-    )
+    return found and round(float(found[1]) * _UNITS_MS["ms" if found[2] == "ms" else found[2][0]])
 
 
 def parse_since(text: str, now: int) -> int:

@@ -3,17 +3,21 @@
 So something counts as gone only when git shows that it was once there.
 """
 
+import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from memwiki import limits
+from memwiki.errors import MemwikiError
 from memwiki.git.code_repository import CodeRepository
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
+from memwiki.store.files import read_limited
 from memwiki.store.workspace import Workspace
+from memwiki.text.encoding import text_in
 from memwiki.text.words import PLACEHOLDER_LEADS
 
 _SPAN = re.compile(r"`([^`\s]+)`")
@@ -74,7 +78,7 @@ class _WorkingTree:
     def _followed(self, path: str) -> str | None:
         """Where a file is now; None if it was deleted. One that git never knew stays as it is."""
         for _ in range(20):
-            if _may_exist(self._top / path) or path not in self._moves():
+            if os.path.exists(self._top / path) or path not in self._moves():
                 break
             if not (path := self._moves()[path] or self._same_name(path)):
                 return None
@@ -88,20 +92,7 @@ class _WorkingTree:
         return found[0] if len(found) == 1 and not is_everywhere else ""
 
     def _read(self, path: str) -> str:
-        file = self._top / path
-        try:
-            is_ours = file.resolve() == file and file.is_file()
-            return (
-                file.read_text("utf-8", "replace")
-                if is_ours and file.stat().st_size < limits.PAGE_BYTES
-                else ""
-            )
-        except (OSError, ValueError):
-            return ""
-
-
-def _may_exist(path: Path) -> bool:
-    try:
-        return path.exists()
-    except (OSError, ValueError):
-        return True
+        with suppress(MemwikiError, OSError, ValueError):
+            if (file := self._top / path).resolve() == file:
+                return text_in(read_limited(file, limits.PAGE_BYTES))
+        return ""

@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel, ValidationError
 
-from memwiki.consolidate.duplicates import merge_claims
+from memwiki.consolidate.pruning import merge_claims
 from memwiki.consolidate.skills import make_skill
 from memwiki.consolidate.tidying import Tidying
 from memwiki.editors.answer import first_object, portable_schema

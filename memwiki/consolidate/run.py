@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
-from memwiki.consolidate import by_model, duplicates, fading, overview, skills
+from memwiki.consolidate import by_model, overview, pruning, skills
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.edit.changeset import diff_of
 from memwiki.edit.publish import add_listings, publish
@@ -17,9 +17,9 @@ from memwiki.index import lookup
 from memwiki.index.database import Index, open_index, with_index
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError
+from memwiki.store.files import State
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.shell import join_command
-from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
 from memwiki.text.likeness import similar_titles
@@ -91,13 +91,13 @@ class _Run:
         wiki = WikiMap(self.changeset, self._notify)
         self._delete_emptied_pages(wiki)
         self.result.proposals = list(_merges_to_propose(wiki))
-        self._step(duplicates.merge_plain_duplicates)
+        self._step(pruning.merge_plain_duplicates)
         advised = self._ask_the_model(with_model)
         self._step(skills.archive_outdated)
         self._step(skills.promote_plain_procedures)
-        self._step(fading.archive_faded)
+        self._step(pruning.archive_faded)
         if (days := self._configuration.team.retention_days) is not None:
-            self._step(partial(fading.drop_old_facts, days=days))
+            self._step(partial(pruning.drop_old_facts, days=days))
         self._step(overview.keep_overview)
         self.changeset.message = "\n".join(["memwiki: consolidate", "", *done[:50]])
         if done:
@@ -148,11 +148,8 @@ class _Run:
                     notify(f"Sending {counted(len(waiting), 'page')} to {destination(settings)}.")
                     for row in waiting:
                         try:
-                            self._step(
-                                partial(
-                                    by_model.advise_on, row=row, models=models, redactor=redactor
-                                )
-                            )
+                            by_model.advise_on(self._tidying, row, models, redactor)
+                            self._tidying.settle()
                         except BatchError as error:
                             notify(f"{row.path} is left as it is: {error}.")
                         advised.append(row.path)

@@ -8,7 +8,7 @@ from rapidfuzz import process
 
 from memwiki.edit.changeset import Changeset, by_path
 from memwiki.edit.publish import publish
-from memwiki.edit.relink import linkers, mend_links, move_pages, repointed, spliced
+from memwiki.edit.relink import Splice, linkers, mend_links, move_pages, repointed, spliced
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
@@ -133,18 +133,10 @@ def _merge(wiki: WikiMap, old: str, name: str) -> str:
     before = wiki.targets
     # Relative links must lead to the same files from their new page.
     text = source.render()
-    splices = [
-        splice
-        for link in wiki.outlines[old].links
-        if link.target and not link.is_wikilink and not link.target.startswith("/")
-        for splice in repointed(
-            text,
-            new,
-            link,
-            posixpath.normpath(posixpath.join(posixpath.dirname(old), link.target)),
-            before,
-        )
-    ]
+    splices: list[Splice] = []
+    for link in wiki.outlines[old].links:
+        if link.target and not link.is_wikilink and not link.target.startswith("/"):
+            splices += repointed(text, new, link, link.path_from(old), before)
     fold_in(Page.from_bytes(old, spliced(source, splices)), target)
     make_redirect(source, target)
     wiki.put(new, target.to_bytes())

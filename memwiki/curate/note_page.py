@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from memwiki.edit.changeset import Changeset
 from memwiki.errors import Notify, UsageError
@@ -17,16 +18,16 @@ from memwiki.wiki.names import NOTES, OVERVIEW, PINNED, TYPES, is_slug
 from memwiki.wiki.page import Page
 
 
-def page_for(
-    changeset: Changeset,
-    index: Index,
-    layer: Layer,
-    text: str,
-    name: str | None,
-    pin: bool,
-    now: int,
-    notify: Notify,
-) -> Page:
+class Note(NamedTuple):
+    text: str
+    page: str | None
+    """The one that was asked for."""
+    is_pinned: bool
+    at: int
+
+
+def page_for(note: Note, changeset: Changeset, index: Index, layer: Layer, notify: Notify) -> Page:
+    text, name, pin, now = note
     page_type, title = _named(name) if name is not None else ("topic", PINNED if pin else NOTES)
     if layer.scope == "session":
         return _session_page(changeset, index, text, page_type, title, now)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memwiki.curate.note_page import page_for
+from memwiki.curate.note_page import Note, page_for
 from memwiki.edit.changeset import Changeset
 from memwiki.edit.publish import publish
 from memwiki.edit.writer import Writer, writing
@@ -46,7 +46,7 @@ def remember(layer: Layer, text: str, name: str | None, pin: bool, notify: Notif
 
     def noted(index: Index) -> tuple[Changeset, str]:
         changeset, now = Changeset(workspace), now_ms()
-        page = page_for(changeset, index, layer, safe, name, pin, now, notify)
+        page = page_for(Note(safe, name, pin, now), changeset, index, layer, notify)
         if problem := page.why_read_only():
             raise MemwikiError(f"{workspace.wiki / page.path} cannot be written ({problem}).")
         _add_note(page, safe, pin, now)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from difflib import unified_diff
 from itertools import count
 
 from memwiki.index import evidence, lookup
@@ -9,8 +10,8 @@ from memwiki.index.database import Index
 from memwiki.store.journal import Change
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
-from memwiki.text.diff import file_diff
-from memwiki.text.lines import appended
+from memwiki.text.encoding import text_in
+from memwiki.text.lines import appended, split_lines
 from memwiki.text.words import fold
 from memwiki.wiki import catalog, heads
 from memwiki.wiki.ledger import Entry
@@ -152,4 +153,15 @@ def by_path(changes: Sequence[Change]) -> list[Change]:
 
 
 def diff_of(changes: Iterable[Change], prefix: str) -> str:
-    return "".join(file_diff(prefix + path, base, new) for path, base, new in changes)
+    return "".join(_file_diff(prefix + path, base, new) for path, base, new in changes)
+
+
+def _file_diff(path: str, old: bytes | None, new: bytes | None) -> str:
+    before, after = [split_lines(text_in(data)) for data in (old, new)]
+    source, target = (
+        "/dev/null" if data is None else f"{side}/{path}" for side, data in (("a", old), ("b", new))
+    )
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in unified_diff(before, after, source, target)
+    )

@@ -86,7 +86,7 @@ def _new_target(
     """Where the link must now be pointed; nothing if it can stay as it is."""
     found = before.resolve(origin, link) if link.target else []
     if not found:  # a link to the project's code must follow the page to its new depth
-        outside = posixpath.normpath(posixpath.join(posixpath.dirname(origin), link.target))
+        outside = link.path_from(origin)
         deeper = origin.count("/") != source.count("/")
         return outside if deeper and not link.is_wikilink and outside.startswith("../") else ""
     wanted = [moves.get(path, path) for path in found]

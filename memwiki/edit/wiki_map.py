@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memwiki.edit.changeset import Changeset
-from memwiki.errors import MemwikiError, Notify, describe_os_error
+from memwiki.errors import MemwikiError, Notify, cause_of
 from memwiki.store.workspace import is_page
 from memwiki.text.encoding import decode
 from memwiki.text.lines import count_newlines
@@ -114,33 +114,30 @@ class WikiMap:
             is_held = self.changeset.has_read(path)
             data = self.changeset.read(path) if is_held else self.workspace.read(path, walked=True)
         except (MemwikiError, OSError) as error:
-            cause = describe_os_error(error) if isinstance(error, OSError) else str(error)
+            cause = cause_of(error)
             return Outline(path, read_only=cause, is_unreadable=True)
         text, encoding = decode(data or b"")
         page = Page(path, text, encoding)
         head = page.head
         self._inspect(page, text)
         first_line = count_newlines(head.raw) + 1
-        is_knowledge = (
-            page.type != "session"
-            and path != OVERVIEW
-            and head.word("status") not in ("archived", "superseded")
-        )
+        is_over = head.word("status") in ("archived", "superseded")
+        claims = () if page.type == "session" or path == OVERVIEW or is_over else page.claims()
         return Outline(
             path,
             list(find_links(head.raw, text[len(head.raw) :])),
             page.type,
             page.title,
-            [*head.items("aliases"), *head.items("alias"), *head.items("slug")],
+            [*page.aliases, *head.items("slug")],
             head.text("id"),
             page.redirect,
             page.why_read_only(),
             head.line_of("id"),
             head.line_of("title"),
             [
-                CurrentClaim(claim.id, first_line + block.line, claim.text)
-                for block, claim in (page.claims() if is_knowledge else ())
-                if not block.is_superseded
+                CurrentClaim(c.id, first_line + b.line, c.text)
+                for b, c in claims
+                if not b.is_superseded
             ],
             page.imports(),
             page.is_pinned,

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,9 @@ from pathlib import Path
 from memwiki.errors import Notify
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.store import journal
-from memwiki.store.files import scaffold
-from memwiki.store.journal import Change
-from memwiki.store.lock import LockedError, writer_lock
+from memwiki.store.files import State, scaffold
+from memwiki.store.journal import Change, LockedError, writer_lock
 from memwiki.store.settings import Configuration, load_configuration
-from memwiki.store.state import State
 from memwiki.store.workspace import TEAM_FILE, Workspace
 from memwiki.text.encoding import decode
 from memwiki.wiki import catalog, ledger
@@ -31,15 +29,11 @@ class Writer:
     """Remembers which uncommitted files are its own, so that a commit can be made up later."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        notify: Notify,
-        configuration: Configuration | None,
-        has_lock: bool,
+        self, workspace: Workspace, notify: Notify, configuration: Configuration | None
     ) -> None:
         self.workspace, self.notify, self._configuration = workspace, notify, configuration
         self.repository = workspace.wiki_repository()
-        self.has_lock = has_lock
+        self.has_lock = False
         self.commits: list[str] = []
         self.deferred = ""
         """Why the last commit was not made."""
@@ -199,14 +193,12 @@ def writing(
 ) -> Iterator[Writer]:
     """What `is_urgent` goes on without the lock, if another holds it for over a second."""
     with ExitStack() as held:
-        try:
+        is_locked = False
+        with suppress(*[LockedError] * is_urgent):
             held.enter_context(writer_lock(workspace, command, notify, 1 if is_urgent else None))
-            has_lock = True
-        except LockedError:
-            if not is_urgent:
-                raise
-            has_lock = False
-        writer = Writer(workspace, notify, configuration, has_lock)
-        if has_lock:
+            is_locked = True
+        writer = Writer(workspace, notify, configuration)
+        if is_locked:
+            writer.has_lock = True
             journal.recover(workspace, writer.branch(), notify)
         yield writer

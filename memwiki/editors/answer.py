@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 from memwiki.llm.provider import BatchError, NotJsonError
 from memwiki.wiki.body import OPEN
-from memwiki.wiki.operations import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 
 _THINKING = re.compile(r"^.*</(?:think|thinking|reasoning)>", re.DOTALL | re.IGNORECASE)
 _MOST_ITEMS = 300

@@ -1,16 +1,26 @@
 """The model proposes, code decides: refuse an operation that its evidence does not bear out."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from memwiki.editors.editor import (
+    Add,
+    Confirm,
+    Describe,
+    Edit,
+    Operation,
+    Retire,
+    Summarize,
+    Supersede,
+)
+from memwiki.errors import Notify
 from memwiki.sources.observation import Observation
 from memwiki.text.grounding import Evidence
 from memwiki.text.likeness import same_subject
 from memwiki.text.prose import shorten
 from memwiki.text.words import TO_A_MODEL, fold
 from memwiki.wiki.chunks import page_of_handle
-from memwiki.wiki.operations import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 
 _LONGEST_TITLE = 150
 _LONGEST_CLAIM = 1500
@@ -27,16 +37,9 @@ def refusal(error: RefusedError, operation: Operation) -> str:
 
 
 class Check:
-    def __init__(
-        self,
-        batch: Mapping[str, Observation],
-        shown: Mapping[str, str],
-        titles: Sequence[str],
-        refuse: Callable[[str], None],
-    ) -> None:
-        """`shown` has the text of the claims that the editor saw, and `titles` the pages."""
-        self._batch, self._shown, self._refuse = batch, shown, refuse
-        self._titles = list(titles)
+    def __init__(self, batch: Mapping[str, Observation], edit: Edit, refuse: Notify) -> None:
+        self._batch, self._shown, self._refuse = batch, edit.shown, refuse
+        self._titles = list(edit.titles)
 
     def passed(self, operations: Sequence[Operation]) -> list[Operation]:
         """The operations that stand, each less any part that was refused."""

@@ -7,20 +7,19 @@ so it never supersedes.
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate
 
-from memwiki.editors.editor import Edit
+from memwiki.editors.editor import Add, Describe, Edit, Operation, Summarize
 from memwiki.editors.noise import is_noise, is_trap, lasting_facts
 from memwiki.editors.subjects import Subject, Subjects
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.privacy.redactor import Redactor
-from memwiki.sources.observation import AGENT_NOTE, SUMMARY, Observation
+from memwiki.sources.observation import AGENT_NOTE, SUMMARY, Observation, by_session
 from memwiki.sources.rows import SUMMARY_LABELS
 from memwiki.text.prose import sentences, shorten
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.body import GOTCHAS, OPEN, STEPS
-from memwiki.wiki.operations import Add, Describe, Operation, Summarize
 
 _BATCH_CHARS = 600_000
 _CLAIMS_A_PAGE = 150
@@ -58,9 +57,7 @@ class OfflineEditor:
         return self._index.attempt(lambda _: self._edit(batch))
 
     def _edit(self, batch: Sequence[Observation]) -> Edit:
-        operations: list[Operation] = [
-            _summary(list(session)) for _, session in groupby(batch, key=lambda o: o.session)
-        ]
+        operations: list[Operation] = list(map(_summary, by_session(batch)))
         subjects = Subjects(self._index, self._tracked, batch)
         filed: dict[Subject, list[Observation]] = {}
         kept = [observation for observation in batch if not is_noise(observation)]

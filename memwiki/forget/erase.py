@@ -8,20 +8,8 @@ from memwiki.forget.scope import ForgetScope
 from memwiki.index import evidence, lookup
 from memwiki.text.encoding import decode
 from memwiki.text.lines import split_lines
-from memwiki.wiki import catalog, heads
+from memwiki.wiki import catalog, forgotten, heads
 from memwiki.wiki.claims import Citation, cite, digest, with_citations
-from memwiki.wiki.forgotten import (
-    KEY,
-    MARKS_FILE,
-    heading_words,
-    line_mark,
-    mark_lines,
-    page_mark,
-    retitle,
-    session_title,
-    title_mark,
-    without_forgotten,
-)
 from memwiki.wiki.ledger import FORGOTTEN
 from memwiki.wiki.links import wikilink
 from memwiki.wiki.names import slugify, stem_of
@@ -77,20 +65,23 @@ def _mark_forgotten(scope: ForgetScope) -> None:
     changeset.settle()
     # A person's line is marked by its words, as its copies go too. A page's lines count only on it.
     unobserved = {
-        line_mark(p) if p.is_human and p.page.path not in scope.pages else p.id
+        forgotten.line_mark(p) if p.is_human and p.page.path not in scope.pages else p.id
         for p in scope.gone
         if p.is_human or not scope.keys
     }
-    if unobserved := unobserved | set(map(page_mark, scope.pages)):
-        changeset.append(MARKS_FILE, mark_lines(unobserved))
+    if unobserved := unobserved | set(map(forgotten.page_mark, scope.pages)):
+        changeset.append(forgotten.MARKS_FILE, forgotten.mark_lines(unobserved))
 
 
 def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -> Page:
     page, passages = scope.contents.pages[path], scope.contents.on[path]
     marks = {p.id for p in passages if p in scope.gone and not p.is_human}
     if scope.titles:
-        titles = [page.title, *(heading_words(b) for b in page.blocks if b.kind == "heading")]
-        marks |= scope.titles.keys() & map(title_mark, titles)
+        titles = [
+            page.title,
+            *(forgotten.heading_words(b) for b in page.blocks if b.kind == "heading"),
+        ]
+        marks |= scope.titles.keys() & map(forgotten.title_mark, titles)
     for passage in passages:
         if passage not in scope.gone:
             _mend_citations(scope, passage)
@@ -99,9 +90,9 @@ def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -
             passage.remove_by_hand()
     _mend_head(page, scope, names)
     if marks:
-        page = without_forgotten(page, marks)
+        page = forgotten.without_forgotten(page, marks)
         if page.head.raw:
-            page.head = page.head.with_items(KEY, sorted(marks))
+            page.head = page.head.with_items(forgotten.KEY, sorted(marks))
         if page.head.word("authored_by") == "memwiki":
             lower = min(heads.confidence(page), page.head.number("confidence") or 1)
             page.head = page.head.with_value("confidence", lower)
@@ -160,15 +151,15 @@ def _mend_head(page: Page, scope: ForgetScope, names: dict[str, tuple[str, str]]
             page.head = page.head.with_value(key, kept)
     if page.path in names:
         path, title = names[page.path]
-        retitle(page, title)
+        forgotten.retitle(page, title)
         page.head = page.head.with_value("slug", stem_of(path)).with_value("aliases", [])
 
 
 def _log_line(scope: ForgetScope, line: str) -> str:
     def relabelled(link: re.Match[str]) -> str:
-        title = session_title(link[2])
+        title = forgotten.session_title(link[2])
         page = scope.contents.pages.get(link[2])
-        if link[2] in scope.pages or (not page and title_mark(link[1]) in scope.returned):
+        if link[2] in scope.pages or (not page and forgotten.title_mark(link[1]) in scope.returned):
             return title
         is_retitled = page is not None and page.title == title
         return f"[{title}]({link[2]})" if is_retitled else link[0]

@@ -9,10 +9,9 @@ from memwiki.edit.relink import is_linked_by_hand
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
-from memwiki.forget.contents import Contents
 from memwiki.forget.erase import erase, new_name
 from memwiki.forget.scope import ForgetScope
-from memwiki.forget.target import NoMatchError, find_target
+from memwiki.forget.target import Contents, NoMatchError, find_target
 from memwiki.index import evidence
 from memwiki.index.database import Index, delete_caches, with_index
 from memwiki.store.workspace import Workspace

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Set
 
 from memwiki.edit.relink import is_linked_by_hand
-from memwiki.forget.contents import Contents
-from memwiki.forget.target import Target
+from memwiki.forget.target import Contents, Target
 from memwiki.index import evidence
 from memwiki.text.likeness import Wording
 from memwiki.wiki.forgotten import heading_words, title_mark

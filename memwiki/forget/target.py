@@ -1,17 +1,20 @@
-"""Tell what a person means by the name, id or words that they gave."""
+"""A wiki's passages, and which of them a person means by a name, an id or some words."""
 
+from collections import defaultdict
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process, utils
 
+from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import MemwikiError, UsageError
-from memwiki.forget.contents import Contents
+from memwiki.index import evidence
+from memwiki.index.database import Index
 from memwiki.text.encoding import legible
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted, shorten
 from memwiki.wiki.claims import MARKER
-from memwiki.wiki.passages import Passage, wording_of
+from memwiki.wiki.passages import Passage, passages_of, wording_of
 from memwiki.wiki.sessions import first_part
 
 _LISTED = 20
@@ -19,6 +22,25 @@ _LISTED = 20
 
 class NoMatchError(MemwikiError):
     pass
+
+
+class Contents:
+    def __init__(self, wiki: WikiMap, index: Index) -> None:
+        self.wiki, self.index = wiki, index
+        self.pages = {o.path: wiki.page(o.path) for o in wiki.pages() if not o.is_unreadable}
+        self.on = {path: list(passages_of(page)) for path, page in self.pages.items()}
+        self.passages = [passage for found in self.on.values() for passage in found]
+        self.keys = {key[:12]: key for key in evidence.keys_in(index)}
+        self._behind = evidence.keys_by_claim(index)
+        self.facts: dict[str, list[Passage]] = defaultdict(list)
+        """By observation, its first line first."""
+        for passage in self.passages:
+            if passage.entry in self.keys:
+                self.facts[self.keys[passage.entry]].append(passage)
+
+    def behind(self, passage: Passage) -> set[str]:
+        own = {self.keys[passage.entry]} if passage.entry in self.keys else set()
+        return own or self._behind.get(passage.id, set())
 
 
 class Target(NamedTuple):
@@ -55,11 +77,7 @@ def find_target(contents: Contents, what: str, forgotten: Set[str]) -> Target:
 def _pages_named(contents: Contents, name: str) -> list[str]:
     """One page, or all the parts of one session."""
     pages = contents.pages
-    sessions = {
-        path: {*page.head.items("session_ids"), *page.head.items("memory_session_id")}
-        for path, page in pages.items()
-        if page.type == "session"
-    }
+    sessions = {path: page.session_ids for path, page in pages.items() if page.type == "session"}
     found = contents.wiki.pages_called(name)
     found = found or [path for path, ids in sessions.items() if name in ids]
     if len({first_part(path) if path in sessions else path for path in found}) > 1:

@@ -8,15 +8,14 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from memwiki.consolidate.run import consolidate
-from memwiki.errors import MemwikiError, Notify, describe_os_error
-from memwiki.fronts.stopping import heed_requests_to_stop
+from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.ingest.options import Options
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
 from memwiki.privacy.escapes import strip_terminal_escapes
-from memwiki.store.daemon_files import sole_daemon
+from memwiki.store.daemon_process import heed_requests_to_stop, sole_daemon
+from memwiki.store.files import State
 from memwiki.store.settings import load_settings
-from memwiki.store.state import State
 from memwiki.store.workspace import Workspace, find_workspace
 from memwiki.text.prose import counted
 
@@ -67,10 +66,8 @@ class Watch:
             report = ingest(workspace, self.options, lines.append)
             if not (report.stopped or report.waiting or report.interrupted):
                 lines += self._consolidate_daily(workspace, lines.append)
-        except MemwikiError as error:
-            report.stopped = str(error)
-        except OSError as error:
-            report.stopped = describe_os_error(error)
+        except (MemwikiError, OSError) as error:
+            report.stopped = cause_of(error)
         except Exception as error:  # a fault of memwiki's own must not end the daemon
             report.stopped = f"Unexpected {type(error).__name__}: {error}"
         lines += ["Working again."] if self.failures and not report.stopped else []
@@ -84,7 +81,7 @@ class Watch:
     def _consolidate_daily(self, workspace: Workspace, notify: Notify) -> list[str]:
         state, now = State(workspace.cache / "daily.json", notify), int(time.time())
         is_due = not 0 <= now - state.number("consolidated") < 86_400
-        if not is_due or not load_settings(workspace, lambda _: None, "offline").consolidate_daily:
+        if not is_due or not load_settings(workspace, quiet, "offline").consolidate_daily:
             return []
         state.save(consolidated=now)  # first, so that a run that fails is not paid for on each poll
         options = self.options

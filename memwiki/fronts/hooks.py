@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memwiki.errors import quiet
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import user_folder, workspace_for_agent
@@ -52,7 +53,7 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
         return _brief(memory)
 
     stack = stack_around(workspace, start=start if project else None)
-    text = with_memory(stack, lambda _: None, recall, wait=0.02)
+    text = with_memory(stack, quiet, recall, wait=0.02)
     told.add(text)
     return _output(event, text) if text else ""
 
@@ -67,7 +68,7 @@ def _brief(memory: Memory) -> str:
 
     tokens = DEFAULT_TOKENS
     while True:
-        text = brief(memory, lambda _: None, tokens).text
+        text = brief(memory, quiet, tokens).text
         if len(_output("session-start", text)) <= _OUTPUT_CHARS:
             return text
         tokens = tokens * 3 // 4

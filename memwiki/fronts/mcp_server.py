@@ -48,15 +48,8 @@ class _Server(MCPServer):
             pages = self.on_memory(lambda memory: _listed(memory, "", 0, _RESOURCES))
         except ToolError:
             return []
-        return [
-            Resource(
-                uri=f"wiki:///{quote(address)}",
-                name=address,
-                title=title,
-                mime_type="text/markdown",
-            )
-            for address, title in pages
-        ]
+        resource = partial(Resource, mime_type="text/markdown")
+        return [resource(uri=f"wiki:///{quote(at)}", name=at, title=title) for at, title in pages]
 
 
 def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:

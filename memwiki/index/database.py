@@ -7,14 +7,15 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from memwiki.errors import MemwikiError, Notify, describe_os_error
+from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.index import schema
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.wiki.names import LEDGER, stem_of
 
 Result = TypeVar("Result")
+Step = Callable[["Index"], Result]
 
 # A file changed this recently could change again without its timestamp moving.
 _SETTLE_NS = 2_000_000_000
@@ -31,7 +32,7 @@ class Index:
         self.is_narrowed = False
         self._aliases = workspace.aliases(notify)
 
-    def attempt(self, step: Callable[["Index"], Result]) -> Result:
+    def attempt(self, step: Step[Result]) -> Result:
         """Run a step, and once more on an index built anew if SQLite fails.
 
         So the step must write no file and call no model, and must hold no row from before it.
@@ -59,7 +60,7 @@ class Index:
         except OSError:
             return self._connect_to_file(False)
         if not file.exists():  # another version's would keep text that has since gone
-            delete_caches(self.workspace, lambda _: None, "index-*")
+            delete_caches(self.workspace, quiet, "index-*")
         return _connect(file.as_uri(), self._wait)
 
     def _discard(self, error: Exception) -> bool:
@@ -69,7 +70,7 @@ class Index:
             return False
         self._notify(f"{self._file} is damaged and will be rebuilt.")
         if self._write:
-            delete_caches(self.workspace, lambda _: None, "index-*")
+            delete_caches(self.workspace, quiet, "index-*")
         return self._write and not self._file.exists()
 
     def look(self) -> dict[str, os.stat_result]:
@@ -157,8 +158,7 @@ class Index:
         try:
             data = self.workspace.read(path, walked=True)
         except (MemwikiError, OSError) as error:
-            cause = describe_os_error(error) if isinstance(error, OSError) else str(error)
-            self._notify(f"Left out of the index: {cause}")
+            self._notify(f"Left out of the index: {cause_of(error)}")
             self._store(path, b"", stamp, problem="it cannot be read")
             return
         if data is not None and old_hash and _hash(data) == old_hash:
@@ -255,16 +255,9 @@ def open_index(
         index.db.close()
 
 
-def with_index(
-    workspace: Workspace,
-    notify: Notify,
-    use: Callable[[Index], Result],
-    *,
-    write: bool = True,
-    wait: float = 1,
-) -> Result:
-    """For work that only reads, and so may be done twice."""
-    with open_index(workspace, notify, write=write, wait=wait) as index:
+def with_index(workspace: Workspace, notify: Notify, use: Step[Result], **options: Any) -> Result:
+    """For work that only reads, and so may be done twice. The options are `open_index`'s."""
+    with open_index(workspace, notify, **options) as index:
         return index.attempt(use)
 
 
@@ -274,4 +267,4 @@ def delete_caches(workspace: Workspace, notify: Notify, *patterns: str) -> None:
         try:
             file.unlink(missing_ok=True)
         except OSError as error:  # Windows deletes no file that another process has open
-            notify(f"{describe_os_error(error)}. Delete it, since it may still hold the text.")
+            notify(f"{cause_of(error)}. Delete it, since it may still hold the text.")

@@ -81,7 +81,7 @@ def record_page(db: sqlite3.Connection, path: str, data: bytes, aliases: Sequenc
     chunks = list(_safe_chunks(page))
     if page.head.problem:  # its words must still be found
         chunks.append(Chunk((), scrubbed(plain(page.head.raw).strip("- "))[:2000]))
-    aliases = [*page.head.items("aliases"), *page.head.items("alias"), *aliases]
+    aliases = [*page.aliases, *aliases]
     row = _page_row(page, chunks, aliases)
     inserted = db.execute(f"INSERT INTO pages VALUES (NULL{', ?' * (len(row) - 1)})", row[1:])
     row = row._replace(id=inserted.lastrowid or 0)
@@ -156,8 +156,7 @@ def _page_row(page: Page, chunks: list[Chunk], aliases: list[str]) -> PageRow:
 def _names(page: Page, aliases: list[str]) -> set[tuple[str, int]]:
     head = page.head
     if page.type == "session":
-        ids = [*head.items("session_ids"), *head.items("memory_session_id")]
-        return {(session_id, schema.BY_SESSION_ID) for session_id in ids}
+        return {(session_id, schema.BY_SESSION_ID) for session_id in page.session_ids}
     ranked = (
         (schema.BY_IDENTIFIER, head.pairs("identifiers").values()),
         (schema.BY_TITLE, [page.title, stem_of(page.path)]),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from memwiki.index.database import Index
-from memwiki.index.schema import CURRENT, EVIDENCE, ChunkRow
+from memwiki.index.schema import CURRENT, EVIDENCE, SUPERSEDED, ChunkRow
 
 _WITH_PAGES = "CROSS JOIN pages ON pages.id = page"
 _BY_HAND = "chunks.is_human AND claim = '' AND NOT is_legacy"
@@ -67,6 +67,11 @@ def facts_under(index: Index, page: int, heading: str, limit: int) -> list[Chunk
     return _chunks(
         index, "WHERE page = ? AND heading = ? AND entry != '' LIMIT ?", page, heading, limit
     )
+
+
+def facts_of(index: Index, page: int, key: str) -> list[ChunkRow]:
+    clause = f"WHERE page = ? AND entry = ? AND meaning != 'entry' AND standing != {SUPERSEDED}"
+    return _chunks(index, clause, page, key[:12])
 
 
 def newest_with_meaning(index: Index, meaning: str, limit: int) -> list[ChunkRow]:

@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 
-from memwiki.errors import MemwikiError
+from memwiki.errors import MemwikiError, quiet
 from memwiki.index.schema import PageRow
-from memwiki.store.state import State
+from memwiki.store.files import State
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import DAY_MS, now_ms
 
@@ -19,7 +19,7 @@ _USUAL_CONFIDENCE = 0.75
 
 class Use:
     def __init__(self, workspace: Workspace) -> None:
-        self._state = State(workspace.local / "use.json", lambda _: None)
+        self._state = State(workspace.local / "use.json", quiet)
         self._now = now_ms()
 
     def note(self, paths: Iterable[str]) -> None:

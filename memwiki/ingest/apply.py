@@ -1,12 +1,11 @@
 """Apply an editor's operations to one batch's pages."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
+from dataclasses import replace
 
-from memwiki.edit.changeset import Changeset
 from memwiki.editors.checks import RefusedError, refusal
-from memwiki.index import lookup
-from memwiki.index.database import Index
+from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 from memwiki.ingest.batch_pages import BatchPages, UnwritableError
 from memwiki.ingest.sessions import record_session, summarize_session, with_digests
 from memwiki.sources.observation import Observation
@@ -14,40 +13,18 @@ from memwiki.text.dates import parse_moment
 from memwiki.text.likeness import same_subject
 from memwiki.text.prose import shorten
 from memwiki.text.words import fold
-from memwiki.wiki import heads
+from memwiki.wiki import claim_edits, heads
 from memwiki.wiki.body import OPEN, SUPERSEDED, Block, Section, is_under
 from memwiki.wiki.chunks import handle_of, page_of_handle
-from memwiki.wiki.claim_edits import (
-    cite_also,
-    drop_outdated_lead,
-    mark_superseded,
-    reinstate,
-    set_lead,
-    strike,
-)
 from memwiki.wiki.claims import Claim, claim_id, plain, sealed_form
 from memwiki.wiki.inert import inert
-from memwiki.wiki.operations import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
+from memwiki.wiki.names import DECISION_STATUSES, KINDS
 from memwiki.wiki.page import PAGES, Page
 
 _PAGES_LINKED = 200
 
 
 class Application(BatchPages):
-    def __init__(
-        self,
-        changeset: Changeset,
-        index: Index,
-        batch: Sequence[Observation],
-        editor: str,
-        rejected: Set[str],
-    ) -> None:
-        super().__init__(changeset, index, batch, editor, rejected)
-        self.refusals: list[str] = []
-        self.blocked: dict[str, str] = {}
-        """Observations with a claim for a page that cannot be written, and why."""
-        self._current: dict[str, dict[str, Block]] = {}
-
     def run(self, operations: Sequence[Operation]) -> None:
         self._record_sessions([op for op in operations if isinstance(op, Summarize)])
         thinned = self.withdraw()
@@ -78,7 +55,7 @@ class Application(BatchPages):
                 case Add():
                     self._add(operation, cited)
                 case Confirm():
-                    self._confirm(*self._find(operation.claim), cited)
+                    self._confirm(*self.find(operation.claim), cited)
                 case Retire():
                     self._retire(operation, cited)
         except UnwritableError as error:
@@ -114,13 +91,30 @@ class Application(BatchPages):
             n: v for n, v in op.identifiers.items() if self.resolve(v) in (None, page.path)
         }
         self.changeset.also_name(page.path, [*aliases, *identifiers.values()])
-        needed = [self.link_or_label(name, name, page) for name in op.prerequisites]
-        links = [link for link in needed if link.startswith("[[")]
-        heads.describe(page, op, max(o.at for o in cited), aliases, identifiers, links)
+        if page.head.raw:
+            self._describe_head(
+                page, replace(op, aliases=tuple(aliases), identifiers=identifiers), cited
+            )
         if op.lead:
             self._set_lead(page, op.lead, cited)
         if op.replaces and (path := self.resolve(op.replaces)) and (other := self.writable(path)):
             self._succeed(other, page, cited)
+
+    def _describe_head(self, page: Page, op: Describe, cited: list[Observation]) -> None:
+        head = page.head.with_items("aliases", op.aliases)
+        if page.type == "entity":
+            head = head.with_pairs("identifiers", op.identifiers)
+            if op.kind in KINDS and op.kind != "unknown" and head.word("kind") in ("", "unknown"):
+                head = head.with_value("kind", op.kind)
+        elif page.type == "topic":
+            links = (self.link_or_label(name, name, page) for name in op.prerequisites)
+            head = head.with_items("prerequisites", [link for link in links if link[:2] == "[["])
+        elif page.type == "decision" and op.status in DECISION_STATUSES:
+            order = ("", "unknown", *DECISION_STATUSES)
+            is_news = max(o.at for o in cited) >= (parse_moment(head.text("updated_at")) or 0)
+            if is_news and head.word("status") in order[: order.index(op.status)]:
+                head = head.with_value("status", op.status)
+        page.head = head
 
     def _succeed(self, known: Page, affirmed: Page, cited: list[Observation]) -> None:
         if known is affirmed or {known.type, affirmed.type} != {"decision"}:
@@ -131,16 +125,16 @@ class Application(BatchPages):
         if new.head.word("status") == "proposed":
             return
         if new is affirmed and new.head.word("status") == "superseded":
-            reinstate(new)
+            claim_edits.reinstate(new)
         if old.head.word("status") != "superseded" or not old.head.items("superseded_by"):
-            claim = self.claim(old, mark_superseded(old, new), cited)
+            claim = self.claim(old, claim_edits.mark_superseded(old, new), cited)
             old.add(claim._replace(bullet=""), ())
             self.note(cited, "added", claim.id)
             self.touched[old.path] += cited
 
     def _set_lead(self, page: Page, text: str, cited: list[Observation]) -> None:
         claim = self.claim(page, text, cited)._replace(bullet="")
-        if not self.was_deleted(claim) and set_lead(page, claim):
+        if not self.was_deleted(claim) and claim_edits.set_lead(page, claim):
             self.note(cited, "added", claim.id)
 
     def _link_new_pages(self) -> None:
@@ -167,7 +161,7 @@ class Application(BatchPages):
         """Gives the id of the claim that now says this."""
         page = self.page(Describe(page=op.page, evidence=op.evidence), cited)
         claim = self.claim(page, op.text, cited)
-        current = self._current_claims(page)
+        current = self.current_claims(page)
         twin = current.get(words := sealed_form(claim.text))
         if twin and not struck:
             self._confirm(page, twin, cited)
@@ -186,12 +180,12 @@ class Application(BatchPages):
         if block.claim:
             self.note(cited, "confirmed", block.claim.id)
         if (claim := block.machine_claim) and not claim.struck:
-            cite_also(page, block, self.citations(page, cited))
+            claim_edits.cite_also(page, block, self.citations(page, cited))
             self.touched[page.path] += cited
 
     def _supersede(self, op: Supersede, cited: list[Observation]) -> None:
         try:
-            page, block = self._find(op.claim)
+            page, block = self.find(op.claim)
         except RefusedError:
             new_id = self._add(op, cited)
             if page_of_handle(op.claim):  # a person's text, which has no marker to find it by
@@ -201,9 +195,7 @@ class Application(BatchPages):
         related = not block.is_superseded and same_subject(plain(old.text), op.text)
         is_older = related and max(o.at for o in cited) < self.evidence_time(old)
         beside = self.resolve(op.page) == page.path and _section(op.section) == block.section
-        placed = Add(page=op.page, section=op.section, text=op.text, evidence=op.evidence,
-                     after=old.id if beside else op.after)  # fmt: skip
-        new_id = self._add(placed, cited, struck=is_older)
+        new_id = self._add(replace(op, after=old.id) if beside else op, cited, struck=is_older)
         entry = self.entries[cited[0].key]
         if not related and not block.is_superseded:
             raise RefusedError("added, but the claim it should replace is about something else")
@@ -220,7 +212,7 @@ class Application(BatchPages):
             self._succeed(page, self.page(Describe(page=op.page, evidence=()), cited), cited)
 
     def _retire(self, op: Retire, cited: list[Observation]) -> None:
-        page, block = self._find(op.claim)
+        page, block = self.find(op.claim)
         claim = block.machine_claim
         if not claim:
             raise RefusedError("the claim is a person's")
@@ -231,29 +223,14 @@ class Application(BatchPages):
             self.note(cited, "retired", claim.id)
 
     def _strike(self, page: Page, block: Block, claim: Claim, cited: list[Observation]) -> None:
-        strike(page, block, claim)
+        claim_edits.strike(page, block, claim)
         if block.section == (OPEN,):
             page.remove_heading_if_empty(block.section)
-        drop_outdated_lead(page, claim, {c for e in self.entries.values() for c in e.added})
+        claim_edits.drop_outdated_lead(
+            page, claim, {c for e in self.entries.values() for c in e.added}
+        )
         self._current.pop(page.path, None)
         self.touched[page.path] += cited
-
-    def _find(self, claim: str) -> tuple[Page, Block]:
-        row = lookup.page_of_claim(self.index, claim)
-        page = self.writable(row.path) if row else None
-        block = page.find(claim) if page else None
-        if not page or not block:
-            raise RefusedError("the claim is no longer on its page")
-        return page, block
-
-    def _current_claims(self, page: Page) -> dict[str, Block]:
-        """By id, and what is not struck through also by its words."""
-        if page.path not in self._current:
-            blocks = [b for b in page.blocks if b.kind in ("text", "claim") and not b.is_superseded]
-            self._current[page.path] = {
-                sealed_form(b.claim.text if b.claim else b.source.lstrip("-*+ ")): b for b in blocks
-            } | {claim.id: block for block, claim in page.claims()}
-        return self._current[page.path]
 
 
 def _section(headings: Sequence[str]) -> Section:

@@ -6,17 +6,16 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memwiki import limits
-from memwiki.edit.changeset import Changeset, Read
+from memwiki.edit.changeset import Changeset, Read, diff_of
 from memwiki.editors.checks import Check
 from memwiki.editors.editor import Edit
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.ingest.apply import Application
 from memwiki.llm.provider import TooLargeError
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import Observation, by_session
 from memwiki.store.journal import Change
 from memwiki.text.dates import minute_of
-from memwiki.text.diff import file_diff
 from memwiki.text.prose import counted
 from memwiki.wiki import catalog
 from memwiki.wiki.inert import inert
@@ -57,7 +56,14 @@ def edit_batch(
     read: Read | None = None,
 ) -> Outcome:
     """Pages are read only now, so what a person saved during the model call is in them."""
-    application, blocked = _applied(index, read, edit, batch), dict[str, str]()
+
+    def applied(rejected: Set[str] = frozenset()) -> Application:
+        made = Application(Changeset(index.workspace, read), index, batch, edit.editor, rejected)
+        check = Check(made.batch, edit, made.refusals.append)
+        made.run(edit.operations if edit.is_verbatim else check.passed(edit.operations))
+        return made
+
+    application, blocked = applied(), dict[str, str]()
     while application.blocked:
         # Their claims have nowhere to go, so they stay pending, and the rest go in without them.
         blocked |= application.blocked
@@ -67,21 +73,18 @@ def edit_batch(
             for op in edit.operations
         )
         edit = edit._replace(operations=[op for op in cut if op.evidence])
-        application = _applied(index, read, edit, batch)
+        application = applied()
     if not batch:
         return Outcome(Changeset(index.workspace), [], [], blocked)
     # Session pages are the evidence, and there is nothing in them to decide.
     shown = [c for c in application.changeset.changes() if not c.path.startswith("sessions/")]
-    if turned_down := [c for c in shown if review and not review(c.path, file_diff(*c))]:
+    if turned_down := [c for c in shown if review and not review(c.path, diff_of([c], ""))]:
         # An observation whose new claims were rejected keeps the ones that it had.
         rejected = {change.path for change in turned_down}
-        lost = {
-            c.id
-            for path, _, new in turned_down
-            for _, c in Page.from_bytes(path, new or b"").claims()
-        }
+        versions = (Page.from_bytes(path, new or b"") for path, _, new in turned_down)
+        lost = {claim.id for page in versions for _, claim in page.claims()}
         rejected |= {key for key, e in application.entries.items() if lost.intersection(e.added)}
-        application = _applied(index, read, edit, batch, rejected)
+        application = applied(rejected)
     changeset = application.changeset
     pages = changeset.changes()
     if large := [page.path for page in pages if len(page.new or b"") > limits.PAGE_BYTES]:
@@ -95,23 +98,10 @@ def edit_batch(
     return Outcome(changeset, pages, application.refusals, blocked)
 
 
-def _applied(
-    index: Index,
-    read: Read | None,
-    edit: Edit,
-    batch: Sequence[Observation],
-    rejected: Set[str] = frozenset(),
-) -> Application:
-    application = Application(Changeset(index.workspace, read), index, batch, edit.editor, rejected)
-    check = Check(application.batch, edit.shown, edit.titles, application.refusals.append)
-    application.run(edit.operations if edit.is_verbatim else check.passed(edit.operations))
-    return application
-
-
 def _log_lines(application: Application, editor: str) -> list[str]:
     lines = []
-    for session, group in groupby(application.batch.values(), key=lambda o: o.session):
-        observations, page = list(group), application.session_pages[session]
+    for observations in by_session(application.batch.values()):
+        page = application.session_pages[observations[0].session]
         when = minute_of(observations[-1].at)
         link = catalog.entry(page.path, page.title, "")[1].removeprefix("- ")
         claims = {claim for o in observations for claim in application.entries[o.key].added}

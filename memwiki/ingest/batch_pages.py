@@ -8,6 +8,7 @@ from functools import partial
 from memwiki import limits
 from memwiki.edit.changeset import Changeset
 from memwiki.editors.checks import RefusedError
+from memwiki.editors.editor import Describe
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.sources.observation import Observation
@@ -18,7 +19,6 @@ from memwiki.wiki.heads import own_keys, required_keys
 from memwiki.wiki.inert import guard_line, inert_fragment, map_prose
 from memwiki.wiki.ledger import Entry
 from memwiki.wiki.links import wikilink
-from memwiki.wiki.operations import Describe
 from memwiki.wiki.page import PAGES, Page
 
 _FILES_IN_LEDGER = 20
@@ -43,18 +43,15 @@ class BatchPages:
         self.resolve = partial(changeset.resolve, index)
         self.batch = {observation.key: observation for observation in batch}
         self.session_pages: dict[str, Page] = {}
-        self.entries = {
-            o.key: Entry(
-                o.key,
-                at=o.at,
-                editor=editor,
-                source=o.source,
-                files=list(o.files[:_FILES_IN_LEDGER]),
-            )
-            for o in batch
-        }
+        self.entries = {o.key: Entry(o.key, at=o.at, editor=editor, source=o.source) for o in batch}
+        for observation in batch:
+            self.entries[observation.key].files = list(observation.files[:_FILES_IN_LEDGER])
         self.touched: dict[str, list[Observation]] = defaultdict(list)
         self.created: list[tuple[Page, list[Observation]]] = []
+        self.refusals: list[str] = []
+        self.blocked: dict[str, str] = {}
+        """Observations with a claim for a page that cannot be written, and why."""
+        self._current: dict[str, dict[str, Block]] = {}
 
     def page(self, op: Describe, cited: list[Observation]) -> Page:
         """The page that a description names, made if there is none."""
@@ -115,6 +112,23 @@ class BatchPages:
         known = evidence.evidence_time(self.index, claim.id) or parse_moment(claim.date) or 0
         return max([known, *fresh])
 
+    def find(self, claim: str) -> tuple[Page, Block]:
+        row = lookup.page_of_claim(self.index, claim)
+        page = self.writable(row.path) if row else None
+        block = page.find(claim) if page else None
+        if not page or not block:
+            raise RefusedError("the claim is no longer on its page")
+        return page, block
+
+    def current_claims(self, page: Page) -> dict[str, Block]:
+        """By id, and what is not struck through also by its words."""
+        if page.path not in self._current:
+            blocks = [b for b in page.blocks if b.kind in ("text", "claim") and not b.is_superseded]
+            self._current[page.path] = {
+                sealed_form(b.claim.text if b.claim else b.source.lstrip("-*+ ")): b for b in blocks
+            } | {claim.id: block for block, claim in page.claims()}
+        return self._current[page.path]
+
     def _markdown(self, text: str, page: Page) -> str:
         """Inert text, in which `[[Name]]` has become a link or, with no such page, plain words."""
         links: list[str] = []
@@ -150,12 +164,9 @@ class BatchPages:
         for key in keys:
             for claim in evidence.claims_of(index, key):
                 row = lookup.page_of_claim(index, claim)
-                page = (
-                    self.changeset.page(row.path)
-                    if row and row.type != "session" and not row.problem and row.path not in spared
-                    else None
-                )
-                block = page.find(claim) if page else None
+                if not row or row.type == "session" or row.problem or row.path in spared:
+                    continue
+                block = (page := self.changeset.page(row.path)) and page.find(claim)
                 if page and (claim in emptied or (block and _may_go(block))):
                     entries[key].removed.append(claim)
                     if block and claim in sole:

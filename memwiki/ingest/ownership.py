@@ -1,16 +1,21 @@
-"""Which sessions are not this source's to tell: another repository's, or another source's."""
+"""What is not this wiki's to take: a namesake's sessions, another source's, and personal notes."""
 
+import os
 from collections import defaultdict
 from collections.abc import Set
 from functools import cache
 from pathlib import Path
 
+from memwiki.errors import quiet
 from memwiki.git.folders import git_top, main_worktree
-from memwiki.index import evidence, lookup
-from memwiki.index.database import Index
+from memwiki.index import evidence, lookup, statements
+from memwiki.index.database import Index, with_index
+from memwiki.privacy.redactor import Echoes
 from memwiki.sources.observation import Observation
+from memwiki.store.layers import personal_layers
 from memwiki.store.registry import registered
 from memwiki.store.workspace import Workspace
+from memwiki.text.prose import sentences
 from memwiki.wiki.ledger import ledger_path, read_ledger
 from memwiki.wiki.sessions import session_tag, tag_in
 
@@ -58,7 +63,8 @@ class Namesakes:
         """Whether some file exists only here, and whether some file exists only in another."""
         inside = [f for f in files if not Path(f).is_absolute() and ".." not in f]
         found = {
-            (_exists(self._top / f), any(_exists(other / f) for other in others)) for f in inside
+            (os.path.exists(self._top / f), any(os.path.exists(other / f) for other in others))
+            for f in inside
         }
         return (True, False) in found, (False, True) in found
 
@@ -69,13 +75,6 @@ class Namesakes:
 
         # A second clone of the same repository is the same project.
         return not {str(place), *remotes(place)} & {str(self._main), *remotes(self._main)}
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except (OSError, ValueError):
-        return False
 
 
 def _repository_of(folder: Path) -> Path | None:
@@ -106,3 +105,15 @@ def told_twice(index: Index, waiting: list[Observation], in_claude_mem: Set[str]
     return {
         o.key for o in waiting if owners[o.session_ids] and o.source not in owners[o.session_ids]
     }
+
+
+def echoes_of_personal_notes(workspace: Workspace) -> Echoes:
+    """Those of the session, agent and user layers."""
+
+    def notes(index: Index) -> list[str]:
+        chunks = statements.by_hand(index)
+        return [sentence for chunk in chunks for sentence in sentences(chunk.text)]
+
+    layers = [] if workspace.is_global else personal_layers(workspace)
+    found = (with_index(layer.workspace, quiet, notes, write=False) for layer in layers)
+    return Echoes(sentence for said in found for sentence in said)

@@ -9,21 +9,20 @@ from typing import Any, NamedTuple
 
 from memwiki import limits
 from memwiki.config import Team
-from memwiki.errors import MemwikiError, Notify
+from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest.options import Options
-from memwiki.ingest.ownership import Namesakes, told_twice
-from memwiki.ingest.personal import echoes_of_personal_notes
-from memwiki.privacy.echoes import Echoes
+from memwiki.ingest.ownership import Namesakes, echoes_of_personal_notes, told_twice
+from memwiki.privacy.redactor import Echoes
 from memwiki.sources.observation import Observation, by_session
 from memwiki.sources.opening import CLAUDE_MEM, open_file, open_named
 from memwiki.sources.redaction import is_withheld, redacted
 from memwiki.sources.source import Selection, Source
 from memwiki.sources.transcripts.places import transcripts_hint
+from memwiki.store.files import State
 from memwiki.store.settings import Configuration
-from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
 from memwiki.text.prose import counted, shorten
@@ -43,12 +42,8 @@ class Scope(NamedTuple):
     baseline: int
 
     def holds(self, observation: Observation) -> bool:
-        names = (
-            observation.project,
-            observation.home_project,
-            observation.project.partition("/")[0],
-        )
-        return not self.projects or any(name in self.projects for name in names)
+        names = {observation.project, observation.home_project, observation.project.split("/")[0]}
+        return not self.projects or not names.isdisjoint(self.projects)
 
 
 @dataclass
@@ -70,9 +65,9 @@ def find_pending(
     watch: Callable[[Observation], None] | None = None,
 ) -> Pending:
     """In the order to take them. `watch` is shown all observations, so it rules cursors out."""
-    state = State(index.workspace.local / "state.json", lambda _: None)
-    scope = _scope(index, configuration.team, options, inherited_epoch(state))
-    pending = _Collector(index, configuration, options, repository, scope, notify, watch).collect()
+    state = _state(index.workspace)
+
+    pending = _Collector(index, configuration, options, repository, notify, watch).collect()
     quiet_ms = 0 if configuration.settings.provider == "offline" else options.quiet_ms
     writable: list[Observation] = []
     for session in by_session(pending.observations):
@@ -102,14 +97,18 @@ def inherited_epoch(state: State) -> int:
 
 
 def cursor_file(workspace: Workspace) -> State:
-    return State(workspace.cache / "cursor.json", lambda _: None)
+    return State(workspace.cache / "cursor.json", quiet)
 
 
-def _scope(index: Index, team: Team, options: Options, inherited: int) -> Scope:
+def _state(workspace: Workspace) -> State:
+    return State(workspace.local / "state.json", quiet)
+
+
+def _scope(index: Index, team: Team, options: Options) -> Scope:
     workspace = index.workspace
     projects = [*[workspace.project] * (not workspace.is_global), *team.projects]
     projects = [options.project] if options.project else [] if options.all_projects else projects
-    baseline = max(evidence.baseline(index), inherited)
+    baseline = max(evidence.baseline(index), inherited_epoch(_state(workspace)))
     if options.since is not None:  # it reaches back, as it did past the TypeScript tool's cursor
         baseline = min(baseline, options.since - 1)
     return Scope(tuple(dict.fromkeys(projects)), options.project or workspace.project, baseline)
@@ -122,12 +121,12 @@ class _Collector:
         configuration: Configuration,
         options: Options,
         repository: WikiRepository | None,
-        scope: Scope,
         notify: Notify,
         watch: Callable[[Observation], None] | None,
     ) -> None:
         self._index, self._options, self._repository = index, options, repository
-        self._settings, _, self._redactor = configuration
+        self._settings, team, self._redactor = configuration
+        scope = _scope(index, team, options)
         self._scope, self._notify, self._watch = scope, notify, watch
         workspace, by_a_model = index.workspace, self._settings.provider != "offline"
         self._namesakes = (

@@ -3,8 +3,8 @@
 from memwiki.config import check_model
 from memwiki.edit.changeset import Changeset, diff_of
 from memwiki.edit.publish import add_listings
+from memwiki.editors.llm import MOST_OBSERVATIONS, Prompter
 from memwiki.editors.offline import OfflineEditor
-from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompter
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import Index, with_index

@@ -55,15 +55,9 @@ class Report:
 
 def report_on(pending: Pending, settings: Settings) -> Report:
     """Before anything is done."""
-    sessions = [
-        SessionPlan(session[0].date, session[0].title, Counter(o.type for o in session))
-        for session in by_session(pending.observations)
-    ]
-    return Report(
-        pending.source,
-        destination(settings),
-        len(pending.observations),
-        withheld=pending.withheld,
-        sessions=sessions,
-        problems=pending.problems,
-    )
+    report = Report(pending.source, destination(settings), len(pending.observations))
+    report.withheld, report.problems = pending.withheld, pending.problems
+    for session in by_session(pending.observations):
+        types = Counter(observation.type for observation in session)
+        report.sessions.append(SessionPlan(session[0].date, session[0].title, types))
+    return report

@@ -10,8 +10,8 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
 from memwiki.ingest.report import Progress, Report, report_on
 from memwiki.llm.models import Models, destination
+from memwiki.store.files import State
 from memwiki.store.settings import load_configuration
-from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import minute_of, now_ms, timestamp
 from memwiki.wiki import ledger

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memwiki.edit.changeset import Changeset
+from memwiki.editors.editor import Summarize
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.sources.observation import DECISIONS, ERRORS, GIT, GOALS, OUTCOME, TESTS, Observation
@@ -14,7 +15,6 @@ from memwiki.wiki.claims import Claim, claim_id, sealed_form
 from memwiki.wiki.heads import required_keys
 from memwiki.wiki.inert import code_span, inert
 from memwiki.wiki.ledger import ledger_path
-from memwiki.wiki.operations import Summarize
 from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import entry_heading, entry_line, next_part, session_path, session_tag
 

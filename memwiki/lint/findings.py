@@ -3,30 +3,14 @@
 from typing import NamedTuple
 
 ERRORS = (
-    "broken_link",
-    "invalid_frontmatter",
-    "invalid_slug",
-    "conflict_markers",
-    "unbalanced_human_block",
-    "secret",
-    "unreadable",
-)
+    "broken_link", "invalid_frontmatter", "invalid_slug", "conflict_markers",
+    "unbalanced_human_block", "secret", "unreadable",
+)  # fmt: skip
 WARNINGS = (
-    "orphan",
-    "fuzzy_duplicate",
-    "stale",
-    "duplicate_id",
-    "duplicate_name",
-    "ambiguous_link",
-    "dead_citation",
-    "oversized",
-    "unmerged_redirect",
-    "newer_format",
-    "drifted",
-    "disputed",
-    "broken_import",
-    "forgotten",
-)
+    "orphan", "fuzzy_duplicate", "stale", "duplicate_id", "duplicate_name", "ambiguous_link",
+    "dead_citation", "oversized", "unmerged_redirect", "newer_format", "drifted", "disputed",
+    "broken_import", "forgotten",
+)  # fmt: skip
 
 
 class Finding(NamedTuple):

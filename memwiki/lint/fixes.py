@@ -22,12 +22,10 @@ def fix(wiki: WikiMap, findings: Mapping[str, list[Finding]], off: Collection[st
     """Each step sees the pages as the steps before it left them."""
 
     def breaking(rule: str) -> list[Outline]:
-        found = [
-            s
-            for s in wiki.outlines.values()
-            if any(f.rule == rule for f in findings.get(s.path, ()))
-        ]
-        return [] if rule in off else found
+        paths = (
+            path for path in wiki.outlines if any(f.rule == rule for f in findings.get(path, ()))
+        )
+        return [] if rule in off else [wiki.outlines[path] for path in paths]
 
     for outline in breaking("conflict_markers"):
         _resolve_conflicts(wiki, outline)

@@ -8,9 +8,8 @@ from memwiki.edit.changeset import Changeset, by_path
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import Notify
 from memwiki.lint.findings import ERRORS, WARNINGS, Finding
-from memwiki.lint.ledger_rules import ledger_findings
 from memwiki.lint.page_rules import page_findings, text_findings
-from memwiki.lint.wiki_rules import import_findings, link_findings, name_findings
+from memwiki.lint.wiki_rules import import_findings, ledger_findings, link_findings, name_findings
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store.journal import Change
 from memwiki.store.settings import load_team

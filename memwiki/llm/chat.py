@@ -11,7 +11,6 @@ import httpx
 
 from memwiki import limits
 from memwiki.config import Settings
-from memwiki.llm.keys import authorization
 from memwiki.llm.provider import (
     BatchError,
     CallError,
@@ -20,6 +19,7 @@ from memwiki.llm.provider import (
     Request,
     TooLargeError,
     assumed_window,
+    authorization,
     reply_budget,
 )
 from memwiki.privacy.escapes import strip_terminal_escapes

@@ -10,7 +10,7 @@ from typing import Any
 from memwiki import limits
 from memwiki.config import PRESETS, Embeddings, Settings
 from memwiki.errors import MemwikiError
-from memwiki.llm.keys import api_key, authorization
+from memwiki.llm.provider import api_key, authorization
 
 Embed = Callable[[Sequence[str]], Sequence[Sequence[float]]]
 

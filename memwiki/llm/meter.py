@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, Notify
-from memwiki.store.state import State
+from memwiki.store.files import State
 
 _COST = "microdollars"
 

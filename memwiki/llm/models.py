@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from memwiki.config import Settings, check_model
 from memwiki.errors import Notify
-from memwiki.llm.keys import api_key
 from memwiki.llm.meter import Meter
 from memwiki.llm.provider import (
     BatchError,
@@ -17,6 +16,7 @@ from memwiki.llm.provider import (
     Reply,
     Request,
     TooLargeError,
+    api_key,
 )
 from memwiki.store.workspace import Workspace
 from memwiki.text.tokens import estimate_tokens

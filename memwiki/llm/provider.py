@@ -1,8 +1,11 @@
-"""What a provider is asked, what it answers, and whose fault a failure is."""
+"""What a provider is asked and with which key, what it answers, and whose fault a failure is."""
 
+import os
+import re
 from typing import Any, NamedTuple, Protocol
+from urllib.parse import urlsplit
 
-from memwiki.config import Settings
+from memwiki.config import PRESETS, Settings
 from memwiki.errors import MemwikiError
 
 _USUAL_WINDOWS = {"ollama": 4096, "custom": 16_384}
@@ -71,3 +74,34 @@ def assumed_window(settings: Settings) -> int:
 
 def reply_budget(settings: Settings, window: int) -> int:
     return min(settings.max_tokens, window // 3)
+
+
+def authorization(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def api_key(settings: Settings) -> str:
+    return os.environ.get(key_variable(settings), "").strip()
+
+
+def key_variable(settings: Settings) -> str:
+    """The first that holds a key, or nothing where the provider needs none."""
+    host = urlsplit(settings.base_url).hostname
+    vendors = [p.api_key_env for p in PRESETS.values() if urlsplit(p.base_url).hostname == host]
+    for name in (settings.api_key_env, "MEMWIKI_API_KEY", "LLM_API_KEY", *vendors):
+        if name and (key := os.environ.get(name, "").strip()):
+            if not (key.isascii() and key.isprintable()):
+                raise MemwikiError(
+                    f"The key in {name} holds characters that no key has. Set it again."
+                )
+            return name
+    usual = PRESETS[settings.provider].api_key_env
+    if not usual or settings.api_key_env == "":
+        return ""
+    named = settings.api_key_env or (usual if usual in vendors else "MEMWIKI_API_KEY")
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", named):  # it may be the key itself
+        named = "the variable that `apiKeyEnv` names"
+    raise MemwikiError(
+        f"No API key for {settings.provider}.\nSet {named}, or use a local model with "
+        "`--provider ollama`, or no model with `--provider offline` (or set `provider`)."
+    )

@@ -1,7 +1,8 @@
 """Everything that is taken out of text: secrets, private spans, excluded paths, home folders."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.secrets import REDACTED, redact_secrets
@@ -15,6 +16,9 @@ _HOME = (
 )
 _HOME_PATH = re.compile(_HOME)
 _PATH_WORD = re.compile(r"(?<![\w.~@+-])[\w.~@+-]*+(?:[/\\][\w.@+-]*+)*+")
+_WORD = re.compile(r"[^\W_]+")
+_SHORTEST = 4
+"""Fewer words in a row are alike by chance."""
 
 
 def without_private_spans(text: str, depth: int = 0) -> tuple[str, int]:
@@ -113,3 +117,25 @@ def _path_matcher(pattern: str) -> Callable[[str], bool]:
 
     spec = GitIgnoreSpec.from_lines([pattern.lower().replace("\\", "/").removeprefix("./")])
     return lambda path: spec.match_file(path.lower())
+
+
+class Echoes:
+    """An agent that was told a personal note may repeat it, and be observed doing so."""
+
+    def __init__(self, sentences: Iterable[str]) -> None:
+        self._by_start: dict[tuple[str, ...], list[list[str]]] = defaultdict(list)
+        for sentence in sentences:
+            if len(words := _WORD.findall(sentence.lower())) >= _SHORTEST:
+                self._by_start[tuple(words[:_SHORTEST])].append(words)
+
+    def cut(self, text: str) -> str:
+        """Without any sentence that is repeated word for word."""
+        found = list(_WORD.finditer(text)) if self._by_start else []
+        words = [word[0].lower() for word in found]
+        kept, position = [], 0
+        for start, word in enumerate(found):
+            for sentence in self._by_start.get(tuple(words[start : start + _SHORTEST]), ()):
+                if word.start() >= position and words[start : start + len(sentence)] == sentence:
+                    kept += [text[position : word.start()], REDACTED]
+                    position = found[start + len(sentence) - 1].end()
+        return "".join([*kept, text[position:]])

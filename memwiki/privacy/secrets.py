@@ -24,6 +24,7 @@ _TOKENS = re.compile(
     re.ASCII,
 )
 _LONG_WORD = re.compile(r"[_.:/-][\w+/-]{10}|A[A-Z0-9]{19}|AIza|dapi")
+_COMMAND, _HEADER = "a password on a command line", "an authorization header"
 _PLACES = (
     (
         "://",
@@ -33,31 +34,19 @@ _PLACES = (
     ("://", "a token in a URL", r"://(?P<value>[\w-]{24,200})@"),
     (
         "curl",
-        "a password on a command line",
+        _COMMAND,
         r"\bcurl\b.{0,300}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:(?P<value>[^\s\"']+)",
     ),
-    (
-        "mysql",
-        "a password on a command line",
-        r"\bmysql\w*\b.{0,200}? -p[\"']?(?P<value>[^\s\"']{4,})",
-    ),
-    ("sshpass", "a password on a command line", r"\bsshpass -p ?[\"']?(?P<value>[^\s\"']+)"),
+    ("mysql", _COMMAND, r"\bmysql\w*\b.{0,200}? -p[\"']?(?P<value>[^\s\"']{4,})"),
+    ("sshpass", _COMMAND, r"\bsshpass -p ?[\"']?(?P<value>[^\s\"']+)"),
     ("</", "a password in XML", r"(?i)<(password|secret|api.?key)>(?P<value>[^<>]{1,500})</\1>"),
-    (
-        "earer ",
-        "an authorization header",
-        r"\b[Bb]earer +(?P<value>(?=[\w+/=.~-]{0,99}\d)[\w+/=.~-]{12,})",
-    ),
+    ("earer ", _HEADER, r"\b[Bb]earer +(?P<value>(?=[\w+/=.~-]{0,99}\d)[\w+/=.~-]{12,})"),
     (
         "Basic ",
-        "an authorization header",
+        _HEADER,
         r"\bBasic +(?P<value>(?=\w{0,99}[a-z][A-Z]\w{0,99}[a-z\d][A-Z])[A-Za-z\d+/]{12,}=*)",
     ),
-    (
-        "ization",
-        "an authorization header",
-        r"(?i)authorization: (?:token|bearer|basic) +(?P<value>[\w+/=.~-]{16,})",
-    ),
+    ("ization", _HEADER, r"(?i)authorization: (?:token|bearer|basic) +(?P<value>[\w+/=.~-]{16,})"),
 )
 """A word that must be in the text, what is found, and how."""
 _SECRET_NAME = (

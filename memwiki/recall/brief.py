@@ -7,6 +7,7 @@ from itertools import groupby, islice
 from memwiki.index import lookup, schema, statements
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.search import CURRENT_CLAIMS, matching_chunks
+from memwiki.privacy.redactor import Redactor
 from memwiki.recall.budget import Part
 from memwiki.recall.memory import OpenLayer
 from memwiki.recall.notes import claim_line
@@ -44,6 +45,10 @@ class Brief:
         self._said.update(map(fold, fresh))
         return fresh
 
+    def _is_news(self, chunk: ChunkRow) -> bool:
+        is_new = fold(chunk.text) not in self._said and not chunk.text.startswith(PLACEHOLDER_LEADS)
+        return is_new and self._holds(chunk)
+
     def _about(self) -> Part:
         workspace = self._index.workspace
         page = lookup.project_page(self._index, self._project or workspace.project)
@@ -52,10 +57,9 @@ class Brief:
             c.text for c in chunks if self._holds(c) and not c.text.startswith(PLACEHOLDER_LEADS)
         ]
         if not leads and not self._project and not workspace.is_global:
-            from memwiki.recall.readme import readme_opening
+            from memwiki.code.readme import readme_lead
 
-            readme = workspace.root / "README.md"
-            leads = readme_opening(readme) if readme.is_file() and not readme.is_symlink() else []
+            leads = list(filter(None, readme_lead(workspace.root, Redactor())[:1]))
         return Part("**What this is.**", self._new(leads), share=8, separator=" ")
 
     def _stopped(self) -> Part:
@@ -70,12 +74,8 @@ class Brief:
             for c in statements.with_meaning_on(self._index, page.id, "open")
             if c.standing != schema.SUPERSEDED and self._holds(c)
         ]
-        return Part(
-            "**Open**",
-            self._lines([*recent[:6], *self._meaning("open", 50)], 2 * _ITEMS),
-            3,
-            "open task",
-        )
+        lines = self._lines([*recent[:6], *self._meaning("open", 50)], 2 * _ITEMS)
+        return Part("**Open**", lines, 3, "open task")
 
     def _gotchas(self) -> Part:
         chunks = self._meaning("gotchas", 200)
@@ -103,13 +103,8 @@ class Brief:
             said = self._new(chunk.text for chunk in chunks[:1] if self._holds(chunk))
             status = " (proposed)" if page.status == "proposed" else ""
             lines.append(": ".join([f"{page.title}{status}", *said]))
-        return Part(
-            "**Standing decisions**",
-            lines,
-            2.5,
-            "decision",
-            lookup.count_current(self._index, "decision"),
-        )
+        total = lookup.count_current(self._index, "decision")
+        return Part("**Standing decisions**", lines, 2.5, "decision", total)
 
     def _active(self) -> Part:
         label = "**Active entities**"
@@ -121,12 +116,7 @@ class Brief:
         lines = []
         for page in pages:
             chunks = statements.newest_on(self._index, page.id, "lead", 8)
-            texts = (chunk.text for chunk in chunks if self._holds(chunk))
-            telling = (
-                t
-                for t in texts
-                if not t.startswith(PLACEHOLDER_LEADS) and fold(t) not in self._said
-            )
+            telling = (chunk.text for chunk in chunks if self._is_news(chunk))
             said = "".join(self._new(islice(telling, 1)))
             if not said and page.kind == "repo":  # the brief has opened with it
                 continue
@@ -141,13 +131,8 @@ class Brief:
 
     def _last_sessions(self) -> Part:
         lines = [f"{_day(page)} {page.title}" for page in self._sessions]
-        return Part(
-            "**Last sessions**",
-            lines,
-            2,
-            "older session",
-            lookup.count_pages(self._index, "session"),
-        )
+        total = lookup.count_pages(self._index, "session")
+        return Part("**Last sessions**", lines, 2, "older session", total)
 
     def catalog(self) -> list[Part]:
         parts = []
@@ -169,13 +154,7 @@ class Brief:
             if len(lines) == most:
                 break
             page = pages[page_id]
-            fresh = [
-                c
-                for c in group
-                if fold(c.text) not in self._said
-                and not c.text.startswith(PLACEHOLDER_LEADS)
-                and self._holds(c)
-            ]
+            fresh = list(filter(self._is_news, group))
             fresh = fresh if " › " in heading else fresh[: most - len(lines)]
             self._said.update(fold(chunk.text) for chunk in fresh)
             if " › " in heading and fresh:

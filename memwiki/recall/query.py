@@ -12,7 +12,6 @@ from memwiki.index.terms import query_terms
 from memwiki.index.use import Use
 from memwiki.index.views import is_partly_hidden
 from memwiki.recall.semantic import similar_chunks
-from memwiki.recall.spelling import corrected
 from memwiki.text.words import fold
 from memwiki.wiki.names import FOLDERS, TYPES
 
@@ -31,6 +30,7 @@ _BY_STANDING = {schema.CURRENT: 1.0, schema.EVIDENCE: 0.8, schema.SUPERSEDED: 0.
 _DEPTH = 100
 _MANY_CHUNKS = 4000
 """Past this many matches, only the chunks of the best pages are ranked."""
+_SHORTEST = 4
 
 
 class Hit(NamedTuple):
@@ -45,7 +45,7 @@ class Hit(NamedTuple):
 def find(
     index: Index, text: str, notify: Notify, page_type: str, limit: int, by_meaning: bool = True
 ) -> list[Hit]:
-    terms, depth = corrected(index, query_terms(text)), max(_DEPTH, limit)
+    terms, depth = _corrected(index, query_terms(text)), max(_DEPTH, limit)
     of_type = search.of_type(page_type)
     columns = {"page": "", "title": "title", "names": "names", "lead": "lead"}
     scored = {
@@ -64,7 +64,9 @@ def find(
     channels["meaning"] = list(dict.fromkeys(chunk.page for chunk in similar))
     scores = _fuse((_WEIGHTS[name], ranking) for name, ranking in channels.items())
     best = sorted(scores, key=lambda page: -scores[page])[: 2 * limit + 20]
-    return _in_order_of_standing(_hits(index, best, scores, [*chunks, *similar], terms))[:limit]
+    return _in_order_of_standing(
+        _hits(index, {p: scores[p] for p in best}, [*chunks, *similar], terms)
+    )[:limit]
 
 
 def _by_confidence(
@@ -97,12 +99,9 @@ def _named(index: Index, text: str, page_type: str) -> list[int]:
 
 
 def _hits(
-    index: Index,
-    best: list[int],
-    scores: dict[int, float],
-    chunks: list[ChunkRow],
-    terms: list[str],
+    index: Index, scores: dict[int, float], chunks: list[ChunkRow], terms: list[str]
 ) -> list[Hit]:
+    best = list(scores)
     pages = lookup.pages_by_id(index, best)
     matched: dict[int, list[ChunkRow]] = {page: [] for page in best if page in pages}
     for chunk in dict.fromkeys(chunks):
@@ -160,3 +159,27 @@ def page_type_named(name: str | None) -> str:
     if (wanted := TYPES.get(wanted, wanted)) not in ("", *FOLDERS):
         raise UsageError(f"The type `{name}` is not one of {', '.join(FOLDERS)}.")
     return wanted
+
+
+def _corrected(index: Index, terms: Sequence[str]) -> list[str]:
+    """Give a word that the wiki lacks a second chance, as a prefix or as a typo in a title."""
+    result, title_words = [], None
+    for term in terms:
+        word = term.strip('"')
+        if len(word) < _SHORTEST or not word.isalpha() or search.occurs(index, term):
+            result.append(term)
+        elif search.occurs(index, f"{term}*"):
+            result.append(f"{term}*")
+        else:
+            title_words = title_words or sorted(set(" ".join(lookup.all_names(index)).split()))
+            result += query_terms(_nearest(word, title_words) or word)
+    return list(dict.fromkeys(result))
+
+
+def _nearest(word: str, words: list[str]) -> str:
+    from rapidfuzz import process
+    from rapidfuzz.distance import DamerauLevenshtein
+
+    slips = 1 if len(word) < 8 else 2
+    found = process.extractOne(word, words, scorer=DamerauLevenshtein.distance, score_cutoff=slips)
+    return found[0] if found else ""

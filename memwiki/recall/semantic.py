@@ -1,6 +1,7 @@
 """The semantic channel. It is off unless set, and when it fails keyword search still answers."""
 
 import sqlite3
+from collections.abc import Sequence
 
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import statements
@@ -42,15 +43,11 @@ def _search(index: Index, text: str, limit: int, among: Among, notify: Notify) -
         return {}
 
     name, embed = embedder_for(settings.embeddings, settings)
+
+    def embed_redacted(texts: Sequence[str]) -> Sequence[Sequence[float]]:
+        return embed([redactor.text(passage) or "-" for passage in texts])
+
     try:
-        return nearest(
-            index,
-            name,
-            lambda texts: embed([redactor.text(t) or "-" for t in texts]),
-            text,
-            limit,
-            among,
-            notify,
-        )
+        return nearest(index, name, embed_redacted, text, limit, among, notify)
     except sqlite3.Error as error:
         raise MemwikiError(f"the vector cache cannot be used: {error}") from None

@@ -51,15 +51,8 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
         entry = statements.of_claim(index, record.key[:12])
         session = lookup.page_of_claim(index, record.key[:12])
         title = "".join(without_time(chunk.heading) for chunk in entry[:1])
-        commit = commits(record.file).get(record.key, "")
-        return Source(
-            record.key,
-            title,
-            timestamp(record.at),
-            session.path if session else "",
-            record.editor,
-            commit,
-        )
+        commit, path = commits(record.file).get(record.key, ""), session.path if session else ""
+        return Source(record.key, title, timestamp(record.at), path, record.editor, commit)
 
     def text_of(claim: str) -> str:
         return " ".join(c.text for c in statements.of_claim(index, claim))

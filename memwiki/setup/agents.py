@@ -5,32 +5,32 @@ import os
 import re
 import shutil
 import sys
-import tomllib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
-from memwiki.store.files import read_limited, replace_file
+from memwiki.store.files import State, read_limited, replace_file
 from memwiki.store.shell import THIS_PROGRAM, join_command
-from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import decode
-from memwiki.text.lines import ended, newline_of
+from memwiki.text.lines import newline_of
 from memwiki.wiki.claims import digest
 
 Editor = Callable[[str, bool], str]
 """Given a file's text and whether memwiki is wanted in it, gives the new text."""
-
 _HOOKS = {
     "SessionStart": "session-start",
     "UserPromptSubmit": "prompt",
     "SessionEnd": "session-end",
 }
+
 _OUR_HOOK = re.compile(r"""memwiki(?:\.exe)?['"]? hook [\w-]+$""")
-_OUR_TABLE = re.compile(r'(?m)^\[mcp_servers\.memwiki\]\s*command = .*\s*args = .*"mcp"\]\r?\n?')
 
 
 def _program() -> list[str]:
@@ -48,7 +48,9 @@ def _files(workspace: Workspace) -> dict[Path, Editor]:
     top = Path.home() if workspace.is_global else workspace.root
     return {
         top / ".claude/settings.json": _in_json(_hooks),
-        top / (".claude.json" if workspace.is_global else ".mcp.json"): _in_json(_mcp_entry),
+        top / (".claude.json" if workspace.is_global else ".mcp.json"): _in_json(
+            partial(_mcp_entry, "mcpServers")
+        ),
         top / ".codex/hooks.json": _in_json(_hooks),
         top / ".codex/config.toml": _mcp_table,
     }
@@ -128,23 +130,12 @@ def _hooks(settings: dict[str, Any], wanted: bool) -> None:
     for event, name in _HOOKS.items():
         groups = settings.get("hooks", {}).get(event, [])
         command = join_command([*_program(), "hook", name])
-        ours = [
-            (g, h)
-            for g in groups
-            for h in g.get("hooks", [])
-            if _OUR_HOOK.search(h.get("command", ""))
-        ]
+        present = [(group, hook) for group in groups for hook in group.get("hooks", [])]
+        ours = [(group, h) for group, h in present if _OUR_HOOK.search(h.get("command", ""))]
         if wanted and not ours:
-            group = {
-                "hooks": [
-                    {
-                        "type": "command",
-                        "command": command,
-                        "timeout": 30 if name != "session-end" else 3,
-                    }
-                ]
-            }
-            settings.setdefault("hooks", {}).setdefault(event, []).append(group)
+            seconds = 3 if name == "session-end" else 30
+            hook = {"type": "command", "command": command, "timeout": seconds}
+            settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [hook]})
         for group, hook in ours:
             if wanted:
                 hook["command"] = command
@@ -156,48 +147,34 @@ def _hooks(settings: dict[str, Any], wanted: bool) -> None:
             _drop_if_empty(settings, "hooks")
 
 
-def _mcp_entry(settings: dict[str, Any], wanted: bool) -> None:
+def _mcp_entry(servers: str, settings: dict[str, Any], wanted: bool) -> None:
     """An entry of the user's own under this name is left as it is."""
-    present = settings.get("mcpServers", {}).get("memwiki")
-    is_ours = (
-        present
-        and present.keys() == {"command", "args"}
-        and (
-            present == {"command": "memwiki", "args": ["mcp"]}
-            or present["args"] == [*THIS_PROGRAM[1:], "mcp"]
-        )
+    present, (command, *arguments) = settings.get(servers, {}).get("memwiki"), _program()
+    entry = {"command": command, "args": [*arguments, "mcp"]}
+    is_ours = present == {"command": "memwiki", "args": ["mcp"]} or (
+        present and present.keys() == entry.keys() and present["args"] == [*THIS_PROGRAM[1:], "mcp"]
     )
-    if wanted and (is_ours or not present):
-        command, *arguments = _program()
-        settings.setdefault("mcpServers", {})["memwiki"] = {
-            "command": command,
-            "args": [*arguments, "mcp"],
-        }
-    elif is_ours:
-        del settings["mcpServers"]["memwiki"]
-        _drop_if_empty(settings, "mcpServers")
+    if wanted and (is_ours or not present) and present != entry:
+        (present or settings.setdefault(servers, {})).update(
+            entry if present else {"memwiki": entry}
+        )
+    elif is_ours and not wanted:
+        del settings[servers]["memwiki"]
+        _drop_if_empty(settings, servers)
+
+
+def _mcp_table(text: str, wanted: bool) -> str:
+    document = tomlkit.parse(text)
+    table = document.get("mcp_servers", {}).get("memwiki")
+    _mcp_entry("mcp_servers", document, wanted)
+    if (new := document.as_string()) == text:
+        return text
+    # To tomlkit, a person's comment above the next table is the end of ours, and goes with it.
+    if not wanted and (comments := re.search(r"(?ms)^[ \t]*#.*", old := table.as_string())):
+        new = text.replace(f"[mcp_servers.memwiki]{newline_of(text)}{old}", comments[0])
+    return re.sub(r"\r?\n", newline_of(text), new)
 
 
 def _drop_if_empty(settings: dict[str, Any], key: str) -> None:
     if not settings[key]:
         del settings[key]
-
-
-def _mcp_table(text: str, wanted: bool) -> str:
-    present = tomllib.loads(text).get("mcp_servers", {}).get("memwiki")
-    if present and (present.keys() != {"command", "args"} or not _OUR_TABLE.search(text)):
-        return text
-    command, *arguments = _program()
-    if wanted and present == {"command": command, "args": [*arguments, "mcp"]}:
-        return text
-    text, newline = _OUR_TABLE.sub("", text), newline_of(text)
-    if wanted:
-        lines = [
-            "[mcp_servers.memwiki]",
-            f"command = {json.dumps(command)}",
-            f"args = {json.dumps([*arguments, 'mcp'])}",
-            "",
-        ]
-        text = ended(text, newline) + newline * bool(text) + newline.join(lines)
-    tomllib.loads(text)
-    return text

@@ -97,27 +97,18 @@ def merge_driver() -> str:
 def _first_config(notify: Notify) -> dict[str, object]:
     user = load_user_settings(notify)
     settings = combine([user], environment={})
-    named = settings.api_key_env
+    preset = PRESETS[settings.provider]
+    # Naming a vendor's variable would send its key to whatever address is set.
+    is_safe = settings.base_url == preset.base_url or not preset.api_key_env
+    usual = preset.api_key_env if is_safe else "MEMWIKI_API_KEY"
     return {
         "provider": settings.provider,
         "model": settings.model,
         "baseUrl": settings.base_url,
-        "apiKeyEnv": named
-        if named is not None
-        else _usual_key(settings.provider, settings.base_url),
+        "apiKeyEnv": usual if settings.api_key_env is None else settings.api_key_env,
         "claudeMemUrl": settings.claude_mem_url,
         "maxTokens": settings.max_tokens,
     }
-
-
-def _usual_key(provider: str, base_url: str) -> str:
-    """Naming a vendor's variable would send its key to whatever address is set."""
-    preset = PRESETS[provider]
-    return (
-        preset.api_key_env
-        if base_url == preset.base_url or not preset.api_key_env
-        else "MEMWIKI_API_KEY"
-    )
 
 
 def _ignore_local_files(gitignore: Path) -> None:

@@ -4,33 +4,27 @@ import re
 import time
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memwiki import limits
+from memwiki.code.readme import project_file, readme_lead
 from memwiki.edit.changeset import Changeset
 from memwiki.edit.publish import publish
 from memwiki.edit.writer import writing
-from memwiki.errors import MemwikiError, Notify
-from memwiki.git.folders import git_top
+from memwiki.errors import Notify
 from memwiki.index import lookup
 from memwiki.index.database import with_index
 from memwiki.privacy.redactor import Redactor
-from memwiki.store.files import parse_json, read_limited
+from memwiki.store.files import parse_json
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
-from memwiki.text.encoding import text_in
 from memwiki.text.prose import shorten
 from memwiki.wiki.catalog import PROJECT_PAGE_STARTED, log_line
-from memwiki.wiki.chunks import chunks_of
 from memwiki.wiki.claims import Claim, claim_id
 from memwiki.wiki.heads import own_keys, required_keys
 from memwiki.wiki.inert import inert
-from memwiki.wiki.page import Page
 
-_README = re.compile(r"readme(?:\.(?:md|markdown|rst|txt))?", re.IGNORECASE)
 _MANIFESTS = {
     "pyproject.toml": "Python package",
     "package.json": "npm package",
@@ -38,9 +32,6 @@ _MANIFESTS = {
     "go.mod": "Go module",
     "composer.json": "PHP package",
 }
-_PICTURE = re.compile(r"\[?!\[[^\]]*\](?:[(\[][^)\]]*[)\]])(?:\][(\[][^)\]]*[)\]])?")
-_TAG = re.compile(r"</?(?:p|div|a|img|b|i|em|strong|br|span|picture|source|center)\b[^<>]*>")
-_ABOUT = re.compile(r"about|overview|introduction|description|what is|简介", re.IGNORECASE)
 _NAMES_LISTED = 8
 
 
@@ -57,7 +48,7 @@ def start_project_page(workspace: Workspace, notify: Notify) -> str:
     configuration = load_configuration(workspace, notify)
     redactor = configuration.redactor
     manifests = list(_manifests(workspace.root, redactor))
-    leads = [_readme_lead(workspace.root, redactor), *(m.description for m in manifests)]
+    leads = [readme_lead(workspace.root, redactor)[0], *(m.description for m in manifests)]
     lead = shorten(redactor.text(next(filter(None, leads), "")), 400)
     facts = [shorten(redactor.text(fact), 400) for m in manifests for fact in _facts(m)]
     if not lead and not facts:
@@ -84,36 +75,10 @@ def _fill(changeset: Changeset, name: str, lead: str, facts: list[str]) -> str:
     return path
 
 
-def _read(root: Path, name: str, redactor: Redactor) -> str:
-    """A symlink may lead to a file of the same kind in the repository, and nowhere else."""
-    with suppress(MemwikiError, OSError, RuntimeError):
-        file, top = (root / name).resolve(), git_top(root) or root
-        if file.is_relative_to(top) and file.suffix == Path(name).suffix:
-            inside = file.relative_to(top)
-            if ".git" not in inside.parts and not redactor.excludes(inside.as_posix()):
-                return text_in(read_limited(file, limits.SETTINGS_BYTES))
-    return ""
-
-
-def _readme_lead(root: Path, redactor: Redactor) -> str:
-    names = sorted(path.name for path in root.iterdir() if _README.fullmatch(path.name))
-    for name in names:
-        # Redacted as a whole, since a private span may run over several paragraphs.
-        text = redactor.text(_read(root, name, redactor))[:8000]
-        for chunk in chunks_of(Page(name, _TAG.sub("", _PICTURE.sub("", text)) + "\n").blocks):
-            words = re.sub(r"^([*_]{1,2})(.+?)\1", r"\2", chunk.text)
-            is_prose = len(words.split()) > 3 or (len(words) > 9 and not words.isascii())
-            is_menu = words.endswith(":") or re.search(r" [|·•] ", words)
-            is_about = not chunk.section or _ABOUT.search(chunk.section[0])
-            if chunk.is_paragraph and is_about and is_prose and words[0].isalnum() and not is_menu:
-                return words
-    return ""
-
-
 def _manifests(root: Path, redactor: Redactor) -> Iterator[_Manifest]:
     for file in _MANIFESTS:
         try:
-            table = _table(file, _read(root, file, redactor))
+            table = _table(file, project_file(root, file, redactor))
         except (ValueError, RecursionError, AttributeError, TypeError):
             continue  # a broken manifest is its own tools' to report
         name, description = (

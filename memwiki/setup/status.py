@@ -4,24 +4,24 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memwiki.config import PRESETS, Settings, check_model
-from memwiki.errors import MemwikiError, Notify
+from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.index import lookup
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import NothingMatchesError, find_pending
-from memwiki.llm.keys import key_variable
 from memwiki.llm.meter import Spending, spending
 from memwiki.llm.models import destination
+from memwiki.llm.provider import key_variable
 from memwiki.recall.context import brief
 from memwiki.recall.memory import with_memory
 from memwiki.setup.agents import installed_in
 from memwiki.setup.install import merge_driver
 from memwiki.sources.observation import Observation
-from memwiki.store.daemon_files import running_pid, shared_daemon_folder
+from memwiki.store.daemon_process import running_pid, shared_daemon_folder
+from memwiki.store.files import State
 from memwiki.store.layers import stack_around
 from memwiki.store.registry import registered
 from memwiki.store.settings import Configuration, load_configuration
-from memwiki.store.state import State
 from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.text.prose import counted
 from memwiki.text.tokens import estimate_tokens
@@ -63,7 +63,7 @@ class Status:
 
 def status(workspace: Workspace, notify: Notify) -> Status:
     found = with_index(workspace, notify, lambda index: _look(index, notify))
-    told = with_memory(stack_around(workspace), notify, lambda m: brief(m, lambda _: None))
+    told = with_memory(stack_around(workspace), notify, lambda m: brief(m, quiet))
     found.context_tokens = estimate_tokens(told.text)
     _look_at_set_up(found, workspace, notify)
     return found
@@ -75,10 +75,8 @@ def _look(index: Index, notify: Notify) -> Status:
     found.pages = len(lookup.content_hashes(index))
     found.spent = spending(workspace.local / "usage.json", notify)
     state = State(workspace.local / "state.json", notify)
-    found.last_ingest, found.set_aside = (
-        state.text("last_ingest_at"),
-        [*state.mapping("set_aside").values()],
-    )
+    found.last_ingest = state.text("last_ingest_at")
+    found.set_aside = [*state.mapping("set_aside").values()]
     if found.set_aside:
         found.note(
             f"{counted(len(found.set_aside), 'observation')} set aside: {found.set_aside[0]}",
@@ -136,11 +134,8 @@ def _look_at_source(
         found.source_answers = isinstance(error, NothingMatchesError)
         found.note(error)
         return
-    found.source, found.source_answers, found.pending = (
-        pending.source,
-        True,
-        len(pending.observations),
-    )
+    found.source, found.source_answers = pending.source, True
+    found.pending = len(pending.observations)
     # Rows that claude-mem imported or was handed have no such figure.
     found.discovery_tokens = sum(discovery for discovery, _ in sizes.values()) or None
     found.observation_tokens = sum(raw for _, raw in sizes.values())

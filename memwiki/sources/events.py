@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.sources.shell import named_by, paths_in
-from memwiki.sources.spoken import spoken
 from memwiki.text.encoding import legible
 
 PROMPT, REPLY, CALL, RESULT, RECALLED = "prompt", "reply", "call", "result", "recalled"
@@ -42,6 +41,24 @@ _WHEN_REJECTING = re.compile(r"The user doesn't want to .{0,400}?the user said:(
 _RESULT_AS_TEXT = re.compile(r"\s*\[([a-z]+(?:_[a-z]+)+)(?: (?:for|to|in) (.*?))?\] Result:", re.S)
 _FEEDBACK = re.compile(r"<(feedback|answer|user_message)>(.*?)</\1>", re.DOTALL)
 _LONGEST_TEXT, _LONGEST_OUTPUT = 20_000, 3000
+_TAGS = (
+    r"system[-_]reminder|(?:memwiki|claude-mem|memory)-context|think(?:ing)?|environment_\w+|"
+    r"user_instructions|instructions|local-command-\w+|command-(?:name|message)|ide_\w+|"
+    r"bash-\w+|task-notification|turn_aborted|skill|[\w-]+-hook|tool_(?:call|response|result)|"
+    r"(?:file|folder)_content|(?:read|write_to|replace_in)_file|execute_command"
+)
+# Past the start, a tag that is in backticks or never closes is only being talked about.
+_NOT_SAID = re.compile(
+    rf"\A\s*<({_TAGS})>.*?(?:</\1>|\Z)"
+    rf"|(?!(?<=`)<[\w-]+>`)<({_TAGS})(?: path=[^<>]*)?>(?:(?!<\2[ >][^`]|</\2>).)*+</\2>",
+    re.DOTALL | re.IGNORECASE,
+)
+_BRIEF = re.compile(r"Reference notes from this project's wiki.*?(?:\n\n|\Z)", re.DOTALL)
+_NOT_A_PROMPT = re.compile(
+    r"\[Request interrupted|\[CONTEXT (?:COMPACTION|SUMMARY)|\[(?i:System(?: note)?)[:\]]"
+    r"|\[ERROR\] You did not use a tool|# AGENTS\.md instructions"
+    r"|This session is being continued from|Caveat: The messages below"
+)
 
 
 class Event(NamedTuple):
@@ -198,3 +215,10 @@ def _task(task: dict[str, Any]) -> list[str]:
     """Its id, its words and its status."""
     fields = (("taskId", "id"), ("subject", "content", "step"), ("status",))
     return [next((str(task[n]) for n in names if task.get(n)), "") for names in fields]
+
+
+def spoken(text: str) -> str:
+    text = _NOT_SAID.sub("", text) if "<" in text else text
+    text = re.sub(r"(?<!`)</?(?:command-args|task)>", "", _BRIEF.sub("", text))
+    text = text.rpartition("## My request for Codex:")[2].strip()
+    return "" if _NOT_A_PROMPT.match(text) else text

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from memwiki.privacy.echoes import Echoes
 from memwiki.privacy.escapes import strip_terminal_escapes
-from memwiki.privacy.redactor import Redactor, without_private_spans
+from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
 from memwiki.privacy.secrets import REDACTED
 from memwiki.sources.observation import GOALS, SUMMARY, Observation
 from memwiki.text.prose import sentences, shorten

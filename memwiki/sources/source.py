@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 from memwiki.sources.observation import Observation
-from memwiki.store.state import State
+from memwiki.store.files import State
 
 
 class Selection(NamedTuple):

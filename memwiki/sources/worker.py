@@ -63,12 +63,9 @@ class Worker(Source):
     def add_cursor(self, cursors: dict[str, Any], kept: Set[str]) -> None:
         keys = {key for key in self._keys if key in kept}.union(self._old_keys * self.resumed)
         scanned = self._scanned if self.resumed else int(time.time())
-        cursors |= {
-            **self._cursor._asdict(),
-            "signature": self._signature,
-            "scanned": scanned,
-            "keys": sorted(keys),
-        }
+        cursors.update(
+            self._cursor._asdict(), signature=self._signature, scanned=scanned, keys=sorted(keys)
+        )
 
     def _observations(self) -> Iterator[Observation]:
         """Those after the cursor, or all where it no longer holds; then all summaries."""

@@ -33,11 +33,9 @@ def shown_address(url: str) -> str:
 def client_for(url: str, headers: dict[str, str] | None = None) -> httpx.Client:
     # A proxy must not get what is meant for this machine. Loading certificates takes a tenth of
     # a second, and plain HTTP has no use for them: redirects are not followed.
-    return httpx.Client(
-        headers={"User-Agent": f"memwiki/{__version__}", **(headers or {})},
-        trust_env=not is_local(url),
-        verify=not url.startswith("http://"),
-    )
+    headers = {"User-Agent": f"memwiki/{__version__}", **(headers or {})}
+    is_plain = url.startswith("http://")
+    return httpx.Client(headers=headers, trust_env=not is_local(url), verify=not is_plain)
 
 
 def fetch(client: httpx.Client, url: str, body: object, seconds: float, limit: int) -> Answer:

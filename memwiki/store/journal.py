@@ -1,9 +1,10 @@
-"""Change several files as one: a journal first, then an atomic replace of each."""
+"""One writer at a time, who changes several files as one: a journal, then each file's replace."""
 
 import base64
 import json
-from collections.abc import Sequence
-from contextlib import suppress
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from memwiki.text.encoding import decode
 from memwiki.text.lines import appended
 from memwiki.wiki import catalog
 from memwiki.wiki.names import LEDGER, only_grows
+
+WAIT_SECONDS = 20.0
 
 
 class Change(NamedTuple):
@@ -36,10 +39,7 @@ def write_changes(workspace: Workspace, changes: Sequence[Change], branch: str) 
     """Files are written in the order given. The caller holds the lock."""
     for change in changes:
         workspace.file(change.path)
-    files = [
-        [c.path, *(d if d is None else base64.b64encode(d).decode() for d in c[1:])]
-        for c in changes
-    ]
+    files = [[path, _packed(base), _packed(new)] for path, base, new in changes]
     replace_file(_journal(workspace), json.dumps({"branch": branch, "files": files}).encode())
     _roll_forward(workspace, changes)
 
@@ -52,12 +52,7 @@ def recover(workspace: Workspace, branch: str, notify: Notify) -> None:
     try:
         journal = json.loads(path.read_bytes())
         same_branch = journal["branch"] == branch
-        changes = [
-            Change(
-                name, *(None if text is None else base64.b64decode(text) for text in (base, new))
-            )
-            for name, base, new in journal["files"]
-        ]
+        changes = [Change(name, *map(_unpacked, sides)) for name, *sides in journal["files"]]
         for change in changes:
             temporary_for(workspace.file(change.path)).unlink(missing_ok=True)
     except (ValueError, LookupError, TypeError, AttributeError, MemwikiError):
@@ -103,10 +98,7 @@ def _write(workspace: Workspace, change: Change) -> bool:
 
 def _reconciled(change: Change, current: bytes | None) -> bytes | None:
     """The file is no longer as it was read. A person's edit or deletion wins."""
-    from memwiki.wiki.merge.three_way import (
-        merge_index,
-        merge_page,  # these load YAML, and are seldom needed
-    )
+    from memwiki.wiki.merge.three_way import merge_index, merge_page  # YAML is seldom needed
 
     if change.new is None:
         return current
@@ -121,3 +113,47 @@ def _reconciled(change: Change, current: bytes | None) -> bytes | None:
         merged = merge_index(base, current, change.new)
         return current if merged.conflicted else merged.data
     return merge_page(change.path, base, current, change.new, prefer_ours=True).data
+
+
+class LockedError(MemwikiError):
+    pass
+
+
+@contextmanager
+def writer_lock(
+    workspace: Workspace, command: str, notify: Notify, wait: float | None = None
+) -> Iterator[None]:
+    """The lock is the operating system's, so it dies with its process."""
+    from filelock import FileLock, Timeout  # lint, which only reads, does without
+
+    workspace.make_local()
+    note = workspace.local / "lock-holder"
+    lock = FileLock(workspace.local / "lock")
+
+    def holder() -> str:
+        with suppress(OSError):
+            return note.read_text("utf-8", "replace")[:80]
+        return "another memwiki"
+
+    try:
+        lock.acquire(timeout=0.2)
+    except Timeout:
+        notify(f"Waiting for {holder()}, which is writing to this wiki.")
+        try:
+            lock.acquire(timeout=WAIT_SECONDS if wait is None else wait)
+        except Timeout:
+            raise LockedError(f"{holder()} holds the lock. Try again when it is done.") from None
+    try:
+        replace_file(note, f"`memwiki {command}` (process {os.getpid()})".encode())
+        yield
+    finally:
+        note.unlink(missing_ok=True)
+        lock.release()
+
+
+def _packed(data: bytes | None) -> str | None:
+    return None if data is None else base64.b64encode(data).decode()
+
+
+def _unpacked(text: str | None) -> bytes | None:
+    return None if text is None else base64.b64decode(text)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwiki import limits
-from memwiki.errors import MemwikiError, describe_os_error
+from memwiki.errors import MemwikiError, cause_of
 from memwiki.git.run import ask_git, literal
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import read_limited, unchecked_setting
@@ -16,12 +16,11 @@ from memwiki.store.workspace import TEAM_FILE, Workspace, user_folder
 from memwiki.text.encoding import text_in
 from memwiki.text.lines import split_lines
 from memwiki.wiki.imports import Import, imports_in
-from memwiki.wiki.markup import HEADING, literal_lines
+from memwiki.wiki.markup import HEADING, literal_lines, without_frontmatter
 from memwiki.wiki.names import slugify
 
 DEPTH = 5
 _MOST_FILES = 50
-_HEAD = re.compile(r"\A---[ \t]*\n(?:[\w\"'-][^\n]*:.*?\n)?---[ \t]*\n", re.DOTALL)
 
 
 class Imported(NamedTuple):
@@ -76,7 +75,7 @@ class Importer:
             text = self._read(file, heading)
         except (MemwikiError, OSError, ValueError, RuntimeError) as error:
             if wanted.is_surely_a_path or not isinstance(error, _MissingError):
-                cause = describe_os_error(error) if isinstance(error, OSError) else str(error)
+                cause = cause_of(error)
                 where = f" in {place.file.name}" if place.chain[1:] else ""
                 problem = f"@{wanted.target}{where} is not imported: {cause.rstrip('.')}"
                 yield Imported(line, wanted.target, problem=problem)
@@ -123,7 +122,7 @@ class Importer:
         text = text_in(read_limited(file, limits.MIB))
         if "\0" in text:
             raise MemwikiError("it is not text")
-        text = self._redactor.text(_HEAD.sub("", re.sub(r"\r\n?", "\n", text)))
+        text = self._redactor.text(without_frontmatter(text))
         return _section(text, heading) if heading else text
 
     @cached_property

@@ -16,8 +16,7 @@ from memwiki.privacy.redactor import Redactor
 from memwiki.text.dates import timestamp
 from memwiki.text.encoding import legible
 from memwiki.text.words import fold
-from memwiki.transfer.convert import as_page
-from memwiki.transfer.folder import Folder, Note, source_key
+from memwiki.transfer.markdown_files import Folder, Note, as_page, source_key
 from memwiki.transfer.receipts import RECEIPTS, Receipt, read_receipts, receipt_for, update
 from memwiki.wiki import catalog
 from memwiki.wiki.claims import Claim, claim_id

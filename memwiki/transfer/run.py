@@ -16,7 +16,7 @@ from memwiki.store.settings import load_configuration
 from memwiki.text.encoding import decode
 from memwiki.text.prose import counted
 from memwiki.transfer.archive import Archive, from_json, is_archive
-from memwiki.transfer.folder import read_folder
+from memwiki.transfer.markdown_files import read_folder
 from memwiki.transfer.notes import NoteImport
 from memwiki.transfer.restore import restore
 

@@ -235,18 +235,12 @@ def _load_plain(source: str) -> dict[str, Any] | None:
     found = _PLAIN_LINE.findall(source)
     values: dict[str, Any] = {}
     for key, word, quoted, listed in found:
-        values[key] = (
-            [a or b for a, b in _PLAIN_ITEM.findall(listed)]
-            if listed[:1] == "["
-            else {}
-            if listed
-            else word or quoted
-        )
-    return (
-        values
-        if len(values) == len(found) == source.count("\n") == count_newlines(source)
-        else None
-    )
+        if listed[:1] == "[":
+            values[key] = [number or text for number, text in _PLAIN_ITEM.findall(listed)]
+        else:
+            values[key] = {} if listed else word or quoted
+    is_whole = len(values) == len(found) == source.count("\n") == count_newlines(source)
+    return values if is_whole else None
 
 
 def _too_deep(source: str) -> Problem | None:

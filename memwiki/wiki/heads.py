@@ -1,6 +1,6 @@
 """The frontmatter of a new page, and the little that the machine may change in it later."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from ulid import ULID
 
@@ -8,17 +8,19 @@ from memwiki.text.dates import parse_moment, timestamp
 from memwiki.wiki.claims import digest
 from memwiki.wiki.frontmatter import Head, new_head
 from memwiki.wiki.inert import inert
-from memwiki.wiki.names import DECISION_STATUSES, KINDS, stem_of
-from memwiki.wiki.operations import Describe
+from memwiki.wiki.names import KINDS, stem_of
 from memwiki.wiki.page import FORMAT_VERSION, Page
 
-MACHINE_KEYS = frozenset({
-    "id", "type", "kind", "title", "slug", "status", "identifiers", "sources", "confidence",
-    "authored_by", "schema_version", "created_at", "updated_at", "project", "memory_session_id",
-    "aliases", "related", "prerequisites", "files_modified", "session_ids", "superseded_by",
+LIST_KEYS = frozenset({
+    "aliases", "related", "prerequisites", "tags", "files_modified", "session_ids", "superseded_by",
     "forgotten",
 })  # fmt: skip
+MACHINE_KEYS = LIST_KEYS - {"tags"} | {
+    "id", "type", "kind", "title", "slug", "status", "identifiers", "sources", "confidence",
+    "authored_by", "schema_version", "created_at", "updated_at", "project", "memory_session_id",
+}  # fmt: skip
 BY_MACHINE = ("memwiki", "mixed")
+
 SOURCES_KEPT = 10
 
 
@@ -46,41 +48,12 @@ def new_page(path: str, keys: Mapping[str, object], own: Mapping[str, object]) -
 
 def own_keys(page_type: str, kind: str = "unknown", status: str = "") -> dict[str, object]:
     """The keys that a new knowledge page of this type starts with."""
-    by_type: dict[str, dict[str, object]] = {
-        "entity": {
-            "kind": kind if kind in KINDS else "unknown",
-            "status": "active",
-            "identifiers": {},
-        },
-        "decision": {"status": "proposed" if status == "proposed" else "accepted"},
-        "topic": {"prerequisites": []},
-    }
-    return {"aliases": [], **by_type.get(page_type, {})}
-
-
-def describe(
-    page: Page,
-    op: Describe,
-    newest: int,
-    aliases: Sequence[str],
-    identifiers: Mapping[str, str],
-    prerequisites: Sequence[str],
-) -> None:
-    if not page.head.raw:
-        return
-    head = page.head.with_items("aliases", aliases)
-    if page.type == "entity":
-        head = head.with_pairs("identifiers", identifiers)
-        if op.kind in KINDS and op.kind != "unknown" and head.word("kind") in ("", "unknown"):
-            head = head.with_value("kind", op.kind)
-    elif page.type == "topic":
-        head = head.with_items("prerequisites", prerequisites)
-    elif page.type == "decision" and op.status in DECISION_STATUSES:
-        order = ("", "unknown", *DECISION_STATUSES)
-        is_news = newest >= (parse_moment(head.text("updated_at")) or 0)
-        if is_news and head.word("status") in order[: order.index(op.status)]:
-            head = head.with_value("status", op.status)
-    page.head = head
+    if page_type == "entity":
+        kind = kind if kind in KINDS else "unknown"
+        return {"aliases": [], "kind": kind, "status": "active", "identifiers": {}}
+    if page_type == "decision":
+        return {"aliases": [], "status": "proposed" if status == "proposed" else "accepted"}
+    return {"aliases": [], **({"prerequisites": []} if page_type == "topic" else {})}
 
 
 def touch(page: Page, newest: int, source_ids: list[str]) -> None:

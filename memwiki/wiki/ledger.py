@@ -64,22 +64,16 @@ def read_ledger(data: bytes) -> Ledger:
         before = max(before, _integer(record.get("before")))
         if isinstance(key := record.get("key"), str) and key.isascii():
             entry = Entry(
-                key,
-                str(record.get("state", "ingested")),
-                min(_integer(record.get("at")), LAST_MOMENT),
+                key, str(record.get("state", "ingested")), rev=_integer(record.get("rev"))
             )
-            entry.rev, entry.editor = (
-                _integer(record.get("rev")),
-                "".join(_texts([record.get("editor")])),
-            )
-            entry.source = "".join(_texts([record.get("source")]))
+            entry.at = min(_integer(record.get("at")), LAST_MOMENT)
+            for name in ("editor", "source"):
+                setattr(entry, name, "".join(_texts([record.get(name)])))
             for name in ("files", "added", "confirmed", "removed", "forgotten"):
                 setattr(entry, name, _texts(record.get(name)))
             for name in ("superseded", "disputed"):
                 pairs = found.items() if isinstance(found := record.get(name), dict) else ()
-                setattr(
-                    entry, name, {old: new for old, new in pairs if len(_texts([old, new])) == 2}
-                )
+                setattr(entry, name, dict(pair for pair in pairs if _texts(list(pair))[1:]))
             entries.append(entry)
     # No later line lifts it, such as that of a teammate who took the observation again meanwhile.
     forgotten = {entry.key for entry in entries if entry.state == FORGOTTEN}

@@ -41,6 +41,10 @@ class Link(NamedTuple):
         is_dated = re.fullmatch(r"\d{4}-\d\d-\d\d", self.label)
         return not self.is_wikilink and bool(is_dated) and "sessions/" in self.target
 
+    def path_from(self, source: str) -> str:
+        """Where a relative link leads from that page, which may be outside the wiki."""
+        return posixpath.normpath(posixpath.join(posixpath.dirname(source), self.target))
+
 
 def find_links(head: str, body: str) -> Iterator[Link]:
     """Wikilinks, and markdown links to local files. Offsets are into `head + body`."""
@@ -88,10 +92,7 @@ def should_resolve(source: str, link: Link) -> bool:
     """A markdown link may lead to the project's code or to a website's route; neither is ours."""
     if link.is_wikilink:
         return True
-    inside = not posixpath.normpath(
-        posixpath.join(posixpath.dirname(source), link.target)
-    ).startswith(("../", "/"))
-    return inside and bool(_FILE.search(link.target))
+    return not link.path_from(source).startswith(("../", "/")) and bool(_FILE.search(link.target))
 
 
 def href(source: str, target: str) -> str:

@@ -23,6 +23,7 @@ _HIDDEN = re.compile(
 )
 _LONG_COMMENT = re.compile(r"<!--(?![^\r\n]{0,40}?-->)")
 _NOT_NEWLINE = re.compile(r"[^\r\n]")
+_HEAD = re.compile(r"\A---[ \t]*\n(?:[\w\"'-][^\n]*:.*?\n)?---[ \t]*\n", re.DOTALL)
 
 
 class Literals(NamedTuple):
@@ -118,3 +119,8 @@ def mask(text: str) -> str:
     for number in literal_lines(lines).lines:
         lines[number] = _blank(lines[number])
     return mask_inline("".join(lines))
+
+
+def without_frontmatter(text: str) -> str:
+    """Of a file that is no page, and with its line ends levelled. This needs no YAML."""
+    return _HEAD.sub("", re.sub(r"\r\n?", "\n", text))

@@ -88,6 +88,14 @@ class Page:
         return self.head.word("pinned") in ("true", "yes", "on")
 
     @property
+    def session_ids(self) -> list[str]:
+        return [*self.head.items("session_ids"), *self.head.items("memory_session_id")]
+
+    @property
+    def aliases(self) -> list[str]:
+        return [*self.head.items("aliases"), *self.head.items("alias")]
+
+    @property
     def is_legacy(self) -> bool:
         """The TypeScript tool made it, from observations. Its ids were UUIDs."""
         by_machine = self.head.word("authored_by") != "human" and self.head.items("sources")

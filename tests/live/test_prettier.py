@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.live.servers import cached, find_program, run_installer
-from tests.test_human_edits import assert_seals_survive
+from tests.wiki.test_human_edits import assert_seals_survive
 
 pytestmark = pytest.mark.live
 

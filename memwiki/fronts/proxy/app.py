@@ -16,10 +16,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from memwiki.errors import Notify
-from memwiki.fronts.proxy.commands import carry_out
-from memwiki.fronts.proxy.context import opening_context
 from memwiki.fronts.proxy.conversations import Conversation, Conversations
 from memwiki.fronts.proxy.history import History, Message
+from memwiki.fronts.proxy.own_text import carry_out, opening_context
 from memwiki.fronts.proxy.recorder import Exchange, Recorder, describe
 from memwiki.fronts.proxy.replies import bad_gateway, local_reply
 from memwiki.fronts.proxy.upstream import RawHeaders, Upstream, passed_on

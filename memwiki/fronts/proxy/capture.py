@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from memwiki.errors import quiet
 from memwiki.fronts.proxy.history import Message
-from memwiki.ingest.personal import echoes_of_personal_notes
+from memwiki.ingest.ownership import echoes_of_personal_notes
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import REDACTED
 from memwiki.sources.deeds import needed_of
@@ -30,7 +31,7 @@ def safe_events(
     workspace: Workspace, earlier: Sequence[Message], new: Sequence[Event], keys: Sequence[str]
 ) -> Iterator[Event]:
     """The rules are read afresh, so that a new one holds from the next turn."""
-    redactor = load_configuration(workspace, lambda _: None, None).redactor
+    redactor = load_configuration(workspace, quiet, None).redactor
     echoes = echoes_of_personal_notes(workspace)
     before, project = _turn_so_far(earlier), workspace.project
     calls = {event.id: event for event in (*before, *new) if event.kind == CALL}

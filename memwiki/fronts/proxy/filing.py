@@ -10,7 +10,7 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
 from memwiki.sources.source import Given
 from memwiki.sources.spool import spooled_turns
-from memwiki.store.state import State
+from memwiki.store.files import State
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 

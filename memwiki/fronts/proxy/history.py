@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import Any
 
-from memwiki.sources.spoken import spoken
+from memwiki.sources.events import spoken
 
 Message = dict[str, Any]
 

@@ -4,9 +4,10 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
-from memwiki.errors import MemwikiError
+from memwiki.errors import MemwikiError, quiet
 from memwiki.fronts.viewer.figures import chart
 from memwiki.fronts.viewer.history import ingests_by_day
 from memwiki.fronts.viewer.site import Site
@@ -16,16 +17,12 @@ from memwiki.llm.meter import spending_by_day
 from memwiki.recall.context import DEFAULT_TOKENS, brief
 from memwiki.recall.memory import with_memory
 from memwiki.setup.status import status
+from memwiki.store.files import State
 from memwiki.store.layers import stack_around
-from memwiki.store.state import State
 from memwiki.store.workspace import Workspace
 
 _WAIT_SECONDS = 3
 _FINDINGS = 50
-
-
-def _quiet(_: str) -> None:
-    pass
 
 
 class Dashboard:
@@ -36,8 +33,8 @@ class Dashboard:
     async def values(self) -> dict[str, Any]:
         """A job's value is None while it runs, and its error's text if it failed."""
         workspace, index = self._site.workspace, self._site.index
-        jobs = {
-            "status": lambda w: status(w, _quiet),
+        jobs: dict[str, Callable[[Workspace], object]] = {
+            "status": partial(status, notify=quiet),
             "lint": _lint,
             "brief": _brief,
             "charts": _charts,
@@ -69,7 +66,7 @@ def _or_cause(job: Callable[[Workspace], object], workspace: Workspace) -> objec
 
 
 def _lint(workspace: Workspace) -> object:
-    findings = sorted(lint(workspace, _quiet).findings, key=lambda finding: not finding.is_error)
+    findings = sorted(lint(workspace, quiet).findings, key=lambda finding: not finding.is_error)
     return {
         "errors": sum(finding.is_error for finding in findings),
         "total": len(findings),
@@ -79,11 +76,11 @@ def _lint(workspace: Workspace) -> object:
 
 
 def _brief(workspace: Workspace) -> object:
-    return with_memory(stack_around(workspace), _quiet, lambda m: brief(m, _quiet)).as_json()
+    return with_memory(stack_around(workspace), quiet, lambda m: brief(m, quiet)).as_json()
 
 
 def _charts(workspace: Workspace) -> object:
-    spent = spending_by_day(State(workspace.local / "usage.json", _quiet))
+    spent = spending_by_day(State(workspace.local / "usage.json", quiet))
     ingests = ingests_by_day(workspace.wiki)
     month_ago = str(datetime.now(UTC).date() - timedelta(29))
     days = 7 if min([month_ago, *spent, *ingests]) < month_ago else 1

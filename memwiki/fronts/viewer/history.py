@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from difflib import unified_diff
 from pathlib import Path
-from typing import NamedTuple
 
 from memwiki.git.wiki_history import own_messages, page_commits
 from memwiki.privacy.redactor import scrubbed
@@ -17,23 +16,11 @@ _MOST_LINES = 400
 _KINDS = {"+": "added", "-": "removed", "@": "gap"}
 
 
-class Revision(NamedTuple):
-    commit: str
-    date: str
-    author: str
-    subject: str
-    lines: list[tuple[str, str]]
-    """Each with its kind."""
-
-
-def revisions(wiki: Path, path: str) -> list[Revision] | None:
-    """The newest first. None where git gave no answer in time."""
-    found = page_commits(wiki, path, MOST_COMMITS)
-    return (
-        None
-        if found is None
-        else [Revision(*c[:3], scrubbed(c.subject), _lines(c.diff)) for c in found]
-    )
+def revisions(wiki: Path, path: str) -> list[dict[str, object]] | None:
+    """The newest first, with each changed line and its kind. None where git was too slow."""
+    if (found := page_commits(wiki, path, MOST_COMMITS)) is None:
+        return None
+    return [c._asdict() | {"subject": scrubbed(c.subject), "lines": _lines(c.diff)} for c in found]
 
 
 def _lines(diff: str) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from memwiki.errors import quiet
 from memwiki.fronts.viewer import history
 from memwiki.fronts.viewer.article import article
 from memwiki.fronts.viewer.figures import graph
@@ -69,13 +70,7 @@ def claim_evidence(site: Site, claim: str) -> View | None:
     sources = []
     for source in found[0].evidence:
         session = lookup.page_at(index, source.session)
-        facts = [
-            chunk
-            for chunk in (statements.on_page(index, session.id) if session else ())
-            if chunk.entry == source.observation[:12]
-            and chunk.meaning != "entry"
-            and chunk.standing != schema.SUPERSEDED
-        ]
+        facts = statements.facts_of(index, session.id, source.observation) if session else []
         sources.append((source, session, facts))
     files = evidence.files_of(index, claim)
     return "evidence", {"row": row, "reason": found[0], "sources": sources[::-1], "files": files}
@@ -91,7 +86,7 @@ def search(site: Site, text: str, limit: int) -> View:
     """By keyword alone, since an embeddings endpoint would be an outside request."""
     start = fold(text)
     begun = lookup.with_name_starting(site.index, start, 4) if start else []
-    hits = find(site.index, text, lambda _: None, "", limit, by_meaning=False) if start else []
+    hits = find(site.index, text, quiet, "", limit, by_meaning=False) if start else []
     results = {page: (page.lead, False) for page in begun}
     for hit in hits:
         said = hit.chunks[0].text if hit.chunks else hit.page.lead

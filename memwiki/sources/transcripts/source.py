@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memwiki.errors import MemwikiError, describe_os_error
+from memwiki.errors import MemwikiError, cause_of
 from memwiki.git.folders import git_top, main_worktree
 from memwiki.sources.database import is_database
 from memwiki.sources.observation import Observation
@@ -73,7 +73,7 @@ class Transcripts(Source):
                     keys.append(observation.key)
                     yield observation
             except OSError as error:
-                self.problems.append(f"{describe_os_error(error)}.")
+                self.problems.append(f"{cause_of(error)}.")
             except MemwikiError as error:
                 self.problems.append(str(error))
             if len(self.problems) == before:

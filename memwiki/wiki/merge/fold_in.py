@@ -37,13 +37,9 @@ def fold_in(source: Page, target: Page) -> None:
 
 
 def _kind(block: Block) -> str:
-    return (
-        "claim"
-        if block.machine_claim
-        else "heading"
-        if block.kind == "heading" and block.section
-        else "text"
-    )
+    if block.machine_claim:
+        return "claim"
+    return "heading" if block.kind == "heading" and block.section else "text"
 
 
 def _fold_head(source: Page, target: Page) -> None:

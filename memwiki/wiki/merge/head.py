@@ -4,18 +4,8 @@ from typing import NamedTuple
 
 from memwiki.text.dates import parse_moment
 from memwiki.wiki.frontmatter import Head
-from memwiki.wiki.heads import BY_MACHINE, MACHINE_KEYS, with_sources
+from memwiki.wiki.heads import BY_MACHINE, LIST_KEYS, MACHINE_KEYS, with_sources
 
-_LISTS = (
-    "aliases",
-    "related",
-    "prerequisites",
-    "tags",
-    "files_modified",
-    "session_ids",
-    "superseded_by",
-    "forgotten",
-)
 _STATUS_ORDER = ("", "unknown", "proposed", "active", "accepted", "archived", "superseded")
 
 
@@ -88,7 +78,7 @@ def _reconcile(key: str, base: Head, head: Head, other: Head) -> Head | None:
         return head.with_pairs(key, offered) if agree else None
     elif key == "sources":
         return with_sources(head, other.items(key))
-    elif key in _LISTS:
+    elif key in LIST_KEYS:
         gone = set(base.items(key)) - set(other.items(key))
         if gone & set(head.items(key)):
             head = head.with_value(key, [item for item in head.items(key) if item not in gone])

@@ -1,0 +1,80 @@
+"""Take out what says nothing more: repeats, faded pages, and evidence that nothing rests on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from memwiki.consolidate.tidying import Tidying, standing_claims
+from memwiki.index import evidence, lookup, statements
+from memwiki.index.use import Use
+from memwiki.text.dates import DAY_MS, now_ms
+from memwiki.text.likeness import exact_words
+from memwiki.text.prose import counted, shorten
+from memwiki.wiki.body import STEPS, is_under
+from memwiki.wiki.claim_edits import cite_also
+from memwiki.wiki.claims import plain
+from memwiki.wiki.page import Page
+
+_FADED = 0.3
+_BEHIND_MS = 90 * DAY_MS
+
+
+def archive_faded(tidying: Tidying) -> None:
+    """A project at rest has not faded: a page must also have fallen behind the others."""
+    use, behind = Use(tidying.index.workspace), evidence.newest_evidence(tidying.index) - _BEHIND_MS
+    for row in lookup.knowledge_pages(tidying.index):
+        lasts = row.type == "decision" or row.kind == "repo" or row.is_human or row.pinned
+        if (
+            not lasts
+            and row.status != "archived"
+            and row.updated < behind
+            and use.confidence(row) < _FADED
+        ):
+            page = tidying.page(row.path)
+            page.head = page.head.with_value("status", "archived")
+            tidying.done.append(f"{row.path}: archived, with no new evidence or use for long")
+
+
+def drop_old_facts(tidying: Tidying, days: int) -> None:
+    """The observation's first line stays, and so does its key: it is not ingested again."""
+    before = now_ms() - days * DAY_MS
+    for row in lookup.sessions_before(tidying.index, before):
+        on_page = statements.on_page(tidying.index, row.id)
+        chunks = [c for c in on_page if c.entry and c.meaning != "entry" and not c.is_human]
+        unused = {
+            e
+            for e in {c.entry for c in chunks}
+            if not evidence.has_standing_claim(tidying.index, e)
+        }
+        if facts := {chunk.claim for chunk in chunks if chunk.entry in unused}:
+            page = tidying.page(row.path)
+            for block, claim in list(page.claims()):
+                if claim.id in facts and block.machine_claim:
+                    page.remove(block)
+            tidying.done.append(
+                f"{row.path}: dropped {counted(len(facts), 'fact')} that no claim rests on"
+            )
+
+
+def merge_plain_duplicates(tidying: Tidying) -> None:
+    """Without a model: the same words in the same order, give or take articles."""
+    for row in lookup.knowledge_pages(tidying.index):
+        groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for chunk in statements.current_on(tidying.index, row.id):
+            if not chunk.is_human and chunk.meaning not in ("lead", "steps"):
+                groups[exact_words(chunk.text)].append(chunk.claim)
+        for claims in groups.values():
+            if len(set(claims)) > 1:
+                merge_claims(tidying, tidying.page(row.path), claims)
+
+
+def merge_claims(tidying: Tidying, page: Page, ids: Sequence[str]) -> None:
+    """The first stays, with the evidence of all."""
+    standing = {c.id: (b, c) for b, c in standing_claims(page) if not is_under(b.section, STEPS)}
+    found = [standing[claim_id] for claim_id in dict.fromkeys(ids) if claim_id in standing]
+    for block, claim in found[1:]:
+        first, kept = found[0][0], found[0][0].claim or claim
+        cite_also(page, first, claim.citations)
+        page.remove_with_headings(block)
+        for key in tidying.keys([claim.id]):
+            tidying.revise(key).confirmed.append(kept.id)
+        tidying.done.append(f"{page.path}: merged a repeat of “{shorten(plain(kept.text), 70)}”")

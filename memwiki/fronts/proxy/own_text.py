@@ -1,0 +1,52 @@
+"""What the proxy itself says: a conversation's opening context, and answers to `!/memory-…`."""
+
+from memwiki.errors import quiet
+from memwiki.fronts.proxy.conversations import Conversation
+from memwiki.fronts.proxy.recorder import Recorder
+from memwiki.recall.context import FRAME, bearing_on, brief, task_notes
+from memwiki.recall.memory import Memory, with_memory
+from memwiki.store.layers import stack_around
+from memwiki.store.workspace import Workspace
+from memwiki.text.likeness import as_told
+from memwiki.text.prose import counted
+from memwiki.text.tokens import estimate_tokens
+
+_BRIEF_TOKENS, _TASK_TOKENS = 1500, 500
+_OPEN, _CLOSE = "<memwiki-context>", "</memwiki-context>"
+
+
+def opening_context(workspace: Workspace, task: str) -> str:
+    """The project's brief, then what else bears on the prompt."""
+
+    def recall(memory: Memory) -> str:
+        told = brief(memory, quiet, _BRIEF_TOKENS).text
+        found, known = bearing_on(memory, task, None), as_told(told)
+        new = [(layer, chunk) for layer, chunk in found if as_told(chunk.text) not in known]
+        notes = task_notes(memory, new, _TASK_TOKENS).text
+        return told + notes.removeprefix(FRAME) if told else notes
+
+    text = with_memory(stack_around(workspace), quiet, recall)
+    # A page that quotes the closing tag must not end the block.
+    return text and f"{_OPEN}\n{text.replace(_CLOSE, '[/memwiki-context]')}\n{_CLOSE}"
+
+
+def carry_out(command: str, conversation: Conversation, recorder: Recorder) -> str:
+    """On the recorder's thread, so that all earlier turns are counted."""
+    spool = recorder.spool
+    if command == "on":
+        return "Memory is on for this conversation."
+    if command == "off":
+        return "Memory is off for this conversation: from here on nothing is added or captured."
+    if command == "requeue":
+        recorder.requeue(conversation)
+        waiting = len(spool.ready())
+        return f"Ingesting {counted(waiting, 'conversation')} now." if waiting else "Nothing waits."
+    if command == "status":
+        partial = ", partial: it reached the cap" * spool.is_partial(conversation.id)
+        return (
+            f"Memory is {'off' if conversation.is_off else 'on'} for this conversation.\n"
+            f"Context: {counted(estimate_tokens(conversation.context or ''), 'token')}.\n"
+            f"Captured: {counted(spool.size(conversation.id), 'byte')}{partial}.\n"
+            f"Ended but not yet ingested: {counted(len(spool.ready()), 'conversation')}."
+        )
+    return "memwiki knows !/memory-on, !/memory-off, !/memory-status and !/memory-requeue."

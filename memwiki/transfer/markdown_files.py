@@ -1,0 +1,160 @@
+"""The markdown files that an import reads, each made into a valid page of a person's text."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from memwiki import limits
+from memwiki.errors import MemwikiError, Notify
+from memwiki.git.folders import git_top, ignored_files
+from memwiki.privacy.redactor import Redactor
+from memwiki.privacy.secrets import REDACTED
+from memwiki.store.files import read_limited
+from memwiki.store.workspace import Workspace
+from memwiki.text.dates import parse_moment, timestamp
+from memwiki.text.encoding import text_in
+from memwiki.wiki.body import HUMAN_MARK
+from memwiki.wiki.claims import digest, without_markers
+from memwiki.wiki.frontmatter import Head, new_head, split_head
+from memwiki.wiki.names import ENTITY_WORDS
+from memwiki.wiki.page import FORMAT_VERSION, Page
+
+_MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
+_KEY_LINE = re.compile(r"([\w -]+:[ \t]+|\s*- )([^\n]+?)\s*")
+_DATES = {
+    "created_at": ("created_at", "created", "date"),
+    "updated_at": ("updated_at", "updated", "last_updated"),
+}
+_MOST_REPAIRS = 30
+
+
+class Note(NamedTuple):
+    file: Path
+    content: str
+    """A hash of its name and bytes."""
+    page: Page
+    """Redacted, under its path in the folder."""
+    redacted: bool
+
+
+class Folder(NamedTuple):
+    root: Path
+    files: list[str]
+    notes: list[Note]
+
+
+def source_key(file: Path, workspace: Workspace) -> str:
+    """The same in every clone, for a file of the project. A hash, as a path may be private."""
+    top = workspace.top
+    inside = not workspace.is_global and file.is_relative_to(top)
+    return digest((file.relative_to(top) if inside else file).as_posix())[:16]
+
+
+def read_folder(path: Path, workspace: Workspace, redactor: Redactor, notify: Notify) -> Folder:
+    """A single file counts as a folder that holds nothing else."""
+    if path.is_relative_to(workspace.wiki):
+        raise MemwikiError(f"{path} is in the wiki already. `memwiki lint --fix` mends its pages.")
+    root = path if path.is_dir() else path.parent
+    files = _files(root, workspace) if path.is_dir() else [path.name]
+    top = git_top(root) or root
+    files = [f for f in files if not redactor.excludes((root / f).relative_to(top).as_posix())]
+    notes = []
+    for name in files:
+        if root == path and not name.lower().endswith(_MARKDOWN):
+            continue
+        try:
+            notes.append(_note(root, name, redactor))
+        except (MemwikiError, OSError) as error:
+            if root != path:
+                raise
+            notify(f"Left out: {error}")
+    notes = [note for note in notes if note.page.render().strip()]
+    if not notes:
+        raise MemwikiError(f"{path} has no markdown to import: it is empty, ignored or excluded.")
+    return Folder(root, files, notes)
+
+
+def _files(root: Path, workspace: Workspace) -> list[str]:
+    """Less hidden files, symlinks, the wiki itself, and what git ignores."""
+    found = [
+        name
+        for name in sorted(workspace._replace(wiki=root).walk(), key=lambda n: (n.count("/"), n))
+        if "node_modules/" not in name and not (root / name).is_relative_to(workspace.wiki)
+    ]
+    ignored = ignored_files(root)
+    # A folder that is ignored as a whole was named on purpose.
+    return [name for name in found if name not in ignored] or found
+
+
+def _note(root: Path, name: str, redactor: Redactor) -> Note:
+    data = read_limited(root / name, limits.PAGE_BYTES // 2) or b""
+    text = text_in(data)
+    if "\0" in text:
+        raise MemwikiError(f"{root / name} is neither markdown nor a memwiki export.")
+    clean = redactor.text(text)
+    redacted = clean.count(REDACTED) > text.count(REDACTED)
+    content = digest((root / name).name, text.replace("\r", ""))[:16]
+    return Note(root / name, content, readable(name, clean), redacted)
+
+
+def readable(path: str, text: str) -> Page:
+    """With no seal, and with frontmatter that can be read or none."""
+    text = re.sub(r"\r\n?", "\n", text) + "\n"
+    while (bare := without_markers(text)) != text or Page(path, text).unbalanced:
+        text = bare if bare != text else HUMAN_MARK.sub("", text)
+    head, body = split_head(text)
+    if head.problem and head.raw:
+        # What cannot be mended is kept for people to read.
+        quoted = f"\n````yaml\n{head.raw[slice(*head.span)]}````\n"
+        text = (_repaired(head) or new_head({}).raw + quoted) + body
+    elif head.problem:
+        text = new_head({}).raw + text
+    return Page(path, text)
+
+
+def _repaired(head: Head) -> str:
+    """Most faults are a value that needed quotes."""
+    lines = head.raw.split("\n")
+    for _ in range(_MOST_REPAIRS):
+        if not head.problem:
+            return head.raw
+        number = min(head.problem.line, len(lines)) - 1
+        if "twice" in head.problem.cause or not (found := _KEY_LINE.fullmatch(lines[number])):
+            break
+        if split_head(f"---\nkey: {found[2]}\n---\n")[0].problem is None:
+            break  # the fault is on another line
+        lines[number] = found[1] + json.dumps(found[2], ensure_ascii=False)
+        head = split_head("\n".join(lines))[0]
+    return ""
+
+
+def as_page(source: Page, path: str, keys: Mapping[str, object]) -> Page:
+    """`keys` are the required ones. A source's value that cannot stay moves to `source_KEY`."""
+    wanted = {**keys, "authored_by": "human", "schema_version": FORMAT_VERSION}
+    for key, names in _DATES.items():
+        moments = [at for name in names if (at := parse_moment(source.head.text(name))) and at > 0]
+        wanted |= {key: timestamp(moments[0])} if moments else {}
+    wanted["created_at"] = min(str(wanted["created_at"]), str(wanted["updated_at"]))
+    body = "".join(block.source for block in source.blocks).lstrip("\n")
+    head = source.editable_head
+    for key, value in wanted.items():
+        is_words = key in ("id", "type", "title", "slug") and head.values.get(key) != value
+        head = (_set_aside(head, key) if is_words else head).with_value(key, value)
+    for key in ("redirect", "confidence"):  # these would hide the page, or call it stale
+        head = _set_aside(head, key)
+    for key, allowed in ENTITY_WORDS.items() if wanted["type"] == "entity" else ():
+        if head.items(key) or head.pairs(key):
+            head = head if head.word(key) in allowed else _set_aside(head, key)
+    if any(head.text(key) != str(value) for key, value in wanted.items()):
+        # YAML in a style that cannot be edited by key.
+        quoted = f"````yaml\n{source.head.raw[slice(*source.head.span)]}````\n\n"
+        head, body = new_head(wanted), quoted + body
+    return Page(path, f"{head.raw.lstrip()}\n{body}")
+
+
+def _set_aside(head: Head, key: str) -> Head:
+    if not head.values.get(key):
+        return head
+    return head.with_entry(key, re.sub(r"\w+", f"source_{key}", head.entry(key), count=1))

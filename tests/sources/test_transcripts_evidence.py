@@ -1,0 +1,141 @@
+"""A session's page claims only what the transcript shows, and keeps what the user said."""
+
+import json
+
+import pytest
+
+from memwiki.sources.deeds import deeds_of, needed_of
+from memwiki.sources.events import message_events
+from memwiki.sources.transcripts import codex
+from memwiki.sources.turns import observations_of
+from tests.conversations import claude_lines
+from tests.sources.test_transcripts import ingest
+
+REJECTED = " ! [rejected] main -> main (fetch first)\nerror: failed to push some refs"
+PUSH_FAILED = "`git push` failed: error: failed to push some refs"
+DECLINED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
+CARGO = "test result: FAILED. 40 passed; 2 failed\ntest result: ok. 3 passed; 0 failed"
+LEAK = ("assistant", "The database in production is opened with tapir-horse as its login.")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "failed", "lines"),
+    [
+        ("git commit -m x | tail", "husky - pre-commit script failed", False, []),
+        ("git commit -m x | tail", "[main abc1234] x", False, ["Committed `abc1234`: x"]),
+        ("git commit -qm x; git log --oneline", "abc1234 x", False, ["Committed `abc1234`: x"]),
+        ("git push 2>&1 | tail", REJECTED, False, []),
+        ("git push 2>&1 | tail", "   abc1234..def5678  main -> main", False, ["`git push`"]),
+        ("git push || true", "", False, []),
+        ("git push", "", None, []),
+        ("cargo test | tail", CARGO, False, ["`cargo test`: 43 passed, 2 failed"]),
+        ("pytest", "ImportError: no cart", None, ["`pytest`: result not shown"]),
+        ("pytest --version", "pytest 8.0.0", False, []),
+        (
+            "pytest && git push",
+            f"12 passed\n{REJECTED}",
+            True,
+            ["`pytest`: 12 passed", PUSH_FAILED],
+        ),
+        ("ruff . && pytest", "Found 1 error.", True, ["`ruff . && pytest` failed: Found 1 error."]),
+        (
+            "pytest && git push",
+            "1 failed",
+            True,
+            ["`pytest`: 1 failed", "`pytest` failed: 1 failed"],
+        ),
+        ("git commit -qm x && git push", REJECTED, True, ["Committed: x", PUSH_FAILED]),
+    ],
+)
+def test_success_needs_evidence_and_the_spool_keeps_it(command, output, failed, lines):
+    kept = needed_of(command, f"Jane Doe,123-45-6789\n{output}", failed)
+    assert "Jane" not in kept
+    for text in (output, kept):
+        assert [line for _, line in deeds_of(command, text, failed).lines] == lines
+
+
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        ("Grep", {"pattern": "DB", "path": ".env"}),
+        ("Grep", {"pattern": "DB", "path": "secrets"}),
+        ("mcp__files__read_many", {"paths": ["secrets/prod.json"]}),
+        ("Bash", {"command": "source .env && echo $DB"}),
+        ("Bash", {"command": "jq . <secrets/prod.json"}),
+        ("Bash", {"command": "git show HEAD:secrets/prod.json"}),
+        ("Bash", {"command": "cd deploy && cat prod.json"}),
+        ("Bash", {"command": "cd secrets && cat prod.json"}),
+    ],
+)
+def test_any_call_that_names_an_excluded_path_withholds_all_of_the_turn(project, tool, given):
+    project.configure("wiki/memwiki.json", excludePaths=[".env", "secrets/**", "deploy/*.json"])
+    steps = [("user", "See why the database is down"), (tool, given, "", False), LEAK]
+    steps += [("user", "Explain the harmless module"), ("Bash", {"command": "ls src"}, "", False)]
+    assert "Withheld 1" in ingest(project, claude_lines(project.root, steps)).err
+    assert "tapir" not in project.text() and "harmless" in project.text()
+
+
+def test_codex_commands_count_when_and_as_they_end():
+    running = "Wall time: 1 seconds\nProcess running with session ID {}\nOutput:\n"
+    ended = "Wall time: 1 seconds\nProcess exited with code 1\nOutput:\n"
+    calls = [
+        ("exec_command", {"cmd": "npm test"}, running.format(7) + "3 failed, 9 passed\n"),
+        ("exec_command", {"cmd": "git push"}, running.format(8)),
+        ("write_stdin", {"session_id": 7}, ended),
+        ("write_stdin", {"session_id": 8}, ended + REJECTED),
+        ("exec_command", {"cmd": "pytest"}, "aborted by user after 12.3s"),
+        ("shell", {"command": "git reset --hard"}, "exec command rejected by user"),
+        ("apply_patch", {"input": "*** Update File: a.py"}, "apply_patch verification failed: x"),
+    ]
+    items = []
+    for number, (name, given, output) in enumerate(calls):
+        call = {"call_id": f"c{number}", "name": name, "arguments": json.dumps(given)}
+        items += [{"type": "function_call", **call}]
+        items += [{"type": "function_call_output", "call_id": f"c{number}", "output": output}]
+    events = codex.events({"type": "response_item", "payload": item} for item in items)
+    (turn,) = observations_of(events, "s", "shop")
+    lines = dict(turn.digest)
+    assert lines["Tests"] == ("`npm test`: 3 failed, 9 passed",)
+    assert lines["Errors"][-1] == PUSH_FAILED
+    assert "Git" not in lines and not turn.files_modified
+
+
+def test_page_ends_on_the_last_result_and_keeps_rules_given_on_the_way(project):
+    red = ("Bash", {"command": "pytest"}, "1 failed, 4 passed", True)
+    rule = "Never edit the tax table by hand."
+    steps = [
+        ("user", "[System design] Mend the flaky cart tests"),
+        red,
+        ("Bash", {"command": "pytest"}, "5 passed", False),
+        ("Bash", {"command": "npm test"}, DECLINED, True),
+        ("Edit", {"file_path": "tax.py"}, f"{DECLINED} To go on, the user said:\n{rule}", True),
+        ("Write", {"file_path": "/home/me/other/shop/x.py"}, "ok", False),
+        ("user", "Run them once more"),
+        red,
+    ]
+    queued = {"type": "queued_command", "prompt": "Never use floats for money."}
+    last = json.dumps({"type": "attachment", "attachment": queued}) + "\n"
+    ingest(project, [*claude_lines(project.root, steps), last])
+    page = project.text("wiki/sessions")
+    assert page.index("`pytest`: 5 passed") < page.index("`pytest`: 1 failed, 4 passed (run 3)")
+    assert all(words in page for words in (rule, queued["prompt"], "flaky cart"))
+    assert not any(words in page for words in ("npm test", "x.py"))
+
+
+@pytest.mark.parametrize("tag", ["`<thinking>`", "<thinking>"])
+def test_tag_that_is_talked_about_cuts_nothing(tag):
+    words = f"Keep the {tag} tag. Never strip it."
+    message = {"role": "assistant", "content": f"{words}\n<thinking>NOISE</thinking>"}
+    assert [event.text for event in message_events(message, 0)] == [words]
+
+
+def test_reasons_come_first_and_tallies_are_left_out():
+    why, cause = "Husky may overwrite the hooks on npm install.", "It broke because paths moved."
+    filler = [f"Module a{n} got b{n} and c{n} with d{n}." for n in range(12)]
+    reply = "\n\n".join(["Issues fixed: 1 (only #257 was open)", *filler, cause])
+    messages = [("user", f"Please add these lines to the hook files. {why}"), ("assistant", reply)]
+    events = (
+        e for role, text in messages for e in message_events({"role": role, "content": text}, 0)
+    )
+    (turn,) = observations_of(events, "s", "shop")
+    assert turn.facts[:3] == (why, cause, filler[0])
