@@ -7,10 +7,10 @@ from itertools import groupby, islice
 from memwiki.index import lookup, schema, statements
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.search import CURRENT_CLAIMS, matching_chunks
-from memwiki.privacy.redactor import Redactor
 from memwiki.recall.budget import Part
 from memwiki.recall.memory import OpenLayer
 from memwiki.recall.notes import claim_line
+from memwiki.store.workspace import quick_redactor
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.names import FOLDERS
@@ -59,7 +59,7 @@ class Brief:
         if not leads and not self._project and not workspace.is_global:
             from memwiki.code.readme import readme_lead
 
-            leads = list(filter(None, readme_lead(workspace.root, Redactor())[:1]))
+            leads = list(filter(None, readme_lead(workspace.root, quick_redactor(workspace))[:1]))
         return Part("**What this is.**", self._new(leads), share=8, separator=" ")
 
     def _stopped(self) -> Part:

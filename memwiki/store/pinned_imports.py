@@ -11,8 +11,8 @@ from memwiki import limits
 from memwiki.errors import MemwikiError, cause_of
 from memwiki.git.run import ask_git, literal
 from memwiki.privacy.redactor import Redactor
-from memwiki.store.files import read_limited, unchecked_setting
-from memwiki.store.workspace import TEAM_FILE, Workspace, user_folder
+from memwiki.store.files import read_limited
+from memwiki.store.workspace import Workspace, quick_redactor
 from memwiki.text.encoding import text_in
 from memwiki.text.lines import split_lines
 from memwiki.wiki.imports import Import, imports_in
@@ -127,17 +127,7 @@ class Importer:
 
     @cached_property
     def _redactor(self) -> Redactor:
-        files = [user_folder() / "config.json"]
-        if self._project:
-            files += [self._project.wiki / TEAM_FILE, self._project.local / "config.json"]
-        rules = [
-            [str(rule) for file in files for rule in unchecked_setting(file, name)]
-            for name in ("redactionPatterns", "excludePaths")
-        ]
-        try:
-            return Redactor(*rules)
-        except re.error as error:
-            raise MemwikiError(f"`redactionPatterns` has a bad pattern: {error}") from None
+        return quick_redactor(self._project)
 
 
 def _variable(found: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """Where a wiki and its local files are. Finding them starts no process, so that reads stay fast."""
 
 import os
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from memwiki.wiki.names import LEDGER, only_grows
 
 if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
+    from memwiki.privacy.redactor import Redactor
 
 TEAM_FILE = "memwiki.json"
 _OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes")
@@ -233,3 +235,19 @@ def find_workspace(start: Path, use_global: bool = False) -> Workspace:
         where, flag = (user_folder(), " --global") if use_global else (start, "")
         raise MemwikiError(f"No wiki in {where}. Run `memwiki install{flag}` first.")
     return workspace
+
+
+def quick_redactor(project: Workspace | None) -> "Redactor":
+    """For a read, which has no time to validate all the settings."""
+    from memwiki.privacy.redactor import Redactor
+
+    files = [user_folder() / "config.json"]
+    files += [project.wiki / TEAM_FILE, project.local / "config.json"] if project else []
+    rules = [
+        [str(rule) for file in files for rule in unchecked_setting(file, name)]
+        for name in ("redactionPatterns", "excludePaths")
+    ]
+    try:
+        return Redactor(*rules)
+    except re.error as error:
+        raise MemwikiError(f"`redactionPatterns` has a bad pattern: {error}") from None

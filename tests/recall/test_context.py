@@ -106,3 +106,12 @@ def test_what_for_printed_is_not_learnt_again(harbor):
     notes = harbor.run("context", "--for", "invoice rounding").out
     harbor.offline(observation(1, narrative=notes, project="harbor", files_modified="[]"))
     assert harbor.files("wiki/entities") == before
+
+
+def test_the_readme_in_the_brief_is_redacted(project):
+    project.configure("wiki/memwiki.json", redactionPatterns=["Falcon-\\d+"])
+    private = "<private>\n\nWe are about to be bought by a rival.\n\n</private>"
+    project.write("README.md", f"{private}\n\nShop sells the Falcon-9 to people at home.\n")
+    project.offline(observation(1))
+    assert "Shop sells the [redacted] to people" in project.run("context").out
+    assert "rival" not in project.run("context").out
