@@ -1,5 +1,6 @@
 """File a person's fact at once, without a model, as their own text."""
 
+import re
 from typing import NamedTuple
 
 from memwiki.curate.note_page import Note, page_for
@@ -13,15 +14,16 @@ from memwiki.store.layers import Layer, make_layer
 from memwiki.store.settings import load_configuration
 from memwiki.text.dates import now_ms, timestamp
 from memwiki.text.encoding import legible
-from memwiki.wiki.body import without_bullet
 from memwiki.wiki.claims import sealed_form
 from memwiki.wiki.frontmatter import Head, new_head
 from memwiki.wiki.heads import required_keys
-from memwiki.wiki.inert import map_prose
+from memwiki.wiki.inert import guard_number, map_prose
 from memwiki.wiki.names import NOTES, PINNED, stem_of
 from memwiki.wiki.page import Page
 
 _LONGEST = 10_000
+_DASH = re.compile(r"\A[-*+]\s+")
+"""A number, unlike a dash, is part of what was said."""
 
 
 class Remembered(NamedTuple):
@@ -64,7 +66,7 @@ def remember(layer: Layer, text: str, name: str | None, pin: bool, notify: Notif
 def _add_note(page: Page, text: str, pin: bool, now: int) -> None:
     before, source = page.to_bytes(), _as_item(text, page)
     said = (b.claim.text if b.claim else b.source for b in page.blocks if b.is_human)
-    words = sealed_form(without_bullet(text))
+    words = sealed_form(_DASH.sub("", text))
     if words not in {sealed_form(line.lstrip("-*+ ")) for line in said}:
         page.add_item(source, () if page.title in (NOTES, PINNED) else (NOTES,))
     if pin and not page.is_pinned:
@@ -84,8 +86,8 @@ def _head_for(page: Page, now: int) -> Head:
 def _as_item(text: str, page: Page) -> str:
     """One list item, which opens no comment, marker or fence that would swallow the page."""
     text = map_prose(text, lambda prose: prose.replace("<!--", "&lt;!--"))
-    first, *rest = without_bullet(text).splitlines()
-    lines = [f"- {first}", *(f"  {line}".rstrip() for line in rest)]
+    first, *rest = _DASH.sub("", text).splitlines()
+    lines = [f"- {guard_number(first)}", *(f"  {line}".rstrip() for line in rest)]
     if page.is_legacy:  # only a human block tells a person's words from the old tool's
         lines = ["<!-- human:start -->", *lines, "<!-- human:end -->"]
     source = page.newline.join([*lines, ""])

@@ -39,6 +39,10 @@ def guard_line(text: str) -> str:
     """Keep the start of a line from opening a heading, list, quote, table or fence."""
     if _BLOCK_START.match(text):
         return f"\\{text}"
+    return guard_number(text)
+
+
+def guard_number(text: str) -> str:
     return re.sub(r"^(\d{1,9})([.)])(?=\s|$)", r"\1\\\2", text)
 
 

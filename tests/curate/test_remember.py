@@ -133,3 +133,12 @@ def test_clone_with_another_name_uses_the_projects_page_and_is_told_to_install(w
     wiki.git("clone", wiki.root, tmp_path / "store")
     done = Project(tmp_path / "store").run("remember", "Releases go out on Tuesdays")
     assert "shop.md" in done.out and "memwiki install" in done.err
+
+
+@pytest.mark.parametrize(
+    "note", ["42.", "404) is returned for a deleted invoice", "2. Mahnung goes out by post"]
+)
+def test_a_number_that_opens_a_note_is_part_of_it(wiki, note):
+    wiki.run("remember", note)
+    assert f"- {note}" in wiki.run("context").out
+    assert "Already" in wiki.run("remember", note).out
