@@ -12,10 +12,9 @@ from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
-from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
-from memwiki.text.encoding import decode
+from memwiki.text.encoding import text_in
 from memwiki.wiki.catalog import LOG, log_line
 from memwiki.wiki.ledger import Entry, read_ledger
 from memwiki.wiki.names import LEDGER
@@ -29,10 +28,7 @@ class Undone(NamedTuple):
 
 
 def undo(workspace: Workspace, notify: Notify) -> Undone:
-    configuration = load_configuration(workspace, notify)
-    # Kept for now: an undo is committed whatever `autoCommit` says.
-    configuration.settings.auto_commit = True
-    with writing(workspace, "undo", notify, configuration) as writer:
+    with writing(workspace, "undo", notify) as writer:
         repository = writer.repository
         if repository is None:
             raise MemwikiError("undo works from git's history, and this wiki is not in git.")
@@ -42,7 +38,7 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             raise MemwikiError(
                 "memwiki's last change is not committed.\nCommit it first, or discard it with git."
             )
-        commit, message = _last_change(repository)
+        commit, message = _last_change(workspace, repository)
         _refuse_past_forget(workspace, repository, commit)
         subject = message.partition("\n")[0].removeprefix("memwiki: ")
         original = repository.before_amending(commit)
@@ -69,13 +65,13 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
     return Undone(commit, subject, sum(bool(entry.editor) for entry in entries), writer)
 
 
-def _last_change(repository: WikiRepository) -> tuple[str, str]:
+def _last_change(workspace: Workspace, repository: WikiRepository) -> tuple[str, str]:
     """The latest of memwiki's commits that is no undo and has not been undone."""
-    undone: set[str] = set()
+    # The log also knows of an undo that was committed by hand.
+    undone = set(re.findall(r"(?m)^[-*] [\d-]+ [\d:]+ undo (\w{7}):", text_in(workspace.read(LOG))))
     for commit, message in repository.own_commits():
-        undone.update(earlier := re.findall(r"(?m)^Undoes: (\w+)", message))
-        subject = message.partition("\n")[0].removeprefix("memwiki: ")
-        if not earlier and commit not in undone and not subject.startswith("record "):
+        undone.update(earlier := re.findall(r"(?m)^Undoes: (\w{7})", message))
+        if not earlier and commit[:7] not in undone and not message.startswith("memwiki: record "):
             return commit, message
     raise MemwikiError("There is no change of memwiki's to undo on this branch.")
 
@@ -83,7 +79,7 @@ def _last_change(repository: WikiRepository) -> tuple[str, str]:
 def _refuse_past_forget(workspace: Workspace, repository: WikiRepository, commit: str) -> None:
     """The log tells, also of one that a teammate made or that was committed by hand."""
     now, before = (
-        set(re.findall(r"(?m)^[-*] [\d-]+ [\d:]+ forget .*\)", decode(log or b"")[0]))
+        set(re.findall(r"(?m)^[-*] [\d-]+ [\d:]+ forget .*\)", text_in(log)))
         for log in (workspace.read(LOG), repository.file_at(f"{commit}^", LOG))
     )
     if now - before:

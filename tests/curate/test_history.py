@@ -225,3 +225,16 @@ def test_a_redo_whose_new_page_is_rejected_keeps_the_old_claim(project, model, m
     project.ingest(row, flags=["--redo", "--review"])
     assert project.claims(BILLING) == ["Tax is added last"]
     assert not (project.wiki / "entities/tax.md").exists()
+
+
+def test_undo_leaves_the_commit_to_the_user_where_auto_commit_is_off(project):
+    project.offline(observation(1, "Billing is slow"))
+    project.offline(observation(2, "Billing is exact"))
+    project.configure(autoCommit=False)
+    head = project.head()
+    project.run("undo")
+    assert (project.head(), project.claims(BILLING)) == (head, ["Billing is slow"])
+    assert "not committed" in project.run("undo", code=1).err
+    project.commit()
+    project.run("undo")
+    assert "Billing is slow" not in project.text("wiki/entities")
