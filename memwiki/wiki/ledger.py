@@ -69,7 +69,7 @@ def read_ledger(data: bytes) -> Ledger:
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
             for name in ("editor", "source"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))
-            for name in ("files", "added", "confirmed", "removed", "forgotten"):
+            for name in ("files", "added", "confirmed", "removed", "retired", "forgotten"):
                 setattr(entry, name, _texts(record.get(name)))
             for name in ("superseded", "disputed"):
                 pairs = found.items() if isinstance(found := record.get(name), dict) else ()
