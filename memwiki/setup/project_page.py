@@ -18,10 +18,11 @@ from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import parse_json
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
-from memwiki.text.dates import now_ms
+from memwiki.text.dates import day_of, now_ms
 from memwiki.text.prose import shorten
+from memwiki.wiki.body import Section
 from memwiki.wiki.catalog import PROJECT_PAGE_STARTED, log_line
-from memwiki.wiki.claims import Claim, claim_id
+from memwiki.wiki.claims import Citation, Claim, claim_id
 from memwiki.wiki.heads import own_keys, required_keys
 from memwiki.wiki.inert import inert
 
@@ -48,30 +49,33 @@ def start_project_page(workspace: Workspace, notify: Notify) -> str:
     configuration = load_configuration(workspace, notify)
     redactor = configuration.redactor
     manifests = list(_manifests(workspace.root, redactor))
-    leads = [readme_lead(workspace.root, redactor)[0], *(m.description for m in manifests)]
-    lead = shorten(redactor.text(next(filter(None, leads), "")), 400)
-    facts = [shorten(redactor.text(fact), 400) for m in manifests for fact in _facts(m)]
-    if not lead and not facts:
+    leads = [readme_lead(workspace.root, redactor), *((m.description, m.file) for m in manifests)]
+    said = [((), *lead) for lead in leads if lead[0]][:1]
+    facts = [(("Manifest",), fact, m.file) for m in manifests for fact in _facts(m)]
+    if not said and not facts:
         return ""
     with writing(workspace, "install", notify, configuration) as writer:
         if with_index(workspace, notify, lambda index: lookup.page_named(index, workspace.project)):
             return ""
-        path = _fill(changeset := Changeset(workspace), workspace.project, lead, facts)
+        path = _fill(changeset := Changeset(workspace), redactor, [*said, *facts])
         changeset.log = [log_line(now_ms(), PROJECT_PAGE_STARTED)]
         publish(writer, changeset, commit="later")
     return path
 
 
-def _fill(changeset: Changeset, name: str, lead: str, facts: list[str]) -> str:
+def _fill(changeset: Changeset, redactor: Redactor, said: list[tuple[Section, str, str]]) -> str:
+    """`said` has each claim's section, its text and the file that it comes from."""
+    name, now = changeset.workspace.project, int(time.time()) * 1000
     path = changeset.free_path("entity", name)
-    keys = required_keys("entity", path, name, int(time.time()) * 1000)
-    page = changeset.create(path, keys, own_keys("entity", "repo"))
+    page = changeset.create(
+        path, required_keys("entity", path, name, now), own_keys("entity", "repo")
+    )
     page.head = page.head.with_value("confidence", 0.5)  # any lower, and lint would call it stale
-    # Sealed, so that what ingest learns later may replace it.
-    if lead:
-        page.add(Claim(claim_id(path, lead), inert(lead), bullet=""), ())
-    for fact in facts:
-        page.add(Claim(claim_id(path, fact), inert(fact)), ("Manifest",))
+    for section, words, file in said:
+        text = shorten(redactor.text(words), 400)
+        source = Citation(day_of(now), f"../../{file}")
+        # Sealed, so that what ingest learns later may replace it.
+        page.add(Claim(claim_id(path, text), inert(text), (source,), "- " * len(section)), section)
     return path
 
 

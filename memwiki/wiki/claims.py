@@ -69,8 +69,13 @@ class Claim(NamedTuple):
         return self.text.startswith("~~") and self.text.endswith("~~")
 
     @property
+    def sessions(self) -> list[Citation]:
+        """The project's first page cites files instead, which any session's word outranks."""
+        return [citation for citation in self.citations if "sessions/" in citation.target]
+
+    @property
     def date(self) -> str:
-        return max(self.citations).date if self.citations else ""
+        return max(self.sessions).date if self.sessions else ""
 
     @property
     def link(self) -> str:

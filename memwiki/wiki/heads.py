@@ -95,7 +95,7 @@ def confidence(page: Page) -> float:
     if page.type == "session":
         return 1.0
     claims = (claim for _, claim in page.claims() if not claim.struck)
-    sessions = len({citation.target for claim in claims for citation in claim.citations})
+    sessions = len({citation.target for claim in claims for citation in claim.sessions})
     return round(0.95 - 0.2 * 0.7 ** (sessions - 1), 2) if sessions else 0.3
 
 
@@ -124,5 +124,5 @@ def is_as_started(page: Page) -> bool:
         and page.head.values.keys() <= MACHINE_KEYS
         and not page.head.items("aliases")
         and not any(block.is_human for block in page.blocks)
-        and not any(claim.citations for _, claim in page.claims())
+        and not any(claim.sessions for _, claim in page.claims())
     )

@@ -142,7 +142,8 @@ def test_a_second_writer_waits_and_then_has_nothing_to_do(project, model):
 def test_a_writer_that_waits_too_long_says_who_holds_the_lock(project, monkeypatch):
     monkeypatch.setattr(journal, "WAIT_SECONDS", 0.1)
     holder = "from pathlib import Path\nfrom memwiki.store import journal, workspace as w\n"
-    holder += "with journal.writer_lock(w.find_workspace(Path()), 'mv', print): print(flush=True); input()"
+    holder += "with journal.writer_lock(w.find_workspace(Path()), 'mv', print): "
+    holder += "print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", holder], cwd=project.root, **pipes) as process:
         process.stdout.readline()

@@ -154,3 +154,11 @@ def test_a_deleted_project_page_stays_deleted_here_and_in_a_clone(tmp_path):
     clone = project.clone(tmp_path / "clone")
     assert not project.files("wiki/entities")
     assert not clone.status()
+
+
+def test_each_claim_of_the_first_page_cites_its_file(tmp_path):
+    project = described(tmp_path, {"README.md": LEAD, "package.json": '{"name": "shop"}'})
+    cited = [claim.citations[0].target for _, claim in project.page("entities/shop.md").claims()]
+    assert cited == ["../../README.md", "../../package.json"]
+    (project.root / "README.md").unlink()
+    assert not project.findings()

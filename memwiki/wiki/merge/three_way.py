@@ -251,7 +251,7 @@ class _Merge:
             if makes_way(page, standing, claim):
                 page.add(*added)
         elif claim.id not in self.deleted or self.redirected:
-            (move_in if claim.citations and claim.id not in self.old else Page.add)(page, *added)
+            (move_in if claim.sessions and claim.id not in self.old else Page.add)(page, *added)
 
 
 def _claim_id(token: str) -> str:
