@@ -53,7 +53,6 @@ class _WorkingTree:
         self._moves, self._files = cache(repository.moves), cache(repository.present_files)
 
     def drift(self, text: str, files: Sequence[str]) -> str:
-
         files = [f for f in files if not re.match(r"[/~:]|\w:", f) and ".." not in f.split("/")]
         is_exempt = _EXPECTS_ABSENCE.search(text) or text.startswith(PLACEHOLDER_LEADS)
         if not files or is_exempt:

@@ -41,10 +41,8 @@ class Tidying:
         """A claim that rests on the evidence of others; None where they have none."""
         keys, citations = self.keys(sources), set[Citation]()
         for key in keys:
-            record, session = (
-                evidence.record_of(self.index, key),
-                lookup.page_of_claim(self.index, key[:12]),
-            )
+            record = evidence.record_of(self.index, key)
+            session = lookup.page_of_claim(self.index, key[:12])
             if record and session:
                 citations.add(cite(path, session.path, day_of(record.at)))
         if not citations:

@@ -70,9 +70,8 @@ def _add_note(page: Page, text: str, pin: bool, now: int) -> None:
     if words not in {sealed_form(line.lstrip("-*+ ")) for line in said}:
         page.add_item(source, () if page.title in (NOTES, PINNED) else (NOTES,))
     if pin and not page.is_pinned:
-        page.head = (page.head if page.head.raw else _head_for(page, now)).with_value(
-            "pinned", True
-        )
+        head = page.head if page.head.raw else _head_for(page, now)
+        page.head = head.with_value("pinned", True)
     if page.to_bytes() != before and page.head.raw:
         page.head = page.head.with_value("updated_at", timestamp(now))
         if page.head.word("authored_by") == "memwiki":

@@ -50,10 +50,8 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             _refuse_persons_text(wiki, repository, original, subject)
         broken = _broken_links(wiki)
         staying = _revert_pages(wiki, edits_in(repository, original, moves=moves), added)
-        changeset.message, changeset.withdraws = (
-            f"memwiki: undo “{subject}”\n\nUndoes: {commit}",
-            True,
-        )
+        changeset.message = f"memwiki: undo “{subject}”\n\nUndoes: {commit}"
+        changeset.withdraws = True
         changeset.log = [log_line(now_ms(), f"undo {commit[:7]}: {subject}")]
         with open_index(workspace, notify) as index:
             revisions = index.attempt(lambda _: [changeset.revise(index, e.key) for e in entries])

@@ -145,9 +145,8 @@ def by_path(changes: Sequence[Change]) -> list[Change]:
     def place(change: Change) -> tuple[int, str]:
         if change.is_ledger:
             return 0, ""
-        return 2 if change.new is not None else 1 if path_key(
-            change.path
-        ) in made else 3, change.path
+        makes_way = change.new is None and path_key(change.path) in made
+        return 1 if makes_way else 2 + (change.new is None), change.path
 
     return sorted(changes, key=place)
 

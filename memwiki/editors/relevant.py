@@ -69,7 +69,6 @@ class Finder:
         return Relevant(claims, self._others([*pages.values()], set(claims), room + budget // 5))
 
     def _others(self, matched: list[PageRow], shown: set[PageRow], room: int) -> list[PageRow]:
-
         others = []
         for page in dict.fromkeys([*matched, *lookup.largest_pages(self._index, _PAGES_NAMED)]):
             if page not in shown and not page.problem:

@@ -58,7 +58,7 @@ class Editing:
 
     def _ingest(self, editor: Editor, batch: list[Observation]) -> None:
         """A batch that fails is halved until the observation at fault stands alone."""
-        if self._report.waiting:
+        if (report := self._report).waiting:
             return
         try:
             edit = editor.edit(batch)
@@ -81,9 +81,7 @@ class Editing:
         for page in outcome.pages:
             if page.path not in self._touched:
                 self._touched.add(page.path)
-                (self._report.updated if page.base is not None else self._report.created).append(
-                    page.path
-                )
+                (report.created if page.base is None else report.updated).append(page.path)
         for observation in batch:
             self._aside.pop(observation.key, None)
             if observation.key in outcome.blocked:

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 
+from memwiki.edit.changeset import Changeset
 from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import evidence, lookup
@@ -62,7 +63,6 @@ def _record_baseline(writer: Writer, index: Index, epoch: int) -> None:
             f"What is older than {minute_of(epoch)} UTC counts as "
             "ingested by the TypeScript tool. `--since 0` takes it again."
         )
-        from memwiki.edit.changeset import Changeset  # these load YAML, and a poll does without
         from memwiki.edit.publish import publish
 
         changeset = Changeset(writer.workspace)
@@ -80,19 +80,15 @@ def _complete(report: Report, writer: Writer, models: Models | None) -> None:
             writer.notify(f"Git ignores {min(writer.ignored)} in the wiki, so it is not committed.")
     if meter := models and models.meter:
         report.calls, report.cost = meter.calls, meter.cost
-        report.prompt_tokens, report.completion_tokens = (
-            meter.prompt_tokens,
-            meter.completion_tokens,
-        )
+        report.prompt_tokens = meter.prompt_tokens
+        report.completion_tokens = meter.completion_tokens
 
 
 def _save_state(state: State, index: Index, report: Report, aside: dict[str, str]) -> None:
     if report.stopped or report.interrupted:  # it may hold a batch that was never written
         index.attempt(Index.refresh)
-    inherited, before = (
-        inherited_epoch(state),
-        state.mapping("set_aside").keys() - state.texts("in_doubt"),
-    )
+    inherited = inherited_epoch(state)
+    before = state.mapping("set_aside").keys() - state.texts("in_doubt")
     try:
         state.save(
             last_ingested_epoch=max(inherited, index.attempt(evidence.newest_evidence)),

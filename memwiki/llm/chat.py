@@ -116,10 +116,8 @@ class Chat:
         return body
 
     def _reply(self, data: dict[str, Any], request: Request) -> Reply:
-        message, finish = (
-            _at(data, "choices", 0, "message"),
-            _at(data, "choices", 0, "finish_reason"),
-        )
+        message = _at(data, "choices", 0, "message")
+        finish = _at(data, "choices", 0, "finish_reason")
         content = _at(message, "content")
         if isinstance(content, list):
             content = "".join(str(_at(part, "text") or "") for part in content)

@@ -109,10 +109,8 @@ class Brief:
     def _active(self) -> Part:
         label = "**Active entities**"
         if not (pages := lookup.confident_entities(self._index, now_ms() - _ACTIVE_MS, _ITEMS)):
-            label, pages = (
-                "**Last worked on**",
-                lookup.confident_entities(self._index, -1, _ITEMS // 2),
-            )
+            label = "**Last worked on**"
+            pages = lookup.confident_entities(self._index, -1, _ITEMS // 2)
         lines = []
         for page in pages:
             chunks = statements.newest_on(self._index, page.id, "lead", 8)

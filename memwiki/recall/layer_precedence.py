@@ -79,6 +79,5 @@ def _cannot_both_hold(one: str, other: str) -> bool:
 
 
 def _same_subject(one: ChunkRow, other: ChunkRow) -> bool:
-
     texts = [re.sub(r"(?i)^(?:always|never) ", "", chunk.text) for chunk in (one, other)]
     return _cannot_both_hold(*texts) and same_subject(*texts)

@@ -49,7 +49,6 @@ def load_user_settings(notify: Notify) -> Settings:
 def load_settings(
     workspace: Workspace, notify: Notify, provider: str | None = None, model: str | None = None
 ) -> Settings:
-
     files = [load_user_settings(notify)]
     path = workspace.local / "config.json"
     if workspace.local == user_folder() or not path.exists():

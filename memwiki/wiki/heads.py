@@ -61,7 +61,6 @@ def touch(page: Page, newest: int, source_ids: list[str]) -> None:
 
     Dates are the evidence's, not the clock's, so the same evidence gives the same bytes.
     """
-
     head = page.editable_head
     by_hand = (
         any(block.is_human for block in page.blocks)

@@ -73,10 +73,8 @@ def find_links(head: str, body: str) -> Iterator[Link]:
         elif _EXTERNAL.match(written) or found.start() < len(head):
             continue
         else:
-            raw, label = (
-                written.partition("#")[0].partition("?")[0],
-                text[slice(*found.span("label"))],
-            )
+            raw = written.partition("#")[0].partition("?")[0]
+            label = text[slice(*found.span("label"))]
             target = unquote(raw)
         line += count_newlines(text[position : found.start()])
         position = found.start()

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ import threading
 import pytest
 
 from memwiki.git.wiki_repository import WikiRepository
+from memwiki.index import lookup
 from memwiki.store import journal
 from tests.live.servers import wait_until
 from tests.project import observation
@@ -185,3 +187,19 @@ def test_ctrl_c_during_the_commit_leaves_the_users_index_clean(project, monkeypa
         project.offline(*ROWS, code=130)
     assert project.status() == ["?? wiki/"]
     assert "Committed" in project.offline(*ROWS).out
+
+
+@pytest.mark.parametrize("query", ["page_named", "for_the_index_page", "content_hashes"])
+def test_an_index_that_fails_in_mid_ingest_repeats_no_call_and_no_write(
+    project, model, monkeypatch, query
+):
+    real, faults = getattr(lookup, query), [sqlite3.DatabaseError("it is malformed")]
+
+    def failing_once(*arguments):
+        if model.prompts and faults:
+            raise faults.pop()
+        return real(*arguments)
+
+    monkeypatch.setattr(lookup, query, failing_once)
+    assert "damaged" in project.ingest(*ROWS).err
+    assert (len(model.prompts), len(project.ledger()), project.status()) == (1, len(ROWS), [])

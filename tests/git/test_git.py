@@ -237,3 +237,14 @@ def test_memwiki_never_pushes(project, tmp_path):
     refs = project.git("for-each-ref")
     clone.offline(observation(1))
     assert project.git("for-each-ref") == refs
+
+
+def test_another_branchs_ledger_is_read_where_objects_are_named_by_sha_256(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    project = Project.create(tmp_path / "shop")
+    project.commit()
+    project.git("switch", "-c", "other")
+    project.offline(observation(1))
+    project.git("switch", "main")
+    assert len(project.head()) == 64
+    assert "already in the wiki on branch other" in project.offline(observation(1)).err

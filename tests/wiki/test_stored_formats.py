@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.project import DAY, MARCH, observation
+from tests.project import DAY, MARCH, Project, observation
 
 QUEUE = "entities/job-queue.md"
+RELEASED = Path(__file__).parents[1] / "samples/format-1/released"
 
 
 @pytest.fixture
@@ -52,3 +53,27 @@ def test_format_1_knows_what_it_has_ingested_and_takes_more(sample):
     sample.offline(observation(18, "Jobs run oldest first", **later))
     assert "Jobs run oldest first" in sample.claims(QUEUE)
     assert len(sample.files("wiki/sessions")) == 2
+
+
+@pytest.fixture
+def released(project):
+    """What the first release wrote: a wiki and settings, from the three sources beside them."""
+    shutil.copytree(RELEASED / "wiki", project.wiki, dirs_exist_ok=True)
+    shutil.copytree(RELEASED / "local", project.root / ".memwiki", dirs_exist_ok=True)
+    project.commit()
+    return project
+
+
+@pytest.mark.parametrize("source", ["observations", "claude-code", "codex"])
+def test_what_the_first_release_ingested_is_not_ingested_again(released, source):
+    done = released.run("ingest", "--from", RELEASED / f"{source}.jsonl")
+    assert ("Nothing new" in done.out, done.err) == (True, "")
+    assert (released.status(), released.findings()) == ([], [])
+    assert "Ask finance" in released.run("context").out
+
+
+def test_an_export_of_the_first_release_restores_every_file(project):
+    project.run("import", RELEASED / "export.json")
+    restored, written = project.files(), Project(RELEASED).files()
+    assert restored.pop("log.md").startswith(written.pop("log.md"))
+    assert {path: restored[path] for path in written} == written
