@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 from memwiki.text.dates import minute_of
-from memwiki.wiki.claims import digest
 from memwiki.wiki.names import stem_of
 
 _HEADING = re.compile(r"\d\d:\d\d ")
@@ -18,6 +17,8 @@ ENTRY_TIMES = rf"^{_FIRST_LINE.pattern}|^## {_HEADING.pattern}"
 
 
 def session_tag(session: str) -> str:
+    from memwiki.wiki.claims import digest  # slow to import, and no read needs it
+
     return digest(session)[:8]
 
 
