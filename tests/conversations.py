@@ -11,7 +11,7 @@ FIX = "Invoices round half to even in `src/billing/rules.py`, because the bank d
 
 
 def work(root, fix=FIX):
-    """Steps of (role, words) or (tool, input, output, failed)."""
+    """Steps of (role, words) or (tool, input, output, failed), then any more keys of the record."""
     return [
         ("user", "Fix the rounding of invoices. Never use floats for money."),
         ("Bash", {"command": "cat src/billing/rules.py"}, "NOISE of a file", False),
@@ -38,14 +38,20 @@ def work(root, fix=FIX):
 def claude_lines(root, steps, session=SESSION, start=MARCH):
     records = []
 
-    def add(role, content):
+    def add(role, content, **more):
         at = timestamp(start + 1000 * len(records))
         about = {"sessionId": session, "cwd": str(root), "timestamp": at}
+        earlier = [record["uuid"] for record in records if "uuid" in record]
+        about |= {"uuid": f"u{start}-{len(records)}", "parentUuid": (earlier or [None])[-1], **more}
         records.append({"type": role, **about, "message": {"role": role, "content": content}})
 
     for number, (name, *rest) in enumerate(steps):
         if name == "user":
-            add(name, f"{rest[0]}<system-reminder>NOISE to the model</system-reminder>")
+            add(
+                name,
+                f"{rest[0]}<system-reminder>NOISE to the model</system-reminder>",
+                **dict(*rest[1:]),
+            )
             records.append({"type": "from-the-future", "message": "NOISE"})
         elif name == "assistant":
             thought = {
@@ -57,12 +63,12 @@ def claude_lines(root, steps, session=SESSION, start=MARCH):
             call = f"call{start}{number}"
             add("assistant", [{"type": "tool_use", "id": call, "name": name, "input": rest[0]}])
             result = {"tool_use_id": call, "content": rest[1], "is_error": rest[2]}
-            add("user", [{"type": "tool_result", **result}])
+            add("user", [{"type": "tool_result", **result}], **dict(*rest[3:]))
     return [json.dumps(record) + "\n" for record in records]
 
 
-def codex_lines(root, steps, session="codex-1", start=MARCH):
-    items = [("session_meta", {"id": session, "cwd": str(root)})]
+def codex_lines(root, steps, session="codex-1", start=MARCH, **meta):
+    items = [("session_meta", {"id": session, "cwd": str(root), **meta})]
     for number, (name, *rest) in enumerate(steps):
         if name in ("user", "assistant"):
             content = [{"type": "input_text", "text": rest[0]}]
@@ -70,6 +76,9 @@ def codex_lines(root, steps, session="codex-1", start=MARCH):
             items.append(("response_item", {"type": "message", "role": name, "content": content}))
             kind = "user_message" if name == "user" else "agent_message"
             items.append(("event_msg", {"type": kind, "message": rest[0]}))
+            continue
+        if name in ("event_msg", "response_item"):
+            items.append((name, rest[0]))
             continue
         given, call = rest[0], {"call_id": f"call{number}", "type": "function_call"}
         if name == "Edit":
@@ -84,7 +93,10 @@ def codex_lines(root, steps, session="codex-1", start=MARCH):
         result = {"type": "function_call_output", "call_id": call["call_id"], "output": output}
         items += [("response_item", call), ("response_item", result)]
     return [
-        json.dumps({"timestamp": timestamp(start + 1000 * n), "type": kind, "payload": item}) + "\n"
+        json.dumps(
+            {"timestamp": timestamp(start + 1000 * n), "ordinal": n, "type": kind, "payload": item}
+        )
+        + "\n"
         for n, (kind, item) in enumerate(items)
     ]
 
@@ -103,14 +115,11 @@ def check_the_page_of_work(project):
         found.setdefault("".join(block.section), []).append(claim.text)
     assert found[""] == [FIX]
     assert found["Goals"] == ["Fix the rounding of invoices. Never use floats for money."]
-    assert found["Decisions"] == [
-        "Never use floats for money.",
-        "I chose `Decimal` instead of integers here.",
-    ]
+
     assert found["Files changed"] == ["`src/billing/rules.py`"]
     assert found["Git"] == ["Committed `abc1234`: Round to even"]
     assert found["Tests"] == ["`pytest -q`: 1 failed, 4 passed", "`pytest`: 5 passed"]
     assert found["Errors"] == ["`pytest -q` failed: AssertionError: 3 != 2"]
     assert found["Open"] == ["Round refunds too"]
-    assert FIX in project.claims("entities/billing.md")
+    assert found[page.blocks[-1].section[0]][-1].startswith(f"**Agent:** {FIX}")
     assert "NOISE" not in project.text() and not project.findings() and not project.status()

@@ -19,8 +19,12 @@ def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None
         _show_plan(report, most)
     elif report.pending or report.commits:
         _show_result(report, most)
-    elif not report.failed and not report.waiting:
+    elif not report.failed and not report.waiting and not report.withdrawn:
         say(f"Nothing new in {report.source}.")
+    if report.withdrawn and not as_json:
+        turns = counted(report.withdrawn, "turn")
+        verb = "Would withdraw" if dry_run else "Withdrew"
+        say(f"{verb} {turns}: rewound, empty or a subagent's.")
     _show_warnings(report, most)
 
 
@@ -37,6 +41,9 @@ def _show_plan(report: Report, most: int | None) -> None:
         tokens = f"{report.prompt_tokens:,} tokens in and {report.completion_tokens:,} out"
         say(f"Would send them, redacted, to {report.editor}.")
         say(f"Estimate: {counted(report.calls, 'call')}, {tokens}.")
+        if report.days:
+            say(f"Under the daily token limit, that takes {counted(report.days, 'day')}.")
+        say(f"It would get {report.sends}." * bool(report.sends))
     say("Dry run: nothing was sent or written.")
 
 
@@ -66,6 +73,8 @@ def _show_result(report: Report, most: int | None) -> None:
 
 
 def _show_warnings(report: Report, most: int | None) -> None:
+    for line in report.left_out:
+        notify(line)
     if report.withheld:
         notify(
             f"Withheld {counted(report.withheld, 'observation')}: sensitive, or excluded by path."

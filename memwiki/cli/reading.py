@@ -26,12 +26,15 @@ def show_context(
     use_global: bool = False,
 ) -> None:
     from memwiki.recall.context import DEFAULT_TOKENS, Context, brief, context_for
+    from memwiki.store import notices
 
     budget = DEFAULT_TOKENS if max_tokens is None else parse_count("--max-tokens", max_tokens)
 
     def recall(memory: Memory) -> Context:
         if task is None:
-            return brief(memory, notify, budget)
+            told = brief(memory, notify, budget)
+            notices.drop_if_told(memory.home.index.workspace, told.text)
+            return told
         return context_for(memory, task, notify, budget)
 
     context = with_memory(stack_of(folder, use_global, agent), notify, recall, project)

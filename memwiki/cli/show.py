@@ -45,5 +45,6 @@ def _explained(reason: Reason) -> str:
         lines.append(
             f"  {source.at[:10]} “{source.title}” in {source.session} ({source.editor}, {commit})"
         )
+        lines += [f"    {said['speaker']}: {said['text']}" for said in source.passages]
     lines += [f"  replaced: {text}" for text in reason.replaced]
     return "\n".join(lines + [f"  drifted: {reason.drifted}"] * bool(reason.drifted))

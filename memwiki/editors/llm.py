@@ -1,6 +1,7 @@
 """The LLM editor: a model reads a batch beside the relevant pages and proposes operations."""
 
 from collections.abc import Sequence, Set
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,17 +14,20 @@ from memwiki.index.database import Index
 from memwiki.llm.models import Models
 from memwiki.llm.provider import Request, reply_budget
 from memwiki.privacy.redactor import Redactor
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import Observation, Passage
+from memwiki.sources.passages import fitted
 from memwiki.store.settings import Configuration, load_instructions
 from memwiki.text.dates import minute_of
-from memwiki.text.prose import shorten
+from memwiki.text.prose import shorten, without_middle
 from memwiki.text.tokens import estimate_tokens
+from memwiki.wiki.body import OPEN
 from memwiki.wiki.chunks import handle_of
+from memwiki.wiki.sessions import AGENT
 
 MOST_OBSERVATIONS = 20
-_WIKI_TOKENS, _OBSERVATION_TOKENS, _LEAST_ROOM = 4000, 12_000, 400
+_WIKI_TOKENS, _OBSERVATION_TOKENS, _LEAST_ROOM = 4000, 20_000, 400
 _REPLY_TOKENS_AN_OBSERVATION = 200
-_FRAME_TOKENS = 120
+_FRAME_TOKENS, _TURN_TOKENS = 120, 4000
 
 
 class Prompt(NamedTuple):
@@ -32,6 +36,7 @@ class Prompt(NamedTuple):
     """From the short ids in the text to observations' keys and claims' ids."""
     shown: dict[str, str]
     titles: list[str]
+    wiki_room_left: int = 0
 
 
 class LlmEditor:
@@ -67,10 +72,10 @@ class Prompter:
         self._index, self._finder, self._redactor = index, Finder(index, hidden), redactor
 
     def fitting(self, observations: Sequence[Observation], window: int, reply: int) -> int:
-        room = self._room(window, reply)[1]
+        room = most_tokens = self._room(window, reply)[1]
         most = min(MOST_OBSERVATIONS, max(1, reply // _REPLY_TOKENS_AN_OBSERVATION))
         for count, observation in enumerate(observations[:most]):
-            room -= estimate_tokens(_observation(observation)) + 20
+            room -= estimate_tokens(_shown(observation, most_tokens)) + 20
             if room < 0:
                 return max(1, count)
         return min(most, len(observations))
@@ -90,8 +95,14 @@ class Prompter:
             for observation in group:
                 number += 1
                 prompt.ids[f"o{number}"] = prompt.ids[f"s{session}"] = observation.key
-                lines.append(f"\n[o{number}] {_clipped(_observation(observation), room)}")
-        return prompt._replace(text="\n".join(lines))
+                lines.append(f"\n[o{number}] {_shown(observation, room)}")
+            if tasks := dict(observation.digest).get(OPEN):
+                lines.append(
+                    shorten(f"Left on the agent's list: {' '.join('; '.join(tasks).split())}", 400)
+                )
+        return prompt._replace(
+            text="\n".join(lines), wiki_room_left=for_wiki - estimate_tokens(wiki)
+        )
 
     def _room(self, window: int, reply: int) -> tuple[int, int]:
         """Tokens for the wiki's part and for the observations."""
@@ -140,11 +151,36 @@ def _observation(observation: Observation) -> str:
     if observation.is_recall:
         lines.append("(It only repeats recalled memory: cite it for nothing.)")
     lines += [f"- {fact}" for fact in observation.facts]
-    lines += [f"{h or 'Outcome'}: {'; '.join(said)}" for h, said in observation.digest if said]
     lines += [f"Files: {', '.join(observation.files[:8])}"] if observation.files else []
     lines += [f"Account: {observation.narrative}"] if observation.narrative else []
     # One line each, so that no text can pose as another observation or as the wiki.
     return "\n".join(" ".join(line.split()) for line in lines if line)
+
+
+def _shown(observation: Observation, room: int) -> str:
+    return (
+        _turn(observation, min(room, _TURN_TOKENS))
+        if observation.source
+        else _clipped(_observation(observation), room)
+    )
+
+
+@lru_cache(maxsize=64)  # a batch is measured before it is shown
+def _turn(turn: Observation, room: int) -> str:
+    def rendered(passages: Sequence[Passage]) -> str:
+        runs = groupby(passages, lambda p: p.speaker == AGENT or p)
+        joined = ([*run] for _, run in runs)
+        said = (f"{run[0].speaker}: " + "\n".join(p.text for p in run) for run in joined)
+        lines = [minute_of(turn.at), *turn.facts, *said]
+        # A passage's further lines are indented, so that none can pose as another speaker's.
+        return "\n".join("\n ".join(line.splitlines()) for line in lines)
+
+    text = rendered(turn.passages)
+    if (tokens := estimate_tokens(text)) > room:
+        text = rendered(fitted(turn.passages, len(text) * room * 19 // (tokens * 20)))
+    while (tokens := estimate_tokens(text)) > room:
+        text = without_middle(text, len(text) * room // tokens - 10)
+    return text
 
 
 def _clipped(text: str, room: int) -> str:

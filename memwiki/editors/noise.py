@@ -3,9 +3,9 @@
 import re
 
 from memwiki.sources.observation import SUMMARY, Observation
-from memwiki.sources.statements import DECISION, RULE
 from memwiki.text.prose import sentences
 from memwiki.text.words import TO_A_MODEL
+from memwiki.wiki.sessions import COMMIT
 
 # Reports are in the past tense; "Build must pass the tenant id" is a fact.
 _PROGRESS = re.compile(
@@ -30,13 +30,7 @@ _STATUS_FACT = re.compile(
 _FOUND_NOTHING = re.compile(
     r"\b(?:search|grep|glob)\b.{0,60}\b(?:no results|no matches|0 \w+)", re.I
 )
-_OF_THE_MOMENT = re.compile(
-    r"\b(?:I|[Yy]our?|[Mm]y)\b|^(?:Done|Branch|Commits?|PR|All|There['’]s|Here|Confirmed|No)\b"
-    r"|\b(?:unstaged|committed|files? changed|this (?:change|PR|commit|session))\b"
-)
-_CODE = re.compile(r"`[^`]+`|\w[/_]\w|\w\.[a-z]{2,4}\b|\B--\w")
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|caused?|due to|must|requires?|only)\b")
-_FROM_A_TURN = 6
 
 
 def is_trap(observation: Observation) -> bool:
@@ -61,24 +55,12 @@ def is_noise(observation: Observation) -> bool:
     return bool(_PROGRESS.search(observation.title)) and not is_trap(observation)
 
 
-def _lasts(said: str, turn: Observation) -> bool:
-    """Most of a conversation does not. A rule does, and what is said of the code with a reason."""
-    if RULE.search(said):
-        return True
-    if _OF_THE_MOMENT.search(said) or _STATUS_FACT.search(said) or _PROGRESS.search(said):
-        return False
-    names_code = bool(_CODE.search(said))
-    if turn.files_modified:
-        return names_code or bool(DECISION.search(said) or _REASON.search(said))
-    return bool(DECISION.search(said) or (names_code and _REASON.search(said)))
-
-
 def lasting_facts(observation: Observation) -> list[str]:
-    if observation.digest and observation.narrative:  # a commit's message was written to last
-        body = [s for s in sentences(observation.narrative) if not _OF_THE_MOMENT.search(s)]
-        return [*filter(RULE.search, observation.facts), *body]
-    if observation.digest:
-        return [fact for fact in observation.facts if _lasts(fact, observation)][:_FROM_A_TURN]
+    if observation.digest:  # a commit's message was written to last
+        bodies = (text.partition("\n")[2] for who, text in observation.passages if who == COMMIT)
+        return [
+            s for body in bodies for s in sentences(" ".join(body.split())) if _REASON.search(s)
+        ]
     if observation.facts:
         return [fact for fact in observation.facts if not _STATUS_FACT.search(fact[:500])]
     return [observation.narrative or observation.subtitle or observation.title]

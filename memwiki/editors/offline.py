@@ -193,6 +193,8 @@ def _sentence(text: str) -> str:
 def _summary(session: list[Observation]) -> Summarize:
     evidence = tuple(observation.key for observation in session)
     summaries = [observation for observation in session if observation.type == SUMMARY]
+    if session[0].digest:
+        return Summarize(evidence=evidence)
     if not summaries:
         weight = Counter(
             {o.title: (not is_noise(o)) * 100 + len(o.facts) for o in reversed(session)}

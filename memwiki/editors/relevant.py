@@ -78,6 +78,7 @@ class Finder:
 
     def _hits(self, observation: Observation) -> list[ChunkRow]:
         said = " ".join([observation.subtitle, *observation.facts]) or observation.narrative
+        said = said or " ".join(text[:300] for _, text in observation.passages)
         files = [path.rpartition("/")[2] for path in observation.files[:4]]
         names = " ".join([*files, *_IDENTIFIER.findall(said[:3000])[:8]])
         terms = query_terms(f"{observation.title} {names} {said[:600]}", keep_stop_words=False)

@@ -1,6 +1,7 @@
 """All that must go with a target: its copies, the facts behind it, and what rests on it alone."""
 
 from collections.abc import Iterable, Set
+from functools import partial
 
 from memwiki.edit.relink import is_linked_by_hand
 from memwiki.forget.target import Contents, Target
@@ -116,6 +117,10 @@ class ForgetScope:
             rivals = (fact.wording.closeness(said) for said, behind in claims if keys & behind)
             return max(rivals, default=0) > max(nearness(fact), 0.5 * fact.is_prose)
 
+        quoted = partial(evidence.quoted_by, self.contents.index)
+        own = {passage for claim in self.gone for passage in quoted(claim.id)}
+        own -= {passage for claim in self.standing_claims() if own for passage in quoted(claim.id)}
+        self._take(passage for passage in self.contents.passages if passage.id in own)
         for key in self.keys:
             facts = self.contents.facts[key][1:]
             free = [fact for fact in facts if not is_anothers(fact)]

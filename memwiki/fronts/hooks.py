@@ -13,6 +13,7 @@ from typing import Any
 
 from memwiki.errors import quiet
 from memwiki.recall.memory import Memory, with_memory
+from memwiki.store import notices
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import user_folder, workspace_for_agent
 from memwiki.text.likeness import as_told
@@ -70,6 +71,7 @@ def _brief(memory: Memory) -> str:
     while True:
         text = brief(memory, quiet, tokens).text
         if len(_output("session-start", text)) <= _OUTPUT_CHARS:
+            notices.drop_if_told(memory.home.index.workspace, text)
             return text
         tokens = tokens * 3 // 4
 

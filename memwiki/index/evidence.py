@@ -16,6 +16,9 @@ class Record(NamedTuple):
     state: str
     editor: str
     rev: int
+    reading: int
+    """Of a turn, how it was last read; 0 for any other observation."""
+    first_reading: int
 
 
 def record_of(index: Index, key: str) -> Record | None:
@@ -25,11 +28,23 @@ def record_of(index: Index, key: str) -> Record | None:
     return Record(*row) if row else None
 
 
-def keys_to_redo(index: Index, by_a_model: bool) -> set[str]:
-    query = """SELECT key FROM entries
-        WHERE state = 'undone' OR (? AND state = 'ingested' AND editor = 'offline')
+def keys_to_redo(index: Index, by_a_model: bool, reading: int) -> set[str]:
+    """The offline editor never redoes a model's work, not even of an older reading."""
+    query = """SELECT key FROM entries WHERE state = 'undone' OR state = 'ingested' AND (
+            :model AND editor = 'offline'
+            OR reading BETWEEN 1 AND :reading - 1 AND (:model OR editor = 'offline'))
         EXCEPT SELECT key FROM entries WHERE state = 'forgotten'"""
-    return {key for (key,) in index.db.execute(query, (by_a_model,))}
+    return {key for (key,) in index.db.execute(query, {"model": by_a_model, "reading": reading})}
+
+
+def withdrawn_keys(index: Index) -> set[str]:
+    return {key for (key,) in index.db.execute("SELECT key FROM entries WHERE state = 'withdrawn'")}
+
+
+def quoted_by(index: Index, claim: str, key: str = "") -> list[str]:
+    """The ids of the passages that a claim rests on, in one observation or in all."""
+    query = "SELECT quoted FROM evidence WHERE claim = ? AND ? IN ('', key) ORDER BY at"
+    return [one for (ids,) in index.db.execute(query, (claim, key)) for one in ids.split()]
 
 
 def forgotten_marks(index: Index) -> set[str]:

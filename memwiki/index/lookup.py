@@ -190,7 +190,7 @@ def confident_entities(index: Index, since: int, limit: int) -> list[PageRow]:
 
 
 def latest_sessions(index: Index, limit: int) -> list[PageRow]:
-    clause = """WHERE type = 'session' AND path NOT GLOB ?
+    clause = """WHERE type = 'session' AND path NOT GLOB ? AND status != 'archived'
         ORDER BY updated DESC, created DESC, path LIMIT ?"""
     return _pages(index, clause, LATER_PARTS, limit)
 

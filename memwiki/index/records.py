@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -21,7 +22,7 @@ from memwiki.wiki.imports import is_only_imports
 from memwiki.wiki.ledger import Entry, read_ledger
 from memwiki.wiki.names import NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import entry_date
+from memwiki.wiki.sessions import entry_date, speaker_and_words
 
 _MEANINGS = {"open": "open", "gotchas": "gotchas", "steps": "steps", "decision": "decision"}
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
@@ -56,17 +57,22 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     ledger = read_ledger(data)
     latest: dict[str, Entry] = {}
     rests: dict[tuple[str, str], int] = {}
+    quoted: dict[tuple[str, str], str] = {}
+    readings: dict[str, list[int]] = defaultdict(list)
     for entry in sorted(ledger.entries, key=lambda e: (e.rev, e.state == "ingested")):
         editor = entry.editor or latest.get(entry.key, entry).editor
         latest[entry.key] = replace(entry, editor=editor)
+        readings[entry.key] += [entry.reading or 1] if entry.source else []
         for claim in entry.removed:
             rests.pop((claim, entry.key), None)
         rests |= {(claim, entry.key): entry.at for claim in (*entry.added, *entry.confirmed)}
-    rows = [(e.key, path, e.at, e.state, e.editor, e.rev) for e in latest.values()]
-    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", rows)
+        quoted |= {(claim, entry.key): passages for claim, passages in entry.quoted.items()}
+    read = {key: (found[-1], min(found)) if found else (0, 0) for key, found in readings.items()}
+    rows = [(e.key, path, e.at, e.state, e.editor, e.rev, *read[e.key]) for e in latest.values()]
+    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany(
-        "INSERT INTO evidence VALUES (?, ?, ?, ?)",
-        [(*pair, path, at) for pair, at in rests.items()],
+        "INSERT INTO evidence VALUES (?, ?, ?, ?, ?)",
+        [(*pair, path, at, quoted.get(pair, "")) for pair, at in rests.items()],
     )
     touched = {(file, entry.key, path) for entry in ledger.entries for file in entry.files}
     db.executemany("INSERT INTO touched VALUES (?, ?, ?)", sorted(touched))
@@ -200,11 +206,17 @@ def _chunk_row(number: int, page: PageRow, chunk: Chunk, on_legacy: bool) -> Chu
 
 def _with_entries(rows: list[ChunkRow]) -> Iterator[ChunkRow]:
     """Tie each fact on a session page to its observation, and date it by that."""
+    last = None
     for _, section in groupby(rows, key=lambda row: row.heading):
         first: ChunkRow | None = None
         for row in section:
             if row.claim and entry_date(row.text):
                 first = row = row._replace(meaning="entry")
+            elif first and (said := speaker_and_words(row.text))[0]:
+                row = row._replace(meaning=said[0], text=said[1])
+            elif last and row.claim and row.claim == last.claim:  # a long passage is several chunks
+                row = row._replace(meaning=last.meaning)
+            last = row
             yield row._replace(entry=first.claim, date=entry_date(first.text)) if first else row
 
 

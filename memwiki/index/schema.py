@@ -53,12 +53,13 @@ TABLES = (
         title, heading, text, content='', tokenize="{TOKENIZER}")""",
     f"""CREATE VIRTUAL TABLE page_text USING fts5(
         title, names, lead, body, content='', tokenize="{TOKENIZER}")""",
-    "CREATE TABLE entries (key TEXT, file TEXT, at INTEGER, state TEXT, editor TEXT, rev INTEGER)",
+    """CREATE TABLE entries (key TEXT, file TEXT, at INTEGER, state TEXT, editor TEXT, rev INTEGER,
+        reading INTEGER, first_reading INTEGER)""",
     "CREATE INDEX entries_by_key ON entries (key)",
     "CREATE TABLE successions (old TEXT, new TEXT, file TEXT)",
     "CREATE INDEX successions_by_file ON successions (file)",
     "CREATE INDEX entries_by_file ON entries (file)",
-    "CREATE TABLE evidence (claim TEXT, key TEXT, file TEXT, at INTEGER)",
+    "CREATE TABLE evidence (claim TEXT, key TEXT, file TEXT, at INTEGER, quoted TEXT)",
     "CREATE INDEX evidence_by_claim ON evidence (claim)",
     "CREATE INDEX evidence_by_key ON evidence (key)",
     "CREATE INDEX evidence_by_file ON evidence (file)",
@@ -100,7 +101,8 @@ class ChunkRow(NamedTuple):
     heading: str
     meaning: str
     """`lead`, `open`, `gotchas`, `steps`, `decision`; of a person's text `note` and `import`;
-    on a session page `entry` for an observation's first line and `account` for its prose."""
+    on a session page `entry` for an observation's first line, `account` for its prose, and for a
+    passage of a conversation its speaker."""
     text: str
     standing: int
     date: str

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from memwiki.editors.checks import RefusedError, refusal
 from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
+from memwiki.index import evidence, statements
+from memwiki.index.schema import EVIDENCE
 from memwiki.ingest.batch_pages import BatchPages, UnwritableError
-from memwiki.ingest.sessions import record_session, summarize_session, with_digests
-from memwiki.sources.observation import Observation
+from memwiki.ingest.sessions import add_entries, open_session, summarize_session, with_digests
+from memwiki.sources.observation import Observation, by_session
 from memwiki.text.dates import parse_moment
 from memwiki.text.likeness import same_subject
 from memwiki.text.prose import shorten
@@ -35,6 +37,9 @@ class Application(BatchPages):
         for operation in [*described, *(op for op in operations if not isinstance(op, Describe))]:
             self._try(operation)
         self._link_new_pages()
+        self._quote_for_claims_that_stayed()
+        for observations in by_session(self.batch.values()):
+            add_entries(self.session_pages[observations[0].session], observations, self.quotes)
         for path, observations in self.touched.items():
             if (page := self.changeset.page(path)) and page.to_bytes() != self.changeset.base(path):
                 source_ids = [str(o.source_id) for o in observations if o.source_id is not None]
@@ -73,15 +78,23 @@ class Application(BatchPages):
             sessions[observation.session].append(observation)
         by_session = {self.batch[op.evidence[0]].session: op for op in summaries}
         for session, observations in sessions.items():
-            summary = with_digests(by_session.get(session), observations)
-            page = record_session(
-                self.changeset, self.index, observations, summary.title if summary else ""
-            )
-            if summary:
+            summary = by_session.get(session)
+            title = summary.title if summary else ""
+            page = open_session(self.changeset, self.index, observations, title)
+            if summary := with_digests(summary, observations, page):
                 for task in summarize_session(page, summary, observations[-1]):
                     self.note(observations[-1:], "added", task)
             self.session_pages[session] = page
             self.touched[page.path] += observations
+
+    def _quote_for_claims_that_stayed(self) -> None:
+        """A turn that is taken again gets a new entry, which must still bear its old claims out."""
+        for key, entry in self.entries.items():
+            known = evidence.claims_of(self.index, key) if entry.rev and key in self.quotes else []
+            for claim in (c for c in known if c not in entry.removed and c not in entry.quoted):
+                chunks = statements.of_claim(self.index, claim)
+                said = " ".join(chunk.text for chunk in chunks if chunk.standing != EVIDENCE)
+                self.quote(claim, said, [self.batch[key]])
 
     def _describe(self, op: Describe, cited: list[Observation]) -> None:
         page = self.page(op, cited)
@@ -136,6 +149,7 @@ class Application(BatchPages):
         claim = self.claim(page, text, cited)._replace(bullet="")
         if not self.was_deleted(claim) and claim_edits.set_lead(page, claim):
             self.note(cited, "added", claim.id)
+            self.quote(claim.id, text, cited)
 
     def _link_new_pages(self) -> None:
         """The project's page links to the others, so that each can be reached by reading."""
@@ -174,11 +188,13 @@ class Application(BatchPages):
             block = current[words] = page.add(claim, _section(op.section), op.after)
         current[claim.id] = block
         self.note(cited, "added", claim.id)
+        self.quote(claim.id, op.text, cited)
         return claim.id
 
     def _confirm(self, page: Page, block: Block, cited: list[Observation]) -> None:
         if block.claim:
             self.note(cited, "confirmed", block.claim.id)
+            self.quote(block.claim.id, plain(block.claim.text), cited)
         if (claim := block.machine_claim) and not claim.struck:
             claim_edits.cite_also(page, block, self.citations(page, cited))
             self.touched[page.path] += cited

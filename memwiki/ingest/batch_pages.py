@@ -11,7 +11,9 @@ from memwiki.editors.checks import RefusedError
 from memwiki.editors.editor import Describe
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
-from memwiki.sources.observation import Observation
+from memwiki.ingest.quotes import Quotes
+from memwiki.ingest.sessions import passage_claim
+from memwiki.sources.observation import READING, Observation
 from memwiki.text.dates import parse_moment
 from memwiki.wiki.body import Block
 from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form
@@ -46,6 +48,8 @@ class BatchPages:
         self.entries = {o.key: Entry(o.key, at=o.at, editor=editor, source=o.source) for o in batch}
         for observation in batch:
             self.entries[observation.key].files = list(observation.files[:_FILES_IN_LEDGER])
+            self.entries[observation.key].reading = READING * bool(observation.source)
+        self.quotes = {o.key: Quotes(o) for o in batch if o.source}
         self.touched: dict[str, list[Observation]] = defaultdict(list)
         self.created: list[tuple[Page, list[Observation]]] = []
         self.refusals: list[str] = []
@@ -102,6 +106,15 @@ class BatchPages:
             entry = self.entries[observation.key]
             if claim not in entry.added and claim not in (listed := getattr(entry, field)):
                 listed.append(claim)
+
+    def quote(self, claim: str, text: str, cited: list[Observation]) -> None:
+        """Keep, of each cited turn, the passages that the claim rests on."""
+        for turn in (observation for observation in cited if observation.key in self.quotes):
+            quotes = self.quotes[turn.key]
+            if chosen := quotes.behind(text)[1]:
+                quotes.cited.update(chosen)
+                ids = (passage_claim(turn, quotes.passages[number]).id for number in chosen)
+                self.entries[turn.key].quoted[claim] = " ".join(ids)
 
     def was_deleted(self, claim: Claim) -> bool:
         withdrawn = any(claim.id in entry.removed for entry in self.entries.values() if entry.rev)

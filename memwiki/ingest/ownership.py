@@ -1,6 +1,7 @@
 """What is not this wiki's to take: a namesake's sessions, another source's, and personal notes."""
 
 import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Set
 from functools import cache
@@ -12,9 +13,10 @@ from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.redactor import Echoes
 from memwiki.sources.observation import Observation
+from memwiki.sources.paths import Place
 from memwiki.store.layers import personal_layers
 from memwiki.store.registry import registered
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import TEAM_FILE, Workspace
 from memwiki.text.prose import sentences
 from memwiki.wiki.ledger import ledger_path, read_ledger
 from memwiki.wiki.sessions import session_tag, tag_in
@@ -35,7 +37,8 @@ class Namesakes:
 
     def note(self, observation: Observation) -> None:
         if observation.home_project == self._main.name:
-            self._files[observation.session].update(observation.files[:20])
+            inside = [f"{observation.folder}/_"] * bool(observation.folder)
+            self._files[observation.session].update([*observation.files[:20], *inside])
 
     def sort(self, sessions: set[str]) -> tuple[set[str], set[str], list[Path]]:
         """The sessions that are another repository's, those in doubt, and those repositories."""
@@ -83,6 +86,30 @@ def _repository_of(folder: Path) -> Path | None:
     except (OSError, ValueError):
         return None
     return main_worktree(top) if top else None
+
+
+class Packages:
+    """In a repository with several wikis, a session is for those whose folders it worked in."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._top, self._root = workspace.top, workspace.root
+        self._homes: dict[str, set[Path | None]] = defaultdict(set)
+        self._home_of = cache(self._nearest_with_a_wiki)
+
+    def note(self, turn: Observation) -> None:
+        if turn.folder:
+            files = [Place(turn.folder, turn.project).name_of("_"), *turn.files]
+            self._homes[turn.session] |= {self._home_of(posixpath.dirname(f)) for f in files if f}
+
+    def home_elsewhere(self, session: str) -> Path | None:
+        homes = set(filter(None, self._homes.get(session, ())))
+        return None if self._root in homes else min(homes, default=None)
+
+    def _nearest_with_a_wiki(self, folder: str) -> Path | None:
+        place = self._top / folder
+        if place == self._root or os.path.isfile(place / "wiki" / TEAM_FILE):
+            return place
+        return self._home_of(posixpath.dirname(folder)) if folder.strip("/") else None
 
 
 def told_twice(index: Index, waiting: list[Observation], in_claude_mem: Set[str]) -> set[str]:

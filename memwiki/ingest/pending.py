@@ -1,6 +1,6 @@
 """Which of a source's observations still have to be ingested."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,12 +14,12 @@ from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest.options import Options
-from memwiki.ingest.ownership import Namesakes, echoes_of_personal_notes, told_twice
+from memwiki.ingest.ownership import Namesakes, Packages, echoes_of_personal_notes, told_twice
 from memwiki.privacy.redactor import Echoes
-from memwiki.sources.observation import Observation, by_session
+from memwiki.sources.observation import READING, REWOUND, Observation, by_session
 from memwiki.sources.opening import CLAUDE_MEM, open_file, open_named
 from memwiki.sources.redaction import is_withheld, redacted
-from memwiki.sources.source import Selection, Source
+from memwiki.sources.source import Selection, Source, Taken
 from memwiki.sources.transcripts.places import transcripts_hint
 from memwiki.store.files import State
 from memwiki.store.settings import Configuration
@@ -28,6 +28,9 @@ from memwiki.text.dates import now_ms
 from memwiki.text.prose import counted, shorten
 from memwiki.wiki.ledger import read_ledger
 from memwiki.wiki.names import LEDGER
+from memwiki.wiki.sessions import session_tag, tag_in
+
+_HOW_TO_TAKE = "Pass --project NAME, or add the name to `projects` in wiki/memwiki.json."
 
 
 class NothingMatchesError(MemwikiError):
@@ -50,7 +53,10 @@ class Scope(NamedTuple):
 class Pending:
     source: str
     observations: list[Observation] = field(default_factory=list)
+    void: list[Observation] = field(default_factory=list)
+    """Turns that were ingested, and no longer stand."""
     withheld: int = 0
+    left_out: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     cursors: dict[str, Any] = field(default_factory=dict)
     """To save, so that the next run can skip what this one scanned."""
@@ -132,18 +138,24 @@ class _Collector:
         self._namesakes = (
             Namesakes(workspace) if scope.projects and not workspace.is_global else None
         )
-        self._again = evidence.keys_to_redo(index, by_a_model) if options.redo else set()
+        is_own = not (workspace.is_global or options.project or options.all_projects)
+        self._is_own, self._other_names = is_own, set(team.projects * is_own) - {scope.home}
+        self._packages = None if workspace.is_global else Packages(workspace)
+        self._again = evidence.keys_to_redo(index, by_a_model, READING) if options.redo else set()
         self._known = evidence.keys_in(index) - self._again
         self._selection = Selection(
             scope.projects,
-            lambda key: key in self._again or self._is_done(key),
+            Taken(lambda key: key in self._again or self._is_done(key), self._by_first_release),
             self._is_done,
-            None if watch or options.source else cursor_file(workspace),
+            None if watch or options.source or options.redo else cursor_file(workspace),
             repr((scope, self._redactor.rules)),
+            options.unattended,
         )
         self._pending, self._sources, self._keys = Pending(""), list[Source](), set[str]()
         self._projects, self._branches = Counter[str](), Counter[str]()
-        self._matched, self._in_claude_mem = False, set[str]()
+        self._matched, self._in_claude_mem, self._withheld = False, set[str](), set[str]()
+        self._elsewhere: dict[str, set[str]] = defaultdict(set)
+        """Transcripts' sessions that ran in other folders, by the folder's name."""
 
     def collect(self) -> Pending:
         pending, given = self._pending, self._options.source
@@ -153,7 +165,8 @@ class _Collector:
             self._gather_configured()
         pending.source = " and ".join(source.label for source in self._sources)
         if not self._matched and not any(source.resumed for source in self._sources):
-            raise NothingMatchesError(self._nothing_matches())
+            raise NothingMatchesError("\n".join([self._nothing_matches(), *pending.left_out]))
+        pending.left_out += self._in_other_folders()
         for branch, count in self._branches.items():
             self._notify(
                 f"Skipping {counted(count, 'observation')} already in the wiki on branch {branch}."
@@ -164,20 +177,25 @@ class _Collector:
                 f"Skipping {counted(len(sessions), 'session')} that both claude-mem and a "
                 "transcript recorded. Each is taken from one of them only."
             )
-        once = [observation for observation in pending.observations if observation.key not in twice]
-        pending.observations = _in_order(self._without_namesakes(once))
+        # A copy of a turn may lack the subagent that read an excluded file.
+        pending.withheld, gone = len(self._withheld), twice | self._withheld
+        once = [observation for observation in pending.observations if observation.key not in gone]
+        pending.observations = _in_order(self._in_this_package(self._without_namesakes(once)))
+        pending.void = [turn for turn in pending.void if turn.key not in self._keys]
+        passed = {
+            o.key for o in once if self._packages and self._packages.home_elsewhere(o.session)
+        }
         for source in self._sources if not pending.problems and not given else ():
-            source.add_cursor(pending.cursors, self._keys - twice)
+            source.add_cursor(pending.cursors, self._keys - gone - passed)
         return pending
 
     def _gather_configured(self) -> None:
         """One source that fails does not hold up the others."""
         workspace, options, failures = self._index.workspace, self._options, []
         names = sorted(dict.fromkeys(self._settings.sources), key=lambda name: name != CLAUDE_MEM)
-        is_own = not (workspace.is_global or options.project or options.all_projects)
         for name in names:
             try:
-                self._gather(open_named(workspace, self._settings, name, is_own))
+                self._gather(open_named(workspace, self._settings, name, self._is_own))
             except MemwikiError as error:
                 is_stuck = names == [CLAUDE_MEM] and not self._sources and not options.unattended
                 failures.append(
@@ -191,21 +209,52 @@ class _Collector:
         pending = self._pending
         self._sources.append(source)
         for observation in self._in_scope(source.read(self._selection)):
-            if observation.key in self._keys or observation.at <= self._scope.baseline:
+            if observation.at <= self._scope.baseline:
                 continue
+            if observation.void:
+                if self._is_to_withdraw(observation):
+                    pending.void.append(redacted(observation, self._redactor, self._echoes))
+                continue
+            if observation.source and observation.key in self._withdrawn:  # it stands again
+                self._again.add(observation.key)
+                self._known.discard(observation.key)
             if observation.key not in self._known and is_withheld(observation, self._redactor):
-                pending.withheld += 1
+                self._withheld.add(observation.key)
+            if observation.key in self._keys or observation.key in self._withheld:
                 continue
             self._keys.add(observation.key)
             if observation.key in self._known or observation.at < (self._options.since or 0):
                 continue
             if self._is_done(observation.key):
-                self._branches[self._on_other_branches[observation.key]] += 1
-            elif observation.size > limits.OBSERVATION_CHARS:
+                self._branches[self._on_other_branches[observation.key][0]] += 1
+            elif not observation.source and observation.size > limits.OBSERVATION_CHARS:
                 pending.problems.append(self._too_large(source, observation))
             else:
                 pending.observations.append(redacted(observation, self._redactor, self._echoes))
         pending.problems += source.problems
+        pending.left_out += source.left_out
+
+    def _is_to_withdraw(self, turn: Observation) -> bool:
+        """What the first release took in stays until `--redo`, but for a rewound turn's claims."""
+        record = evidence.record_of(self._index, turn.key)
+        # A fork has the same turn, and its own to rewind.
+        if (
+            not record
+            or record.state != "ingested"
+            or tag_in(record.file) != session_tag(turn.session)
+        ):
+            return False
+        gave_claims = record.reading == READING or evidence.claims_of(self._index, turn.key)
+        return self._options.redo or (turn.void == REWOUND and bool(gave_claims))
+
+    @cached_property
+    def _withdrawn(self) -> set[str]:
+        return evidence.withdrawn_keys(self._index)
+
+    def _by_first_release(self, key: str) -> bool:
+        if record := evidence.record_of(self._index, key):
+            return record.first_reading == 1
+        return key in self._on_other_branches and not self._on_other_branches[key][1]
 
     @cached_property
     def _echoes(self) -> Echoes:
@@ -215,6 +264,8 @@ class _Collector:
         for observation in rows:
             if not observation.project:
                 observation = replace(observation, project=self._scope.home)
+            if observation.source and observation.home_project in self._other_names:
+                observation = replace(observation, merged_into=self._scope.home)
             if observation.project == "observer-sessions":  # claude-mem watching itself
                 continue
             self._projects[observation.home_project] += 1
@@ -226,7 +277,33 @@ class _Collector:
                     self._watch(observation)
                 if self._namesakes:
                     self._namesakes.note(observation)
+                if self._packages:
+                    self._packages.note(observation)
                 yield observation
+            elif observation.source:
+                self._elsewhere[observation.home_project].add(observation.session)
+
+    def _in_other_folders(self) -> Iterator[str]:
+        counts = Counter({name: len(sessions) for name, sessions in self._elsewhere.items()})
+        if counts:
+            yield (
+                f"Left out {counted(counts.total(), 'session')} from other folders: "
+                f"{self._listed(counts, 8)}. {_HOW_TO_TAKE}"
+            )
+
+    def _listed(self, counts: Counter[str], most: int) -> str:
+        return ", ".join(
+            f"{self._redactor.text(n)} ({count})" for n, count in counts.most_common(most)
+        )
+
+    def _in_this_package(self, observations: list[Observation]) -> list[Observation]:
+        sessions, packages = {observation.session for observation in observations}, self._packages
+        homes = {s: home for s in sessions if packages and (home := packages.home_elsewhere(s))}
+        self._pending.left_out += [
+            f"Left out {counted(count, 'session')} for the wiki in {home}. Run ingest there."
+            for home, count in sorted(Counter(homes.values()).items())
+        ]
+        return [observation for observation in observations if observation.session not in homes]
 
     def _without_namesakes(self, observations: list[Observation]) -> list[Observation]:
         """Their keys never reach the ledger, so each run scans all and sees sessions whole."""
@@ -250,9 +327,13 @@ class _Collector:
         return key in self._known or (key not in self._again and key in self._on_other_branches)
 
     @cached_property
-    def _on_other_branches(self) -> dict[str, str]:
+    def _on_other_branches(self) -> dict[str, tuple[str, int]]:
+        """For each key, a branch that has it and how it was first read."""
         files = self._repository.files_on_other_branches(LEDGER) if self._repository else ()
-        return {entry.key: branch for branch, data in files for entry in read_ledger(data).entries}
+        entries = (
+            (branch, e) for branch, data in files for e in reversed(read_ledger(data).entries)
+        )
+        return {entry.key: (branch, entry.reading) for branch, entry in entries}
 
     def _too_large(self, source: Source, observation: Observation) -> str:
         name = observation.source_id or shorten(self._redactor.text(observation.title[:2000]), 60)
@@ -267,13 +348,9 @@ class _Collector:
             return self._pending.problems[0]
         if not projects:
             return f"Found no observations at all in {label}.\nThe wiki was left as it is."
-        listed = ", ".join(
-            f"{self._redactor.text(n)} ({count})" for n, count in projects.most_common(30)
-        )
         return (
             f"{label} has nothing for the project {' or '.join(self._scope.projects)}. "
-            f"It has: {listed}.\n"
-            "Pass --project NAME, or add the name to `projects` in wiki/memwiki.json."
+            f"It has: {self._listed(projects, 30)}.\n{_HOW_TO_TAKE}"
         )
 
 

@@ -11,7 +11,7 @@ from memwiki.index.database import Index, with_index
 from memwiki.ingest.batch import batches, edit_batch
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
-from memwiki.ingest.report import Report, report_on
+from memwiki.ingest.report import SENT_OF_A_TURN, Report, report_on
 from memwiki.llm.provider import assumed_window, reply_budget
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import Observation
@@ -68,7 +68,7 @@ def _estimate_calls(
 ) -> None:
     window = assumed_window(configuration.settings)
     sizes = window, reply_budget(configuration.settings, window)
-    prompter = Prompter(index, configuration.redactor)
+    prompter, growth = Prompter(index, configuration.redactor), 0
     for batch in batches(
         observations, MOST_OBSERVATIONS, lambda some: prompter.fitting(some, *sizes)
     ):
@@ -76,3 +76,8 @@ def _estimate_calls(
         prompt = prompter.prompt(batch, *sizes)
         report.prompt_tokens += estimate_tokens(prompter.instructions + prompt.text)
         report.completion_tokens += _REPLY_TOKENS_AN_OBSERVATION * len(batch)
+        # The prompts are made from today's wiki, and those of a backfill meet a fuller one.
+        growth += prompt.wiki_room_left * (report.calls > 1)
+    if limit := configuration.settings.daily_token_limit:
+        report.days = -(-(report.prompt_tokens + growth + report.completion_tokens) // limit)
+    report.sends = SENT_OF_A_TURN * any(observation.source for observation in observations)

@@ -11,6 +11,11 @@ from memwiki.sources.observation import by_session
 
 Progress = Callable[[int, int], None]
 """Told how many observations are done, and of how many."""
+SENT_OF_A_TURN = (
+    "each turn of a conversation, redacted: all that you typed or pasted, the agent's prose, "
+    "commit messages, and a line for each edit, test and failed command. Tool output, reasoning "
+    "and the agent's code stay out"
+)
 
 
 @dataclass
@@ -47,6 +52,13 @@ class Report:
     """The failure that ended the run early."""
     interrupted: bool = False
     diff: str = ""
+    withdrawn: int = 0
+    """Turns that were rewound, or with `--redo` were no turns at all."""
+    left_out: list[str] = field(default_factory=list)
+    sends: str = ""
+    """Of a dry run: what of a conversation the provider would receive."""
+    days: int = 0
+    """Of a dry run: how long it takes under the daily limit."""
 
     @property
     def failed(self) -> bool:
@@ -57,7 +69,10 @@ def report_on(pending: Pending, settings: Settings) -> Report:
     """Before anything is done."""
     report = Report(pending.source, destination(settings), len(pending.observations))
     report.withheld, report.problems = pending.withheld, pending.problems
+    report.withdrawn, report.left_out = len(pending.void), pending.left_out
     for session in by_session(pending.observations):
+        from memwiki.ingest.sessions import session_title  # loads YAML
+
         types = Counter(observation.type for observation in session)
-        report.sessions.append(SessionPlan(session[0].date, session[0].title, types))
+        report.sessions.append(SessionPlan(session[0].date, session_title(session), types))
     return report

@@ -9,8 +9,10 @@ from memwiki.index import evidence, lookup
 from memwiki.index.database import Index, open_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
-from memwiki.ingest.report import Progress, Report, report_on
+from memwiki.ingest.report import SENT_OF_A_TURN, Progress, Report, report_on
 from memwiki.llm.models import Models, destination
+from memwiki.sources.observation import READING, Observation
+from memwiki.store import notices
 from memwiki.store.files import State
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
@@ -39,6 +41,10 @@ def ingest(
         report, aside = report_on(pending, settings), state.mapping("set_aside")
         try:
             _record_baseline(writer, index, inherited_epoch(state))
+            if pending.void:
+                _withdraw(writer, index, pending.void)
+            if models and any(observation.source for observation in pending.observations):
+                _say_once_what_is_sent(writer, state, report.editor, options.unattended)
             if pending.observations:
                 from memwiki.ingest.editing import Editing  # most polls have no need of it
 
@@ -55,6 +61,23 @@ def ingest(
         _complete(report, writer, models)
         _save_state(state, index, report, aside)
     return report
+
+
+def _withdraw(writer: Writer, index: Index, turns: list[Observation]) -> None:
+    from memwiki.edit.publish import publish  # these load YAML, and a poll does without
+    from memwiki.ingest.withdraw import withdrawal
+
+    publish(writer, index.attempt(lambda _: withdrawal(index, turns)), index)
+
+
+def _say_once_what_is_sent(writer: Writer, state: State, editor: str, unattended: bool) -> None:
+    """The first release sent only some sentences of a turn, and its docs said so."""
+    if not state.number("told_reading"):
+        notice = f"memwiki now sends {editor} {SENT_OF_A_TURN}."
+        writer.notify(notice)
+        if unattended:
+            notices.leave(writer.workspace, notice)
+        state.save(told_reading=READING)
 
 
 def _record_baseline(writer: Writer, index: Index, epoch: int) -> None:

@@ -1,27 +1,59 @@
 """Session pages: the evidence that claims cite, readable on a clone with no claude-mem."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, count
 
 from memwiki.edit.changeset import Changeset
 from memwiki.editors.editor import Summarize
 from memwiki.index import lookup
 from memwiki.index.database import Index
-from memwiki.sources.observation import DECISIONS, ERRORS, GIT, GOALS, OUTCOME, TESTS, Observation
+from memwiki.ingest.quotes import Quotes
+from memwiki.sources.observation import (
+    DECISIONS,
+    DISCUSSION,
+    ERRORS,
+    GIT,
+    GOALS,
+    TESTS,
+    Observation,
+    Passage,
+)
+from memwiki.sources.passages import excerpts
 from memwiki.text.dates import parse_moment
-from memwiki.text.prose import shorten
+from memwiki.text.likeness import Wording
+from memwiki.text.prose import sentences, shorten
 from memwiki.wiki.body import OPEN, Section
 from memwiki.wiki.claims import Claim, claim_id, sealed_form
+from memwiki.wiki.forgotten import retitle
 from memwiki.wiki.heads import required_keys
-from memwiki.wiki.inert import code_span, inert
+from memwiki.wiki.inert import code_span, inert, inert_fragment
 from memwiki.wiki.ledger import ledger_path
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import entry_heading, entry_line, next_part, session_path, session_tag
+from memwiki.wiki.passages import passages_of
+from memwiki.wiki.sessions import (
+    AGENT,
+    COMMIT,
+    PERSON,
+    entry_date,
+    entry_heading,
+    entry_line,
+    next_part,
+    passage_line,
+    session_path,
+    session_tag,
+    speaker_and_words,
+)
 
 _FULL_BYTES = 256 * 1024
 _FILES_SHOWN, _FILES_IN_HEAD = 12, 50
 _FILES = "Files changed"
-_HEADINGS = (OUTCOME, GOALS, DECISIONS, _FILES, GIT, TESTS, ERRORS, OPEN)
+_HEADINGS = (GOALS, DECISIONS, _FILES, GIT, TESTS, ERRORS, OPEN)
+_SUMMARY = {(), *((heading,) for heading in _HEADINGS)}
+_LATEST_KEPT = {_FILES: 20, GIT: 12, TESTS: 4, ERRORS: 4}
+"""So many lines of a conversation stay under each heading."""
+_MORE_OF_A_TURN, _MORE_OF_A_SESSION = 6, 100
+"""Passages that no claim rests on, kept for search."""
 
 
 def why_unwritable(index: Index, first: Observation) -> str:
@@ -38,22 +70,17 @@ def why_unwritable(index: Index, first: Observation) -> str:
     return ""
 
 
-def record_session(
+def open_session(
     changeset: Changeset, index: Index, observations: Sequence[Observation], title: str
 ) -> Page:
-    """Add one session's observations to its page."""
-    page = _page_for(changeset, index, observations[0], title or observations[0].title)
-    present = {claim.id: block.section for block, claim in page.claims()}
-    for observation in observations:
-        first, *facts = _entry(observation)
-        heading = entry_heading(observation.at, inert(observation.title))
-        section = present.get(first.id, (heading,))
-        if first.id not in present:
-            page.add(first, section)
-        # Retention may have dropped the facts of an observation that is now taken again.
-        if not any(fact.id in present for fact in facts):
-            for fact in facts:
-                page.add(fact, section)
+    """The page for one session's observations, which `add_entries` then puts on it."""
+    title = shorten(" ".join((title or session_title(observations)).split()), 120)
+    page = _page_for(changeset, index, observations[0], title)
+    first = next((claim.id for _, claim in page.claims() if entry_date(claim.text)), "")
+    if observations[0].digest and first == observations[0].key[:12]:  # it is read anew
+        remove_summary(page, lambda _: True)
+        if page.head.word("authored_by") == "memwiki":
+            retitle(page, title)
     known = page.head.items("files_modified")
     files = [f for o in observations for f in o.files_modified if f not in known]
     page.head = page.head.with_items("files_modified", files[: max(0, _FILES_IN_HEAD - len(known))])
@@ -61,6 +88,62 @@ def record_session(
         "session_ids", [i for o in observations for i in o.session_ids]
     )
     return page
+
+
+def session_title(observations: Sequence[Observation]) -> str:
+    if not observations[0].digest:
+        return observations[0].title
+    committing = (o for o in observations if any(p.speaker == COMMIT for p in o.passages))
+    titles = [o.title for o in (*committing, *observations) if o.title != DISCUSSION]
+    return next(iter(titles), _outcome(observations[:1]) or DISCUSSION)
+
+
+def add_entries(
+    page: Page, observations: Sequence[Observation], quotes: Mapping[str, Quotes]
+) -> None:
+    """`quotes` are those of each turn among them."""
+    present = {claim.id: block.section for block, claim in page.claims()}
+    headings = {block.section for block in page.blocks}
+    for turn in (o for o in observations if o.key in quotes and o.key[:12] in present):
+        remove_entry(page, turn.key)
+        present = {claim.id: block.section for block, claim in page.claims()}
+        headings = {block.section for block in page.blocks}
+    room = _MORE_OF_A_SESSION - sum(bool(speaker_and_words(c.text)[0]) for _, c in page.claims())
+    for number, observation in enumerate(observations):
+        share = min(_MORE_OF_A_TURN, -(-room // (len(observations) - number)))
+        passages = quotes[observation.key].kept(share) if observation.key in quotes else []
+        room -= len(passages)
+        first, *facts = _entry(observation) + [passage_claim(observation, p) for p in passages]
+        heading = entry_heading(observation.at, inert(observation.title))
+        names = chain([heading], (f"{heading} ({n})" for n in count(2)))
+        unused = next(name for name in names if not observation.digest or (name,) not in headings)
+        headings.add(section := present.get(first.id, (unused,)))
+        if first.id not in present:
+            page.add(first, section)
+        # Retention may have dropped the facts of an observation that is now taken again.
+        if observation.digest or not any(fact.id in present for fact in facts):
+            for fact in (fact for fact in facts if fact.id not in present):
+                page.add(fact, section)
+
+
+def passage_claim(turn: Observation, passage: Passage) -> Claim:
+    line = passage_line(passage.speaker, inert_fragment(passage.text))
+    return Claim(claim_id(turn.key, f"fact {line}"), line)
+
+
+def remove_entry(page: Page, key: str) -> None:
+    """What a person wrote under it stays, and then so does its first line."""
+    own = [passage for passage in passages_of(page) if passage.entry == key[:12]]
+    section = [b for b in page.blocks if own and b.section == own[0].blocks[0].section]
+    for passage in own[any(block.is_human for block in section) :]:
+        if not passage.is_human:
+            page.remove_with_headings(passage.blocks[0])
+
+
+def remove_summary(page: Page, goes: Callable[[Claim], bool]) -> None:
+    for block, claim in list(page.claims()):
+        if block.machine_claim and block.section[:1] in _SUMMARY and goes(claim):
+            page.remove_with_headings(block)
 
 
 def _page_for(changeset: Changeset, index: Index, first: Observation, title: str) -> Page:
@@ -74,7 +157,7 @@ def _page_for(changeset: Changeset, index: Index, first: Observation, title: str
     if page:
         return page
     own = {"project": first.home_project, "memory_session_id": first.session_ids[-1]}
-    keys = required_keys("session", path, shorten(" ".join(title.split()), 120), first.at)
+    keys = required_keys("session", path, title, first.at)
     return changeset.create(path, keys, {**own, "session_ids": [], "files_modified": []})
 
 
@@ -98,21 +181,37 @@ def _entry(observation: Observation) -> list[Claim]:
     return list(claims.values())
 
 
-def with_digests(summary: Summarize | None, turns: Sequence[Observation]) -> Summarize | None:
+def with_digests(
+    summary: Summarize | None, turns: Sequence[Observation], page: Page
+) -> Summarize | None:
     """What code read from a conversation's turns, with an editor's words where it has any."""
     if not any(turn.digest for turn in turns):
         return summary
     sections: dict[str, tuple[str, ...]] = dict.fromkeys(_HEADINGS, ())
+    if not any(block.section == (GOALS,) for block in page.blocks):
+        sections[GOALS] = tuple(shorten(goal, 200) for goal in _telling(turns, PERSON)[:1])
     for turn in turns:
-        sections[_FILES] += tuple(map(code_span, turn.files_modified[:_FILES_IN_HEAD]))
+        sections[_FILES] += tuple(map(code_span, turn.files_modified))
         for heading, lines in turn.digest:
             sections[heading] = lines if heading == OPEN else sections.get(heading, ()) + lines
+    sections |= {heading: sections[heading][-most:] for heading, most in _LATEST_KEPT.items()}
     summary = summary or Summarize(evidence=())
-    outcome = summary.outcome or "".join(sections[OUTCOME][-1:])
-    del sections[OUTCOME]
     worded = {h: lines for h, lines in summary.sections.items() if lines}
     sections |= {h: lines for h, lines in worded.items() if h not in (TESTS, ERRORS)}
-    return replace(summary, outcome=outcome, sections=sections)
+    return replace(summary, outcome=summary.outcome or _outcome(turns), sections=sections)
+
+
+def _telling(turns: Sequence[Observation], speaker: str) -> list[str]:
+    said = excerpts(p for turn in turns for p in turn.passages if p.speaker == speaker)
+    return [text for _, text in said if len(Wording(text).words) > 3]
+
+
+def _outcome(turns: Sequence[Observation]) -> str:
+    """The first full sentence of the agent's last reply that has one."""
+    replies = (p for turn in reversed(turns) for p in reversed(turn.passages) if p.speaker == AGENT)
+    said = (sentence for _, text in excerpts(replies) for sentence in sentences(text))
+    full = (s for s in said if s[-1] in ".!。" and len(Wording(s).words) > 4)
+    return shorten(next(full, ""), 300)
 
 
 def summarize_session(page: Page, summary: Summarize, last: Observation) -> list[str]:
@@ -142,4 +241,9 @@ def summarize_session(page: Page, summary: Summarize, last: Observation) -> list
             if replaces and words not in lines and block.machine_claim:
                 page.remove(block)
                 page.remove_heading_if_empty(section)
+        if last.digest and (most := _LATEST_KEPT.get("".join(section))):
+            for block in [b for b in page.blocks if b.section == section and b.machine_claim][
+                :-most
+            ]:
+                page.remove(block)
     return tasks

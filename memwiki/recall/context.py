@@ -10,6 +10,7 @@ from memwiki.index.schema import ChunkRow
 from memwiki.recall.budget import Part, fit
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.recall.notes import Notes
+from memwiki.store import notices
 from memwiki.text.dates import day_of
 from memwiki.text.encoding import legible
 from memwiki.text.prose import counted, shorten
@@ -62,6 +63,8 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
         newest = evidence.newest_evidence(home.index)
         opening += f" Newest evidence: {day_of(newest)}." if newest else ""
         opening += f" Items with no [layer] are the {home.scope}'s." if memory.layers[1:] else ""
+        if notice := notices.waiting(home.index.workspace):
+            opening += f"\nFor the user: {notice}"
         text = fit(opening, parts, lambda: _left_out(parts), max_tokens)
     if not text:
         notify(f"Nothing fits in {max_tokens} tokens.")

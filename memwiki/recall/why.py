@@ -21,6 +21,8 @@ class Source(NamedTuple):
     session: str
     editor: str
     commit: str
+    passages: list[dict[str, str]]
+    """Of a conversation: each one's speaker and text."""
 
 
 class Reason(NamedTuple):
@@ -47,12 +49,15 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
             if entry.editor
         }
 
-    def source(record: evidence.Record) -> Source:
+    def source(claim: str, record: evidence.Record) -> Source:
         entry = statements.of_claim(index, record.key[:12])
         session = lookup.page_of_claim(index, record.key[:12])
         title = "".join(without_time(chunk.heading) for chunk in entry[:1])
         commit, path = commits(record.file).get(record.key, ""), session.path if session else ""
-        return Source(record.key, title, timestamp(record.at), path, record.editor, commit)
+        quoted = evidence.quoted_by(index, claim, record.key)
+        chunks = (chunk for passage in quoted for chunk in statements.of_claim(index, passage))
+        said = [{"speaker": chunk.meaning.lower(), "text": chunk.text} for chunk in chunks]
+        return Source(record.key, title, timestamp(record.at), path, record.editor, commit, said)
 
     def text_of(claim: str) -> str:
         return " ".join(c.text for c in statements.of_claim(index, claim))
@@ -68,7 +73,7 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
                 bool(chunk.is_human),
                 superseded,
                 "" if superseded else drift(chunk.text, evidence.files_of(index, chunk.claim)),
-                [source(record) for record in records if record],
+                [source(chunk.claim, record) for record in records if record],
                 [text_of(old) or old for old in evidence.replaced_by(index, chunk.claim)],
             )
         )

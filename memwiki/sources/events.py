@@ -1,5 +1,6 @@
-"""A conversation as events, whichever agent held it. Only what memory may need is kept."""
+"""A conversation as events, whichever agent held it."""
 
+import hashlib
 import json
 import re
 import shlex
@@ -9,13 +10,18 @@ from typing import Any, NamedTuple
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.sources.shell import named_by, paths_in
 from memwiki.text.encoding import legible
+from memwiki.wiki.sessions import AGENT, PERSON
 
 PROMPT, REPLY, CALL, RESULT, RECALLED = "prompt", "reply", "call", "result", "recalled"
 ASIDE = "aside"
 """What the user says in the middle of a turn."""
+NOTE = "note"
+"""Words that are neither a prompt nor a reply, such as a question with options or a skill."""
+NOBODY = "nobody"
+"""As a speaker: a client's own text. It is kept only because a turn's key may stand for it."""
 UNFINISHED = "unfinished"
 """As a result's tool: the call was declined, was aborted or still runs."""
-SHELL, EDIT, READ, PLAN, TASK, MEMORY = "shell", "edit", "read", "plan", "task", "memory"
+SHELL, EDIT, READ, TODO, TASK, MEMORY = "shell", "edit", "read", "plan", "task", "memory"
 
 _TOOLS = {
     SHELL: r"bash|powershell|(?:local_|run_)?shell(?:_command)?|terminal|run_terminal_cmd"
@@ -23,7 +29,7 @@ _TOOLS = {
     EDIT: r"(?:multi|notebook)?edit|write|(?:apply_)?patch|(?:write|edit|create)_(?:to_)?file"
     r"|replace_in_file|str_replace(?:_\w+)?",
     READ: r"read|(?:read|view)_file",
-    PLAN: r"todo(?:_?write)?|update_plan",
+    TODO: r"todo(?:_?write)?|update_plan",
     TASK: r"task(?:create|update)",
     MEMORY: r".*(?:memwiki|claude.mem|mem.search).*|wiki_(?:search|read|context)|session_search",
 }
@@ -40,6 +46,9 @@ _WHEN_REJECTING = re.compile(r"The user doesn't want to .{0,400}?the user said:(
 # Cline and its kin send a tool's output as the user's message.
 _RESULT_AS_TEXT = re.compile(r"\s*\[([a-z]+(?:_[a-z]+)+)(?: (?:for|to|in) (.*?))?\] Result:", re.S)
 _FEEDBACK = re.compile(r"<(feedback|answer|user_message)>(.*?)</\1>", re.DOTALL)
+_BESIDE_A_RESULT = "Tool loaded."
+_COMMAND = re.compile(r"<command-name>/?([^<>\s]+)</command-name>")
+_ONLY_A_TAG = re.compile(r"<(?!paste)([a-z]+[_-][\w-]+)(?: [^<>]*)?>.*</\1>", re.DOTALL)
 _LONGEST_TEXT, _LONGEST_OUTPUT = 20_000, 3000
 _TAGS = (
     r"system[-_]reminder|(?:memwiki|claude-mem|memory)-context|think(?:ing)?|environment_\w+|"
@@ -75,6 +84,24 @@ class Event(NamedTuple):
     """Where the call ran, if that is told."""
     named: tuple[str, ...] = ()
     """Whatever in the call may be a path."""
+    speaker: str = ""
+    """Where it is not the person for a prompt, or the agent for a reply."""
+    is_unseen: bool = False
+    """A prompt that the first release missed, and so took as part of the turn before."""
+    is_keyless: bool = False
+    """It may be gone at the next reading, like a subagent's file, so no turn is keyed by it."""
+    void: str = ""
+    """As an observation's."""
+
+    @property
+    def key(self) -> str:
+        """With no session in it, since a resumed session starts with a copy of the old one.
+
+        Ledgers hold these, so neither this nor what `spoken` gives may ever change.
+        """
+        words = _head(self.text, _LONGEST_TEXT) if self.kind in (PROMPT, ASIDE, REPLY) else ""
+        fields = json.dumps([self.at, self.kind, self.id, words], separators=(",", ":"))
+        return hashlib.sha256(fields.encode()).hexdigest()[:16]
 
 
 def message_events(message: Mapping[str, Any], at: int) -> Iterator[Event]:
@@ -97,7 +124,8 @@ def message_events(message: Mapping[str, Any], at: int) -> Iterator[Event]:
         yield Event(CALL, at, named=tuple(named_by(f"tool {used[2] or ''}".replace("'", " "))))
         is_to_user = used[1] in ("attempt_completion", "ask_followup_question", "plan_mode_respond")
         text = words[2] if is_to_user and (words := _FEEDBACK.search(text)) else ""
-    yield from said_event(PROMPT if role == "user" else REPLY, at, text)
+    for event in said_event(PROMPT if role == "user" else REPLY, at, text):
+        yield event._replace(speaker=NOBODY) if event.text == _BESIDE_A_RESULT else event
     for block in blocks:
         if block.get("type") == "tool_use":
             yield call_event(at, block.get("id"), block.get("name"), block.get("input"))
@@ -118,14 +146,40 @@ def text_of(content: object) -> str:
 
 
 def said_event(kind: str, at: int, text: str) -> Iterator[Event]:
-    if text := spoken(text):
-        yield Event(kind, at, _head(text, _LONGEST_TEXT))
+    """Whole, since a text that is cut before it is redacted may lose the start of a private span.
+
+    A slash command's name is given as the tool, and its arguments as the text.
+    """
+    words = legible(spoken(text))
+    command = _COMMAND.search(text[:1000]) if kind == PROMPT and text.lstrip()[:1] == "<" else None
+    if words or command:
+        speaker = NOBODY if kind != REPLY and _ONLY_A_TAG.fullmatch(words) else ""
+        name = f"/{command[1]}" if command else ""
+        yield Event(kind, at, words, tool=name, speaker=speaker, is_unseen=not words)
+
+
+def answer_events(at: int, questions: object, answers: Mapping[str, str]) -> Iterator[Event]:
+    """The agent's questions and the person's answers, which are given by question or by its id."""
+    asked = {str(q.get("id") or q.get("question")): q for q in objects_in(questions)}
+    for name, answer in answers.items():
+        question = asked.get(name, {"question": name})
+        chosen = (
+            f"{option.get('label')}: {option.get('description')}"
+            for option in objects_in(question.get("options"))
+            if option.get("description") and str(option.get("label")) in answer
+        )
+        yield note_event(at, AGENT, "\n".join([str(question.get("question")), *chosen]))
+        yield note_event(at, PERSON, answer)
+
+
+def note_event(at: int, speaker: str, text: str) -> Event:
+    return Event(NOTE, at, legible(text), speaker=speaker)
 
 
 def call_event(at: int, call_id: object, name: object, arguments: object) -> Event:
     name = str(name).lower()
     tool = next((tool for tool, names in _TOOLS.items() if re.fullmatch(names, name)), "")
-    given = _as_object(arguments)
+    given = as_object(arguments)
     command = given.get("command") or given.get("cmd") or ""
     if isinstance(command, list):
         words = list(map(str, command))
@@ -140,7 +194,7 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
         names = ("file_path", "path", "notebook_path", "filePath", "target_file")
         text = next((str(given[name]) for name in names if given.get(name)), "")
         tool = READ if command == "view" else tool
-    elif tool in (PLAN, TASK):
+    elif tool in (TODO, TASK):
         tasks = objects_in(given.get("todos") or given.get("plan") or [given] * (tool == TASK))
         text = json.dumps(list(map(_task, tasks))) if tasks else ""
     folder = str(given.get("workdir") or given.get("cwd") or "")
@@ -149,7 +203,7 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
     elif tool in (EDIT, READ) and text:
         named = text.splitlines()
     else:
-        named = [] if tool in (PLAN, TASK) else list(_named_in(given or arguments))
+        named = [] if tool in (TODO, TASK) else list(_named_in(given or arguments))
     text = _head(text, _LONGEST_TEXT)
     return Event(CALL, at, text, str(call_id or ""), tool, folder=folder, named=tuple(named))
 
@@ -164,9 +218,9 @@ def _named_in(value: object, depth: int = 0) -> Iterator[str]:
 
 def result_event(at: int, call_id: object, content: object, failed: bool | None = None) -> Event:
     text = text_of(content)
-    wrapped = _as_object(text if text.startswith("{") else content)
+    wrapped = as_object(text if text.startswith("{") else content)
     if {"output", "error", "exit_code", "success"} & wrapped.keys():
-        code = wrapped.get("exit_code", _as_object(wrapped.get("metadata")).get("exit_code"))
+        code = wrapped.get("exit_code", as_object(wrapped.get("metadata")).get("exit_code"))
         if code or wrapped.get("error") or wrapped.get("success") is False:
             failed = True
         elif code == 0 or wrapped.get("success") is True:
@@ -203,7 +257,7 @@ def _head(text: str, length: int) -> str:
     )
 
 
-def _as_object(value: object) -> dict[str, Any]:
+def as_object(value: object) -> dict[str, Any]:
     try:
         value = json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):

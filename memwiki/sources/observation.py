@@ -3,12 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from memwiki.text.dates import day_of
 
 SUMMARY, AGENT_NOTE = "summary", "agent-note"
-OUTCOME, GOALS, DECISIONS, GIT, TESTS, ERRORS = "", "Goals", "Decisions", "Git", "Tests", "Errors"
-"""Headings of a session's page. The outcome stands above them all."""
+GOALS, DECISIONS, GIT, TESTS, ERRORS = "Goals", "Decisions", "Git", "Tests", "Errors"
+"""Headings of a session's page."""
+TRANSCRIPT = "transcript"
+DISCUSSION = "Discussion"
+"""The title of a turn that changed nothing."""
+READING = 2
+"""Counts up when turns are read so differently that `--redo` should take them again."""
+REWOUND, NO_TURN = "rewound", "no turn"
+
+
+class Passage(NamedTuple):
+    speaker: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,13 +47,19 @@ class Observation:
     """What claude-mem spent on making it."""
     is_recall: bool = False
     """It only repeats what memory already held."""
+    passages: tuple[Passage, ...] = ()
+    """Of a turn in a conversation: what was said and done, in order."""
     digest: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    """Of a turn in a conversation: lines for the session's page, under their headings."""
+    """Of a turn: lines for the top of the session's page, under their headings."""
+    folder: str = ""
+    """Where a turn's agent worked."""
+    void: str = ""
+    """Why a turn that was ingested once is not to stand: `REWOUND` or `NO_TURN`."""
 
     @property
     def source(self) -> str:
         """Empty for claude-mem."""
-        return "transcript" if self.digest else ""
+        return TRANSCRIPT if self.digest else ""
 
     @property
     def session(self) -> str:
@@ -63,7 +81,8 @@ class Observation:
     @property
     def texts(self) -> tuple[str, ...]:
         lists = (self.facts, self.files, self.concepts, *(lines for _, lines in self.digest))
-        return (self.title, self.subtitle, self.narrative, *(t for texts in lists for t in texts))
+        said = (*(t for texts in lists for t in texts), *(p.text for p in self.passages))
+        return (self.title, self.subtitle, self.narrative, *said)
 
     @property
     def size(self) -> int:

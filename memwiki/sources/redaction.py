@@ -1,16 +1,18 @@
 """Make an observation safe to store and to send, or withhold it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
 from memwiki.privacy.secrets import REDACTED
-from memwiki.sources.observation import GOALS, SUMMARY, Observation
+from memwiki.sources.observation import DISCUSSION, SUMMARY, Observation, Passage
+from memwiki.sources.passages import arranged, fitted
 from memwiki.text.prose import sentences, shorten
+from memwiki.wiki.sessions import COMMIT
 
-_MOST_FACTS = 100
+_MOST_FACTS, _TURN_CHARS = 100, 60_000
 _PRIVATE_KEY_LINE = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 _MEMORY = r"(?:(?:historical|past|project|agent|persistent|long-term) memor(?:y|ies)|past sessions)"
 # These say so outright. "Memory" alone may be RAM, and counts only with a sign in the facts.
@@ -66,7 +68,11 @@ def redacted(observation: Observation, redactor: Redactor, echoes: Echoes) -> Ob
     if len(facts) > _MOST_FACTS:
         facts[_MOST_FACTS - 1 :] = ["; ".join(facts[_MOST_FACTS - 1 :])]
     subtitle, narrative = clean(observation.subtitle), clean(observation.narrative)
-    title = clean(observation.title) or subtitle or narrative or "".join(facts[:1]) or "Untitled"
+    files_modified = paths(observation.files_modified)
+    said = (Passage(speaker, clean(text)) for speaker, text in observation.passages)
+    passages = fitted([p for p in arranged(said) if not _RECALL_TEXT.search(p.text)], _TURN_CHARS)
+    title = _title_of(passages, files_modified) if observation.digest else clean(observation.title)
+    title = title or subtitle or narrative or "".join(facts[:1]) or "Untitled"
     safe = replace(
         observation,
         type=re.sub(r"[^\w-]+", " ", clean(observation.type)).strip()[:40] or "note",
@@ -79,17 +85,32 @@ def redacted(observation: Observation, redactor: Redactor, echoes: Echoes) -> Ob
         facts=tuple(facts),
         concepts=tuple(clean(concept)[:40] for concept in observation.concepts[:20]),
         files_read=paths(observation.files_read),
-        files_modified=paths(observation.files_modified),
+        files_modified=files_modified,
         paths_named=(),
+        passages=tuple(passages),
+        folder="",
         digest=tuple(
             (h, tuple(filter(None, map(clean, lines)))) for h, lines in observation.digest
         ),
     )
-    if not _only_recalls(safe):
+    if safe.digest or not _only_recalls(safe):
         return safe
     empty = {"facts": (), "concepts": (), "files_read": (), "files_modified": ()}
-    safe = replace(safe, digest=tuple((h, lines * (h == GOALS)) for h, lines in safe.digest))
     return replace(safe, is_recall=True, subtitle="", narrative="", **empty)  # type: ignore[arg-type]
+
+
+def _title_of(passages: Sequence[Passage], changed: Sequence[str]) -> str:
+    """What the turn did. A prompt is never a title, since it may be "y" or a page of text."""
+    subjects = [text.partition("\n")[0] for speaker, text in passages if speaker == COMMIT]
+    if subjects:
+        text = re.sub(r"^[a-z]+(?:\([^()]*\))?!?: ", "", subjects[-1])  # as in `fix(api): …`
+        first = text.partition(" ")[0]
+        return shorten(
+            text[0].upper() + text[1:] if first.isalpha() and first.islower() else text, 90
+        )
+    names = list(dict.fromkeys(path.rpartition("/")[2] for path in changed))
+    more = f" and {len(names) - 2} more" * (len(names) > 2)
+    return f"Changes to {', '.join(names[:2])}{more}" if names else DISCUSSION
 
 
 def _without_spanning_secrets(facts: tuple[str, ...]) -> list[str]:
@@ -105,8 +126,6 @@ def _without_spanning_secrets(facts: tuple[str, ...]) -> list[str]:
 
 
 def _only_recalls(observation: Observation) -> bool:
-    if observation.is_recall:
-        return True
     if any(not path.startswith("wiki/") for path in observation.files_modified):
         return False
     if any(_RECALL_TEXT.search(text) for text in observation.texts):

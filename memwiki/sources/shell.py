@@ -29,7 +29,7 @@ def steps_of(command: str) -> list[Step]:
             words = segment.split()
         while words and re.match(r"\w+=|(?:sudo|time|env)$", words[0]):
             del words[0]
-        if words[:2] == ["git", "-C"]:
+        while words[:2] in (["git", "-C"], ["git", "-c"]):
             del words[1:3]
         ends = (n for n, word in enumerate(words) if re.match(r"[\d&]?[<>](?!\w+>)", word))
         if words := words[: next(ends, None)]:

@@ -8,18 +8,29 @@ from memwiki.sources.observation import Observation
 from memwiki.store.files import State
 
 
+class Taken(NamedTuple):
+    """Whether an earlier run ingested a key, even if it is now to be taken again."""
+
+    ever: Callable[[str], bool]
+    by_first_release: Callable[[str], bool]
+
+
+NONE_TAKEN = Taken(lambda _: False, lambda _: False)
+
+
 class Selection(NamedTuple):
     """What one run is looking for."""
 
     projects: Sequence[str]
     """The names to look for in a folder that is not on this machine."""
-    was_taken: Callable[[str], bool]
-    """Whether an earlier run ingested this key, even if it is now to be taken again."""
+    taken: Taken
     is_done: Callable[[str], bool]
     cursors: State | None
     """What the last run saved. With none, everything is read."""
     rules: str
     """A cursor holds only while these stay the same."""
+    is_unattended: bool
+    """Nobody reads what is left out, so no cursor may pass it."""
 
 
 class Source(ABC):
@@ -27,6 +38,8 @@ class Source(ABC):
         self.label = label
         self.problems: list[str] = []
         """Rows that could not be read, each named with its place. The rest are still taken."""
+        self.left_out: list[str] = []
+        """What was not read, though nothing is wrong with it, and how to have it read."""
         self.resumed = False
         """It skipped observations that an earlier run had seen."""
 

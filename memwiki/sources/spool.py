@@ -31,7 +31,7 @@ class Spool:
             raise MemwikiError(f"{self._folder} is a symlink; it is not followed.")
 
     def add(self, conversation: str, events: Iterable[Event]) -> None:
-        lines = [f"\n{json.dumps(event._asdict())}".encode() for event in events]
+        lines = [f"\n{json.dumps(_fields(event))}".encode() for event in events]
         if not lines or self.is_partial(conversation):
             return
         self._workspace.make_local()
@@ -81,6 +81,11 @@ class Spool:
         return self._folder / f"{conversation}.open"
 
 
+def _fields(event: Event) -> dict[str, object]:
+    defaults = Event._field_defaults
+    return {k: v for k, v in event._asdict().items() if k not in defaults or v != defaults[k]}
+
+
 def _is_idle(file: Path) -> bool:
     with suppress(FileNotFoundError):  # another proxy of this project took it
         return time.time() - file.stat().st_mtime >= IDLE_SECONDS
@@ -91,7 +96,7 @@ def spooled_turns(file: Path, project: str) -> list[Observation]:
     data, session = file.read_bytes(), file.name.partition(".")[0]
     turns = list(observations_of(_events(data), session, project))
     if turns and data.endswith(_PARTIAL):
-        turns[-1] = replace(turns[-1], facts=(_PARTIAL_FACT, *turns[-1].facts))
+        turns[-1] = replace(turns[-1], facts=(_PARTIAL_FACT,))
     return turns
 
 

@@ -21,5 +21,16 @@ def shorten(text: str, length: int) -> str:
     return cut.rstrip(" ,;:.-(\\") + "…"
 
 
+def without_middle(text: str, length: int) -> str:
+    """Cut between words, with a mark that says how much is gone."""
+    if len(text) <= length:
+        return text
+    half = max(0, length - 36) // 2
+    head = text[:half].rsplit(None, 1)[0] if " " in text[half // 2 : half] else text[:half]
+    tail = text[len(text) - half :]
+    tail = tail.split(None, 1)[-1] if " " in tail[: half // 2] else tail
+    return f"{head} [… {len(text) - len(head) - len(tail):,} characters left out …] {tail}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

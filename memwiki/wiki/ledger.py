@@ -12,7 +12,7 @@ from memwiki.wiki.names import LEDGER
 
 BASELINE = f"{LEDGER}/baseline.jsonl"
 VERSION = 1
-FORGOTTEN = "forgotten"
+FORGOTTEN, WITHDRAWN = "forgotten", "withdrawn"
 
 
 @dataclass
@@ -37,6 +37,10 @@ class Entry:
     """From a claim that a person holds to the one added against it."""
     forgotten: list[str] = field(default_factory=list)
     """The ids of claims, and the hashes of titles, that `forget` removed."""
+    reading: int = 0
+    """Of a turn: how it was read. The first release wrote none."""
+    quoted: dict[str, str] = field(default_factory=dict)
+    """From a claim to the ids of the passages that it rests on, with spaces between."""
 
     def line(self) -> str:
         return _line({name: value for name, value in vars(self).items() if value})
@@ -66,12 +70,13 @@ def read_ledger(data: bytes) -> Ledger:
             entry = Entry(
                 key, str(record.get("state", "ingested")), rev=_integer(record.get("rev"))
             )
+            entry.reading = _integer(record.get("reading"))
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
             for name in ("editor", "source"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))
             for name in ("files", "added", "confirmed", "removed", "retired", "forgotten"):
                 setattr(entry, name, _texts(record.get(name)))
-            for name in ("superseded", "disputed"):
+            for name in ("superseded", "disputed", "quoted"):
                 pairs = found.items() if isinstance(found := record.get(name), dict) else ()
                 setattr(entry, name, dict(pair for pair in pairs if _texts(list(pair))[1:]))
             entries.append(entry)

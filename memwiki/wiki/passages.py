@@ -10,7 +10,7 @@ from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.markup import BULLET
 from memwiki.wiki.names import OVERVIEW
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import entry_date
+from memwiki.wiki.sessions import entry_date, speaker_and_words
 
 
 @dataclass(eq=False)
@@ -70,7 +70,7 @@ def passages_of(page: Page) -> Iterator[Passage]:
             entry = ""
         elif claim := first.claim:
             entry = claim.id if page.type == "session" and entry_date(claim.text) else entry
-            yield Passage(claim.id, page, run, wording_of(claim.text), entry)
+            yield Passage(claim.id, page, run, wording_of(speaker_and_words(claim.text)[1]), entry)
         else:
             wording = wording_of(without_bullet("".join(block.source for block in run).lstrip()))
             yield Passage(digest(page.path, wording.text)[:12], page, run, wording)

@@ -15,6 +15,12 @@ LOGGED_SESSION = re.compile(r"\[((?:[^\]\\]|\\.)*)\]\((sessions/[^()\s]+)\)")
 """A link in the log, with the session's title and path."""
 ENTRY_TIMES = rf"^{_FIRST_LINE.pattern}|^## {_HEADING.pattern}"
 
+PERSON, AGENT, COMMIT, TOOL = "Person", "Agent", "Commit", "Tool"
+PASTED, PLAN, SKILL, PROGRAM = "Pasted", "Plan", "Skill", "Program"
+"""Who or what a passage of a conversation comes from."""
+SPEAKERS = (PERSON, AGENT, COMMIT, TOOL, PASTED, PLAN, SKILL, PROGRAM)
+_SPEAKER = re.compile(rf"[*_]{{2}}({'|'.join(SPEAKERS)}):[*_]{{2}} ")
+
 
 def session_tag(session: str) -> str:
     from memwiki.wiki.claims import digest  # slow to import, and no read needs it
@@ -59,3 +65,13 @@ def entry_date(text: str) -> str:
     """Empty unless this is an entry's first line."""
     found = _FIRST_LINE.match(text)
     return found[1] if found else ""
+
+
+def passage_line(speaker: str, markdown: str) -> str:
+    return f"**{speaker}:** {markdown}"
+
+
+def speaker_and_words(text: str) -> tuple[str, str]:
+    """There is no speaker in a fact of claude-mem's."""
+    found = _SPEAKER.match(text)
+    return (found[1], text[found.end() :]) if found else ("", text)

@@ -3,7 +3,7 @@ from unittest import mock
 
 import pytest
 
-from memwiki.sources.deeds import deeds_of
+from memwiki.sources.commands import effects_of
 from memwiki.sources.transcripts import claude_code
 from tests.conversations import (
     FIX,
@@ -35,7 +35,7 @@ def test_session_page_is_read_from_the_tool_calls(project, lines_of):
     check_the_page_of_work(project)
 
 
-def test_model_sees_the_account_and_no_raw_transcript(project, model):
+def test_model_sees_the_conversation_and_no_tool_output(project, model):
     ingest(project, claude_lines(project.root, work(project.root)), provider="custom")
     (prompt,) = model.prompts
     assert FIX in prompt and "5 passed" in prompt and "NOISE" not in prompt
@@ -56,7 +56,9 @@ def test_growing_session_gives_each_part_once(project, lines_of, step):
     assert "Nothing new" in ingest(project, lines).out
     (page,) = (project.wiki / "sessions").iterdir()
     said = page.read_text()
-    assert [said.count(words) for words in ("abc1234", ": 5 passed", "- Refunds wait")] == [1, 1, 1]
+    assert [
+        said.count(words) for words in ("abc1234", "- `pytest`: 5 passed", ":** Refunds wait")
+    ] == [1, 1, 1]
     assert project.head() == head
     clone = project.clone(project.root.parent / "clone" / "shop")
     assert "Nothing new" in ingest(clone, lines).out
@@ -151,7 +153,8 @@ def test_sources_setting_reads_this_repositorys_sessions(on_disk, home):
     with mock.patch.object(claude_code, "events", side_effect=AssertionError("read again")):
         assert "Nothing new" in on_disk.run("ingest").out
     with claude_file(home, on_disk.root, "s0").open("a") as file:
-        file.writelines(claude_lines(on_disk.root, LATER, "s0", MARCH + 9 * DAY))
+        goes_on = [(*LATER[0], {"parentUuid": "lost in a crash"}), LATER[1]]
+        file.writelines(claude_lines(on_disk.root, goes_on, "s0", MARCH + 9 * DAY))
     assert "Ingested 1 observation" in on_disk.run("ingest").out
     on_disk.git("reset", "--hard", "HEAD~2")
     assert "Ingested 4 observations" in on_disk.run("ingest").out
@@ -185,7 +188,7 @@ def test_without_a_worker_install_and_ingest_point_to_transcripts(on_disk):
     ],
 )
 def test_commands_are_read_as_a_shell_would(command, output, lines):
-    assert [line for _, line in deeds_of(command, output, False).lines] == lines
+    assert [line for _, line in effects_of(command, output, False).lines] == lines
 
 
 def test_real_transcripts_give_a_clean_wiki(tmp_path):
@@ -193,7 +196,7 @@ def test_real_transcripts_give_a_clean_wiki(tmp_path):
     flags = ("--from", shared("transcripts"), "--provider", "offline")
     project.run("ingest", *flags)
     assert len(list((project.wiki / "sessions").iterdir())) == 3
-    assert "never exists on disk" in project.run("query", "test report lookup").out
+    assert "never exists on disk" in project.run("context", "--for", "test report lookup").out
     project.run("ingest", *flags, "--all-projects")
     assert len(list((project.wiki / "sessions").iterdir())) == 5
     assert not project.findings()

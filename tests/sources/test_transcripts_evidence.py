@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memwiki.sources.deeds import deeds_of, needed_of
+from memwiki.sources.commands import effects_of, needed_of
 from memwiki.sources.events import message_events
 from memwiki.sources.transcripts import codex
 from memwiki.sources.turns import observations_of
@@ -51,7 +51,7 @@ def test_success_needs_evidence_and_the_spool_keeps_it(command, output, failed, 
     kept = needed_of(command, f"Jane Doe,123-45-6789\n{output}", failed)
     assert "Jane" not in kept
     for text in (output, kept):
-        assert [line for _, line in deeds_of(command, text, failed).lines] == lines
+        assert [line for _, line in effects_of(command, text, failed).lines] == lines
 
 
 @pytest.mark.parametrize(
@@ -127,15 +127,3 @@ def test_tag_that_is_talked_about_cuts_nothing(tag):
     words = f"Keep the {tag} tag. Never strip it."
     message = {"role": "assistant", "content": f"{words}\n<thinking>NOISE</thinking>"}
     assert [event.text for event in message_events(message, 0)] == [words]
-
-
-def test_reasons_come_first_and_tallies_are_left_out():
-    why, cause = "Husky may overwrite the hooks on npm install.", "It broke because paths moved."
-    filler = [f"Module a{n} got b{n} and c{n} with d{n}." for n in range(12)]
-    reply = "\n\n".join(["Issues fixed: 1 (only #257 was open)", *filler, cause])
-    messages = [("user", f"Please add these lines to the hook files. {why}"), ("assistant", reply)]
-    events = (
-        e for role, text in messages for e in message_events({"role": role, "content": text}, 0)
-    )
-    (turn,) = observations_of(events, "s", "shop")
-    assert turn.facts[:3] == (why, cause, filler[0])

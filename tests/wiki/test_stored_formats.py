@@ -77,3 +77,28 @@ def test_an_export_of_the_first_release_restores_every_file(project):
     restored, written = project.files(), Project(RELEASED).files()
     assert restored.pop("log.md").startswith(written.pop("log.md"))
     assert {path: restored[path] for path in written} == written
+
+
+def test_redo_reads_the_first_releases_turns_anew_and_spares_a_persons_text(released):
+    page = "wiki/sessions/2026-03-06-cf4c4732.md"
+    released.edit(page, "## 09:00 Tool loaded\n", "## 09:00 Tool loaded\n\nI checked this.\n")
+    released.edit("wiki/entities/billing.md", "because the bank does", "because our bank does")
+    released.commit()
+    command = ("ingest", "--from", RELEASED / "claude-code.jsonl", "--redo")
+    assert "Withdrew 1 turn" in released.run(*command).out
+    said = released.read(page)
+    assert "I checked this." in said and "09:00 Y" not in said and "## Decisions" not in said
+    assert "**Person:** Bitte die Erstattungen prüfen. Preise niemals als Float" in said
+    assert "agent: Invoices round half" in released.run("show", "billing", "--why").out
+    assert "because our bank does" in released.read("wiki/entities/billing.md")
+    assert "Nothing new" in released.run(*command).out
+    assert (released.status(), released.errors()) == ([], [])
+
+
+def test_a_turn_whose_prompt_the_first_release_missed_is_not_taken_twice(released):
+    lines = (RELEASED / "claude-code.jsonl").read_text().splitlines(keepends=True)
+    command = json.loads(lines[0])
+    command["message"]["content"] = "<command-name>/audit</command-name>"
+    lines.insert(6, json.dumps(command) + "\n")
+    file = released.write("../11111111-2222-4333-8444-555555555555.jsonl", "".join(lines))
+    assert "Nothing new" in released.run("ingest", "--from", file).out

@@ -9,7 +9,8 @@ from memwiki.fronts.proxy.history import Message
 from memwiki.ingest.ownership import echoes_of_personal_notes
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import REDACTED
-from memwiki.sources.deeds import needed_of
+from memwiki.sources.commands import needed_of
+from memwiki.sources.conversation import paths_named_by
 from memwiki.sources.events import (
     CALL,
     EDIT,
@@ -21,8 +22,8 @@ from memwiki.sources.events import (
     message_events,
     went_well,
 )
+from memwiki.sources.paths import Place
 from memwiki.sources.redaction import any_excluded
-from memwiki.sources.turns import paths_named_by
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
 
@@ -75,6 +76,6 @@ def _turn_so_far(messages: Sequence[Message]) -> list[Event]:
 
 
 def _is_excluded(event: Event, redactor: Redactor, project: str) -> bool:
-    if any_excluded(paths_named_by(event), redactor, project):
+    if any_excluded(paths_named_by(event, Place("", project)), redactor, project):
         return True
     return event.kind in (PROMPT, CALL) and redactor.names_excluded(event.text, project)

@@ -1,56 +1,110 @@
-"""Codex's rollouts."""
+"""The records of one of Codex's rollouts, as events."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from memwiki.sources.events import (
+    NOBODY,
     PROMPT,
     RECALLED,
     REPLY,
     Event,
+    answer_events,
+    as_object,
     call_event,
     result_event,
     said_event,
     text_of,
 )
-from memwiki.sources.transcripts.lines import Record, moment_of
+from memwiki.sources.transcripts.lines import UNSEEN, Record, moment_of
 
 _SPEAKERS = {"user": PROMPT, "user_message": PROMPT, "assistant": REPLY, "agent_message": REPLY}
 _RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)")
 _POLLED = re.compile(r"session_id\W+(\d+)")
+_BETWEEN_AGENTS = ("response_item", "agent_message")
 _KEPT_OUTPUT = 20_000
 
 
-def opening(record: Record) -> tuple[str, str] | None:
-    meta = record.get("payload")
-    if record.get("type") != "session_meta" or not isinstance(meta, dict):
-        return None
-    return str(meta.get("id") or ""), str(meta.get("cwd") or "")
-
-
 def events(records: Iterable[Record]) -> Iterator[Event]:
-    at, last_said = 0, ("", "")
-    processes = _Processes()
-    for record in records:
+    rollout = Rollout()
+    return (event for record in records for event in rollout.events(record))
+
+
+class Rollout:
+    def __init__(self) -> None:
+        self._at, self._last_said = 0, ("", "")
+        self._processes, self._calls = _Processes(), set[str]()
+        self._questions: dict[str, object] = {}
+
+    def events(self, record: Record) -> Iterator[Event]:
         item = record.get("payload")
         if record.get("type") not in ("response_item", "event_msg") or not isinstance(item, dict):
-            continue
-        at, kind = moment_of(record, at), str(item.get("type"))
+            return
+        at = self._at = moment_of(record, self._at)
+        kind, call = str(item.get("type")), str(item.get("call_id") or "")
         text = text_of(item.get("content") or item.get("message"))
-        if speaker := _SPEAKERS.get(str(item.get("role")) if kind == "message" else kind):
-            for event in said_event(speaker, at, text):
-                # Most messages are written twice: for the model, and for the screen.
-                if last_said != (last_said := (speaker, event.text)):
-                    yield event
+        if said := _SPEAKERS.get(str(item.get("role")) if kind == "message" else kind):
+            yield from self._said(said, text, record)
         elif kind == "message":  # what hooks add comes as the developer's
             yield Event(RECALLED, at, text[:20_000])
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             if item.get("name") == "write_stdin" and (polled := _POLLED.search(str(arguments))):
-                processes.polls[str(item.get("call_id"))] = polled[1]
-            yield call_event(at, item.get("call_id"), item.get("name") or "shell", arguments)
+                self._processes.polls[call] = polled[1]
+            elif item.get("name") == "request_user_input":
+                self._questions[call] = as_object(arguments).get("questions")
+            self._calls.add(call)
+            yield call_event(at, call, item.get("name") or "shell", arguments)
         elif kind.endswith("_call_output"):
-            yield processes.result(at, str(item.get("call_id") or ""), item.get("output"))
+            if call in self._questions:
+                yield from answer_events(at, self._questions.pop(call), _answers(item))
+            yield self._processes.result(at, call, item.get("output"))
+        elif kind == "item_completed":
+            done = as_object(item.get("item"))
+            yield from _inside_exec(at, done) if str(done.get("id")) not in self._calls else ()
+
+    def _said(self, kind: str, text: str, record: Record) -> Iterator[Event]:
+        is_compaction = as_object(record.get("metadata")).get("compaction_output")
+        is_between_agents = (record["type"], record["payload"].get("type")) == _BETWEEN_AGENTS
+        for event in said_event(kind, self._at, text):
+            # Most messages are written twice: for the model, and for the screen, less its images.
+            (last_kind, last), self._last_said = self._last_said, (kind, event.text)
+            is_twin = (
+                kind == last_kind == PROMPT and record["type"] == "event_msg" and event.text in last
+            )
+            if (last_kind, last) != self._last_said:
+                speaker = NOBODY if is_compaction or is_between_agents or is_twin else event.speaker
+                yield event._replace(speaker=speaker, is_unseen=event.is_unseen or UNSEEN in record)
+
+
+def _answers(item: Record) -> dict[str, str]:
+    given = as_object(as_object(text_of(item.get("output"))).get("answers"))
+    lists = {name: as_object(answer).get("answers") for name, answer in given.items()}
+    return {
+        name: "\n".join(map(str, said)) for name, said in lists.items() if isinstance(said, list)
+    }
+
+
+def _inside_exec(at: int, done: Record) -> Iterator[Event]:
+    """Newer models run every tool from one script, and only these records tell what it did."""
+    name, kind, failed = done.get("id"), done.get("type"), done.get("status") != "completed"
+    if kind == "CommandExecution":
+        yield call_event(
+            at, name, "shell", {"command": done.get("command"), "cwd": done.get("cwd")}
+        )
+        if isinstance(code := done.get("exit_code"), int):
+            output = f"Exit code: {code}\nOutput:\n{done.get('aggregated_output') or ''}"
+            yield result_event(at, name, output)
+    elif kind == "FileChange":
+        for path, change in as_object(done.get("changes")).items():
+            for file in filter(None, (path, as_object(change).get("move_path"))):
+                yield call_event(at, f"{name} {file}", "edit", {"path": file})
+                yield result_event(at, f"{name} {file}", "", failed)
+    elif kind == "McpToolCall":
+        yield call_event(
+            at, name, f"mcp__{done.get('server')}__{done.get('tool')}", done.get("arguments")
+        )
+        yield result_event(at, name, as_object(done.get("result")).get("content"), failed)
 
 
 class _Processes:

@@ -1,16 +1,27 @@
 """JSON Lines of any size, which an agent may be writing at this moment."""
 
+import heapq
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from memwiki import limits
-from memwiki.sources.events import Event
+from memwiki.sources.events import CALL, RESULT, TASK, TODO, Event
 from memwiki.text.dates import parse_moment
 from memwiki.text.encoding import open_text
+from memwiki.text.prose import counted
 
 Record = dict[str, Any]
+UNSEEN = "memwiki: unseen"
+"""Marks a record on a line that the first release could not read."""
+
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}+")
+_FILLED = re.compile(r"[^\s\ufeff\0]")
+_RECORD = re.compile(r'\{"(?:timestamp|parentUuid)":')
+_DECODER, _MOST_ON_A_LINE = json.JSONDecoder(), 20
 
 
 class Session(NamedTuple):
@@ -18,25 +29,74 @@ class Session(NamedTuple):
     folder: str
     """Where the agent worked; empty if that is not known."""
     events: Iterator[Event]
+    is_helper: bool = False
+    """A subagent's, or that of a program which judges another session."""
 
 
-def records(path: Path, problems: list[str] | None = None) -> Iterator[Record]:
-    """A half-written last line is left for the next run. A huge line is an image or an output."""
+class Remarks(NamedTuple):
+    problems: list[str]
+    left_out: list[str]
+
+
+def records(path: Path, remarks: Remarks | None = None) -> Iterator[Record]:
+    """A half-written last line is left for the next run."""
+    damaged, huge = [], []
     with open_text(path, "replace", newline="\n") as file:
-        damaged, is_rest = [], False
-        for number, line in enumerate(iter(lambda: file.readline(limits.TURN_LINE_CHARS), ""), 1):
-            skips, is_rest = is_rest, not line.endswith("\n")
-            try:
-                record = None if skips or line.isspace() else json.loads(line.lstrip("\ufeff"))
-            except (ValueError, RecursionError):
-                damaged += [] if is_rest else [number]
-                continue
-            if isinstance(record, dict):
-                yield record
-    if damaged and problems is not None:
+        for number, (line, was_long) in enumerate(_lines(file), 1):
+            found, is_whole = _values(line)
+            is_unseen = was_long or not is_whole or len(found) > 1
+            for record in (value for value in found if isinstance(value, dict)):
+                yield record | {UNSEEN: True} if is_unseen else record
+            huge += [number] * (was_long and not line)
+            damaged += [number] * (not is_whole and line.endswith("\n"))
+    if damaged and remarks:
         more = f", nor are {len(damaged) - 1} more lines" * bool(damaged[1:])
-        problems.append(f"{path}:{damaged[0]}: not valid JSON{more}. The rest was read.")
+        remarks.problems.append(f"{path}:{damaged[0]}: not valid JSON{more}. The rest was read.")
+    if huge and remarks:
+        remarks.left_out.append(
+            f"Left out {counted(len(huge), 'line')} of {path}, from line {huge[0]} on, with over "
+            f"{limits.TURN_LINE_CHARS // limits.MIB} MiB of text. Shorten a line to have it read."
+        )
+
+
+def _lines(file: TextIO) -> Iterator[tuple[str, bool]]:
+    """A long line comes without its images, and empty if it is still too long."""
+    while line := file.readline(limits.TURN_LINE_CHARS):
+        was_long = len(line) == limits.TURN_LINE_CHARS and not line.endswith("\n")
+        piece, line = line, _BASE64.sub("", line) if was_long else line
+        while was_long and piece and not piece.endswith("\n"):
+            piece = file.readline(limits.TURN_LINE_CHARS)
+            line += _BASE64.sub("", piece) if len(line) <= limits.TURN_LINE_CHARS else ""
+        yield line if len(line) <= limits.TURN_LINE_CHARS else "", was_long
+
+
+def _values(line: str) -> tuple[list[object], bool]:
+    """Two writers may have put two records on one line, or one after the stump of another."""
+    values, position, is_whole = [], 0, True
+    for _ in range(_MOST_ON_A_LINE):
+        if not (start := _FILLED.search(line, position)):
+            break
+        try:
+            value, position = _DECODER.raw_decode(line, start.start())
+            values.append(value)
+        except (ValueError, RecursionError):
+            following = _RECORD.search(line, start.end())
+            position, is_whole = following.start() if following else len(line), False
+    return values, is_whole
 
 
 def moment_of(record: Record, otherwise: int) -> int:
     return max(0, parse_moment(str(record.get("timestamp"))) or otherwise)
+
+
+def is_a_watchers(prompt: str) -> bool:
+    """claude-mem's observer and memwiki's own editor may leave transcripts of their own."""
+    is_an_editors = "\n# The wiki now\n" in prompt and "\n# Observations\n" in prompt
+    return is_an_editors or bool(re.search(r"(?m)^\s*<observed_from_primary_session>", prompt))
+
+
+def with_subagents(own: Iterable[Event], others: Iterable[Event]) -> Iterator[Event]:
+    """A subagent's tool calls go into the turn during which it made them. Its words do not."""
+    calls = {(e.kind, e.id): e for e in others if e.kind in (CALL, RESULT)}
+    kept = [e._replace(is_keyless=True) for e in calls.values() if e.tool not in (TODO, TASK)]
+    return heapq.merge(own, sorted(kept, key=attrgetter("at")), key=attrgetter("at"))

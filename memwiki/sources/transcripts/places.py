@@ -1,13 +1,12 @@
 """Where each agent keeps its transcripts, and which of them are a repository's."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import git_top, main_worktree
-from memwiki.sources.transcripts.source import Transcripts, sessions_in
+from memwiki.sources.transcripts.source import Transcripts, sessions_in, transcripts_under
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
@@ -43,15 +42,9 @@ def transcripts_of(agent: str, worktrees: Worktrees | None) -> Transcripts:
     """Without `worktrees`, all that the agent has."""
     place = place_of(agent)
     if agent == "claude-code":
-        # Each folder's name is the path that the agent was started in, with dashes.
-        names = (
-            {re.sub(r"[^a-zA-Z0-9]", "-", str(r))[:200] for r in worktrees.roots}
-            if worktrees
-            else {""}
-        )
-        files = [file for name in names for file in place.glob(f"{name}*/*.jsonl")]
+        files = list(place.glob("*/*.jsonl"))
     elif agent == "codex":
-        files = [*place.rglob("*.jsonl"), *place.with_name("archived_sessions").glob("*.jsonl")]
+        files = transcripts_under(place) + transcripts_under(place.with_name("archived_sessions"))
     else:
         files = [place] * place.is_file()
     label = f"{AGENTS[agent][0]}'s transcripts"

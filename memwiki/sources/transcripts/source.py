@@ -1,37 +1,44 @@
 """Transcript files as a source of observations."""
 
+import os
 import re
-import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from memwiki import limits
 from memwiki.errors import MemwikiError, cause_of
-from memwiki.git.folders import git_top, main_worktree
 from memwiki.sources.database import is_database
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import READING, Observation
+from memwiki.sources.paths import project_of
 from memwiki.sources.source import Selection, Source
-from memwiki.sources.transcripts import claude_code, codex, hermes
-from memwiki.sources.transcripts.lines import Session, records
+from memwiki.sources.transcripts import claude_code, hermes
+from memwiki.sources.transcripts.codex_threads import Threads
+from memwiki.sources.transcripts.lines import Remarks, Session, records
+from memwiki.store.shell import join_command
+from memwiki.text.prose import counted
 from memwiki.wiki.claims import digest
 
-_OPENING_RECORDS = 200
+_OPENING_RECORDS, _FOLDERS_NAMED = 200, 3
+_NAME = re.compile(r".*\.jsonl(?:\.(?:gz|zst|xz))?|(?:session|rollout)-.*\.json")
+_BEFORE_A_PROMPT = {"sessionId", "leafUuid", "snapshot"}
+"""Keys of what Claude Code writes to a session in which nothing was said."""
 
 
-def sessions_in(path: Path, problems: list[str] | None = None) -> Iterator[Session]:
+def sessions_in(
+    path: Path, remarks: Remarks | None = None, threads: Threads | None = None
+) -> Iterator[Session]:
     """None in a file that is no transcript. Events are read only as they are asked for."""
     if is_database(path):
         yield from hermes.sessions(path) if hermes.is_hermes(path) else ()
         return
     for record in islice(records(path), _OPENING_RECORDS):
-        for agent in (claude_code, codex):
-            if opening := agent.opening(record):
-                # A resumed session opens with the old one's records, but has a file of its own.
-                is_named = agent is claude_code and re.fullmatch(r"[0-9a-f-]{36}", path.stem)
-                name = path.stem if is_named or not opening[0] else opening[0]
-                yield Session(name, opening[1], agent.events(records(path, problems)))
+        for reader in (claude_code.session_in, (threads or Threads([path])).session_in):
+            if session := reader(path, record, remarks):
+                yield session
                 return
 
 
@@ -40,9 +47,12 @@ def is_transcript(path: Path) -> bool:
 
 
 def transcripts_under(folder: Path) -> list[Path]:
-    """A subagent's work is in its parent's transcript, as far as it matters."""
-    found = [*folder.rglob("*.jsonl"), *folder.glob("state.db")]
-    return sorted(path for path in found if path.parent.name != "subagents" and path.is_file())
+    """With what looks like one, so that an unknown format is named; less subagents' files."""
+    found = [folder / "state.db"] * (folder / "state.db").is_file()
+    for place, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name != "subagents"]
+        found += [Path(place, name) for name in files if _NAME.fullmatch(name)]
+    return sorted(path for path in found if path.is_file())
 
 
 class Transcripts(Source):
@@ -51,23 +61,27 @@ class Transcripts(Source):
     ) -> None:
         """`is_here` is given the folder of each session, and says whether to take it."""
         super().__init__(label)
-        self.files, self._is_here = files, is_here
+        self.files, self._is_here, self._threads = files, is_here, Threads(files)
         self._read: dict[str, tuple[str, list[str]]] = {}
         """For each file that was read to its end: its cursor so far, and the keys that are new."""
+        self._unknown: list[Path] = []
+        self._helpers = 0
+        self._gone: dict[str, list[Path]] = defaultdict(list)
+        """The files of sessions whose folder is no more, by that folder."""
 
     def read(self, selection: Selection) -> Iterator[Observation]:
         """A file that has not changed, and whose turns are all in the ledger, is not opened."""
         saved = selection.cursors.mapping("transcripts") if selection.cursors else {}
-        for path in self.files:
-            stamp, before = _stamp(path, selection.rules), len(self.problems)
+        # A fork has a copy of the turns before it, which belong to the older file.
+        for path in sorted(self.files, key=_last_written):
+            kin = [path, Path(f"{path}-wal"), *self._threads.continuations(path)]
+            stamp, before = _stamp(kin, selection.rules), len(self.problems)
             old_stamp, *keys = saved.get(str(path), "-").split()
             if old_stamp == stamp and all(map(selection.is_done, keys)):
-                self._read[str(path)], self.resumed = (
-                    (" ".join([stamp, *keys]), []),
-                    self.resumed or bool(keys),
-                )
+                self._read[str(path)] = " ".join([stamp, *keys]), []
+                self.resumed |= bool(keys)
                 continue
-            keys = []
+            keys, left_out = [], self._count_left_out()
             try:
                 for observation in self._observations(path, selection):
                     keys.append(observation.key)
@@ -76,8 +90,10 @@ class Transcripts(Source):
                 self.problems.append(f"{cause_of(error)}.")
             except MemwikiError as error:
                 self.problems.append(str(error))
-            if len(self.problems) == before:
+            is_untold = selection.is_unattended and self._count_left_out() > left_out
+            if len(self.problems) == before and not is_untold:
                 self._read[str(path)] = stamp, keys
+        self.left_out += self._what_was_left_out(selection.projects)
 
     def add_cursor(self, cursors: dict[str, Any], kept: Set[str]) -> None:
         for file, (known, keys) in self._read.items():
@@ -88,31 +104,69 @@ class Transcripts(Source):
     def _observations(self, path: Path, selection: Selection) -> Iterator[Observation]:
         from memwiki.sources.turns import observations_of  # slow, and an idle poll reads no file
 
-        for name, folder, events in sessions_in(path, self.problems):
+        is_known = False
+        for session in sessions_in(path, Remarks(self.problems, self.left_out), self._threads):
+            is_known, folder = True, session.folder
             if self._is_here(folder):
-                project = unicodedata.normalize("NFC", _project(folder, selection.projects))
+                project = project_of(folder, selection.projects)
+                self._helpers += session.is_helper
                 yield from observations_of(
-                    events, name, project, folder=folder, was_taken=selection.was_taken
+                    session.events, session.id, project, folder, selection.taken
                 )
+            elif folder and not session.is_helper and not os.path.exists(folder):
+                self._gone[folder].append(path)
+        if not is_known and not _is_blank(path):
+            self._unknown.append(path)
+
+    def _count_left_out(self) -> int:
+        return len(self._unknown) + len(self.left_out) + sum(map(len, self._gone.values()))
+
+    def _what_was_left_out(self, projects: Sequence[str]) -> Iterator[str]:
+        if self._unknown:
+            yield (
+                f"Left out {counted(len(self._unknown), 'file')} in no format that memwiki knows, "
+                f"such as {self._unknown[0]}. It reads the transcripts of Claude Code, Codex and "
+                "Hermes; unpack any that is compressed."
+            )
+        if self._helpers:
+            yield (
+                f"Left out the words of {counted(self._helpers, 'subagent')}. "
+                "A subagent's edits and commits count in the session that started it."
+            )
+        # A folder that bears the project's name comes first.
+        gone = sorted(self._gone, key=lambda folder: not any(name in folder for name in projects))
+        for folder in gone[:_FOLDERS_NAMED]:
+            name, files = project_of(folder, projects), self._gone[folder]
+            flags = [
+                "--from",
+                os.path.commonpath(files),
+                *["--project", name] * (name not in projects),
+            ]
+            yield (
+                f"Left out {counted(len(files), 'session')} in {folder}, which is gone. If that "
+                f"was this repository, run `{join_command(['memwiki', 'ingest', *flags])}`."
+            )
+        if more := sum(len(self._gone[folder]) for folder in gone[_FOLDERS_NAMED:]):
+            yield f"Left out {counted(more, 'more session')} in other folders that are gone."
 
 
-def _project(folder: str, wanted: Sequence[str]) -> str:
-    """As claude-mem names it: the repository, and after a slash the worktree."""
-    try:
-        top = (
-            git_top(Path(folder)) if Path(folder).is_absolute() and Path(folder).is_dir() else None
-        )
-    except (OSError, ValueError):
-        top = None
-    if top:
-        return "/".join(dict.fromkeys([main_worktree(top).name, top.name]))
-    parts = [part for part in re.split(r"[/\\]", folder) if part] or [""]
-    return next((part for part in reversed(parts) if part in wanted), parts[-1])
+def _is_blank(path: Path) -> bool:
+    """Nothing has been said in it yet."""
+    if first := next(records(path), None):
+        return "type" in first and bool(first.keys() & _BEFORE_A_PROMPT)
+    with path.open("rb") as file:
+        return path.suffix == ".jsonl" and b"\n" not in file.read(limits.MIB).strip()
 
 
-def _stamp(file: Path, rules: str) -> str:
+def _last_written(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0
+
+
+def _stamp(files: Sequence[Path], rules: str) -> str:
     sizes = []
-    for part in (file, Path(f"{file}-wal")):
+    for file in files:
         with suppress(OSError):
-            sizes.append(((info := part.stat()).st_size, info.st_mtime_ns))
-    return digest(repr(sizes), rules)[:16]
+            sizes.append(((info := file.stat()).st_size, info.st_mtime_ns))
+    return digest(repr(sizes), rules, str(READING))[:16]

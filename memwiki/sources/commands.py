@@ -38,6 +38,7 @@ _WENT_BADLY = re.compile(
 _GAVE_UP = re.compile(r"npm (?:ERR!|error)|make: \*\*\*")
 _NEVER_STARTED = re.compile(r"\bcd: |command not found|Missing script|No module named pytest")
 _COMMITTED = re.compile(r"(?m)^\[\S+ (?:\S+ )?([0-9a-f]{7})[0-9a-f]*\] (.*)")
+_COMMIT = re.compile(r"\bgit(?: -[Cc] \S+)* commit\b")
 _PULL_REQUEST = re.compile(r"(?m)^https://\S+/pull/\d+")
 _MERGED = re.compile(r"(?m)^(?:Fast-forward|Merge made by|Successfully rebased)")
 _SWITCHED = re.compile("Switched to a new branch")
@@ -60,24 +61,24 @@ _CAUSE = re.compile(r"(?i)\b(?:\w*error|\w*exception|fatal|failed|cannot|not fou
 _TRAILER = re.compile(r"(?im)^(?:[\w-]+-by|related|refs?):.*|^(?:fixes|closes) #\d+.*|^🤖.*")
 
 
-class Deeds(NamedTuple):
+class Effects(NamedTuple):
     lines: list[tuple[str, str]]
     """Each with its heading on the session's page."""
     read: list[str]
-    message: str
-    """Of the commit that it made."""
+    messages: list[str]
+    """Of the commits that it made."""
 
 
-def deeds_of(command: str, output: str, failed: bool | None) -> Deeds:
+def effects_of(command: str, output: str, failed: bool | None) -> Effects:
     """`failed` is None where the exit code is not known."""
     output, steps = strip_terminal_escapes(output), steps_of(command)[:40]
-    deeds = Deeds([], [w for step in steps for w in _paths(step.words)], "")
+    effects = Effects([], [w for step in steps for w in _paths(step.words)], [])
     suspects: list[str] = []
     for place, (words, then) in enumerate(steps):
         line, heading = _shown(words), _heading(words)
         is_done = failed is False and succeeds_with_all(steps, place)
         if heading == TESTS and (verdict := _verdict(steps, place, output, failed)):
-            deeds.lines.append((TESTS, f"`{line}`: {verdict}"))
+            effects.lines.append((TESTS, f"`{line}`: {verdict}"))
             is_done = "pass" in verdict and "fail" not in verdict
             # What came before it let it run, and what follows a failure did not.
             suspects = suspects if verdict == "result not shown" else []
@@ -85,11 +86,12 @@ def deeds_of(command: str, output: str, failed: bool | None) -> Deeds:
                 suspects = [line]
                 break
         elif heading == GIT:
-            message = redact_secrets(_message(command, words)) if words[1] == "commit" else ""
+            message = redact_secrets(_message(command, steps, place))
             is_done |= _push_was_reached(steps[place:], output)
             if told := _git_line(line, message, output, is_done):
-                deeds.lines.append((GIT, told))
-                deeds, is_done = deeds._replace(message=message or deeds.message), True
+                effects.lines.append((GIT, told))
+                effects.messages.extend([message] * bool(message))
+                is_done = True
         if is_done:
             suspects = []
         elif words[0] not in _LOOKERS_AND_SETUP:
@@ -99,22 +101,34 @@ def deeds_of(command: str, output: str, failed: bool | None) -> Deeds:
     if failed and suspects:
         cause = shorten(redact_secrets(" ".join(_cause(output).split())), 200)
         culprit = shorten(" && ".join(suspects), 160)
-        deeds.lines.append((ERRORS, f"`{culprit}` failed{f': {cause}' * bool(cause)}"))
-    return deeds
+        effects.lines.append((ERRORS, f"`{culprit}` failed{f': {cause}' * bool(cause)}"))
+    return effects
 
 
 def needed_of(command: str, output: str, failed: bool | None) -> str:
-    """The lines of the output that `deeds_of` reads."""
+    """The lines of the output that `effects_of` reads."""
     output, steps = strip_terminal_escapes(output), steps_of(command)[:40]
     headings = {_heading(step.words) for step in steps}
     signs = [_TOTALS, _WENT_WELL, _WENT_BADLY, _GAVE_UP, _NEVER_STARTED] * (TESTS in headings)
     signs += [_COMMITTED, _REFUSED, *_SIGNS.values()] * (GIT in headings)
-    commits = (step.words for step in steps if step.words[:2] == ["git", "commit"])
-    signs += [_logged(message) for words in commits if (message := _message(command, words))]
-    has_error = any(heading == ERRORS for heading, _ in deeds_of(command, output, failed).lines)
+    signs += [_logged(said) for n in range(len(steps)) if (said := _message(command, steps, n))]
+    has_error = any(heading == ERRORS for heading, _ in effects_of(command, output, failed).lines)
     cause = _cause(output) if has_error else None
     lines = output.splitlines()
-    return "\n".join(line for line in lines if line == cause or any(s.search(line) for s in signs))
+    return "\n".join(
+        line for line in lines if line.strip() == cause or any(s.search(line) for s in signs)
+    )
+
+
+def doing(command: str) -> list[str]:
+    """The words of those steps that do more than look or prepare."""
+    steps = steps_of(command)[:40]
+    return [word for words, _ in steps if words[0] not in _LOOKERS_AND_SETUP for word in words]
+
+
+def as_typed(command: str) -> str:
+    """With its variables, which may be what made it work, and without the code it was fed."""
+    return _shown([HEREDOC.sub(r"<<…\3", command)], 200)
 
 
 def _heading(words: list[str]) -> str:
@@ -124,8 +138,8 @@ def _heading(words: list[str]) -> str:
     return TESTS if _TEST.match(line) else GIT if _GIT.match(line) else ""
 
 
-def _shown(words: list[str]) -> str:
-    return shorten(redact_secrets(" ".join(" ".join(words).split())).replace("`", "'"), 120)
+def _shown(words: list[str], length: int = 120) -> str:
+    return shorten(redact_secrets(" ".join(" ".join(words).split())).replace("`", "'"), length)
 
 
 def _paths(words: list[str]) -> list[str]:
@@ -137,7 +151,10 @@ def _paths(words: list[str]) -> list[str]:
 def _cause(output: str) -> str:
     causes = [line for line in output.splitlines() if _CAUSE.search(line) and len(line) < 1000]
     exact = [line for line in causes if re.search(r"(?i)(?:error|exception|fatal)\S*:", line)]
-    return "".join((exact or causes)[:1])
+    lines = f"\n{output}".rpartition("\nOutput:\n")[2].strip().splitlines()
+    lines = [line for line in lines if not line.startswith("Exit code")]
+    # Where a program says only one line, that is the cause, in whatever words.
+    return "".join((exact or causes or lines * (len(lines) == 1))[:1]).strip()
 
 
 def _verdict(steps: list[Step], place: int, output: str, failed: bool | None) -> str:
@@ -171,11 +188,23 @@ def _counts(output: str) -> str:
     return ", ".join(f"{number} {word}" for word, number in counts.items())
 
 
-def _message(command: str, words: list[str]) -> str:
-    given = [text for flag, text in pairwise(words) if re.fullmatch(r"-[aqs]*m", flag)]
+def _message(command: str, steps: list[Step], place: int) -> str:
+    """Empty unless the step is a commit."""
+    words = steps[place].words
+    if words[:2] != ["git", "commit"]:
+        return ""
+    given = [text for flag, text in pairwise(words) if re.fullmatch(r"-[a-z]*m|--message", flag)]
+    given += [word[10:] for word in words if word.startswith("--message=")]
     if not given or "$(" in given[0]:
-        found = HEREDOC.search(command, max(0, command.find("commit")))
-        given = [found[4]] if found else []
+        # A here-document follows its commit, unless it was written to a file first.
+        bare = HEREDOC.sub(lambda document: " " * len(document[0]), command)
+        starts = [found.start() for found in _COMMIT.finditer(bare)]
+        earlier = sum(step.words[:2] == ["git", "commit"] for step in steps[:place])
+        start, end = [*starts[earlier:], len(command), len(command)][:2]
+        documents = list(HEREDOC.finditer(command, 0, end))
+        own = [found for found in documents if found.start() > start]
+        from_a_file = any(word in ("-F", "--file") or word[:7] == "--file=" for word in words)
+        given = [found[4] for found in own[:1] or documents[-1:] * from_a_file]
     return _TRAILER.sub("", "\n\n".join(given)).strip()
 
 

@@ -1,0 +1,165 @@
+"""A turn's passages: told apart, cleared of layout, cut to fit a prompt, and cut up as evidence.
+
+All of it works on redacted text, and by form alone, so it holds for any language.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+
+from memwiki.sources.observation import Passage
+from memwiki.text.prose import counted, sentences, shorten, without_middle
+from memwiki.wiki.body import without_bullet
+from memwiki.wiki.sessions import AGENT, COMMIT, PASTED, PERSON, PLAN, PROGRAM, SKILL, TOOL
+
+_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)", re.S | re.M)
+_MARKED_PASTE = re.compile(
+    rf"{_FENCED.pattern}|<(paste\w*)[^<>]*>.*?</\4[^<>]*>|(?:^>.*?$\n?)+", re.S | re.M
+)
+_NO_CODE = ("sh", "bash", "zsh", "shell", "console", "powershell", "text", "md", "markdown")
+_LAYOUT = re.compile(r"(?m)^[ \t|:=*_─━—-]*$|^[ \t]*(?:#+ |> ?)|\*\*(?=\w|`)|(?<=[^\s/*])\*\*")
+_LOCAL_LINK = re.compile(r"\[([^\[\]]+)\]\((?!http)[^()]*\)")
+_WRAPPED = re.compile(r"(?<=\S)\n[ \t]*(?![-*+•] |\d+[.)] )(?=\S)")
+_WORD = re.compile(r"[(\"'“¿¡*]*[^\W\d_]+(?:['’-][^\W\d_]+)*[^\w/=(]*")
+_DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) \*\*)")
+_LONGEST_TYPED, _LOG_LINES = 1500, 3
+"""In a longer message, a part that is laid out as a document was most likely pasted."""
+_LEAST_KEPT, _EXCERPT = 240, 360
+
+
+def arranged(passages: Iterable[Passage]) -> Iterator[Passage]:
+    """A person's words stay as they were typed, with what they pasted set apart."""
+    for speaker, text in passages:
+        if speaker == PERSON:
+            parts = list(_typed_and_pasted(text))
+        elif speaker == SKILL:  # it tells an agent what to do, and nothing of what happened
+            parts = [Passage(SKILL, without_middle(_tight(text), _LEAST_KEPT))]
+        elif speaker == COMMIT:
+            subject, _, body = text.partition("\n")
+            parts = [Passage(COMMIT, _tight(f"{subject}\n{_WRAPPED.sub(' ', body)}"))]
+        else:
+            parts = [Passage(speaker, _prose(text) if speaker in (AGENT, PLAN) else _tight(text))]
+        yield from (part for part in parts if part.text)
+
+
+def _tight(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+def _prose(markdown: str) -> str:
+    """Code stays out. A block that is marked as commands or as text is no code."""
+    text = _FENCED.sub(lambda block: block[3] if block[2] in _NO_CODE else "[code]", markdown)
+    return _tight(_LAYOUT.sub("", _LOCAL_LINK.sub(r"\1", text)))
+
+
+def _typed_and_pasted(text: str) -> Iterator[Passage]:
+    lines = text.split("\n")
+    pasted = set[int]()
+    for found in _MARKED_PASTE.finditer(text):
+        first = text.count("\n", 0, found.start())
+        pasted.update(range(first, first + found[0].rstrip("\n").count("\n") + 1))
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    for is_output, group in groupby(filled, lambda number: _is_output(lines[number])):
+        if is_output and len(run := list(group)) >= _LOG_LINES:
+            pasted.update(run)
+    if commands := [number for number in filled if lines[number].startswith(("$ ", "❯ "))]:
+        outputs = (n for n in filled if _is_output(lines[n]) or lines[n].startswith("  "))
+        pasted.update(range(commands[0], max(commands[-1], *outputs, 0) + 1))
+    if len(text) > _LONGEST_TYPED:
+        pasted.update(number for number in filled if _DOCUMENT.match(lines[number]))
+        # What lies between two pasted parts of a long message belongs to them.
+        pasted.update(range(min(pasted), _end_of_paste(lines, max(pasted))) if pasted else ())
+    for is_pasted, group in groupby(filled, pasted.__contains__):
+        run = list(group)
+        part = "\n".join(lines[run[0] : run[-1] + 1])
+        yield Passage(PASTED, _tight(part)) if is_pasted else Passage(PERSON, part.strip())
+
+
+def _is_output(line: str) -> bool:
+    """Of a program: it has more paths, numbers and signs than words."""
+    pieces = without_bullet(line[:300]).split()
+    if sum(not piece.isascii() and piece[0].isalpha() for piece in pieces) * 2 >= len(pieces):
+        return False  # in a script without spaces, one piece is a whole clause
+    return sum(bool(_WORD.fullmatch(piece)) for piece in pieces) * 2 < len(pieces) + 1
+
+
+def _end_of_paste(lines: list[str], last: int) -> int:
+    """A document runs on past its last heading, but a closing paragraph is the person's own."""
+    if not lines[last].startswith("#") and not _DOCUMENT.match(lines[last]):
+        return last + 1
+    breaks = [n for n in range(last + 2, len(lines)) if not lines[n].strip()]
+    closing = lines[breaks[-1] + 1 :] if breaks else []
+    is_own = closing and all(line == without_bullet(line) for line in closing)
+    return breaks[-1] if is_own else len(lines)
+
+
+def fitted(passages: Sequence[Passage], room: int) -> list[Passage]:
+    """Within about so many characters. What a person typed is the last to lose its middle."""
+    kept = _levelled(list(passages), room, lambda p: p.speaker in (PASTED, PLAN))
+    kept = _without_asides(kept, room)
+    kept = _levelled(kept, room, lambda p: p.speaker in (AGENT, PROGRAM, TOOL))
+    kept = _levelled(kept, room, lambda p: p.speaker != PERSON)
+    return _levelled(kept, room, lambda _: True)
+
+
+def _size(passages: Iterable[Passage]) -> int:
+    return sum(len(speaker) + len(text) + 3 for speaker, text in passages)
+
+
+def _levelled(
+    passages: list[Passage], room: int, may_cut: Callable[[Passage], bool]
+) -> list[Passage]:
+    """The longest are cut to one length, as far as it takes."""
+    if (excess := _size(passages) - room) <= 0:
+        return passages
+    lengths = sorted((len(p.text) for p in passages if may_cut(p)), reverse=True)
+    levels = ((sum(lengths[:n]) - excess) // n for n in range(1, len(lengths) + 1))
+    level = max([_LEAST_KEPT, *levels])
+    return [p._replace(text=without_middle(p.text, level)) if may_cut(p) else p for p in passages]
+
+
+def _without_asides(passages: list[Passage], room: int) -> list[Passage]:
+    """Between two tool calls, an agent mostly announces the next. The shortest remarks go first."""
+    excess, gone = _size(passages) - room, set[int]()
+    asides = [
+        number
+        for number, passage in enumerate(passages[:-1])
+        if passage.speaker == AGENT and passages[number + 1].speaker != PERSON
+        if len(passage.text) < _LEAST_KEPT
+    ]
+    for number in sorted(asides, key=lambda number: len(passages[number].text)):
+        if excess > 0:
+            gone.add(number)
+            excess -= _size([passages[number]])
+    mark = Passage(AGENT, f"[… {counted(len(gone), 'short remark')} left out of this turn …]")
+    first = min(gone, default=None)
+    return [
+        mark if n == first else p for n, p in enumerate(passages) if n == first or n not in gone
+    ]
+
+
+def excerpts(passages: Iterable[Passage]) -> Iterator[Passage]:
+    """Pieces short enough to quote: a paragraph or some of its sentences, an item, a row."""
+    for speaker, text in passages:
+        columns: list[str] = []
+        for line in text.splitlines():
+            if line.startswith("|") and line.endswith("|"):
+                cells = [cell.strip() for cell in line[1:-1].split("|")]
+                pairs = (
+                    f"{name}: {cell}".lstrip(": ")
+                    for name, cell in zip(columns, cells, strict=False)
+                )
+                line, columns = "; ".join(pairs), columns or cells
+            else:
+                columns = []
+            yield from (Passage(speaker, piece) for piece in _pieces(without_bullet(line).strip()))
+
+
+def _pieces(line: str) -> Iterator[str]:
+    piece = ""
+    for sentence in sentences(line):
+        if piece and len(piece) + len(sentence) > _EXCERPT:
+            yield shorten(piece, 2 * _EXCERPT)
+            piece = ""
+        piece = f"{piece} {sentence}".lstrip()
+    yield from [shorten(piece, 2 * _EXCERPT)] if piece else []
