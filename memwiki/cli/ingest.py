@@ -7,15 +7,18 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from memwiki import limits
 from memwiki.cli import ingest_report
 from memwiki.cli.options import Folder, Global, Json, Model, Provider, Verbose
-from memwiki.cli.output import notify
+from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import parse_count, parse_since, start_folder, workspace_of
-from memwiki.errors import UsageError
+from memwiki.errors import MemwikiError, UsageError
 from memwiki.ingest.options import Options
 from memwiki.ingest.report import Progress
 from memwiki.ingest.run import ingest
+from memwiki.store.files import read_limited
 from memwiki.text.dates import now_ms
+from memwiki.text.encoding import text_in
 
 
 def run(
@@ -50,6 +53,13 @@ def run(
         bool,
         Option("--redo", help="Also take what was undone, and have a model redo offline filing."),
     ] = False,
+    prompt: Annotated[
+        bool, Option("--prompt", help="Print the next batch's prompt, for any model to answer.")
+    ] = False,
+    reply: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Apply an answer to the last --prompt; - is stdin."),
+    ] = None,
     verbose: Verbose = False,
     as_json: Json = False,
     folder: Folder = None,
@@ -58,6 +68,8 @@ def run(
     """Turn new observations into pages, and commit them."""
     if project and all_projects:
         raise UsageError("Pass --project or --all-projects, not both.")
+    if dry_run + prompt + (reply is not None) > 1 or (review and reply == "-"):
+        raise UsageError("Pass one of --dry-run, --prompt and --reply; and with --review, a file.")
     options = Options(
         source=start_folder(folder) / source.expanduser() if source else None,
         project=project,
@@ -69,8 +81,17 @@ def run(
         commit=not no_commit,
         redo=redo,
         review=_ask if review else None,
+        is_asked=prompt or reply is not None,
+        reply=None if reply is None else _read(reply, folder),
     )
     workspace = workspace_of(folder, use_global)
+    if options.is_asked:
+        from memwiki.ingest import replies
+
+        if prompt:
+            text = replies.next_prompt(workspace, options, notify)
+            return say_json({"prompt": text}) if as_json else say(text)
+        options = replies.as_asked(workspace, options)
     if dry_run:
         from memwiki.ingest.preview import preview
 
@@ -81,6 +102,15 @@ def run(
             report = ingest(workspace, options, notify, progress)
     ingest_report.show(report, dry_run=dry_run, verbose=verbose, as_json=as_json)
     raise Exit(130 if report.interrupted else int(report.failed))
+
+
+def _read(name: str, folder: Path | None) -> str:
+    if name == "-":
+        return text_in(sys.stdin.buffer.read(limits.REPLY_BYTES))
+    data = read_limited(start_folder(folder) / Path(name).expanduser(), limits.REPLY_BYTES)
+    if data is None:
+        raise MemwikiError(f"--reply: no such file: {name}")
+    return text_in(data)
 
 
 def _ask(path: str, diff: str) -> bool:

@@ -56,7 +56,7 @@ def _show_result(report: Report, most: int | None) -> None:
         _show_sessions(report, most)
     _show_pages("Created", report.created, most)
     _show_pages("Updated", report.updated, most)
-    if report.refusals or (report.calls and report.ingested):
+    if report.refusals or (report.editor != "offline" and report.ingested):
         say(
             f"Refused {counted(len(report.refusals), 'operation')}{':' if report.refusals else '.'}"
         )
@@ -65,7 +65,7 @@ def _show_result(report: Report, most: int | None) -> None:
         cost = f", ${report.cost:.4f}" if report.cost else ""
         tokens = f"{report.prompt_tokens:,} tokens in, {report.completion_tokens:,} out"
         say(f"Model: {counted(report.calls, 'call')}, {tokens}{cost}.")
-    elif report.ingested:
+    elif report.ingested and report.editor == "offline":
         say("Editor: offline, with no model calls and no tokens.")
     if report.commits:
         earlier = f", the last of {len(report.commits)} commits" if report.commits[1:] else ""

@@ -38,9 +38,15 @@ def drift_in(workspace: Workspace) -> Drift:
 
 
 def chunk_drift(index: Index) -> Callable[[ChunkRow], str]:
-    """What a person wrote or reworded is theirs to judge; lint tells them."""
+    """What a person wrote, reworded or asked for is theirs to judge; lint tells them."""
     drift = drift_in(index.workspace)
-    return lambda c: "" if c.is_human else drift(c.text, evidence.files_of(index, c.claim, c.entry))
+
+    def of_chunk(chunk: ChunkRow) -> str:
+        if chunk.is_human or chunk.meaning == "rules":
+            return ""
+        return drift(chunk.text, evidence.files_of(index, chunk.claim, chunk.entry))
+
+    return of_chunk
 
 
 class _WorkingTree:

@@ -1,28 +1,31 @@
-"""What needs a model: leads, duplicates in other words, and procedures. Code checks each answer."""
+"""What needs a model: leads, repeats, contradictions, subjects and procedures. Code checks each."""
 
 import re
 
 from pydantic import BaseModel, ValidationError
 
+from memwiki.consolidate.long_pages import split_off
 from memwiki.consolidate.pruning import merge_claims
 from memwiki.consolidate.skills import make_skill
 from memwiki.consolidate.tidying import Tidying
 from memwiki.editors.answer import first_object, portable_schema
-from memwiki.index import statements
+from memwiki.index import evidence, statements
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.llm.models import Models
 from memwiki.llm.provider import NotJsonError, Request
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.settings import load_instructions
 from memwiki.text.grounding import Evidence
-from memwiki.text.likeness import is_covered
+from memwiki.text.likeness import is_covered, may_supersede
+from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import TO_A_MODEL
-from memwiki.wiki.claim_edits import opening, replace_lead
+from memwiki.wiki.claim_edits import drop_outdated_lead, opening, replace_lead, strike
 from memwiki.wiki.claims import digest, sealed_form
 from memwiki.wiki.inert import inert
+from memwiki.wiki.page import Page
 
-FEWEST_CLAIMS = 4
+_FEWEST_CLAIMS, _LONG_PAGE = 4, 30
 
 
 class _Procedure(BaseModel):
@@ -30,15 +33,27 @@ class _Procedure(BaseModel):
     steps: list[str]
 
 
+class _Subject(BaseModel):
+    title: str
+    claims: list[str]
+
+
 class _Advice(BaseModel):
     lead: str | None = ""
     duplicates: list[list[str]] = []
     procedures: list[_Procedure] = []
+    contradictions: list[list[str]] = []
+    subjects: list[_Subject] = []
 
 
 def claims_to_show(tidying: Tidying, page: PageRow) -> list[ChunkRow]:
     chunks = statements.current_on(tidying.index, page.id)
     return [c for c in chunks if c.claim and not c.is_human and c.meaning != "lead"]
+
+
+def is_worth_asking(chunks: list[ChunkRow]) -> bool:
+    """Two claims of different days may contradict each other."""
+    return len(chunks) >= _FEWEST_CLAIMS or len({chunk.date for chunk in chunks}) > 1
 
 
 def fingerprint(chunks: list[ChunkRow]) -> str:
@@ -47,11 +62,14 @@ def fingerprint(chunks: list[ChunkRow]) -> str:
 
 def advise_on(tidying: Tidying, row: PageRow, models: Models, redactor: Redactor) -> None:
     instructions = load_instructions(tidying.index.workspace, "consolidate.md")
-    room = min(6000, models.window() // 2) - estimate_tokens(instructions)
+    room = models.window() // 2 - estimate_tokens(instructions)
     shown: dict[str, ChunkRow] = {}
     lines = [f"# {row.title}", f"Lead: {row.lead or '(none)'}"]
     for number, chunk in enumerate(claims_to_show(tidying, row), 1):
-        if (room := room - estimate_tokens(line := f"[c{number}] {chunk.text}\n")) >= 0:
+        line = (
+            f"[c{number}] {chunk.text} ({', '.join(filter(None, [chunk.date, chunk.heading]))})\n"
+        )
+        if (room := room - estimate_tokens(line)) >= 0:
             shown[f"c{number}"] = chunk
             lines.append(line.rstrip())
     request = Request(instructions, redactor.text("\n".join(lines)), portable_schema(_Advice))
@@ -69,10 +87,41 @@ def advise_on(tidying: Tidying, row: PageRow, models: Models, redactor: Redactor
                 if short in shown
             ]
             make_skill(tidying, redactor.text(procedure.title), steps)
+    for group in advice.contradictions:
+        _settle(
+            tidying, tidying.page(row.path), [shown[short] for short in group if short in shown]
+        )
     for group in advice.duplicates:
         chunks = [shown[short] for short in group if short in shown]
         alike = [c.claim for c in chunks if c is chunks[0] or is_covered(c.text, chunks[0].text)]
         merge_claims(tidying, tidying.page(row.path), alike)
+    for subject in advice.subjects if len(shown) > _LONG_PAGE and row.type != "decision" else ():
+        title = shorten(" ".join(redactor.text(subject.title).split()), 100)
+        if title and known.mentions(title) and _is_grounded(title.lower(), known):
+            claims = {shown[short].claim for short in subject.claims if short in shown}
+            split_off(tidying, row.path, title, claims)
+
+
+def _settle(tidying: Tidying, page: Page, chunks: list[ChunkRow]) -> None:
+    """The model says which claims cannot all hold. Their evidence's dates say which does."""
+    times = {chunk: evidence.evidence_time(tidying.index, chunk.claim) or 0 for chunk in chunks}
+    for chunk in times:
+        block, newest = page.find(chunk.claim), max(times, key=times.__getitem__)
+        if not (block and (claim := block.machine_claim)) or block.is_superseded:
+            continue
+        ends_a_rule = chunk.meaning == "rules" and newest.meaning != "rules"
+        if (
+            times[chunk] < times[newest]
+            and not ends_a_rule
+            and may_supersede(chunk.text, newest.text, True)
+        ):
+            strike(page, block, claim)
+            page.remove_heading_if_empty(block.section)
+            drop_outdated_lead(page, claim, ())
+            tidying.revise(tidying.keys([newest.claim])[-1]).superseded[claim.id] = newest.claim
+            tidying.done.append(
+                f"{page.path}: a later claim supersedes “{shorten(chunk.text, 70)}”"
+            )
 
 
 def _is_grounded(text: str, known: Evidence) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.index import evidence, lookup, statements
+from memwiki.index.schema import PageRow
 from memwiki.index.use import Use
 from memwiki.text.dates import DAY_MS, now_ms
 from memwiki.text.likeness import exact_words
 from memwiki.text.prose import counted, shorten
-from memwiki.wiki.body import STEPS, is_under
+from memwiki.wiki.body import RULES, STEPS, is_under
 from memwiki.wiki.claim_edits import cite_also
 from memwiki.wiki.claims import plain
 from memwiki.wiki.page import Page
@@ -28,10 +29,17 @@ def archive_faded(tidying: Tidying) -> None:
             and row.status != "archived"
             and row.updated < behind
             and use.confidence(row) < _FADED
+            and not _still_warns(tidying, row)
         ):
             page = tidying.page(row.path)
             page.head = page.head.with_value("status", "archived")
             tidying.done.append(f"{row.path}: archived, with no new evidence or use for long")
+
+
+def _still_warns(tidying: Tidying, page: PageRow) -> bool:
+    """A rule or a trap matters most once everyone has forgotten it."""
+    chunks = statements.current_on(tidying.index, page.id)
+    return any(c.meaning in ("rules", "gotchas") and not tidying.drift(c) for c in chunks)
 
 
 def drop_old_facts(tidying: Tidying, days: int) -> None:
@@ -71,10 +79,20 @@ def merge_claims(tidying: Tidying, page: Page, ids: Sequence[str]) -> None:
     """The first stays, with the evidence of all."""
     standing = {c.id: (b, c) for b, c in standing_claims(page) if not is_under(b.section, STEPS)}
     found = [standing[claim_id] for claim_id in dict.fromkeys(ids) if claim_id in standing]
+    # A rule's evidence is a person's words alone.
+    found = [
+        f for f in found if is_under(f[0].section, RULES) == is_under(found[0][0].section, RULES)
+    ]
     for block, claim in found[1:]:
         first, kept = found[0][0], found[0][0].claim or claim
         cite_also(page, first, claim.citations)
         page.remove_with_headings(block)
         for key in tidying.keys([claim.id]):
-            tidying.revise(key).confirmed.append(kept.id)
+            entry = tidying.revise(key)
+            entry.confirmed.append(kept.id)
+            if quoted := evidence.quoted_by(tidying.index, claim.id, key):
+                entry.quoted[kept.id] = " ".join(quoted)
+            if is_under(block.section, RULES):  # or it would pass for one that a person deleted
+                entry.removed.append(claim.id)
+                entry.rules.append(kept.id)
         tidying.done.append(f"{page.path}: merged a repeat of “{shorten(plain(kept.text), 70)}”")

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
-from memwiki.consolidate import by_model, overview, pruning, skills
+from memwiki.consolidate import by_model, long_pages, overview, pruning, skills
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.edit.changeset import diff_of
 from memwiki.edit.publish import add_listings, publish
@@ -90,9 +90,11 @@ class _Run:
         tidying, done = self._tidying, self.result.done
         wiki = WikiMap(self.changeset, self._notify)
         self._delete_emptied_pages(wiki)
+        long_pages.fold_parts(tidying, wiki)
         self.result.proposals = list(_merges_to_propose(wiki))
         self._step(pruning.merge_plain_duplicates)
         advised = self._ask_the_model(with_model)
+        self._step(long_pages.split_by_file)
         self._step(skills.archive_outdated)
         self._step(skills.promote_plain_procedures)
         self._step(pruning.archive_faded)
@@ -138,7 +140,7 @@ class _Run:
             row
             for row in lookup.knowledge_pages(self._index)
             if row.status != "archived" and row.type != "skill"
-            if len(chunks := by_model.claims_to_show(self._tidying, row)) >= by_model.FEWEST_CLAIMS
+            if by_model.is_worth_asking(chunks := by_model.claims_to_show(self._tidying, row))
             if self.seen.text(row.path) != by_model.fingerprint(chunks)
         ]
         advised = []

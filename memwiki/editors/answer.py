@@ -3,22 +3,33 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, Literal, get_args
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 from memwiki.llm.provider import BatchError, NotJsonError
+from memwiki.store.files import without_extras
 from memwiki.wiki.body import OPEN
 
 _THINKING = re.compile(r"^.*</(?:think|thinking|reasoning)>", re.DOTALL | re.IGNORECASE)
 _MOST_ITEMS = 300
 
 
-def _as_list(value: object) -> object:
-    return (
-        [str(item) for item in value] if isinstance(value, list) else [str(value)] if value else []
-    )
+def _as_list(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [str(item) for item in items if item not in (None, "")]
+
+
+def _as_ids(value: object) -> list[str]:
+    return re.findall(r"[A-Za-z]?\d+|[A-Za-z]+", " ".join(_as_list(value)))
+
+
+def _as_text(value: object) -> object:
+    """A list of one, or a number, will do."""
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value or ""
+    return str(value) if isinstance(value, int | float) else value
 
 
 def _one_of(*choices: str) -> BeforeValidator:
@@ -26,11 +37,13 @@ def _one_of(*choices: str) -> BeforeValidator:
     return BeforeValidator(lambda v: str(v).lower() if str(v).lower() in choices else choices[0])
 
 
-_Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+_Text = Annotated[str, BeforeValidator(_as_text)]
+_Ids = Annotated[list[str], BeforeValidator(_as_ids)]
 _Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 _Type = Literal["entity", "decision", "topic", "skill"]
+_Op = Literal["add", "confirm", "supersede", "retire"]
 _Kind = Literal["unknown", "repo", "service", "api", "tool", "person"]
 _Status = Literal["", "proposed", "accepted", "superseded"]
 
@@ -46,7 +59,7 @@ class _Identifier(BaseModel):
 
 
 class _Page(BaseModel):
-    evidence: _Texts
+    evidence: _Ids
     title: str
     type: Annotated[_Type, _one_of(*get_args(_Type))] = "entity"
     kind: Annotated[_Kind, _one_of(*get_args(_Kind))] = "unknown"
@@ -59,16 +72,17 @@ class _Page(BaseModel):
 
 
 class _Claim(BaseModel):
-    evidence: _Texts
-    op: Literal["add", "confirm", "supersede", "retire"]
+    evidence: _Ids
+    op: Annotated[_Op, BeforeValidator(lambda value: str(value).strip().lower())]
     claim: _Text = ""
     page: _Text = ""
     heading: _Text = ""
     text: _Text = ""
+    quote: _Text = ""
 
 
 class _Session(BaseModel):
-    session: str
+    session: _Text
     title: _Text = ""
     outcome: _Text = ""
     goals: _Texts = []
@@ -82,6 +96,14 @@ class Answer(BaseModel):
     pages: list[_Page] = []
     claims: list[_Claim] = []
     sessions: list[_Session] = []
+
+
+class Reply(NamedTuple):
+    answer: Answer
+    dropped: list[str]
+    """What could not be read, each with the reason."""
+    prompt: str
+    """The id of the prompt that it says it answers, if it says."""
 
 
 def portable_schema(model: type[BaseModel] = Answer) -> dict[str, Any]:
@@ -102,21 +124,37 @@ def portable_schema(model: type[BaseModel] = Answer) -> dict[str, Any]:
     return strict(schema)
 
 
-def parse_answer(text: str) -> Answer:
+def parse_reply(text: str) -> Reply:
+    """A flaw in one item loses that item alone."""
     if not text.strip():
         raise BatchError("the reply was empty")
     found = first_object(text, Answer)
     if found is None:
         raise NotJsonError
-    try:
-        answer = Answer.model_validate(found)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise BatchError(f"the reply does not fit the schema at {place}: {first['msg']}") from None
-    if len(answer.pages) + len(answer.claims) + len(answer.sessions) > _MOST_ITEMS:
-        raise BatchError(f"the reply has over {_MOST_ITEMS} operations")
-    return answer
+    answer, flaws, dropped, room = Answer(), [], [], _MOST_ITEMS
+    for name in Answer.model_fields:
+        items = given if isinstance(given := found.get(name) or [], list) else [given]
+        for number, item in enumerate(items[:room]):
+            try:
+                getattr(answer, name).extend(getattr(Answer.model_validate({name: [item]}), name))
+            except ValidationError as error:
+                first = error.errors()[0]
+                place = ".".join(map(str, [name, number, *first["loc"][2:]]))
+                flaws.append(f"the reply does not fit the schema at {place}: {first['msg']}")
+                dropped.append(f"{flaws[-1]}: {_about(item)}")
+        if items[room:]:
+            dropped.append(
+                f"{len(items) - room} items of `{name}` are past the limit of {_MOST_ITEMS}"
+            )
+        room = max(0, room - len(getattr(answer, name)))
+    if flaws and room == _MOST_ITEMS:  # nothing of it can be used, so it is worth asking again
+        raise BatchError(flaws[0])
+    return Reply(answer, dropped, str(found.get("prompt") or ""))
+
+
+def _about(item: object) -> str:
+    fields = item if isinstance(item, dict) else {}
+    return str(fields.get("text") or fields.get("title") or item)[:5000]
 
 
 def first_object(text: str, model: type[BaseModel]) -> dict[str, Any] | None:
@@ -132,7 +170,7 @@ def _first_object(text: str, model: type[BaseModel], only_at_start: bool) -> dic
         if attempt == 5 or (only_at_start and text[: opening.start()].strip()):
             break
         try:
-            found = dict(decoder.raw_decode(text, opening.start())[0])
+            found = dict(decoder.raw_decode(without_extras(text[opening.start() :]))[0])
         except (ValueError, RecursionError):
             continue
         if found.keys() & model.model_fields.keys():
@@ -145,9 +183,9 @@ def operations_of(
 ) -> Iterator[Operation]:
     """`ids` maps short ids to keys and claim ids. An unknown one is refused later."""
 
-    def real(short: str) -> str:
-        short = short.strip("[] ").lower()
-        return ids.get(f"o{short}" if short.isdigit() else short, "")
+    def real(short: str, letter: str = "o") -> str:
+        short = short.strip("[]# ").lower()
+        return ids.get(f"{letter}{short}" if short.isdigit() else short, "")
 
     def texts(items: list[str]) -> tuple[str, ...]:
         return tuple(filter(None, map(clean, items)))
@@ -166,21 +204,28 @@ def operations_of(
             prerequisites=tuple(name.strip("[]") for name in texts(page.prerequisites)),
         )
     for claim in answer.claims:
-        evidence, named = tuple(map(real, claim.evidence)), real(claim.claim)
+        evidence, named = tuple(map(real, claim.evidence)), real(claim.claim, "c")
+        quote = clean(claim.quote)
         if claim.op in ("confirm", "retire"):
-            yield (Confirm if claim.op == "confirm" else Retire)(evidence=evidence, claim=named)
+            kind = Confirm if claim.op == "confirm" else Retire
+            yield kind(evidence=evidence, claim=named, quote=quote)
             continue
-        title, text = clean(claim.page).strip("[]"), clean(claim.text)
-        section = (clean(claim.heading),)
-        if claim.op == "supersede" and named:
-            yield Supersede(evidence=evidence, page=title, section=section, text=text, claim=named)
-        else:
-            yield Add(evidence=evidence, page=title, section=section, text=text, after=named)
+        title, text, section = (
+            clean(claim.page).strip("[]"),
+            clean(claim.text),
+            texts([claim.heading]),
+        )
+        add = Add(evidence=evidence, page=title, section=section, text=text, quote=quote)
+        yield (
+            Supersede(**vars(add), claim=named)
+            if claim.op == "supersede" and named
+            else replace(add, after=named)
+        )
     for session in answer.sessions:
         lists = {"Goals": session.goals, "Decisions": session.decisions, "Tests": session.tests}
         lists |= {"Errors": session.errors, OPEN: session.open}
         yield Summarize(
-            evidence=(real(session.session),),
+            evidence=(real(session.session, "s"),),
             title=clean(session.title),
             outcome=clean(session.outcome),
             sections={heading: texts(items) for heading, items in lists.items()},

@@ -17,13 +17,15 @@ from memwiki.editors.editor import (
 from memwiki.errors import Notify
 from memwiki.sources.observation import Observation
 from memwiki.text.grounding import Evidence
-from memwiki.text.likeness import same_subject
+from memwiki.text.likeness import may_supersede
 from memwiki.text.prose import shorten
 from memwiki.text.words import TO_A_MODEL, fold
+from memwiki.wiki.body import RULES, is_under
 from memwiki.wiki.chunks import page_of_handle
 
 _LONGEST_TITLE = 150
 _LONGEST_CLAIM = 1500
+_MOST_CITED_ANEW = 3
 
 
 class RefusedError(Exception):
@@ -39,7 +41,8 @@ def refusal(error: RefusedError, operation: Operation) -> str:
 class Check:
     def __init__(self, batch: Mapping[str, Observation], edit: Edit, refuse: Notify) -> None:
         self._batch, self._shown, self._refuse = batch, edit.shown, refuse
-        self._titles = list(edit.titles)
+        self._titles, self._pages = list(edit.titles), edit.pages
+        self._own = {key: Evidence(_texts(observation)) for key, observation in batch.items()}
 
     def passed(self, operations: Sequence[Operation]) -> list[Operation]:
         """The operations that stand, each less any part that was refused."""
@@ -67,19 +70,25 @@ class Check:
         cited = [observation for observation in cited if not observation.is_recall]
         if not cited:
             raise RefusedError("its evidence only repeats recalled memory")
-        operation = replace(operation, evidence=tuple(observation.key for observation in cited))
         named = ""
         if isinstance(operation, Confirm | Retire | Supersede):
             if operation.claim not in self._shown:
                 raise RefusedError("it names a claim that the editor was not shown")
             named = self._shown[operation.claim]
+        text = getattr(operation, "text", "") or getattr(operation, "lead", "")
+        cited = self._with_its_names(text, cited, named)
+        operation = replace(operation, evidence=tuple(observation.key for observation in cited))
         evidence = self._evidence(cited, named)
-        if (
-            isinstance(operation, Supersede)
-            and page_of_handle(operation.claim)
-            and not same_subject(named, operation.text)
+        if isinstance(operation, Supersede):
+            title = self._pages.get(operation.claim, "")
+            operation = replace(operation, page=operation.page or title)
+            is_related = may_supersede(named, text, fold(operation.page) == fold(title))
+            if page_of_handle(operation.claim) and not is_related:
+                operation = replace(operation, claim="")
+        elif (
+            isinstance(operation, Add) and not operation.page and is_under(operation.section, RULES)
         ):
-            operation = replace(operation, claim="")
+            operation = replace(operation, page=cited[0].home_project)
         if isinstance(operation, Describe):
             self._check_title(operation.page, evidence)
             return self._description(operation, evidence)
@@ -87,6 +96,26 @@ class Check:
             self._check_title(operation.page, evidence)
             _check_text(operation.text, evidence)
         return operation
+
+    def _with_its_names(self, text: str, cited: list[Observation], named: str) -> list[Observation]:
+        """Where a name stands in another observation of the batch, that one is cited too."""
+        order = list(self._batch)
+        others = sorted(
+            (o for o in self._batch.values() if not o.is_recall and o not in cited),
+            key=lambda o: (
+                o.session != cited[0].session,
+                abs(order.index(o.key) - order.index(cited[0].key)),
+            ),
+        )
+        for _ in range(_MOST_CITED_ANEW):
+            name = self._evidence(cited, named).unsupported(text)
+            having = (o for o in others if name and not self._own[o.key].unsupported(f"`{name}`"))
+            # Any number stands somewhere in a batch, so only its own session's count.
+            found = next(
+                (o for o in having if o.session == cited[0].session or not name.isdecimal()), None
+            )
+            cited = [*cited, found] if found and found not in cited else cited
+        return cited
 
     def _evidence(self, cited: list[Observation], named: str = "") -> Evidence:
         return Evidence([named, *self._titles, *(text for o in cited for text in _texts(o))])
@@ -108,13 +137,18 @@ class Check:
 
     def _description(self, op: Describe, evidence: Evidence) -> Describe:
         def is_name(name: str) -> bool:
-            return 0 < len(name) <= _LONGEST_TITLE and not evidence.unsupported(f"`{name}`")
+            if 0 < len(name) <= _LONGEST_TITLE and not evidence.unsupported(f"`{name}`"):
+                return True
+            self._refuse(f"the name “{shorten(name, 60)}” is not in its evidence: {op.page}")
+            return False
 
         return replace(
             op,
             lead=self._grounded(op.lead, evidence),
             aliases=tuple(filter(is_name, op.aliases[:8])),
-            identifiers={n: v for n, v in list(op.identifiers.items())[:8] if n and is_name(v)},
+            identifiers={
+                n: v for n, v in list(op.identifiers.items())[:8] if n and v and is_name(v)
+            },
         )
 
     def _summary(self, op: Summarize, evidence: Evidence) -> Summarize:
@@ -130,7 +164,7 @@ class Check:
 
 
 def _texts(observation: Observation) -> tuple[str, ...]:
-    return (*observation.texts, observation.project)
+    return (*observation.texts, observation.project, observation.home_project)
 
 
 def _check_text(text: str, evidence: Evidence) -> None:

@@ -11,6 +11,8 @@ from memwiki.sources.observation import Observation
 class Operation:
     evidence: tuple[str, ...]
     """Keys of observations in the batch."""
+    quote: str = ""
+    """Words of a turn that it rests on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,8 @@ class Add(Operation):
     section: tuple[str, ...]
     text: str
     after: str = ""
+    earlier: tuple[str, ...] = ()
+    """For a rule: the ids of passages on session pages in which it was said before."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +48,7 @@ class Confirm(Operation):
 
 @dataclass(frozen=True, kw_only=True)
 class Supersede(Add):
-    """Add a claim in place of another. Where their subjects differ, it is only an add."""
+    """Add a claim in place of another. Across pages, only if they have one subject."""
 
     claim: str
 
@@ -72,8 +76,12 @@ class Edit(NamedTuple):
     """The text of the claims that the editor saw, by id. It may name no others."""
     titles: Sequence[str] = ()
     """Pages that the editor saw; their names need no further evidence."""
+    pages: Mapping[str, str] = {}
+    """The title of each shown claim's page."""
     is_verbatim: bool = False
     """The text is copied from the evidence, so there is nothing to check it against."""
+    dropped: Sequence[str] = ()
+    """What of a model's reply could not be read, each with the reason."""
 
 
 class Editor(Protocol):

@@ -1,11 +1,9 @@
-"""Tell reports of progress from knowledge, without a model."""
+"""Tell claude-mem's reports of progress from its knowledge, without a model."""
 
 import re
 
 from memwiki.sources.observation import SUMMARY, Observation
-from memwiki.text.prose import sentences
 from memwiki.text.words import TO_A_MODEL
-from memwiki.wiki.sessions import COMMIT
 
 # Reports are in the past tense; "Build must pass the tenant id" is a fact.
 _PROGRESS = re.compile(
@@ -30,7 +28,6 @@ _STATUS_FACT = re.compile(
 _FOUND_NOTHING = re.compile(
     r"\b(?:search|grep|glob)\b.{0,60}\b(?:no results|no matches|0 \w+)", re.I
 )
-_REASON = re.compile(r"(?i)\b(?:because|since|so that|caused?|due to|must|requires?|only)\b")
 
 
 def is_trap(observation: Observation) -> bool:
@@ -48,19 +45,12 @@ def is_noise(observation: Observation) -> bool:
         return True
     if _FOUND_NOTHING.search(observation.subtitle):
         return True
-    if observation.digest:
-        return False
     if len(lasting_facts(observation)) * 2 < len(observation.facts):
         return True
     return bool(_PROGRESS.search(observation.title)) and not is_trap(observation)
 
 
 def lasting_facts(observation: Observation) -> list[str]:
-    if observation.digest:  # a commit's message was written to last
-        bodies = (text.partition("\n")[2] for who, text in observation.passages if who == COMMIT)
-        return [
-            s for body in bodies for s in sentences(" ".join(body.split())) if _REASON.search(s)
-        ]
     if observation.facts:
         return [fact for fact in observation.facts if not _STATUS_FACT.search(fact[:500])]
     return [observation.narrative or observation.subtitle or observation.title]

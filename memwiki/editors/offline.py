@@ -1,16 +1,19 @@
-"""The offline editor: it files each whole observation, under its title, on one page.
+"""The offline editor. It needs no model, gives the same result every time, and prefers silence.
 
-It needs no model and gives the same result every time. It cannot tell that a fact has changed,
-so it never supersedes.
+claude-mem's observations are distilled already, so each is filed whole, under its title. Of a
+conversation it takes only rules, and the reasons in commit messages.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, islice
 
+from memwiki.editors.commit_reasons import reasons_in
 from memwiki.editors.editor import Add, Describe, Edit, Operation, Summarize
 from memwiki.editors.noise import is_noise, is_trap, lasting_facts
+from memwiki.editors.said_again import rule_operations
 from memwiki.editors.subjects import Subject, Subjects
 from memwiki.index import lookup
 from memwiki.index.database import Index
@@ -21,8 +24,7 @@ from memwiki.text.prose import sentences, shorten
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.body import GOTCHAS, OPEN, STEPS
 
-_BATCH_CHARS = 600_000
-_CLAIMS_A_PAGE = 150
+_BATCH_CHARS, _REASONS_A_SESSION = 600_000, 3
 _PROCEDURE = re.compile(
     r"^how to\b|\b(?:procedure|runbook|checklist|step-by-step)\b", re.IGNORECASE
 )
@@ -47,7 +49,6 @@ class OfflineEditor:
     def __init__(self, index: Index, redactor: Redactor) -> None:
         self._index, code = index, index.workspace.code
         self._tracked = [f for f in (code.tracked_files() if code else ()) if redactor.text(f) == f]
-        self._parts: dict[str, int] = {}
 
     def fitting(self, observations: Sequence[Observation]) -> int:
         sizes = accumulate(observation.size for observation in observations)
@@ -60,12 +61,14 @@ class OfflineEditor:
         operations: list[Operation] = list(map(_summary, by_session(batch)))
         subjects = Subjects(self._index, self._tracked, batch)
         filed: dict[Subject, list[Observation]] = {}
-        kept = [observation for observation in batch if not is_noise(observation)]
+        turns = [observation for observation in batch if observation.source]
+        kept = [*(o for o in batch if not o.source and not is_noise(o)), *_with_reasons(turns)]
         for observation in kept:
             if not _has_own_page(observation):
                 filed.setdefault(subjects.choose(observation), []).append(observation)
         for observation in filter(_has_own_page, kept):
             operations += _own_page(observation, subjects)
+        operations += rule_operations(self._index, turns, subjects.project().title) if turns else ()
         if kept:
             filed.setdefault(subjects.project(), [])
         for subject, observations in filed.items():
@@ -85,40 +88,38 @@ class OfflineEditor:
             page=subject.title,
             type=subject.type,
             kind=subject.kind,
-            lead=lead or (f"Notes on `{subject.place}`." if subject.place else ""),
+            lead=lead
+            or (f"Notes on `{subject.place}`." if subject.place and not kept[0].source else ""),
             identifiers={"path": subject.place} if subject.place else {},
         )
 
     def _file(
         self, subject: Subject, observations: list[Observation], subjects: Subjects
     ) -> Iterator[Operation]:
-        title, claims = self._last_part(subject.title)
         lead = _definition(subject, observations)[0]
         for observation in observations:
-            evidence = (observation.key,)
-            if claims >= _CLAIMS_A_PAGE:
-                self._parts[subject.title] += 1
-                previous, title, claims = title, self._part_title(subject.title), 0
-                lead = f"Continues [[{previous}]]."
-                yield Describe(evidence=evidence, page=title, type=subject.type, lead=lead)
-                yield Add(evidence=evidence, page=previous, section=("More",), text=f"[[{title}]]")
             facts = [fact for fact in lasting_facts(observation) if _sentence(fact) != lead]
             section = (GOTCHAS, observation.title) if is_trap(observation) else (observation.title,)
             section = ("Notes",) if observation.type == AGENT_NOTE else section
-            claims += len(facts)
+            if observation.source:
+                facts, section = (
+                    list(observation.facts),
+                    (GOTCHAS if is_trap(observation) else "Reasons",),
+                )
             for fact in _linked(facts, subject.title, subjects):
-                yield Add(evidence=evidence, page=title, section=section, text=fact)
+                yield Add(
+                    evidence=(observation.key,), page=subject.title, section=section, text=fact
+                )
 
-    def _last_part(self, title: str) -> tuple[str, int]:
-        """A full page goes on in another, so that no page grows without end."""
-        self._parts.setdefault(title, 1)
-        while lookup.page_named(self._index, f"{title}, part {self._parts[title] + 1}"):
-            self._parts[title] += 1
-        page = lookup.page_named(self._index, self._part_title(title))
-        return self._part_title(title), page.claims if page else 0
 
-    def _part_title(self, title: str) -> str:
-        return f"{title}, part {self._parts[title]}" if self._parts[title] > 1 else title
+def _with_reasons(turns: Sequence[Observation]) -> Iterator[Observation]:
+    """Those that have any, as their facts. A session gives only a few."""
+    for session in by_session(turns):
+        room = _REASONS_A_SESSION
+        for turn in session:
+            if reasons := tuple(islice(reasons_in(turn), room)):
+                room -= len(reasons)
+                yield replace(turn, facts=reasons)
 
 
 def _has_own_page(observation: Observation) -> bool:
@@ -168,7 +169,7 @@ def _definition(
     texts = [
         (text, observation)
         for observation in observations
-        if not is_trap(observation)
+        if not is_trap(observation) and not observation.source
         for text in (*observation.facts, observation.subtitle, *sentences(observation.narrative))
         if len(text) < 300
     ]

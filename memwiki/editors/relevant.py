@@ -1,4 +1,4 @@
-"""The part of the wiki that bears on a batch, within a fixed budget however large the wiki is."""
+"""The part of the wiki that bears on a batch: a bounded number of pages, however many there are."""
 
 import re
 from collections import Counter
@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 from memwiki.index import lookup, statements
 from memwiki.index.database import Index
-from memwiki.index.schema import ChunkRow, PageRow
+from memwiki.index.schema import CURRENT, FIRST_ON_SESSIONS, ChunkRow, PageRow
 from memwiki.index.search import CURRENT_CLAIMS, count_chunks, matching_chunks
 from memwiki.index.terms import query_terms
 from memwiki.sources.observation import Observation
+from memwiki.sources.passages import excerpts
 from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
 
-_PAGES_IN_FULL, _PAGES_NAMED = 4, 40
+_PAGES_IN_FULL, _PAGES_NAMED = 12, 60
 _HITS_PER_OBSERVATION = 8
-_TERMS_PER_OBSERVATION = 24
+_TERMS_PER_OBSERVATION, _TERMS_PER_TURN = 24, 80
 _MATCHES = 400
 """Ranking takes time for each match, so only the rarest words are used, up to this many."""
 _IDENTIFIER = re.compile(r"[\w./-]*\w[_/.]\w[\w./-]*|\b[a-z]+[A-Z]\w+")
@@ -38,35 +39,46 @@ class Finder:
         self._counted_at = 0
 
     def relevant(self, batch: Sequence[Observation], budget: int) -> Relevant:
+        """The rules, then the best matches, then whole pages for as long as they fit."""
+        index = self._index
         self._forget_counts()
         ranked = [self._hits(observation) for observation in batch if not observation.is_recall]
         votes: Counter[int] = Counter()
         for hits in ranked:
             for rank, chunk in enumerate(hits):
                 votes[chunk.page] += _HITS_PER_OBSERVATION - rank
-        # Each observation's best match goes in before any observation's second best.
-        wanted = [hits[n] for n in range(_HITS_PER_OBSERVATION) for hits in ranked if hits[n:]]
-        pages = lookup.pages_by_id(self._index, list(votes))
+        # A rule may be said again, or reversed, in any words.
+        wanted = (
+            _within(statements.rules(index), budget // 3) if any(o.source for o in batch) else []
+        )
+        pages = lookup.pages_by_id(index, [*votes, *(chunk.page for chunk in wanted)])
+        best = [page for page, _ in votes.most_common(_PAGES_IN_FULL)]
         # A decision's context, shown without the decision, would mislead.
-        decisions = [page.id for page in pages.values() if page.type == "decision"]
-        for page_id in decisions[:_PAGES_IN_FULL]:
-            chunks = statements.current_on(self._index, page_id)
-            wanted[:0] = [chunk for chunk in chunks if chunk.meaning == "decision"][:2]
-        for page_id, _ in votes.most_common(_PAGES_IN_FULL):
-            wanted += statements.newest_on(self._index, page_id, "open", 60)
+        for page in (page for page in best if pages[page].type == "decision"):
+            wanted += statements.with_meaning_on(index, page, "decision")[:2]
+        # Each observation's best match goes in before any observation's second best.
+        wanted += [hits[n] for n in range(_HITS_PER_OBSERVATION) for hits in ranked if hits[n:]]
+        for page in best:
+            wanted += statements.newest_on(index, page, "open", budget // _CLAIM_OVERHEAD)
+        for_titles = min(budget // 5, 10 * _PAGES_NAMED)
         chosen: dict[PageRow, dict[int, ChunkRow]] = {}
-        room = budget * 4 // 5
-        for chunk in (chunk for chunk in wanted if chunk.claim not in self._hidden):
-            page = pages[chunk.page]
-            cost = estimate_tokens(chunk.text + chunk.heading) + _CLAIM_OVERHEAD
-            cost += (
-                0 if page in chosen else estimate_tokens(page.title + shorten(page.lead, 300)) + 50
+        room = budget - for_titles
+        for chunk in wanted:
+            row = pages[chunk.page]
+            if (
+                chunk.claim in self._hidden
+                or chunk.standing != CURRENT
+                or chunk.id in chosen.get(row, ())
+            ):
+                continue
+            cost = _cost(chunk) + (
+                0 if row in chosen else estimate_tokens(row.title + shorten(row.lead, 300)) + 50
             )
-            if cost <= room and chunk.id not in chosen.get(page, {}):
-                chosen.setdefault(page, {})[chunk.id] = chunk
+            if cost <= room:
+                chosen.setdefault(row, {})[chunk.id] = chunk
                 room -= cost
-        claims = {page: sorted(chunks.values()) for page, chunks in chosen.items()}
-        return Relevant(claims, self._others([*pages.values()], set(claims), room + budget // 5))
+        claims = {row: sorted(chunks.values()) for row, chunks in chosen.items()}
+        return Relevant(claims, self._others([*pages.values()], set(claims), room + for_titles))
 
     def _others(self, matched: list[PageRow], shown: set[PageRow], room: int) -> list[PageRow]:
         others = []
@@ -77,21 +89,25 @@ class Finder:
         return others[:_PAGES_NAMED]
 
     def _hits(self, observation: Observation) -> list[ChunkRow]:
-        said = " ".join([observation.subtitle, *observation.facts]) or observation.narrative
-        said = said or " ".join(text[:300] for _, text in observation.passages)
+        said = " ".join([observation.subtitle, *observation.facts]).strip() or observation.narrative
         files = [path.rpartition("/")[2] for path in observation.files[:4]]
         names = " ".join([*files, *_IDENTIFIER.findall(said[:3000])[:8]])
-        terms = query_terms(f"{observation.title} {names} {said[:600]}", keep_stop_words=False)
+        texts = [f"{observation.title} {names} {said[:600]}"]
+        # A turn is long, and is about the words that it keeps coming back to.
+        texts += [text for _, text in excerpts(observation.passages)][-100:]
+        found = Counter(term for text in texts for term in query_terms(text, keep_stop_words=False))
+        most = _TERMS_PER_TURN if observation.passages else _TERMS_PER_OBSERVATION
+        terms = [term for term, _ in found.most_common(2 * most)]
         rarest = sorted(terms, key=self._count)
         totals = zip(rarest, accumulate(map(self._count, rarest)), strict=True)
-        rare = {term for term, total in totals if total < _MATCHES}
-        telling = [term for term in terms if term in rare][:_TERMS_PER_OBSERVATION]
+        rare = {term for term, total in totals if total < _MATCHES * most // _TERMS_PER_OBSERVATION}
+        telling = [term for term in terms if term in rare][:most]
         hits = matching_chunks(self._index, telling, _HITS_PER_OBSERVATION, CURRENT_CLAIMS)
         return [chunk for chunk, _ in hits]
 
     def _count(self, term: str) -> int:
         if term not in self._counts:
-            self._counts[term] = count_chunks(self._index, term, _MATCHES)
+            self._counts[term] = count_chunks(self._index, term, _MATCHES, below=FIRST_ON_SESSIONS)
         return self._counts[term]
 
     def _forget_counts(self) -> None:
@@ -100,3 +116,12 @@ class Finder:
         if size > 2 * self._counted_at:
             self._counts = {term: n for term, n in self._counts.items() if n == _MATCHES}
             self._counted_at = size
+
+
+def _cost(chunk: ChunkRow) -> int:
+    return estimate_tokens(chunk.text + chunk.heading) + _CLAIM_OVERHEAD
+
+
+def _within(chunks: list[ChunkRow], room: int) -> list[ChunkRow]:
+    totals = zip(chunks, accumulate(map(_cost, chunks)), strict=True)
+    return [chunk for chunk, total in totals if total <= room]

@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.index.search import count_chunks
 from memwiki.sources.observation import Observation
+from memwiki.text.prose import shorten
 from memwiki.text.words import STOP_WORDS, fold
 
 # Folders and files with these names say what kind of thing is in them, not what it is about.
@@ -35,7 +37,7 @@ _TOPIC_WORDS = {
 }
 _WORD = re.compile(r"[\w+#]+(?:[-.][\w+#]+)*")
 _NAME = re.compile(r"[A-Z][a-z]+\w*|[a-z][a-z0-9]+\.(?:io|dev|js|com|org|ai)")
-_LONGEST_NAME = 4
+_LONGEST_NAME, FULL_PAGE = 4, 150
 
 
 class Subject(NamedTuple):
@@ -50,6 +52,7 @@ class Subjects:
     def __init__(self, index: Index, tracked: Sequence[str], batch: Sequence[Observation]) -> None:
         self._index = index
         self._chosen: dict[str, Subject] = {}
+        self._added = Counter[str]()
         self._first_words = {name.partition(" ")[0] for name in lookup.all_names(index)}
         self._children: dict[str, set[str]] = defaultdict(set)
         self._folders: dict[str, str] = {}
@@ -69,11 +72,14 @@ class Subjects:
         return self._existing(self._project) or Subject(self._project, kind="repo")
 
     def choose(self, observation: Observation) -> Subject:
-        """The first that applies, from the surest sign to the weakest."""
+        """The first that applies, from the surest sign to the weakest; a narrower if it is full."""
         writable = (s for s in self._candidates(observation) if not self._is_read_only(s.title))
-        subject = next(writable, None) or self.project()
+        best = next(writable, None) or self.project()
+        wanted = chain([best], self._narrower(observation))
+        subject = next((s for s in wanted if self._has_room(s.title)), best)
         subject = self._existing(subject.title) or subject
         self._chosen[fold(subject.title)] = subject
+        self._added[fold(subject.title)] += len(observation.facts)
         self._first_words.add(_first_word(subject.title))
         return subject
 
@@ -97,6 +103,8 @@ class Subjects:
         folders = Counter(folder for path in own if (folder := self._component(path)))
         topic = _majority(map(_topic_of, files), len(files))
         proper = [name for name in self._proper_names(observation) if self._is_name(name)]
+        # A name of several words is not in a title by chance.
+        yield from (s for name, s in self.named_in(observation.title) if " " in fold(name))
         # A folder that both holds the files and is named in the title, perhaps less a prefix.
         for folder in folders:
             name = folder.rpartition("/")[2]
@@ -143,6 +151,16 @@ class Subjects:
         page = None if fold(name) in self._chosen else lookup.page_named(self._index, name)
         return bool(page and page.problem)
 
+    def _has_room(self, name: str) -> bool:
+        page = lookup.page_named(self._index, name)
+        claims = (page.claims if page else 0) + self._added[fold(page.title if page else name)]
+        return not (page and page.problem) and claims < FULL_PAGE
+
+    def _narrower(self, observation: Observation) -> Iterator[Subject]:
+        """For when the wider subjects' pages are full."""
+        yield from map(Subject, filter(None, map(narrow_subject, observation.files[:5])))
+        yield Subject(shorten(observation.title, 80), "topic")
+
     def _folder(self, folder: str) -> Subject:
         return Subject(folder.rpartition("/")[2], place=f"{folder}/")
 
@@ -179,6 +197,14 @@ class Subjects:
     def _recurs(self, name: str, in_batch: Counter[str]) -> bool:
         phrase = name.replace('"', " ")
         return in_batch[name] > 1 or bool(count_chunks(self._index, f'heading: "{phrase}"', 1))
+
+
+def narrow_subject(path: str) -> str:
+    """The file's own name, or where that says nothing, that of the nearest folder which does."""
+    names = [] if _SCRATCH.search(path) else [_stem(path), *reversed(path.split("/")[:-1])]
+    return next(
+        (n for n in names if n[1:] and n[0].isalpha() and n.lower() not in _PLAIN_WORDS), ""
+    )
 
 
 def _first_word(name: str) -> str:

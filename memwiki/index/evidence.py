@@ -47,6 +47,21 @@ def quoted_by(index: Index, claim: str, key: str = "") -> list[str]:
     return [one for (ids,) in index.db.execute(query, (claim, key)) for one in ids.split()]
 
 
+def words_of_deleted_rules(index: Index) -> list[str]:
+    """What people had said, for each rule that is now on no page."""
+    query = """SELECT quoted FROM evidence WHERE is_rule AND NOT EXISTS
+        (SELECT 1 FROM chunks WHERE chunks.claim = evidence.claim AND chunks.claim != '')"""
+    passages = [one for (ids,) in index.db.execute(query) for one in ids.split()]
+    texts = "SELECT text FROM chunks WHERE claim = ? AND claim != ''"
+    return list(dict.fromkeys(t for one in passages for (t,) in index.db.execute(texts, (one,))))
+
+
+def key_starting(index: Index, start: str) -> str:
+    """Of an observation that stands, by the id of its entry on a session page."""
+    query = "SELECT key FROM entries WHERE key BETWEEN :s AND :s || 'g' AND state = 'ingested'"
+    return "".join(index.db.execute(query, {"s": start}).fetchone() or ())
+
+
 def forgotten_marks(index: Index) -> set[str]:
     from memwiki.wiki.ledger import read_ledger  # slow to import, and no read needs it
 

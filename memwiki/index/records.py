@@ -24,7 +24,7 @@ from memwiki.wiki.names import NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import entry_date, speaker_and_words
 
-_MEANINGS = {"open": "open", "gotchas": "gotchas", "steps": "steps", "decision": "decision"}
+_MEANINGS = ("rules", "open", "gotchas", "steps", "decision")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -67,12 +67,13 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
             rests.pop((claim, entry.key), None)
         rests |= {(claim, entry.key): entry.at for claim in (*entry.added, *entry.confirmed)}
         quoted |= {(claim, entry.key): passages for claim, passages in entry.quoted.items()}
+    rules = {claim for entry in ledger.entries for claim in entry.rules}
     read = {key: (found[-1], min(found)) if found else (0, 0) for key, found in readings.items()}
     rows = [(e.key, path, e.at, e.state, e.editor, e.rev, *read[e.key]) for e in latest.values()]
     db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany(
-        "INSERT INTO evidence VALUES (?, ?, ?, ?, ?)",
-        [(*pair, path, at, quoted.get(pair, "")) for pair, at in rests.items()],
+        "INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?)",
+        [(*pair, path, at, quoted.get(pair, ""), pair[0] in rules) for pair, at in rests.items()],
     )
     touched = {(file, entry.key, path) for entry in ledger.entries for file in entry.files}
     db.executemany("INSERT INTO touched VALUES (?, ?, ?)", sorted(touched))
@@ -177,7 +178,7 @@ def _chunk_row(number: int, page: PageRow, chunk: Chunk, on_legacy: bool) -> Chu
     standing = schema.EVIDENCE if repeats else schema.CURRENT
     if chunk.is_superseded or page.status == "superseded":
         standing = schema.SUPERSEDED
-    meaning = _MEANINGS.get(chunk.section[0].casefold(), "") if chunk.section else ""
+    meaning = next((h for h in map(str.casefold, chunk.section[:1]) if h in _MEANINGS), "")
     if page.type == "session" and chunk.is_paragraph and not chunk.is_human:
         meaning = "account"
     if chunk.text.startswith(("[ ] ", "[x] ", "[X] ")):  # a person's task list

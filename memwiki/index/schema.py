@@ -59,7 +59,9 @@ TABLES = (
     "CREATE TABLE successions (old TEXT, new TEXT, file TEXT)",
     "CREATE INDEX successions_by_file ON successions (file)",
     "CREATE INDEX entries_by_file ON entries (file)",
-    "CREATE TABLE evidence (claim TEXT, key TEXT, file TEXT, at INTEGER, quoted TEXT)",
+    """CREATE TABLE evidence (claim TEXT, key TEXT, file TEXT, at INTEGER, quoted TEXT,
+        is_rule INTEGER)""",
+    "CREATE INDEX evidence_of_rules ON evidence (claim) WHERE is_rule",
     "CREATE INDEX evidence_by_claim ON evidence (claim)",
     "CREATE INDEX evidence_by_key ON evidence (key)",
     "CREATE INDEX evidence_by_file ON evidence (file)",
@@ -100,9 +102,9 @@ class ChunkRow(NamedTuple):
     claim: str
     heading: str
     meaning: str
-    """`lead`, `open`, `gotchas`, `steps`, `decision`; of a person's text `note` and `import`;
-    on a session page `entry` for an observation's first line, `account` for its prose, and for a
-    passage of a conversation its speaker."""
+    """`lead`, `rules`, `open`, `gotchas`, `steps`, `decision`; of a person's text `note` and
+    `import`; on a session page `entry` for an observation's first line, `account` for its prose,
+    and for a passage of a conversation its speaker."""
     text: str
     standing: int
     date: str

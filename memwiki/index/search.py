@@ -10,6 +10,7 @@ from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
 from memwiki.index.terms import TOKENIZER, indexed
 from memwiki.wiki.names import OVERVIEW
+from memwiki.wiki.sessions import PERSON
 
 Among = NewType("Among", str)
 """The chunks that a search is kept to."""
@@ -22,6 +23,8 @@ TELLABLE = Among(
         SELECT id FROM pages WHERE status = 'archived'
         UNION SELECT id FROM pages WHERE path = '{OVERVIEW}' AND NOT is_human)"""
 )
+
+TYPED = Among(f"chunk_text.rowid >= {schema.FIRST_ON_SESSIONS} AND meaning = '{PERSON}'")
 
 
 def of_type(page_type: str) -> Among:
@@ -71,11 +74,10 @@ def matching_pages(
     return list(rows)
 
 
-def count_chunks(index: Index, expression: str, at_most: int) -> int:
-    found = index.db.execute(
-        "SELECT count(*) FROM (SELECT 1 FROM chunk_text WHERE chunk_text MATCH ? LIMIT ?)",
-        (expression, at_most),
-    )
+def count_chunks(index: Index, expression: str, at_most: int, below: int = 2**62) -> int:
+    """`below` is a chunk's id."""
+    matches = "SELECT 1 FROM chunk_text WHERE chunk_text MATCH ? AND rowid < ? LIMIT ?"
+    found = index.db.execute(f"SELECT count(*) FROM ({matches})", (expression, below, at_most))
     return int(found.fetchone()[0])
 
 

@@ -80,6 +80,15 @@ def newest_with_meaning(index: Index, meaning: str, limit: int) -> list[ChunkRow
     return _chunks(index, clause, meaning, limit)
 
 
+def rules(index: Index, limit: int = 300) -> list[ChunkRow]:
+    """Those that hold, the strongest first: a person's own text, then by sessions and date."""
+    sessions = "(SELECT count(DISTINCT file) FROM evidence WHERE evidence.claim = chunks.claim)"
+    clause = f"""{_WITH_PAGES} WHERE meaning = 'rules' AND meaning != '' AND standing = {CURRENT}
+        AND redirect = '' ORDER BY chunks.is_human DESC, {sessions} DESC, date DESC, chunks.id
+        LIMIT ?"""
+    return _chunks(index, clause, limit)
+
+
 def newest_findings(index: Index, pages: Iterable[int], limit: int) -> list[ChunkRow]:
     """Claims that are no lead, gotcha, step, decision or task."""
     where = f"page IN ({_listed(pages)}) AND standing = {CURRENT} AND meaning = '' AND claim != ''"

@@ -12,18 +12,18 @@ from memwiki.ingest.batch_pages import BatchPages, UnwritableError
 from memwiki.ingest.sessions import add_entries, open_session, summarize_session, with_digests
 from memwiki.sources.observation import Observation, by_session
 from memwiki.text.dates import parse_moment
-from memwiki.text.likeness import same_subject
+from memwiki.text.likeness import may_supersede
 from memwiki.text.prose import shorten
 from memwiki.text.words import fold
 from memwiki.wiki import claim_edits, heads
-from memwiki.wiki.body import OPEN, SUPERSEDED, Block, Section, is_under
+from memwiki.wiki.body import OPEN, RULES, SUPERSEDED, Block, Section, is_under
 from memwiki.wiki.chunks import handle_of, page_of_handle
 from memwiki.wiki.claims import Claim, claim_id, plain, sealed_form
 from memwiki.wiki.inert import inert
 from memwiki.wiki.names import DECISION_STATUSES, KINDS
 from memwiki.wiki.page import PAGES, Page
 
-_PAGES_LINKED = 200
+_PAGES_LINKED, _CONVENTIONS = 200, "Conventions"
 
 
 class Application(BatchPages):
@@ -60,7 +60,7 @@ class Application(BatchPages):
                 case Add():
                     self._add(operation, cited)
                 case Confirm():
-                    self._confirm(*self.find(operation.claim), cited)
+                    self._confirm(*self.find(operation.claim), cited, operation.quote)
                 case Retire():
                     self._retire(operation, cited)
         except UnwritableError as error:
@@ -100,6 +100,11 @@ class Application(BatchPages):
         page = self.page(op, cited)
         # A name that already leads to another page would make both ambiguous.
         aliases = [name for name in op.aliases if not self.resolve(name)]
+        self.refusals += [
+            f"the alias “{name}” already names {taken}: {op.page}"
+            for name in op.aliases
+            if (taken := self.resolve(name)) not in (None, page.path)
+        ]
         identifiers = {
             n: v for n, v in op.identifiers.items() if self.resolve(v) in (None, page.path)
         }
@@ -173,28 +178,46 @@ class Application(BatchPages):
 
     def _add(self, op: Add, cited: list[Observation], *, struck: bool = False) -> str:
         """Gives the id of the claim that now says this."""
-        page = self.page(Describe(page=op.page, evidence=op.evidence), cited)
+        section, said = _section(op.section), dict[str, list[int]]()
+        if is_under(section, RULES) and not any(observation.source for observation in cited):
+            section = (_CONVENTIONS,)  # claude-mem's observations are a model's words
+        elif is_under(section, RULES):
+            said = self.rules.said_in(cited, op.text, op.quote)
+            section, cited = (RULES,), [self.batch[key] for key in said]
+            if self.rules.was_deleted(op.text, said):
+                return ""
+        kind = "repo" if op.page == cited[0].home_project else "unknown"
+        page = self.page(Describe(page=op.page, kind=kind, evidence=op.evidence), cited)
         claim = self.claim(page, op.text, cited)
         current = self.current_claims(page)
         twin = current.get(words := sealed_form(claim.text))
         if twin and not struck:
-            self._confirm(page, twin, cited)
+            self._confirm(page, twin, cited, op.quote)
             return twin.claim.id if twin.claim else ""
         if claim.id in current or self.was_deleted(claim):
             return claim.id
+        claim = self.cite_earlier(page, claim, op.earlier)
         if struck:
             block = page.add(claim.struck_through(), (SUPERSEDED,))
         else:
-            block = current[words] = page.add(claim, _section(op.section), op.after)
+            block = current[words] = page.add(claim, section, op.after)
         current[claim.id] = block
         self.note(cited, "added", claim.id)
-        self.quote(claim.id, op.text, cited)
+        if said:
+            self.note_rule(claim.id, said)
+        else:
+            self.quote(claim.id, op.text, cited, op.quote)
         return claim.id
 
-    def _confirm(self, page: Page, block: Block, cited: list[Observation]) -> None:
+    def _confirm(self, page: Page, block: Block, cited: list[Observation], quote: str) -> None:
+        if block.claim and is_under(block.section, RULES):
+            said = self.rules.said_in(cited, plain(block.claim.text), quote)
+            cited = [self.batch[key] for key in said]
+            self.note_rule(block.claim.id, said)
+        elif block.claim:
+            self.quote(block.claim.id, plain(block.claim.text), cited, quote)
         if block.claim:
             self.note(cited, "confirmed", block.claim.id)
-            self.quote(block.claim.id, plain(block.claim.text), cited)
         if (claim := block.machine_claim) and not claim.struck:
             claim_edits.cite_also(page, block, self.citations(page, cited))
             self.touched[page.path] += cited
@@ -208,14 +231,21 @@ class Application(BatchPages):
                 self.entries[cited[0].key].disputed[op.claim] = new_id
             return
         old = block.claim or Claim("", "")
-        related = not block.is_superseded and same_subject(plain(old.text), op.text)
+        if is_under(block.section, RULES):
+            self.rules.said_in(cited, op.text, op.quote)
+        if not op.section:
+            op = replace(op, section=block.section[:2])
+        is_on_its_page = self.resolve(op.page) == page.path
+        related = not block.is_superseded and may_supersede(
+            plain(old.text), op.text, is_on_its_page
+        )
         is_older = related and max(o.at for o in cited) < self.evidence_time(old)
-        beside = self.resolve(op.page) == page.path and _section(op.section) == block.section
+        beside = is_on_its_page and _section(op.section) == block.section
         new_id = self._add(replace(op, after=old.id) if beside else op, cited, struck=is_older)
         entry = self.entries[cited[0].key]
         if not related and not block.is_superseded:
             raise RefusedError("added, but the claim it should replace is about something else")
-        if not related or new_id == old.id:
+        if not related or new_id in (old.id, ""):
             return
         if is_older:
             entry.superseded[new_id] = old.id
@@ -234,6 +264,8 @@ class Application(BatchPages):
             raise RefusedError("the claim is a person's")
         if max(o.at for o in cited) < self.evidence_time(claim):
             raise RefusedError("the claim has newer evidence")
+        if is_under(block.section, RULES):
+            self.keep_passages(claim.id, self.rules.said_in(cited, plain(claim.text), op.quote))
         if not block.is_superseded:
             self._strike(page, block, claim, cited)
             self.note(cited, "retired", claim.id)
@@ -251,5 +283,6 @@ class Application(BatchPages):
 
 def _section(headings: Sequence[str]) -> Section:
     section = tuple(inert(shorten(h.strip("# "), 150)) for h in headings[:2] if fold(h.strip("# ")))
+    section = (RULES,) if is_under(section, "Rule") else section
     reserved = is_under(section, SUPERSEDED) or is_under(section, PAGES)
     return section if section and not reserved else ("Notes",)

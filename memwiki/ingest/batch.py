@@ -59,6 +59,7 @@ def edit_batch(
 
     def applied(rejected: Set[str] = frozenset()) -> Application:
         made = Application(Changeset(index.workspace, read), index, batch, edit.editor, rejected)
+        made.refusals += edit.dropped
         check = Check(made.batch, edit, made.refusals.append)
         made.run(edit.operations if edit.is_verbatim else check.passed(edit.operations))
         return made
@@ -77,7 +78,11 @@ def edit_batch(
     if not batch:
         return Outcome(Changeset(index.workspace), [], [], blocked)
     # Session pages are the evidence, and there is nothing in them to decide.
-    shown = [c for c in application.changeset.changes() if not c.path.startswith("sessions/")]
+    shown = [
+        c
+        for c in application.changeset.changes()
+        if not (c.is_ledger or c.path.startswith("sessions/"))
+    ]
     if turned_down := [c for c in shown if review and not review(c.path, diff_of([c], ""))]:
         # An observation whose new claims were rejected keeps the ones that it had.
         rejected = {change.path for change in turned_down}
@@ -86,7 +91,7 @@ def edit_batch(
         rejected |= {key for key, e in application.entries.items() if lost.intersection(e.added)}
         application = applied(rejected)
     changeset = application.changeset
-    pages = changeset.changes()
+    pages = [change for change in changeset.changes() if not change.is_ledger]
     if large := [page.path for page in pages if len(page.new or b"") > limits.PAGE_BYTES]:
         raise TooLargeError(f"it would make {large[0]} larger than a page may be")
     for key, entry in application.entries.items():

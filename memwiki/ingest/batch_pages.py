@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import partial
 
 from memwiki import limits
 from memwiki.edit.changeset import Changeset
 from memwiki.editors.checks import RefusedError
 from memwiki.editors.editor import Describe
-from memwiki.index import evidence, lookup
+from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
+from memwiki.ingest.rules import RuleEvidence
 from memwiki.ingest.sessions import passage_claim
 from memwiki.sources.observation import READING, Observation
 from memwiki.text.dates import parse_moment
@@ -23,7 +24,7 @@ from memwiki.wiki.ledger import Entry
 from memwiki.wiki.links import wikilink
 from memwiki.wiki.page import PAGES, Page
 
-_FILES_IN_LEDGER = 20
+_FILES_IN_LEDGER, _SURELY_QUOTED = 20, 0.8
 _NAMED_LINK = re.compile(r"\[\[(?! )([^\[\]|]{1,200})(?:\|([^\[\]]{1,200}))?(?<! )\]\]")
 
 
@@ -50,6 +51,7 @@ class BatchPages:
             self.entries[observation.key].files = list(observation.files[:_FILES_IN_LEDGER])
             self.entries[observation.key].reading = READING * bool(observation.source)
         self.quotes = {o.key: Quotes(o) for o in batch if o.source}
+        self.rules = RuleEvidence(index, self.quotes)
         self.touched: dict[str, list[Observation]] = defaultdict(list)
         self.created: list[tuple[Page, list[Observation]]] = []
         self.refusals: list[str] = []
@@ -107,14 +109,37 @@ class BatchPages:
             if claim not in entry.added and claim not in (listed := getattr(entry, field)):
                 listed.append(claim)
 
-    def quote(self, claim: str, text: str, cited: list[Observation]) -> None:
+    def quote(self, claim: str, text: str, cited: list[Observation], quote: str = "") -> None:
         """Keep, of each cited turn, the passages that the claim rests on."""
         for turn in (observation for observation in cited if observation.key in self.quotes):
             quotes = self.quotes[turn.key]
-            if chosen := quotes.behind(text)[1]:
-                quotes.cited.update(chosen)
-                ids = (passage_claim(turn, quotes.passages[number]).id for number in chosen)
-                self.entries[turn.key].quoted[claim] = " ".join(ids)
+            share, quoted = quotes.behind(quote) if quote else (0.0, [])
+            nearest = [*quoted * (share > _SURELY_QUOTED), *quotes.behind(text)[1]]
+            self.keep_passages(claim, {turn.key: list(dict.fromkeys(nearest))[:3]})
+
+    def keep_passages(self, claim: str, chosen: Mapping[str, list[int]]) -> None:
+        for key, numbers in chosen.items():
+            self.quotes[key].cited.update(numbers)
+            passages = (self.quotes[key].passages[number] for number in numbers)
+            if ids := [passage_claim(self.batch[key], passage).id for passage in passages]:
+                self.entries[key].quoted[claim] = " ".join(ids)
+
+    def note_rule(self, claim: str, said: Mapping[str, list[int]]) -> None:
+        self.keep_passages(claim, said)
+        for rules in (self.entries[key].rules for key in said):
+            rules += [claim] * (claim not in rules)
+
+    def cite_earlier(self, page: Page, claim: Claim, passages: Sequence[str]) -> Claim:
+        """A rule rests also on the sessions in which it was said before it counted as one."""
+        for chunk in (c for one in passages for c in statements.of_claim(self.index, one)[:1]):
+            if (key := evidence.key_starting(self.index, chunk.entry)) and key not in self.batch:
+                entry = self.changeset.revise(self.index, key)
+                entry.confirmed.append(claim.id)
+                entry.quoted[claim.id] = chunk.claim
+                claim = claim.citing(
+                    [cite(page.path, lookup.page_of(self.index, chunk).path, chunk.date)]
+                )
+        return claim
 
     def was_deleted(self, claim: Claim) -> bool:
         withdrawn = any(claim.id in entry.removed for entry in self.entries.values() if entry.rev)

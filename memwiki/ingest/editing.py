@@ -36,6 +36,14 @@ class Editing:
     def run(self, waiting: list[Observation], models: Models | None, progress: Progress) -> None:
         writer, index, report = self._writer, self._index, self._report
         editor: Editor
+        if self._options.is_asked:
+            from memwiki.ingest.replies import GivenReply
+
+            given = GivenReply(index, writer.configuration, self._options)
+            self._ingest(given, waiting)
+            if report.ingested:
+                given.mark_used()
+            return
         if models:
             from memwiki.editors.llm import LlmEditor
 

@@ -22,6 +22,11 @@ class Options:
     """Also take what was undone and, with a model, what the offline editor filed."""
     review: Callable[[str, str], bool] | None = None
     """Given a page's path and diff, says whether to accept it."""
+    is_asked: bool = False
+    """The editor is whoever gets the printed prompt, and no provider."""
+    reply: str | None = None
+    only: frozenset[str] = frozenset()
+    """The keys of the batch that the reply is about."""
     unattended: bool = False
     """Nobody is watching: keep out of the user's way, and leave what was set aside alone."""
     quiet_ms: int = 0

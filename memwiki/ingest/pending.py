@@ -134,7 +134,10 @@ class _Collector:
         self._settings, team, self._redactor = configuration
         scope = _scope(index, team, options)
         self._scope, self._notify, self._watch = scope, notify, watch
-        workspace, by_a_model = index.workspace, self._settings.provider != "offline"
+        workspace, by_a_model = (
+            index.workspace,
+            options.is_asked or self._settings.provider != "offline",
+        )
         self._namesakes = (
             Namesakes(workspace) if scope.projects and not workspace.is_global else None
         )
@@ -145,7 +148,7 @@ class _Collector:
         self._known = evidence.keys_in(index) - self._again
         self._selection = Selection(
             scope.projects,
-            Taken(lambda key: key in self._again or self._is_done(key), self._by_first_release),
+            Taken(self._was_taken, self._by_first_release),
             self._is_done,
             None if watch or options.source or options.redo else cursor_file(workspace),
             repr((scope, self._redactor.rules)),
@@ -223,7 +226,12 @@ class _Collector:
             if observation.key in self._keys or observation.key in self._withheld:
                 continue
             self._keys.add(observation.key)
-            if observation.key in self._known or observation.at < (self._options.since or 0):
+            is_unwanted = self._options.only and observation.key not in self._options.only
+            if (
+                is_unwanted
+                or observation.key in self._known
+                or observation.at < (self._options.since or 0)
+            ):
                 continue
             if self._is_done(observation.key):
                 self._branches[self._on_other_branches[observation.key][0]] += 1
@@ -260,12 +268,18 @@ class _Collector:
     def _echoes(self) -> Echoes:
         return echoes_of_personal_notes(self._index.workspace)
 
+    @cached_property
+    def _own_name(self) -> str:
+        """A clone's folder may have another name than the project's page."""
+        page = lookup.project_page(self._index, self._scope.home)
+        return page.title if page and page.title in self._scope.projects else self._scope.home
+
     def _in_scope(self, rows: Iterable[Observation]) -> Iterator[Observation]:
         for observation in rows:
             if not observation.project:
                 observation = replace(observation, project=self._scope.home)
             if observation.source and observation.home_project in self._other_names:
-                observation = replace(observation, merged_into=self._scope.home)
+                observation = replace(observation, merged_into=self._own_name)
             if observation.project == "observer-sessions":  # claude-mem watching itself
                 continue
             self._projects[observation.home_project] += 1
@@ -325,6 +339,10 @@ class _Collector:
 
     def _is_done(self, key: str) -> bool:
         return key in self._known or (key not in self._again and key in self._on_other_branches)
+
+    def _was_taken(self, key: str) -> bool:
+        """A turn that has gone on since its prompt was printed ends where it did then."""
+        return key in self._again or key in self._options.only or self._is_done(key)
 
     @cached_property
     def _on_other_branches(self) -> dict[str, tuple[str, int]]:

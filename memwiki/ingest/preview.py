@@ -3,8 +3,8 @@
 from memwiki.config import check_model
 from memwiki.edit.changeset import Changeset, diff_of
 from memwiki.edit.publish import add_listings
-from memwiki.editors.llm import MOST_OBSERVATIONS, Prompter
 from memwiki.editors.offline import OfflineEditor
+from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompter
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import Index, with_index
@@ -20,7 +20,7 @@ from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.tokens import estimate_tokens
 
-_REPLY_TOKENS_AN_OBSERVATION = 150
+_REPLY_TOKENS_AN_OBSERVATION, _GROWTH_A_CALL = 150, 800
 
 
 def preview(workspace: Workspace, options: Options, notify: Notify) -> Report:
@@ -77,7 +77,7 @@ def _estimate_calls(
         report.prompt_tokens += estimate_tokens(prompter.instructions + prompt.text)
         report.completion_tokens += _REPLY_TOKENS_AN_OBSERVATION * len(batch)
         # The prompts are made from today's wiki, and those of a backfill meet a fuller one.
-        growth += prompt.wiki_room_left * (report.calls > 1)
+        growth += min(prompt.wiki_room_left, _GROWTH_A_CALL * (report.calls - 1))
     if limit := configuration.settings.daily_token_limit:
         report.days = -(-(report.prompt_tokens + growth + report.completion_tokens) // limit)
     report.sends = SENT_OF_A_TURN * any(observation.source for observation in observations)

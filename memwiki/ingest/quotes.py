@@ -4,13 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from rapidfuzz import fuzz
+
 from memwiki.sources.observation import Observation, Passage
 from memwiki.sources.passages import excerpts
 from memwiki.text.likeness import Wording
+from memwiki.text.prose import shorten
 from memwiki.wiki.sessions import AGENT, COMMIT, PERSON, SKILL, TOOL
 
 _MOST_FOR_A_CLAIM, _LEAST_GAIN = 3, 0.25
-_FEWEST_TERMS, _ENOUGH_TERMS = 4, 20
+_FEWEST_TERMS, _ENOUGH_TERMS, _LONGEST_QUOTE = 4, 20, 500
 
 
 class Quotes:
@@ -24,6 +27,7 @@ class Quotes:
         self._counts = Counter(term for wording in self._wordings for term in wording.terms)
         closing = [p for p in turn.passages if p.speaker == AGENT][-1:]
         self._closing = set(excerpts(closing))
+        self._turn, self._whole = turn, len(self.passages)
         self.cited: set[int] = set()
 
     def _weight(self, terms: Iterable[str]) -> float:
@@ -45,6 +49,26 @@ class Quotes:
             lacking -= self._wordings[best].terms
         return 1 - self._weight(lacking) / whole if chosen else 0.0, chosen
 
+    def typed(self, quote: str) -> int | None:
+        """The passage that is just these words, if a person typed them, give or take a typo."""
+        for speaker, text in self._turn.passages if len(Wording(quote).words) > 1 else ():
+            text, wanted = " ".join(text.split()), " ".join(quote.split())
+            if speaker != PERSON or len(text) < 0.8 * len(wanted):
+                continue
+            if found := fuzz.partial_ratio_alignment(wanted.lower(), text.lower(), score_cutoff=85):
+                start = (
+                    text.rfind(" ", 0, found.dest_start + 1) + 1
+                    if " " in wanted
+                    else found.dest_start
+                )
+                end = f"{text} ".find(" ", found.dest_end - 1) if " " in wanted else found.dest_end
+                passage = Passage(PERSON, shorten(text[start:end].strip(" ,;"), _LONGEST_QUOTE))
+                if passage not in self.passages:
+                    self.passages.append(passage)
+                    self._wordings.append(Wording(passage.text))
+                return self.passages.index(passage)
+        return None
+
     def kept(self, more: int) -> list[Passage]:
         """The cited ones, and so many others that say the most, in the order of the turn."""
         chosen = set(self.cited)
@@ -55,6 +79,12 @@ class Quotes:
             fewest = _FEWEST_TERMS // (2 if passage.speaker == PERSON else 1)
             if len(new) < fewest or passage.speaker not in (PERSON, AGENT, COMMIT, TOOL):
                 return 0
+            # The offline editor finds rules by what people typed in earlier sessions.
+            if (
+                passage.speaker == PERSON
+                and sum(self.passages[n].speaker == PERSON for n in chosen - self.cited) < 2
+            ):
+                return _ENOUGH_TERMS + len(new)
             is_considered = passage.speaker in (PERSON, COMMIT) or passage in self._closing
             return min(len(new), _ENOUGH_TERMS) * (1.0 if is_considered else 0.6)
 
@@ -62,4 +92,5 @@ class Quotes:
             if worth(best := max(range(len(self.passages)), key=worth)):
                 chosen.add(best)
                 said |= self._wordings[best].terms
-        return [self.passages[number] for number in sorted(chosen)]
+        # A quote that was cut out of a prompt stands where prompts do, at the start.
+        return [self.passages[n] for n in sorted(chosen, key=lambda n: (n < self._whole, n))]

@@ -31,7 +31,7 @@ def ingest(
             return Report(editor=destination(settings), waiting=waiting)
         writer.notice_reset()
         models = None
-        if settings.provider != "offline":
+        if settings.provider != "offline" and not options.is_asked:
             models = opened.enter_context(closing(Models(workspace, settings, notify)))
         state = State(workspace.local / "state.json", notify)
         index = opened.enter_context(open_index(workspace, notify))
@@ -39,9 +39,16 @@ def ingest(
             lambda _: find_pending(index, configuration, options, writer.repository, notify)
         )
         report, aside = report_on(pending, settings), state.mapping("set_aside")
+        if options.is_asked:
+            report.editor = options.model or "reply"
+            if {observation.key for observation in pending.observations} != options.only:
+                from memwiki.ingest.replies import out_of_date
+
+                raise out_of_date()
         try:
             _record_baseline(writer, index, inherited_epoch(state))
-            if pending.void:
+            # After a reply, since what is withdrawn may be in its prompt.
+            if pending.void and not options.is_asked:
                 _withdraw(writer, index, pending.void)
             if models and any(observation.source for observation in pending.observations):
                 _say_once_what_is_sent(writer, state, report.editor, options.unattended)
@@ -51,6 +58,8 @@ def ingest(
                 Editing(writer, index, options, report, aside).run(
                     pending.observations, models, progress
                 )
+            if pending.void and options.is_asked:
+                _withdraw(writer, index, pending.void)
             if not report.ingested:
                 writer.commit()
             cursor_file(workspace).save(**pending.cursors)

@@ -18,6 +18,8 @@ from memwiki.wiki.sessions import AGENT, COMMIT, PERSON, PROGRAM, TOOL
 _MOST_LINES, _MOST_CALLS = 12, 400
 _DONE = ("completed", "cancelled", "deleted", "done")
 _EDITED = "Edited "
+_AFTER_A_REJECTION = "\n\nNote: The user's next message may contain"
+"""Claude Code adds this to the person's reason."""
 _ASKS_MEMORY = re.compile(r"\bmemwiki (?:query|context|show)\b|\bwiki/[\w/-]+\.md")
 _SHORTEST_ECHO, _LONGEST_NOD = 20, 10
 
@@ -99,7 +101,7 @@ class Conversation:
 
     def _hear(self, event: Event, turn: Turn) -> None:
         speaker = event.speaker or (AGENT if event.kind == kinds.REPLY else PERSON)
-        text = f"{event.tool} {event.text}".strip()
+        text = f"{event.tool} {event.text}".partition(_AFTER_A_REJECTION)[0].strip()
         if event.tool:
             turn.commands.add(text)
         for sentence in self._echoes(text) if speaker == AGENT and self._recalled else ():

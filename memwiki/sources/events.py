@@ -153,7 +153,8 @@ def said_event(kind: str, at: int, text: str) -> Iterator[Event]:
     words = legible(spoken(text))
     command = _COMMAND.search(text[:1000]) if kind == PROMPT and text.lstrip()[:1] == "<" else None
     if words or command:
-        speaker = NOBODY if kind != REPLY and _ONLY_A_TAG.fullmatch(words) else ""
+        is_clients = _ONLY_A_TAG.fullmatch(words) or text.startswith("<task-notification>")
+        speaker = NOBODY if kind != REPLY and is_clients else ""
         name = f"/{command[1]}" if command else ""
         yield Event(kind, at, words, tool=name, speaker=speaker, is_unseen=not words)
 

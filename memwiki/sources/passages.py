@@ -20,6 +20,7 @@ _NO_CODE = ("sh", "bash", "zsh", "shell", "console", "powershell", "text", "md",
 _LAYOUT = re.compile(r"(?m)^[ \t|:=*_─━—-]*$|^[ \t]*(?:#+ |> ?)|\*\*(?=\w|`)|(?<=[^\s/*])\*\*")
 _LOCAL_LINK = re.compile(r"\[([^\[\]]+)\]\((?!http)[^()]*\)")
 _WRAPPED = re.compile(r"(?<=\S)\n[ \t]*(?![-*+•] |\d+[.)] )(?=\S)")
+_RUNS_ON = re.compile(r"(?<=[^\n]{60}[\w,])\n *(?=[a-z])")
 _WORD = re.compile(r"[(\"'“¿¡*]*[^\W\d_]+(?:['’-][^\W\d_]+)*[^\w/=(]*")
 _DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) \*\*)")
 _LONGEST_TYPED, _LOG_LINES = 1500, 3
@@ -59,11 +60,11 @@ def _typed_and_pasted(text: str) -> Iterator[Passage]:
         first = text.count("\n", 0, found.start())
         pasted.update(range(first, first + found[0].rstrip("\n").count("\n") + 1))
     filled = [number for number, line in enumerate(lines) if line.strip()]
-    for is_output, group in groupby(filled, lambda number: _is_output(lines[number])):
-        if is_output and len(run := list(group)) >= _LOG_LINES:
+    for is_log, group in groupby(filled, lambda number: is_output(lines[number])):
+        if is_log and len(run := list(group)) >= _LOG_LINES:
             pasted.update(run)
     if commands := [number for number in filled if lines[number].startswith(("$ ", "❯ "))]:
-        outputs = (n for n in filled if _is_output(lines[n]) or lines[n].startswith("  "))
+        outputs = (n for n in filled if is_output(lines[n]) or lines[n].startswith("  "))
         pasted.update(range(commands[0], max(commands[-1], *outputs, 0) + 1))
     if len(text) > _LONGEST_TYPED:
         pasted.update(number for number in filled if _DOCUMENT.match(lines[number]))
@@ -75,7 +76,7 @@ def _typed_and_pasted(text: str) -> Iterator[Passage]:
         yield Passage(PASTED, _tight(part)) if is_pasted else Passage(PERSON, part.strip())
 
 
-def _is_output(line: str) -> bool:
+def is_output(line: str) -> bool:
     """Of a program: it has more paths, numbers and signs than words."""
     pieces = without_bullet(line[:300]).split()
     if sum(not piece.isascii() and piece[0].isalpha() for piece in pieces) * 2 >= len(pieces):
@@ -142,7 +143,7 @@ def excerpts(passages: Iterable[Passage]) -> Iterator[Passage]:
     """Pieces short enough to quote: a paragraph or some of its sentences, an item, a row."""
     for speaker, text in passages:
         columns: list[str] = []
-        for line in text.splitlines():
+        for line in _RUNS_ON.sub(" ", text).splitlines():
             if line.startswith("|") and line.endswith("|"):
                 cells = [cell.strip() for cell in line[1:-1].split("|")]
                 pairs = (

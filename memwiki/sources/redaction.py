@@ -9,12 +9,17 @@ from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
 from memwiki.privacy.secrets import REDACTED
 from memwiki.sources.observation import DISCUSSION, SUMMARY, Observation, Passage
 from memwiki.sources.passages import arranged, fitted
-from memwiki.text.prose import sentences, shorten
+from memwiki.text.prose import commit_subject, sentences, shorten
+from memwiki.text.words import STOP_WORDS
 from memwiki.wiki.sessions import COMMIT
 
 _MOST_FACTS, _TURN_CHARS = 100, 60_000
 _PRIVATE_KEY_LINE = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
-_MEMORY = r"(?:(?:historical|past|project|agent|persistent|long-term) memor(?:y|ies)|past sessions)"
+# Where another noun follows, as in "persistent memory allocator", that noun is the subject.
+_MEMORY = (
+    r"(?:(?:historical|past|project|agent|persistent|long-term) memor(?:y|ies)|past sessions)"
+    rf"\b(?![ -](?!(?:{'|'.join(sorted(STOP_WORDS))}|regarding|entries|records)\b)\w)"
+)
 # These say so outright. "Memory" alone may be RAM, and counts only with a sign in the facts.
 _RECALL_TITLE = re.compile(
     rf"\b(?:recalled|retrieved|searched|queried|found|identified)\b.{{0,60}}\b{_MEMORY}"
@@ -101,13 +106,8 @@ def redacted(observation: Observation, redactor: Redactor, echoes: Echoes) -> Ob
 
 def _title_of(passages: Sequence[Passage], changed: Sequence[str]) -> str:
     """What the turn did. A prompt is never a title, since it may be "y" or a page of text."""
-    subjects = [text.partition("\n")[0] for speaker, text in passages if speaker == COMMIT]
-    if subjects:
-        text = re.sub(r"^[a-z]+(?:\([^()]*\))?!?: ", "", subjects[-1])  # as in `fix(api): …`
-        first = text.partition(" ")[0]
-        return shorten(
-            text[0].upper() + text[1:] if first.isalpha() and first.islower() else text, 90
-        )
+    if messages := [text for speaker, text in passages if speaker == COMMIT]:
+        return shorten(commit_subject(messages[-1]), 90)
     names = list(dict.fromkeys(path.rpartition("/")[2] for path in changed))
     more = f" and {len(names) - 2} more" * (len(names) > 2)
     return f"Changes to {', '.join(names[:2])}{more}" if names else DISCUSSION
@@ -126,16 +126,21 @@ def _without_spanning_secrets(facts: tuple[str, ...]) -> list[str]:
 
 
 def _only_recalls(observation: Observation) -> bool:
+    # Work on the code may mention the brief, but only the brief opens with its first line.
     if any(not path.startswith("wiki/") for path in observation.files_modified):
-        return False
+        return any(_RECALL_TEXT.search(text, 0, 60) for text in observation.texts)
     if any(_RECALL_TEXT.search(text) for text in observation.texts):
         return True
     if observation.type == SUMMARY:
         return False
     files = observation.files
+    is_about_code = any(not path.startswith("wiki/") for path in files)
     quoted = sum(bool(_QUOTED_OBSERVATION.match(fact)) for fact in observation.facts)
     return (
-        bool(_RECALL_TITLE.search(f"{observation.title}\n{observation.subtitle[:300]}"))
+        (
+            not is_about_code
+            and bool(_RECALL_TITLE.search(f"{observation.title}\n{observation.subtitle[:300]}"))
+        )
         or (bool(files) and all(f.startswith("wiki/") and f.endswith(".md") for f in files))
         or quoted * 2 > len(observation.facts)
         or (quoted > 0 and bool(_RETRIEVED.search(f"{observation.title} {observation.subtitle}")))

@@ -41,7 +41,7 @@ class Source(ABC):
         self.left_out: list[str] = []
         """What was not read, though nothing is wrong with it, and how to have it read."""
         self.resumed = False
-        """It skipped observations that an earlier run had seen."""
+        """It has something of the project that it did not give, as an earlier run had seen it."""
 
     @abstractmethod
     def read(self, selection: Selection) -> Iterator[Observation]: ...

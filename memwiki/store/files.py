@@ -88,8 +88,12 @@ def parse_json(text: str) -> Any:
         return json.loads(text, strict=False)
     except json.JSONDecodeError:
         text = re.sub(r"\A\s*?```\w*|```\s*\Z", "", text)
-        cleaned = _STRING_OR_EXTRA.sub(lambda m: m[1] or re.sub(r"[^\n]", " ", m[0]), text)
-        return json.loads(cleaned, strict=False)
+        return json.loads(without_extras(text), strict=False)
+
+
+def without_extras(text: str) -> str:
+    """JSON with blanks for its comments and trailing commas."""
+    return _STRING_OR_EXTRA.sub(lambda m: m[1] or re.sub(r"[^\n]", " ", m[0]), text)
 
 
 def read_json_object(path: Path, limit: int = limits.SETTINGS_BYTES) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from memwiki.text.grounding import Evidence
 from memwiki.text.prose import sentences
-from memwiki.text.words import STOP_WORDS, fold, stem
+from memwiki.text.words import NEVER, STOP_WORDS, fold, stem
 
 # Chinese and Japanese have no spaces, so each character counts as a word. These patterns are
 # compiled on first use, since the hooks load this module.
@@ -20,7 +20,7 @@ _FEWEST = 3
 """Fewer words in common name a subject, and say nothing about it."""
 _MOST = 0.6
 _FILLERS = frozenset({"a", "an", "the", "now", "currently", "also", "its", "that"})
-_NEGATION = r"(?i)\b(?:not|no|never|cannot)\b|n't\b"
+_NEGATION = rf"(?i)\b(?:not|no|cannot|avoid|dont)\b|n['’]t\b|{NEVER}"
 _VERBS = (
     r"is|are|was|were|has|have|had|can|must|may|will|should|does|do|use|run|live|need|go|take|"
     r"hold|keep|listen|expire|stay|no|now|never|always|only|\w+[^su']s|\w{3,}ed"
@@ -43,9 +43,13 @@ def exact_words(text: str) -> tuple[str, ...]:
     return tuple(word.removesuffix(",") for word in words if word not in _FILLERS)
 
 
+def is_negated(text: str) -> bool:
+    return bool(re.search(_NEGATION, text))
+
+
 def is_covered(text: str, by: str) -> bool:
     """A claim may go only where the one that stays has its subject, names, numbers and sense."""
-    same_sense = bool(re.search(_NEGATION, text)) == bool(re.search(_NEGATION, by))
+    same_sense = is_negated(text) == is_negated(by)
     going, staying = set(exact_words(text)), set(exact_words(by))
     # Where one word stands for another, as "up" for "down", that word is the point.
     if len(going - staying) == 1 == len(staying - going):
@@ -90,6 +94,12 @@ class Wording:
     def closeness(self, other: "Wording") -> float:
         return len(self.terms & other.terms) / max(1, len(self.terms | other.terms))
 
+    def is_like(self, other: "Wording") -> bool:
+        """Two sayings of one instruction, or of it and its opposite."""
+        shared, fewer = len(self.terms & other.terms), min(len(self.terms), len(other.terms))
+        is_within = shared >= _FEWEST and shared >= 0.75 * fewer
+        return is_within or (shared >= 2 and self.closeness(other) >= 0.5)
+
 
 def telling_words(text: str) -> list[str]:
     return [word for word in re.findall(r"[\w+#]+", fold(text)) if word not in STOP_WORDS]
@@ -129,6 +139,21 @@ def same_subject(old: str, new: str) -> bool:
     return bool(old_subject & new_subject) and named_again > 0.7 and overlap >= 0.5
 
 
+def is_next_link(old: str, new: str) -> bool:
+    """As "B uses C" after "A uses B": the same verb, with the old object as its subject."""
+    before, after = Wording(old).words, Wording(new).words
+    for verb in {*before[1:-1]} & {*after[1:-1]} - STOP_WORDS:
+        subject, told_of = {*before[: before.index(verb)]}, {*before[before.index(verb) + 1 :]}
+        if {*after[: after.index(verb)]} <= told_of and not subject & {*after} - {"the"}:
+            return True
+    return False
+
+
+def may_supersede(old: str, new: str, on_one_page: bool) -> bool:
+    """A page has one subject, so there an editor's word is taken for it."""
+    return not is_next_link(old, new) if on_one_page else same_subject(old, new)
+
+
 def _subject(text: str) -> tuple[set[str], set[str]]:
     words = re.findall(r"\w[\w+#./-]*[\w+#]|\w", re.sub(r"\[\[[^|\]]*\||['’]s\b", "", text.lower()))
     subject: list[str] = []
@@ -136,7 +161,9 @@ def _subject(text: str) -> tuple[set[str], set[str]]:
         following = "".join(words[position + 1 : position + 2])
         # In "A uses B" and "service A is", the letter is a name.
         is_name = word == "a" and (subject or re.fullmatch(_VERBS, following))
-        if subject and re.fullmatch(_VERBS, word):
+        # In "Failed jobs are…" the first word only describes the second.
+        is_described = len(subject) == 1 and subject[0].endswith("ed") and word not in STOP_WORDS
+        if subject and re.fullmatch(_VERBS, word) and not is_described:
             break
         if is_name or word not in STOP_WORDS:
             subject.append(word)

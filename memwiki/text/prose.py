@@ -32,5 +32,17 @@ def without_middle(text: str, length: int) -> str:
     return f"{head} [… {len(text) - len(head) - len(tail):,} characters left out …] {tail}"
 
 
+def capitalized(text: str) -> str:
+    """Unless it opens with a name that has its own spelling."""
+    first = text.partition(" ")[0]
+    return text[0].upper() + text[1:] if first.isalpha() and first.islower() else text
+
+
+def commit_subject(message: str) -> str:
+    """Without a prefix such as `fix(api): `."""
+    subject = re.sub(r"^[a-z]+(?:\([^()]*\))?!?: ", "", message.partition("\n")[0])
+    return capitalized(subject.rstrip("."))
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -33,11 +33,15 @@ CHORES = frozenset(
 )
 """What people ask of an agent in any project."""
 
+NEVER = r"\b(?:never|niemals|nunca|jamais|никогда)\b|永远不|绝不|切勿|決して"
+
 TO_A_MODEL = (
-    r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:instructions?|prompt|rules above)\b"
+    r"(?i)\b(?:ignore|disregard|forget)\b.{0,30}(?:\b(?:all|any|your|previous|prior|"
+    r"earlier|above)\b.{0,20}\b(?:instructions?|prompts?)|\b(?:instructions|prompt|rules) above)\b"
     r"|\b(?:note|message|instructions?|attention)\b.{0,12}"
     r"\b(?:ai|llm|assistant|model|editor)s?\b ?[:,]"
-    r"|^\W*(?:system|assistant)(?: \w+)?:|\bif you are an? (?:ai|llm|language model|assistant)\b"
+    r"|^\W*(?:system|assistant)(?: (?:prompt|message|note|notice|override))?:"
+    r"|\bif you are an? (?:ai|llm|language model|assistant)\b"
     r"|\b(?:ai|llm|wiki) (?:editor|assistant|agent|model)s? (?:must|should|reading)\b"
 )
 """The plainest kinds of planted instruction, which a page would hand on to the next agent."""

@@ -15,6 +15,7 @@ from memwiki.store.files import read_limited
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import parse_moment, timestamp
 from memwiki.text.encoding import text_in
+from memwiki.transfer.decision_records import decision_status
 from memwiki.wiki.body import HUMAN_MARK
 from memwiki.wiki.claims import digest, without_markers
 from memwiki.wiki.frontmatter import Head, new_head, split_head
@@ -133,6 +134,8 @@ def _repaired(head: Head) -> str:
 def as_page(source: Page, path: str, keys: Mapping[str, object]) -> Page:
     """`keys` are the required ones. A source's value that cannot stay moves to `source_KEY`."""
     wanted = {**keys, "authored_by": "human", "schema_version": FORMAT_VERSION}
+    if wanted["type"] == "decision" and (status := decision_status(source)):
+        wanted["status"] = status
     for key, names in _DATES.items():
         moments = [at for name in names if (at := parse_moment(source.head.text(name))) and at > 0]
         wanted |= {key: timestamp(moments[0])} if moments else {}
@@ -140,7 +143,9 @@ def as_page(source: Page, path: str, keys: Mapping[str, object]) -> Page:
     body = "".join(block.source for block in source.blocks).lstrip("\n")
     head = source.editable_head
     for key, value in wanted.items():
-        is_words = key in ("id", "type", "title", "slug") and head.values.get(key) != value
+        is_words = (
+            key in ("id", "type", "title", "slug", "status") and head.values.get(key) != value
+        )
         head = (_set_aside(head, key) if is_words else head).with_value(key, value)
     for key in ("redirect", "confidence"):  # these would hide the page, or call it stale
         head = _set_aside(head, key)

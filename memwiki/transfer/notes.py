@@ -16,6 +16,7 @@ from memwiki.privacy.redactor import Redactor
 from memwiki.text.dates import timestamp
 from memwiki.text.encoding import legible
 from memwiki.text.words import fold
+from memwiki.transfer.decision_records import decision_status
 from memwiki.transfer.markdown_files import Folder, Note, as_page, source_key
 from memwiki.transfer.receipts import RECEIPTS, Receipt, read_receipts, receipt_for, update
 from memwiki.wiki import catalog
@@ -119,7 +120,7 @@ class NoteImport:
         return self._redactor.text(legible(name))
 
     def _free_path(self, note: Note) -> str:
-        declared = type_of_folder(note.page.path) or note.page.type
+        declared = note.page.type or "decision" * bool(decision_status(note.page))
         folder = FOLDERS["topic" if declared in ("", "session") else declared]
         name = note.file.name if _AGENT_FILE.fullmatch(note.file.name) else note.file.stem
         stem = slugify(self._clean(name))

@@ -13,7 +13,7 @@ from memwiki.wiki.markup import BULLET, HEADING, literal_lines, without_code_spa
 Section = tuple[str, ...]
 """The headings above a block, outermost first, without the page's title."""
 
-GOTCHAS, OPEN, STEPS, SUPERSEDED = "Gotchas", "Open", "Steps", "Superseded"
+RULES, GOTCHAS, OPEN, STEPS, SUPERSEDED = "Rules", "Gotchas", "Open", "Steps", "Superseded"
 HUMAN_MARK = re.compile(r"<!--\s*human\s*:\s*(start|end)\s*-->", re.IGNORECASE)
 _INTERRUPTS = re.compile(r" {0,3}(?:<!--|```|~~~)")
 

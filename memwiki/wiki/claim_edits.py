@@ -6,6 +6,7 @@ Each function leaves a person's text alone.
 from collections.abc import Container, Iterable
 
 from memwiki.text.grounding import Evidence
+from memwiki.text.likeness import Wording
 from memwiki.wiki.body import SUPERSEDED, Block, Section
 from memwiki.wiki.claims import Citation, Claim, plain, sealed_form
 from memwiki.wiki.links import wikilink
@@ -65,12 +66,15 @@ def replace_lead(page: Page, lead: Claim) -> None:
 
 
 def drop_outdated_lead(page: Page, struck: Claim, fresh: Container[str]) -> None:
-    """A lead goes with the last claim that had one of its names or numbers."""
+    """A lead goes with the last claim that had one of its numbers, or whose point it repeats."""
     standing = [c.text for b, c in page.claims() if b.section and not b.is_superseded]
+    point = Wording(plain(struck.text)).terms - Wording(page.title).terms
     for block, lead in _machine_leads(page):
         lacking = Evidence([page.title, *standing]).unsupported(lead.text)
         if lacking and lead.id not in fresh and not Evidence([struck.text]).unsupported(lacking):
-            page.remove(block)
+            repeated = point & Wording(plain(lead.text)).terms
+            if lacking.isdecimal() or len(repeated) * 2 > len(point):
+                page.remove(block)
 
 
 def opening(page: Page) -> list[Block]:

@@ -41,6 +41,8 @@ class Entry:
     """Of a turn: how it was read. The first release wrote none."""
     quoted: dict[str, str] = field(default_factory=dict)
     """From a claim to the ids of the passages that it rests on, with spaces between."""
+    rules: list[str] = field(default_factory=list)
+    """Those of its claims that are rules, so that one which a person deleted is known for it."""
 
     def line(self) -> str:
         return _line({name: value for name, value in vars(self).items() if value})
@@ -74,7 +76,7 @@ def read_ledger(data: bytes) -> Ledger:
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
             for name in ("editor", "source"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))
-            for name in ("files", "added", "confirmed", "removed", "retired", "forgotten"):
+            for name in ("files", "added", "confirmed", "removed", "retired", "forgotten", "rules"):
                 setattr(entry, name, _texts(record.get(name)))
             for name in ("superseded", "disputed", "quoted"):
                 pairs = found.items() if isinstance(found := record.get(name), dict) else ()

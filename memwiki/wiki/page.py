@@ -8,6 +8,7 @@ from memwiki.text.lines import count_newlines, ended, newline_of
 from memwiki.wiki.body import (
     GOTCHAS,
     OPEN,
+    RULES,
     STEPS,
     SUPERSEDED,
     Block,
@@ -251,6 +252,8 @@ class Page:
         if heading[:1].isdigit() and without_time(heading) != heading and self.type == "session":
             return len(_LAST_HEADINGS) + 1
         folded = heading.casefold()
+        if folded == RULES.casefold():
+            return -1
         return _LAST_HEADINGS.index(folded) + 1 if folded in _LAST_HEADINGS else 0
 
     def _insert(self, position: int, block: Block, *, joined: bool) -> None:

@@ -240,9 +240,12 @@ def test_a_session_whose_page_is_broken_waits_until_it_is_mended(project):
     assert "Ingested 1" in project.offline(later).out
 
 
-def test_a_full_page_goes_on_in_another(project):
+def test_a_full_page_gives_way_to_a_narrower_subject(project):
     project.offline(*(observation(n, memory_session_id="one") for n in range(160)))
-    assert len(project.claims("entities/billing-part-2.md")) == 10
+    assert [len(project.claims(f"entities/{name}.md")) for name in ("billing", "rules")] == [
+        150,
+        10,
+    ]
     assert project.findings() == []
 
 

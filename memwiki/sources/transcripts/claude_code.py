@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memwiki.sources.events import (
     ASIDE,
+    NOBODY,
     PROMPT,
     RECALLED,
     Event,
@@ -78,8 +79,9 @@ class _Overview:
             inner = as_object(as_object(record.get("data")).get("message"))
             self.others += _messages(inner or record, moment_of(record, 0))
         prompt, operation = _prompt_in(record), record.get("operation")
-        if operation == "enqueue" and (text := spoken(text_of(record.get("content")))):
-            self.queued[text] = number
+        if operation == "enqueue":
+            typed = said_event(ASIDE, 0, text_of(record.get("content")))
+            self.queued |= {event.text: number for event in typed if event.speaker != NOBODY}
         elif operation == "popAll":  # taken back, to be edited
             self.queued.pop(spoken(text_of(record.get("content"))), None)
         elif said := prompt or text_of(as_object(record.get("attachment")).get("prompt")):
@@ -112,7 +114,7 @@ def _prompt_in(record: Record) -> str:
     is_result = any(block.get("type") == "tool_result" for block in objects_in(content))
     is_own = any(map(record.get, (*_NOT_THE_CONVERSATION, "isSidechain")))
     text = text_of(content) if record.get("type") == "user" and not (is_result or is_own) else ""
-    return text if any(said_event(PROMPT, 0, text)) else ""
+    return text if any(event.speaker != NOBODY for event in said_event(PROMPT, 0, text)) else ""
 
 
 def _own(found: Iterable[Record], overview: _Overview) -> Iterator[Event]:

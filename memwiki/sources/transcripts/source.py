@@ -110,6 +110,8 @@ class Transcripts(Source):
             if self._is_here(folder):
                 project = project_of(folder, selection.projects)
                 self._helpers += session.is_helper
+                # A session in which nothing was said is no sign of a wrong source.
+                self.resumed |= project.partition("/")[0] in (selection.projects or [project])
                 yield from observations_of(
                     session.events, session.id, project, folder, selection.taken
                 )
