@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from benchmarks.harness import MEMWIKI, environment, measure
+from memwiki.sources.transcripts.source import sessions_in
 
 BRANCH = "entire/checkpoints/v1"
 
@@ -50,13 +51,28 @@ def load(clone: Path, project: Path, branch: str = BRANCH) -> Path:
     return transcripts
 
 
+def keep_only(transcripts: Path, wanted: slice) -> None:
+    """Of the sessions in the order in which they began. Subagents' files stay, and do not count."""
+    began = {
+        path: next((event.at for event in session.events if event.at), 0)
+        for path in transcripts.iterdir()
+        for session in sessions_in(path)
+        if not session.is_helper
+    }
+    for path in began.keys() - sorted(began, key=began.__getitem__)[wanted]:
+        path.unlink()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clone", type=Path)
     parser.add_argument("project", type=Path, help="a new folder, named as in the transcripts")
     parser.add_argument("--branch", default=BRANCH)
+    parser.add_argument("--sessions", metavar="FIRST:END", help="keep only these, counted from 0")
     given = parser.parse_args()
     transcripts = load(given.clone.resolve(), given.project.resolve(), given.branch)
+    if given.sessions:
+        keep_only(transcripts, slice(*map(int, given.sessions.split(":"))))
     print(f"{len(list(transcripts.iterdir()))} sessions. Try:")
     print(f"memwiki -C {given.project} ingest --from {transcripts} --dry-run")
 

@@ -37,8 +37,8 @@ _MOST_LINES = 5
 class _Saying(NamedTuple):
     wording: Wording
     session: str
-    message: frozenset[str]
-    """The terms of the whole message."""
+    setting: frozenset[str]
+    """The terms of its line; where it is a line by itself, of the whole message."""
     is_rider: bool
     """It follows something else, which is the task."""
     follows: frozenset[str]
@@ -152,14 +152,15 @@ def _says_more(said: Wording, rule: Wording) -> bool:
 
 def _sayings(lines: Sequence[str], session: str) -> Iterator[_Saying]:
     message, has_task = Wording(" ".join(lines)).terms, False
-    without_commands = (re.sub(r"^/\S+\s*", "", line) for line in lines)
-    for sentence in (s for line in without_commands for s in _SENTENCE_END.split(line)):
-        clauses, follows = _CLAUSE_END.split(sentence), frozenset[str]()
-        for clause in [sentence] if _PLAIN.search(clauses[0]) else clauses:
-            wording = Wording(clause.strip(" ,;"))
-            if _may_be_a_rule(wording) and not sentence.rstrip().endswith(("?", "？", ":")):
-                yield _Saying(wording, session, message, has_task, follows)
-            has_task, follows = has_task or len(wording.terms) >= 2, wording.terms
+    for line in (Wording(re.sub(r"^/\S+\s*", "", text)) for text in lines):  # less any command
+        for sentence in _SENTENCE_END.split(line.text):
+            clauses, follows = _CLAUSE_END.split(sentence), frozenset[str]()
+            for clause in [sentence] if _PLAIN.search(clauses[0]) else clauses:
+                said = Wording(clause.strip(" ,;"))
+                if _may_be_a_rule(said) and not sentence.rstrip().endswith(("?", "？", ":")):
+                    setting = message if said.terms == line.terms else line.terms
+                    yield _Saying(said, session, setting, has_task, follows)
+                has_task, follows = has_task or len(said.terms) >= 2, said.terms
 
 
 def _may_be_a_rule(said: Wording) -> bool:
@@ -185,12 +186,7 @@ def _repeats(index: Index, saying: _Saying, heard: Sequence[_Saying]) -> list[_S
     ]
     sessions = {other.session: other for other in sorted(alike, key=lambda other: other.is_rider)}
     riders = [other for other in sessions.values() if other.is_rider or forbids]
-    tasks: list[frozenset[str]] = []
-    for other in sessions.values():  # a session page may have only part of a message
-        words = frozenset(filter(str.isalpha, other.message - other.wording.terms))
-        tasks += [words] * (
-            bool(words) and not any(words <= task or task <= words for task in tasks)
-        )
+    tasks = {frozenset(filter(str.isalpha, other.setting)) for other in sessions.values()}
     # What mostly comes after the same words is only the end of their sentence.
     tails = sum(len(other.follows & saying.follows) >= 2 for other in sessions.values())
     rides = len(tasks) >= _SESSIONS and len(riders) * 2 > len(sessions) >= tails * 2 - 1
