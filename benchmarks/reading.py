@@ -33,7 +33,7 @@ def main() -> None:
             env = environment(scratch / "home")
             done = subprocess.run(command, cwd=project, env=env, capture_output=True, check=True)
             report = json.loads(done.stdout)
-            return report | {"sessions": len(report["sessions"])}
+            return {**report, "sessions": len(report["sessions"])}
 
         plan = ingest("--dry-run")
         listener = [sys.executable, "-c", _LISTENER, str(prompts), '{"claims": []}']
