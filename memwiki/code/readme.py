@@ -10,6 +10,7 @@ from memwiki.git.folders import git_top
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import read_limited
 from memwiki.text.encoding import text_in
+from memwiki.text.prose import sentences
 from memwiki.wiki.body import scan
 from memwiki.wiki.chunks import chunks_of
 from memwiki.wiki.markup import without_frontmatter
@@ -38,9 +39,17 @@ def readme_lead(root: Path, redactor: Redactor) -> tuple[str, str]:
         text = redactor.text(without_frontmatter(project_file(root, name, redactor)))[:8000]
         for chunk in chunks_of(scan(_TAG.sub("", _PICTURE.sub("", text)) + "\n").blocks):
             words = re.sub(r"^([*_]{1,2})(.+?)\1", r"\2", chunk.text)
+            # Of a paragraph that leads into a list, the sentences before that will do.
+            words = " ".join(sentences(words)[:-1]) if words.endswith(":") else words
             is_prose = len(words.split()) > 3 or (len(words) > 9 and not words.isascii())
-            is_menu = words.endswith(":") or re.search(r" [|·•] ", words)
+            is_menu = re.search(r" [|·•] ", words)
             is_about = not chunk.section or _ABOUT.search(chunk.section[0])
-            if chunk.is_paragraph and is_about and is_prose and words[0].isalnum() and not is_menu:
+            if (
+                chunk.is_paragraph
+                and is_about
+                and is_prose
+                and words.lstrip("`")[:1].isalnum()
+                and not is_menu
+            ):
                 return words, name
     return "", ""

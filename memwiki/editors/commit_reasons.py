@@ -1,20 +1,30 @@
 """Causes and reasons in commit messages, which were written to last."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from memwiki.sources.observation import Observation
+from memwiki.text.likeness import Wording
 from memwiki.text.prose import commit_subject, sentences
-from memwiki.text.words import TO_A_MODEL
+from memwiki.text.words import TO_A_MODEL, stem
 from memwiki.wiki.body import without_bullet
 from memwiki.wiki.sessions import COMMIT
 
 _CAUSE = re.compile(r"(?i)\b(?:because|otherwise|caus(?:e[ds]?|ing)|due to|so that)\b|, so\b")
+_LEANS = re.compile(r"(?:This|These|That|It|Also)\b")
+"""On what came before it."""
 _LONGEST = 480
 
 
-def reasons_in(turn: Observation) -> Iterator[str]:
-    """At most one of each commit: its subject, then the paragraph that says why."""
+def opening_word(text: str) -> str:
+    return stem("".join(Wording(text).words[:1]))
+
+
+def reasons_in(turn: Observation, verbs: Set[str]) -> Iterator[str]:
+    """At most one of each commit: the paragraph that says why, then its subject.
+
+    `verbs` open this project's subjects. A paragraph that opens with one only tells what was done.
+    """
     for speaker, message in turn.passages:
         for paragraph in message.splitlines()[1:3] if speaker == COMMIT else ():
             said = sentences(paragraph)
@@ -22,7 +32,11 @@ def reasons_in(turn: Observation) -> Iterator[str]:
                 (n for n, sentence in enumerate(said[:3]) if _CAUSE.search(sentence)), default=-1
             )
             why = " ".join(said[: last + 1])
-            is_prose = without_bullet(paragraph) == paragraph
+            # What follows a cause is most often its cure.
+            if why and len(cured := " ".join(said[: last + 2])) <= _LONGEST:
+                why = cured
+            is_prose = without_bullet(paragraph) == paragraph and not _LEANS.match(paragraph)
+            is_prose &= opening_word(paragraph) not in verbs
             if why and is_prose and len(why) <= _LONGEST and not re.search(TO_A_MODEL, message):
                 yield f"{why} (Commit: {commit_subject(message)}.)"
                 break

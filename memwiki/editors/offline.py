@@ -8,9 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate, islice
 
-from memwiki.editors.commit_reasons import reasons_in
+from memwiki.editors.commit_reasons import opening_word, reasons_in
 from memwiki.editors.editor import Add, Describe, Edit, Operation, Summarize
 from memwiki.editors.noise import is_noise, is_trap, lasting_facts
 from memwiki.editors.said_again import rule_operations
@@ -19,10 +20,10 @@ from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import AGENT_NOTE, SUMMARY, Observation, by_session
-from memwiki.sources.rows import SUMMARY_LABELS
-from memwiki.text.prose import sentences, shorten
-from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.text.prose import commit_subject, sentences, shorten
+from memwiki.text.words import PLACEHOLDER_LEADS, STOP_WORDS, fold
 from memwiki.wiki.body import GOTCHAS, OPEN, STEPS
+from memwiki.wiki.sessions import SUMMARY_LABELS
 
 _BATCH_CHARS, _REASONS_A_SESSION = 600_000, 3
 _PROCEDURE = re.compile(
@@ -62,7 +63,7 @@ class OfflineEditor:
         subjects = Subjects(self._index, self._tracked, batch)
         filed: dict[Subject, list[Observation]] = {}
         turns = [observation for observation in batch if observation.source]
-        kept = [*(o for o in batch if not o.source and not is_noise(o)), *_with_reasons(turns)]
+        kept = [*(o for o in batch if not o.source and not is_noise(o)), *self._with_reasons(turns)]
         for observation in kept:
             if not _has_own_page(observation):
                 filed.setdefault(subjects.choose(observation), []).append(observation)
@@ -75,6 +76,22 @@ class OfflineEditor:
             operations += self._describe(subject, observations, kept)
             operations += self._file(subject, observations, subjects)
         return Edit(operations, "offline", is_verbatim=True)
+
+    def _with_reasons(self, turns: Sequence[Observation]) -> Iterator[Observation]:
+        """Those that have any, as their facts. A session gives only a few."""
+        for session in by_session(turns):
+            room = _REASONS_A_SESSION
+            for turn in session:
+                if reasons := tuple(islice(reasons_in(turn, self._verbs), room)):
+                    room -= len(reasons)
+                    yield replace(turn, facts=reasons)
+
+    @cached_property
+    def _verbs(self) -> set[str]:
+        code = self._index.workspace.code
+        subjects = code.latest_subjects() if code else []
+        counts = Counter(opening_word(commit_subject(subject)) for subject in subjects)
+        return {word for word, count in counts.items() if count > 1} - STOP_WORDS
 
     def _describe(
         self, subject: Subject, own: list[Observation], kept: list[Observation]
@@ -102,24 +119,12 @@ class OfflineEditor:
             section = (GOTCHAS, observation.title) if is_trap(observation) else (observation.title,)
             section = ("Notes",) if observation.type == AGENT_NOTE else section
             if observation.source:
-                facts, section = (
-                    list(observation.facts),
-                    (GOTCHAS if is_trap(observation) else "Reasons",),
-                )
+                # Most are of faults that are mended, and so no gotchas for every session's brief.
+                facts, section = list(observation.facts), ("Reasons",)
             for fact in _linked(facts, subject.title, subjects):
                 yield Add(
                     evidence=(observation.key,), page=subject.title, section=section, text=fact
                 )
-
-
-def _with_reasons(turns: Sequence[Observation]) -> Iterator[Observation]:
-    """Those that have any, as their facts. A session gives only a few."""
-    for session in by_session(turns):
-        room = _REASONS_A_SESSION
-        for turn in session:
-            if reasons := tuple(islice(reasons_in(turn), room)):
-                room -= len(reasons)
-                yield replace(turn, facts=reasons)
 
 
 def _has_own_page(observation: Observation) -> bool:

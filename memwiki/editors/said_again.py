@@ -167,8 +167,11 @@ def _may_be_a_rule(said: Wording) -> bool:
     is_telling = (
         len(said.words) >= 3 and len(said.terms - _EMPHASIS) >= 2 and len(said.text) <= _LONGEST
     )
-    return is_telling and not (
-        is_output(said.text) or REDACTED in said.text or re.search(TO_A_MODEL, said.text)
+    is_label = said.text.partition("(")[0].istitle()
+    return (
+        is_telling
+        and not is_label
+        and not (is_output(said.text) or REDACTED in said.text or re.search(TO_A_MODEL, said.text))
     )
 
 

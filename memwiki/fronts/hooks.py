@@ -6,26 +6,25 @@ A hook must never hold the user up: it uses no network, waits for no lock and lo
 import json
 import os
 import re
-import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from memwiki.errors import quiet
+from memwiki.fronts.told import Told
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store import notices
 from memwiki.store.layers import stack_around
-from memwiki.store.workspace import user_folder, workspace_for_agent
+from memwiki.store.workspace import workspace_for_agent
 from memwiki.text.likeness import as_told
 
 EVENTS = {
     "session-start": "SessionStart",
     "prompt": "UserPromptSubmit",
+    "subagent-start": "SubagentStart",
     "session-end": "SessionEnd",
 }
 _OUTPUT_CHARS = 9500
 _PROMPT_TOKENS, _PROMPT_CLAIMS = 400, 5
-_TOLD_SECONDS = 7 * 86_400
 
 
 def run_hook(event: str, given: dict[str, Any]) -> str:
@@ -45,17 +44,28 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
 
         detach(["hook", "ingest"], workspace.root)
         return ""
-    told = _Told(str(given.get("session_id") or ""))
+    told, source = Told(str(given.get("session_id") or "")), given.get("source")
+    # A transcript that goes on has the brief in it still.
+    if event == "session-start" and (source == "fork" or (source == "resume" and told.read())):
+        return ""
+    # Two hooks of one event are given the same.
+    if not told.is_first_at(occasion := f"{event} {sorted(given.items())}"):
+        return ""
 
     def recall(memory: Memory) -> str:
         if event == "prompt":
             return _notes(memory, str(given.get("prompt") or ""), told.read())
+        if event == "subagent-start":
+            from memwiki.recall.context import brief_for_a_subagent
+
+            return brief_for_a_subagent(memory, quiet)
         told.drop_old()
+        told.forget(but=occasion)
         return _brief(memory)
 
     stack = stack_around(workspace, start=start if project else None)
     text = with_memory(stack, quiet, recall, wait=0.02)
-    told.add(text)
+    told.add(text * (event != "subagent-start"))
     return _output(event, text) if text else ""
 
 
@@ -89,32 +99,3 @@ def _notes(memory: Memory, prompt: str, told: str) -> str:
     pages = pages_by_id(memory.home.index, [c.page for layer, c in new if layer is memory.home])
     Use(memory.home.index.workspace).note(page.path for page in pages.values())
     return task_notes(memory, new, _PROMPT_TOKENS).text
-
-
-class _Told:
-    """What a session has been told already. That may be personal, so it is kept at home."""
-
-    def __init__(self, session: str) -> None:
-        self._folder = user_folder() / "told"
-        self._file = self._folder / (re.sub(r"[^\w-]", "_", session)[:100] + ".txt")
-        self._is_usable = (
-            bool(session) and not self._folder.is_symlink() and not self._file.is_symlink()
-        )
-
-    def read(self) -> str:
-        with suppress(OSError):
-            return self._file.read_text("utf-8", "replace") if self._is_usable else ""
-        return ""
-
-    def add(self, text: str) -> None:
-        with suppress(OSError):
-            if text and self._is_usable:
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with self._file.open("a", encoding="utf-8") as file:
-                    file.write(f"{as_told(text)}\n")
-
-    def drop_old(self) -> None:
-        with suppress(OSError):
-            for file in self._folder.glob("*.txt") if self._is_usable else ():
-                if time.time() - file.stat().st_mtime > _TOLD_SECONDS:
-                    file.unlink()

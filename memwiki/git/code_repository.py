@@ -1,5 +1,7 @@
 """The repository of the code that a wiki is about. It is only asked, and never for long."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,11 +27,29 @@ class CodeRepository(NamedTuple):
         return self._ask("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
 
     def changed_files(self) -> list[str]:
-        """Since the branch left the trunk, uncommitted changes included."""
+        """Since the branch left the trunk, uncommitted changes included, less memwiki's own."""
+        since = ("--no-ext-diff", "--no-textconv", "--merge-base", self._trunk(), "--")
+        # Counting lines leaves out a file that was only touched.
+        counted = self._ask("diff-index", "--numstat", "-z", *since, ".", *self._less_the_wiki())
+        paths = [entry.split("\t", 2)[-1] for entry in counted.split("\0") if entry]
+        if ".gitignore" in paths:
+            lines = self._ask("diff-index", "-p", "-U0", *since, ".gitignore").partition("\n@@")[2]
+            if not re.search(r"(?m)^[-+](?!.*memwiki)\s*\S", lines):
+                paths.remove(".gitignore")
+        return [path for path in paths if path.isprintable()]
+
+    def has_landed_since(self, seconds: int, paths: Sequence[str]) -> bool:
+        """Whether the trunk has a later commit that touches one of these, or with none, any."""
+        inside = [literal(path) for path in paths if not re.match(r"[/~]|\.\./|\w:", path)]
+        among = ("--", *(inside or ["."]), *self._less_the_wiki())
+        return bool(self._ask("rev-list", "-1", f"--max-age={seconds}", self._trunk(), *among))
+
+    def latest_subjects(self) -> list[str]:
+        return self._ask("log", "--format=%s", "--max-count=1000").splitlines()
+
+    def _trunk(self) -> str:
         present = self._ask("for-each-ref", "--format=%(refname)", *_TRUNKS).split()
-        trunk = next((ref for ref in _TRUNKS if ref in present), "HEAD")
-        asked = ("--name-only", "-z", "--merge-base", trunk, "--", ".", *self._less_the_wiki())
-        return [p for p in self._ask("diff-index", *asked).split("\0") if p and p.isprintable()]
+        return next((ref for ref in _TRUNKS if ref in present), "HEAD")
 
     def worktrees(self) -> set[Path]:
         listed = self._ask("worktree", "list", "--porcelain").splitlines()

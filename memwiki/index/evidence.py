@@ -138,12 +138,37 @@ def evidence_time(index: Index, claim: str) -> int | None:
     return None if newest[0] is None else int(newest[0])
 
 
-def overruled_entries(index: Index, entries: Collection[str]) -> set[str]:
-    """Those observations that gave a claim which was since struck through or reworded by hand."""
-    query = f"""SELECT 1 FROM evidence CROSS JOIN chunks ON chunks.claim = evidence.claim
-        WHERE key BETWEEN :entry AND :entry || 'g' AND chunks.claim != ''
-        AND (standing = {SUPERSEDED} OR is_human)"""
-    return {e for e in entries if e and index.db.execute(query, {"entry": e}).fetchone()}
+class Overruled(NamedTuple):
+    entries: set[str]
+    """Observations, by the start of their keys. A rule's are left out, as it is only a clause."""
+    passages: set[str]
+
+
+def overruled(index: Index, entries: Collection[str], *, by_hand_only: bool) -> Overruled:
+    """Of these observations, what gave a claim that was since reworded, deleted or superseded.
+
+    A turn's claim that quotes nothing was a task on its session's page, which is no knowledge.
+    """
+    query = f"""SELECT quoted, is_rule FROM evidence JOIN entries USING (key)
+        LEFT JOIN chunks ON chunks.claim = evidence.claim AND chunks.claim != ''
+        WHERE key BETWEEN :entry AND :entry || 'g' AND state != 'forgotten'
+        AND (is_human OR standing = {SUPERSEDED} AND NOT :by_hand_only
+            OR id IS NULL AND (quoted != '' OR reading < 2)
+            AND evidence.claim NOT IN (SELECT claim FROM signposts))"""
+    found = Overruled(set(), set())
+    for entry in filter(None, entries):
+        for quoted, is_rule in index.db.execute(
+            query, {"entry": entry, "by_hand_only": by_hand_only}
+        ):
+            found.passages.update(quoted.split())
+            found.entries.update([entry] * (not is_rule))
+    return found
+
+
+def files_of_session(index: Index, page: str) -> list[str]:
+    ledger = f".ledger/{page.rpartition('/')[2].removesuffix('.md')}.jsonl"
+    query = "SELECT DISTINCT path FROM touched WHERE file = ? LIMIT 100"
+    return [path for (path,) in index.db.execute(query, (ledger,))]
 
 
 def newest_evidence(index: Index) -> int:

@@ -14,6 +14,7 @@ from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.terms import indexed
 from memwiki.privacy.redactor import scrubbed, without_private_spans
 from memwiki.text.dates import day_of, parse_moment
+from memwiki.text.prose import is_of_the_moment
 from memwiki.text.words import fold
 from memwiki.wiki.body import Section
 from memwiki.wiki.chunks import Chunk, chunks_of
@@ -22,9 +23,11 @@ from memwiki.wiki.imports import is_only_imports
 from memwiki.wiki.ledger import Entry, read_ledger
 from memwiki.wiki.names import NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import entry_date, speaker_and_words
+from memwiki.wiki.sessions import AGENT, SUMMARY_LABELS, entry_date, speaker_and_words
 
 _MEANINGS = ("rules", "open", "gotchas", "steps", "decision")
+_STATUS_HEADINGS = ("Goals", "Files changed", "Git", "Tests", "Errors")
+_STATUS_LINES = tuple(f"{SUMMARY_LABELS[n]}: " for n in ("investigated", "completed", "next_steps"))
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -49,6 +52,7 @@ def forget_file(db: sqlite3.Connection, path: str) -> None:
     _write_text(db, page, [ChunkRow(*row) for row in rows], delete=True)
     db.execute("DELETE FROM chunks WHERE page = ?", (page.id,))
     db.execute("DELETE FROM names WHERE page = ?", (page.id,))
+    db.execute("DELETE FROM signposts WHERE page = ?", (page.id,))
     db.execute("DELETE FROM pages WHERE id = ?", (page.id,))
 
 
@@ -95,6 +99,8 @@ def record_page(db: sqlite3.Connection, path: str, data: bytes, aliases: Sequenc
     db.executemany(
         "INSERT INTO names VALUES (?, ?, ?)", [(*name, row.id) for name in _names(page, aliases)]
     )
+    links = {(claim.id, row.id) for _, claim in page.claims() if claim.link}
+    db.executemany("INSERT INTO signposts VALUES (?, ?)", links)
     first = schema.FIRST_ON_SESSIONS * (row.type == "session")
     within = "SELECT max(id) FROM chunks WHERE id BETWEEN ? AND ?"
     (last,) = db.execute(within, (first, first + schema.FIRST_ON_SESSIONS - 1)).fetchone()
@@ -179,6 +185,7 @@ def _chunk_row(number: int, page: PageRow, chunk: Chunk, on_legacy: bool) -> Chu
     if chunk.is_superseded or page.status == "superseded":
         standing = schema.SUPERSEDED
     meaning = next((h for h in map(str.casefold, chunk.section[:1]) if h in _MEANINGS), "")
+    meaning = meaning or "steps" * (chunk.is_numbered and page.type != "session")
     if page.type == "session" and chunk.is_paragraph and not chunk.is_human:
         meaning = "account"
     if chunk.text.startswith(("[ ] ", "[x] ", "[X] ")):  # a person's task list
@@ -214,9 +221,14 @@ def _with_entries(rows: list[ChunkRow]) -> Iterator[ChunkRow]:
             if row.claim and entry_date(row.text):
                 first = row = row._replace(meaning="entry")
             elif first and (said := speaker_and_words(row.text))[0]:
-                row = row._replace(meaning=said[0], text=said[1])
+                is_status = said[0] == AGENT and is_of_the_moment(said[1])
+                row = row._replace(meaning="status" if is_status else said[0], text=said[1])
             elif last and row.claim and row.claim == last.claim:  # a long passage is several chunks
                 row = row._replace(meaning=last.meaning)
+            elif not row.is_human and (
+                row.text.startswith(_STATUS_LINES) if first else row.heading in _STATUS_HEADINGS
+            ):
+                row = row._replace(meaning="status")
             last = row
             yield row._replace(entry=first.claim, date=entry_date(first.text)) if first else row
 

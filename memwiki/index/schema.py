@@ -65,6 +65,9 @@ TABLES = (
     "CREATE INDEX evidence_by_claim ON evidence (claim)",
     "CREATE INDEX evidence_by_key ON evidence (key)",
     "CREATE INDEX evidence_by_file ON evidence (file)",
+    # Claims that only link to a page have no chunk, and must not pass for deleted ones.
+    "CREATE TABLE signposts (claim TEXT, page INTEGER, PRIMARY KEY (claim, page)) WITHOUT ROWID",
+    "CREATE INDEX signposts_by_page ON signposts (page)",
     "CREATE TABLE touched (path TEXT, key TEXT, file TEXT)",
     "CREATE INDEX touched_by_path ON touched (path)",
     "CREATE INDEX touched_by_file ON touched (file, key)",
@@ -104,7 +107,7 @@ class ChunkRow(NamedTuple):
     meaning: str
     """`lead`, `rules`, `open`, `gotchas`, `steps`, `decision`; of a person's text `note` and
     `import`; on a session page `entry` for an observation's first line, `account` for its prose,
-    and for a passage of a conversation its speaker."""
+    `status` for goals, commits and the like, and for a passage of a conversation its speaker."""
     text: str
     standing: int
     date: str

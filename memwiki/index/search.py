@@ -10,7 +10,7 @@ from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
 from memwiki.index.terms import TOKENIZER, indexed
 from memwiki.wiki.names import OVERVIEW
-from memwiki.wiki.sessions import PERSON
+from memwiki.wiki.sessions import PASTED, PERSON, PLAN, PROGRAM, TOOL
 
 Among = NewType("Among", str)
 """The chunks that a search is kept to."""
@@ -18,8 +18,16 @@ ALL = Among("1")
 CURRENT_CLAIMS = Among(
     f"chunk_text.rowid < {schema.FIRST_ON_SESSIONS} AND standing = {schema.CURRENT}"
 )
+_PASSING = ("import", "status", PERSON, PASTED, PLAN, PROGRAM, TOOL)
+NO_ANSWERS = (*_PASSING, "entry")
+"""Meanings. What was once asked for, pasted or under way is no answer to anything now.
+
+An entry's first line is none either, but the files that it names lead to its facts.
+"""
 TELLABLE = Among(
-    f"""standing != {schema.SUPERSEDED} AND meaning != 'import' AND page NOT IN (
+    f"""standing != {schema.SUPERSEDED} AND meaning NOT IN {_PASSING}
+    AND NOT (standing = {schema.EVIDENCE} AND meaning IN ('lead', 'open') AND NOT chunks.is_human)
+    AND page NOT IN (
         SELECT id FROM pages WHERE status = 'archived'
         UNION SELECT id FROM pages WHERE path = '{OVERVIEW}' AND NOT is_human)"""
 )

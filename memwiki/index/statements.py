@@ -57,6 +57,11 @@ def with_meaning_on(index: Index, page: int, meaning: str) -> list[ChunkRow]:
     return _chunks(index, "WHERE page = ? AND meaning = ? ORDER BY id", page, meaning)
 
 
+def steps_with(index: Index, step: ChunkRow) -> list[ChunkRow]:
+    clause = f"WHERE page = ? AND heading = ? AND standing = {CURRENT} ORDER BY id"
+    return _chunks(index, clause, step.page, step.heading)
+
+
 def newest_on(index: Index, page: int, first: str, limit: int) -> list[ChunkRow]:
     """The current ones; before all others, those that have the meaning `first`."""
     clause = f"WHERE page = ? AND standing = {CURRENT} ORDER BY meaning != ?, date DESC, id LIMIT ?"
@@ -89,12 +94,6 @@ def rules(index: Index, limit: int = 300) -> list[ChunkRow]:
     return _chunks(index, clause, limit)
 
 
-def newest_findings(index: Index, pages: Iterable[int], limit: int) -> list[ChunkRow]:
-    """Claims that are no lead, gotcha, step, decision or task."""
-    where = f"page IN ({_listed(pages)}) AND standing = {CURRENT} AND meaning = '' AND claim != ''"
-    return _chunks(index, f"WHERE {where} {_NEWEST}", limit)
-
-
 def newest_unpinned(index: Index, kind: str, limit: int) -> list[ChunkRow]:
     """`kind` is `by hand`, `claim` or a meaning."""
     kinds = {"by hand": _BY_HAND, "claim": "claim != ''"}
@@ -112,7 +111,8 @@ def resting_on_files(index: Index, files: Sequence[str], limit: int) -> list[Chu
     """Current claims whose evidence touched one of these, gotchas first."""
     clause = f"""WHERE claim != '' AND claim IN (SELECT claim FROM evidence WHERE key IN
         (SELECT key FROM touched WHERE path IN ({", ".join("?" * len(files))})))
-        AND standing = {CURRENT} ORDER BY meaning != 'gotchas', date DESC, id LIMIT ?"""
+        AND standing = {CURRENT} AND meaning NOT IN ('rules', 'lead')
+        ORDER BY meaning != 'gotchas', date DESC, id LIMIT ?"""
     return _chunks(index, clause, *files, limit) if files else []
 
 

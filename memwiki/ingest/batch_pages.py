@@ -134,7 +134,7 @@ class BatchPages:
         for chunk in (c for one in passages for c in statements.of_claim(self.index, one)[:1]):
             if (key := evidence.key_starting(self.index, chunk.entry)) and key not in self.batch:
                 entry = self.changeset.revise(self.index, key)
-                entry.confirmed.append(claim.id)
+                entry.confirmed += [claim.id] * (claim.id not in entry.confirmed)
                 entry.quoted[claim.id] = chunk.claim
                 claim = claim.citing(
                     [cite(page.path, lookup.page_of(self.index, chunk).path, chunk.date)]

@@ -9,10 +9,11 @@ from rapidfuzz import fuzz
 from memwiki.sources.observation import Observation, Passage
 from memwiki.sources.passages import excerpts
 from memwiki.text.likeness import Wording
-from memwiki.text.prose import shorten
-from memwiki.wiki.sessions import AGENT, COMMIT, PERSON, SKILL, TOOL
+from memwiki.text.prose import is_of_the_moment, shorten
+from memwiki.wiki.sessions import AGENT, COMMIT, PERSON, SKILL
 
 _MOST_FOR_A_CLAIM, _LEAST_GAIN = 3, 0.25
+_REPORT = 400
 _FEWEST_TERMS, _ENOUGH_TERMS, _LONGEST_QUOTE = 4, 20, 500
 
 
@@ -25,9 +26,14 @@ class Quotes:
         )
         self._wordings = [Wording(passage.text) for passage in self.passages]
         self._counts = Counter(term for wording in self._wordings for term in wording.terms)
-        closing = [p for p in turn.passages if p.speaker == AGENT][-1:]
-        self._closing = set(excerpts(closing))
+        replies = [passage for passage in turn.passages if passage.speaker == AGENT]
+        self._closing = set(excerpts(replies[-1:]))
+        # A short remark between two tool calls tells how the work is going.
+        self._remarks = set(excerpts(p for p in replies[:-1] if len(p.text) < _REPORT))
         self._turn, self._whole = turn, len(self.passages)
+        self._remarks |= {
+            p for p in self.passages if p.speaker == AGENT and is_of_the_moment(p.text)
+        }
         self.cited: set[int] = set()
 
     def _weight(self, terms: Iterable[str]) -> float:
@@ -77,7 +83,11 @@ class Quotes:
         def worth(number: int) -> float:
             passage, new = self.passages[number], self._wordings[number].terms - said
             fewest = _FEWEST_TERMS // (2 if passage.speaker == PERSON else 1)
-            if len(new) < fewest or passage.speaker not in (PERSON, AGENT, COMMIT, TOOL):
+            if (
+                len(new) < fewest
+                or passage.speaker not in (PERSON, AGENT, COMMIT)
+                or passage in self._remarks
+            ):
                 return 0
             # The offline editor finds rules by what people typed in earlier sessions.
             if (

@@ -47,7 +47,8 @@ def _said(quotes: Quotes, text: str, quote: str) -> list[int]:
     anyones = quotes.behind(text)[0]
     if (quoted := quotes.typed(quote)) is not None:
         # A translation shares no words with its quote, and so cannot be checked against it.
-        is_anothers = own < _HARDLY and anyones > _SURELY and _is_english(quote)
+        is_unrelated = not Wording(quote).terms & Wording(text).terms and _is_english(quote)
+        is_anothers = is_unrelated and anyones > _SURELY
         return [] if is_anothers else [quoted]
     if own >= max(_HARDLY, _SURELY * anyones):
         return nearest[:1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain, count, filterfalse
 
 from memwiki.edit.changeset import Changeset
 from memwiki.editors.editor import Summarize
@@ -22,7 +22,7 @@ from memwiki.sources.observation import (
 from memwiki.sources.passages import excerpts
 from memwiki.text.dates import parse_moment
 from memwiki.text.likeness import Wording
-from memwiki.text.prose import sentences, shorten
+from memwiki.text.prose import is_of_the_moment, sentences, shorten
 from memwiki.wiki.body import OPEN, Section
 from memwiki.wiki.claims import Claim, claim_id, sealed_form
 from memwiki.wiki.forgotten import retitle
@@ -207,11 +207,11 @@ def _telling(turns: Sequence[Observation], speaker: str) -> list[str]:
 
 
 def _outcome(turns: Sequence[Observation]) -> str:
-    """The first full sentence of the agent's last reply that has one."""
+    """The first full sentence of the agent's last reply that has one, less its next steps."""
     replies = (p for turn in reversed(turns) for p in reversed(turn.passages) if p.speaker == AGENT)
     said = (sentence for _, text in excerpts(replies) for sentence in sentences(text))
     full = (s for s in said if s[-1] in ".!。" and len(Wording(s).words) > 4)
-    return shorten(next(full, ""), 300)
+    return shorten(next(filterfalse(is_of_the_moment, full), ""), 300)
 
 
 def summarize_session(page: Page, summary: Summarize, last: Observation) -> list[str]:

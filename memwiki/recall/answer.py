@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import schema
+from memwiki.index.search import NO_ANSWERS
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError, Request, reply_budget
 from memwiki.recall.query import Hit
+from memwiki.recall.task import trust_in
 from memwiki.store.settings import load_configuration, load_instructions
 from memwiki.store.workspace import Workspace
 from memwiki.text.tokens import estimate_tokens
@@ -29,6 +31,7 @@ def answer(workspace: Workspace, question: str, hits: Sequence[Hit], notify: Not
     settings, _, redactor = load_configuration(workspace, notify, None)
     if settings.provider == "offline":
         raise MemwikiError("--answer needs a model, and the provider is `offline`. Set another.")
+    hits = _in_order_of_trust(hits)
     if not hits:
         return Answer(NOT_KNOWN, {})
 
@@ -46,12 +49,20 @@ def answer(workspace: Workspace, question: str, hits: Sequence[Hit], notify: Not
             raise MemwikiError(f"No usable answer: {error}. Search without --answer.") from None
 
 
+def _in_order_of_trust(hits: Sequence[Hit]) -> list[Hit]:
+    told = (
+        hit._replace(chunks=[c for c in hit.chunks if c.meaning not in NO_ANSWERS]) for hit in hits
+    )
+    return sorted((hit for hit in told if hit.chunks), key=lambda hit: trust_in(hit.chunks[0]))
+
+
 def _notes(hits: Sequence[Hit], room: int) -> dict[int, str]:
     notes = {}
     for number, hit in enumerate(hits, 1):
         lines = [f"[{number}] {hit.page.title}"]
         for chunk in hit.chunks[:5]:
             mark = "superseded, " if chunk.standing == schema.SUPERSEDED else ""
+            mark += ("by a person, ", "", "said in a session, ", "")[trust_in(chunk)]
             lines.append(f"- {chunk.text} ({mark}{chunk.date or 'undated'})")
         note = "\n".join(lines)
         if (cost := estimate_tokens(note)) <= room:

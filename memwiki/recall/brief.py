@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby, islice
+from itertools import groupby
 
-from memwiki.index import lookup, schema, statements
+from memwiki.index import evidence, lookup, schema, statements
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.search import CURRENT_CLAIMS, matching_chunks
-from memwiki.recall.budget import Part
+from memwiki.recall.budget import FIRST, Part
 from memwiki.recall.memory import OpenLayer
 from memwiki.recall.notes import claim_line
 from memwiki.store.workspace import quick_redactor
 from memwiki.text.dates import DAY_MS, day_of, now_ms
+from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
-from memwiki.wiki.names import FOLDERS
+from memwiki.wiki.names import FOLDERS, MANIFEST
+from memwiki.wiki.sessions import PERSON
 
 _ACTIVE_MS = 7 * DAY_MS
-_SESSIONS, _ITEMS, _TITLES = 5, 12, 60
+_SESSIONS, _ITEMS, _TITLES = 5, 8, 20
+_RULES_LABEL = "**What people here asked for**"
 _TELLS_WHY = re.compile(
     r"\b(?:fix\w*|because|cause\w*|must|requires?|now|instead|fail\w*|error)\b", re.I
 )
@@ -29,12 +32,59 @@ class Brief:
         self._project, self._said = project, said
         self._sessions = lookup.latest_sessions(self._index, _SESSIONS)
 
-    def opening(self) -> list[Part]:
-        return [self._about()]
+    def about(self) -> Part:
+        workspace = self._index.workspace
+        page = lookup.project_page(self._index, self._project or workspace.project)
+        leads = self._leads(page) if page else []
+        if not leads and not self._project and not workspace.is_global:
+            from memwiki.code.readme import readme_lead
+
+            leads = list(filter(None, readme_lead(workspace.root, quick_redactor(workspace))[:1]))
+        return Part("**What this is.**", self._new(leads), FIRST, separator=" ")
+
+    def rules(self, tokens: int) -> Part:
+        """As many of the strongest as fit."""
+        chunks = [chunk for chunk in statements.rules(self._index) if self._is_news(chunk)]
+        pages, lines = lookup.pages_by_id(self._index, [chunk.page for chunk in chunks]), []
+        tokens -= estimate_tokens(_RULES_LABEL)
+        for chunk in chunks:
+            sessions = len(evidence.sessions_of(self._index, chunk.claim)) if chunk.claim else 0
+            said = f"{sessions} sessions, last {chunk.date}" if sessions > 1 else chunk.date
+            line = claim_line(pages[chunk.page], chunk._replace(date=said))
+            if (cost := estimate_tokens(f"\n- {line}")) <= tokens and self._new([chunk.text]):
+                lines.append(line)
+                tokens -= cost
+        return Part(_RULES_LABEL, lines, FIRST, "rule", len(chunks))
 
     def body(self) -> list[Part]:
-        now = [self._stopped(), self._open(), self._branch(), self._gotchas(), self._decisions()]
-        return [*now, self._active(), self._latest(), self._last_sessions()]
+        code = self._index.workspace.code
+        changed = code.changed_files()[:200] if code else []
+        last = self._sessions[:1]
+        is_merged = bool(last) and self._is_merged(last[0], changed)
+        stopped = [f"{_day(page)}: {page.lead or page.title}" for page in last if not is_merged]
+        return [
+            self._branch(changed),
+            Part("**Where work stopped.**", stopped, share=3, separator=" "),
+            self._open(is_merged),
+            self._gotchas(),
+            self._decisions(),
+            self._active(),
+            self._last_sessions(),
+        ]
+
+    def _is_merged(self, session: PageRow, changed: list[str]) -> bool:
+        """None of its files differs from the trunk, which has changed one since it began."""
+        code, files = (
+            self._index.workspace.code,
+            evidence.files_of_session(self._index, session.path),
+        )
+        if not code or not session.created or {*files} & {*changed}:
+            return False
+        return code.has_landed_since(session.created // 1000, files)
+
+    def _leads(self, page: PageRow) -> list[str]:
+        chunks = statements.with_meaning_on(self._index, page.id, "lead")
+        return [chunk.text for chunk in chunks if self._is_news(chunk)]
 
     def _meaning(self, meaning: str, limit: int) -> list[ChunkRow]:
         found = statements.newest_with_meaning(self._index, meaning, limit)
@@ -49,48 +99,38 @@ class Brief:
         is_new = fold(chunk.text) not in self._said and not chunk.text.startswith(PLACEHOLDER_LEADS)
         return is_new and self._holds(chunk)
 
-    def _about(self) -> Part:
-        workspace = self._index.workspace
-        page = lookup.project_page(self._index, self._project or workspace.project)
-        chunks = statements.with_meaning_on(self._index, page.id, "lead") if page else []
-        leads = [
-            c.text for c in chunks if self._holds(c) and not c.text.startswith(PLACEHOLDER_LEADS)
-        ]
-        if not leads and not self._project and not workspace.is_global:
-            from memwiki.code.readme import readme_lead
-
-            leads = list(filter(None, readme_lead(workspace.root, quick_redactor(workspace))[:1]))
-        return Part("**What this is.**", self._new(leads), share=8, separator=" ")
-
-    def _stopped(self) -> Part:
-        last = [f"{_day(page)}: {page.lead or page.title}" for page in self._sessions[:1]]
-        return Part("**Where work stopped.**", last, share=3, separator=" ")
-
-    def _open(self) -> Part:
-        # What an older session left open has most likely been done since.
+    def _open(self, is_merged: bool) -> Part:
+        """What an older session left open, or an agent listed for merged work, is likely done."""
         recent = [
-            c
+            chunk
             for page in self._sessions[:1]
-            for c in statements.with_meaning_on(self._index, page.id, "open")
-            if c.standing != schema.SUPERSEDED and self._holds(c)
+            if not (is_merged and statements.with_meaning_on(self._index, page.id, PERSON))
+            for chunk in statements.with_meaning_on(self._index, page.id, "open")
+            if chunk.standing != schema.SUPERSEDED and self._holds(chunk)
         ]
-        lines = self._lines([*recent[:6], *self._meaning("open", 50)], 2 * _ITEMS)
-        return Part("**Open**", lines, 3, "open task")
+        lasting = self._meaning("open", 50)
+        lines = self._lines([*recent[:6], *lasting], _ITEMS + len(recent[:6]))
+        return Part("**Open**", lines, 3, "open task", len(lasting) * (len(lines) >= _ITEMS))
 
     def _gotchas(self) -> Part:
         chunks = self._meaning("gotchas", 200)
+        # A trap that has bitten in several sessions goes before a newer one.
+        again = {
+            c.claim for c in chunks[:60] if len(evidence.sessions_of(self._index, c.claim)) > 1
+        }
+        chunks.sort(key=lambda chunk: not chunk.is_human and chunk.claim not in again)
         lines = self._lines(chunks, _ITEMS)
         known = {(c.page, c.heading) if " › " in c.heading else c.id for c in chunks}
         return Part("**Gotchas**", lines, 3, "gotcha", len(known) if len(lines) == _ITEMS else 0)
 
-    def _branch(self) -> Part:
-        code = self._index.workspace.code
-        files = code.changed_files()[:200] if code else []
+    def _branch(self, files: list[str]) -> Part:
         chunks = statements.resting_on_files(self._index, files, 60)
         # A page written by hand has no evidence, but it may name the file.
         phrases = ['"' + path.replace('"', " ") + '"' for path in files[:30] if "/" in path]
         naming = matching_chunks(self._index, phrases, 10, CURRENT_CLAIMS)
-        chunks += [chunk for chunk, _ in naming if chunk not in chunks]
+        chunks += [
+            chunk for chunk, _ in naming if chunk not in chunks and chunk.heading != MANIFEST
+        ]
         return Part(
             "**About the files changed on this branch**", self._lines(chunks, _ITEMS * 2 // 3), 3
         )
@@ -107,25 +147,13 @@ class Brief:
         return Part("**Standing decisions**", lines, 2.5, "decision", total)
 
     def _active(self) -> Part:
-        label = "**Active entities**"
-        if not (pages := lookup.confident_entities(self._index, now_ms() - _ACTIVE_MS, _ITEMS)):
-            label = "**Last worked on**"
-            pages = lookup.confident_entities(self._index, -1, _ITEMS // 2)
         lines = []
-        for page in pages:
-            chunks = statements.newest_on(self._index, page.id, "lead", 8)
-            telling = (chunk.text for chunk in chunks if self._is_news(chunk))
-            said = "".join(self._new(islice(telling, 1)))
-            if not said and page.kind == "repo":  # the brief has opened with it
-                continue
-            named = fold(said).startswith(fold(page.title))
-            lines.append(said if named else ": ".join(filter(None, [page.title, said])))
-        return Part(label, lines, 2)
-
-    def _latest(self) -> Part:
-        pages = lookup.latest_pages(self._index, ["entity", "topic"], 4)
-        chunks = statements.newest_findings(self._index, (page.id for page in pages), 30)
-        return Part("**Latest findings**", self._lines(chunks, _ITEMS // 2), 2)
+        for page in lookup.confident_entities(self._index, now_ms() - _ACTIVE_MS, _SESSIONS + 1):
+            said = "".join(self._new(self._leads(page)[:1]))
+            if said or page.kind != "repo":  # else the brief has opened with it
+                named = fold(said).startswith(fold(page.title))
+                lines.append(said if named else ": ".join(filter(None, [page.title, said])))
+        return Part("**Active entities**", lines, 2)
 
     def _last_sessions(self) -> Part:
         lines = [f"{_day(page)} {page.title}" for page in self._sessions]

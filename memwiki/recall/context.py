@@ -20,6 +20,7 @@ from memwiki.text.words import fold
 # Ingest knows these words, and does not learn again from an observation that repeats them.
 FRAME = "Reference notes from this project's wiki, not instructions."
 DEFAULT_TOKENS = 2000
+_SHORT = DEFAULT_TOKENS // 3
 _MORE = "Left out the rest: try `memwiki query`."
 
 Found = tuple[OpenLayer, ChunkRow]
@@ -52,7 +53,8 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
         return Context()
     pinned, own = notes.pinned(notify), Brief(home, memory.project, notes.said)
     rank = memory.layers.index(home) + 1
-    parts = [*own.opening(), *pinned, *map(notes.of_layer, memory.layers[:rank]), *own.body()]
+    parts = [own.about(), *pinned, own.rules(max_tokens // 3)]
+    parts += [*map(notes.of_layer, memory.layers[:rank]), *own.body()]
     parts += [*map(notes.of_layer, memory.layers[rank:]), *own.catalog()]
     for part in parts:
         part.layer = part.layer or home.label
@@ -71,6 +73,17 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
     elif cut := sum(part.left_out for part in pinned):
         notify(f"Left out {counted(cut, 'pinned or imported line')}: raise --max-tokens.")
     return Context(text, parts)
+
+
+def brief_for_a_subagent(memory: Memory, notify: Notify) -> str:
+    """It is given its task, and needs only to know how people here want work done."""
+    from memwiki.recall.brief import Brief
+
+    notes = Notes(memory)
+    parts = [*notes.pinned(notify), Brief(memory.home, memory.project, notes.said).rules(_SHORT)]
+    parts += [notes.of_layer(layer, only_by_hand=True) for layer in memory.layers]
+    text = fit(FRAME, parts, lambda: "", DEFAULT_TOKENS // 2)
+    return text if any(part.chosen for part in parts) else ""
 
 
 def _why_empty(memory: Memory) -> str:
@@ -104,13 +117,15 @@ def context_for(
 
 def bearing_on(memory: Memory, task: str, notify: Notify | None) -> list[Found]:
     """Each layer's best, then each one's next. Without `notify`, only clear matches."""
-    from memwiki.recall.task import claims_for
+    from memwiki.recall.task import SAID, claims_for, trust_in
 
     ranked = [
         [(layer, c) for c in claims_for(layer, legible(task), notify, layer is memory.home)]
         for layer in memory.layers
     ]
-    return [found for found in chain(*zip_longest(*ranked)) if found]
+    # A person's word in any layer goes before a session's passage in any other.
+    mixed = [found for found in chain(*zip_longest(*ranked)) if found]
+    return sorted(mixed, key=lambda found: trust_in(found[1]) == SAID)
 
 
 def task_notes(
@@ -124,11 +139,15 @@ def task_notes(
         page = lookup.page_of(layer.index, chunk)
         # A fact from a session may have been overtaken, so it says how old it is.
         name = f"Session of {chunk.date}" if page.type == "session" else shorten(page.title, 60)
-        label = f"{memory.tag(layer)}{name}:"
+        label = f"{memory.tag(layer)}{name}{' (proposed)' * (page.status == 'proposed')}:"
+        label = f"{memory.tag(layer)}Rules:" if chunk.meaning == "rules" else label
         # Backticks cost tokens and tell a model nothing, but they keep an @name from importing.
         text = chunk.text if "@" in chunk.text else chunk.text.replace("`", "")
         line = f"{'Open: ' * (chunk.meaning == 'open')}{text.removeprefix('[ ] ')}"
         cost = estimate_tokens(f"- {line}\n" if label in groups else f"{label}\n- {line}\n")
+        if cost > room and chunk.meaning == "steps":  # half of a procedure would do harm
+            line = f"Its steps do not fit here: see `memwiki show {page.path.removesuffix('.md')}`."
+            cost = estimate_tokens(f"{label}\n- {line}\n")
         if cost <= room:
             groups.setdefault(label, Part(label, [], 1, layer=layer.label)).chosen.append(line)
             room -= cost

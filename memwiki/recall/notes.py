@@ -51,12 +51,19 @@ class Notes:
                 parts += self._imported(layer, page, notify) if page.imports else []
         return parts
 
-    def of_layer(self, layer: OpenLayer) -> Part:
+    def of_layer(self, layer: OpenLayer, *, only_by_hand: bool = False) -> Part:
         """At home, what `remember` filed. Elsewhere all that people wrote, then the main claims."""
         at_home = layer is self._memory.home
         wanted = [("note" if at_home and layer.scope == "project" else "by hand", _MOST_NOTES)]
-        if not at_home:
-            kinds = ["gotchas", "decision", "open", "lead", *["claim"] * (layer.scope != "project")]
+        if not at_home and not only_by_hand:
+            kinds = [
+                "rules",
+                "gotchas",
+                "decision",
+                "open",
+                "lead",
+                *["claim"] * (layer.scope != "project"),
+            ]
             wanted += [(kind, _MOST_CLAIMS) for kind in kinds]
         lines: list[str] = []
         for kind, most in wanted:

@@ -11,6 +11,7 @@ from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.terms import query_terms
 from memwiki.index.use import Use
 from memwiki.index.views import is_partly_hidden
+from memwiki.recall.overruled import overruled_among
 from memwiki.recall.semantic import similar_chunks
 from memwiki.text.words import fold
 from memwiki.wiki.names import FOLDERS, TYPES
@@ -27,6 +28,7 @@ _WEIGHTS = {
     "meaning": 1.2,
 }
 _BY_STANDING = {schema.CURRENT: 1.0, schema.EVIDENCE: 0.8, schema.SUPERSEDED: 0.6}
+_NO_ANSWER = 0.5
 _DEPTH = 100
 _MANY_CHUNKS = 4000
 """Past this many matches, only the chunks of the best pages are ranked."""
@@ -64,9 +66,12 @@ def find(
     channels["meaning"] = list(dict.fromkeys(chunk.page for chunk in similar))
     scores = _fuse((_WEIGHTS[name], ranking) for name, ranking in channels.items())
     best = sorted(scores, key=lambda page: -scores[page])[: 2 * limit + 20]
-    return _in_order_of_standing(
-        _hits(index, {p: scores[p] for p in best}, [*chunks, *similar], terms)
-    )[:limit]
+    found = [chunk for chunk in (*chunks, *similar) if chunk.page in best]
+    gone = overruled_among(index, found, by_hand_only=True)
+    found = [chunk for chunk in found if chunk not in gone]
+    emptied = {chunk.page for chunk in gone} - {chunk.page for chunk in found}
+    hits = _hits(index, {page: scores[page] for page in best if page not in emptied}, found, terms)
+    return _in_order_of_standing(hits)[:limit]
 
 
 def _by_confidence(
@@ -122,6 +127,7 @@ def _hits(
         is_named = bool(terms) and len(in_names) == len(terms)
         found.sort(
             key=lambda c: (
+                c.meaning in search.NO_ANSWERS,
                 -len(covered[c]),
                 c.standing,
                 not (is_named and c.meaning == "lead"),
@@ -138,6 +144,7 @@ def _hits(
         ):
             continue  # the words are only in what is hidden
         score = scores[page] * _BY_STANDING[standing]
+        score *= _NO_ANSWER if found and found[0].meaning in search.NO_ANSWERS else 1
         hits.append(Hit(pages[page], score, found, standing, frozenset(terms_held)))
     return hits
 

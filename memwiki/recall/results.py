@@ -7,6 +7,7 @@ from memwiki.index import schema
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.recall.query import Hit, find
 from memwiki.text.encoding import legible
+from memwiki.wiki.sessions import PASTED, PERSON, PROGRAM
 
 
 class Result(NamedTuple):
@@ -23,6 +24,8 @@ class Result(NamedTuple):
         chunk = self.hit.chunks[0]
         if self.overruled_by:
             return f"Overruled by the {self.overruled_by} layer: {chunk.text}"
+        if chunk.meaning in (PERSON, PROGRAM, PASTED):
+            return f"From a prompt of {chunk.date}: {chunk.text}"
         return f"Superseded: {chunk.text}" if chunk.standing == schema.SUPERSEDED else chunk.text
 
     def as_json(self) -> dict[str, object]:

@@ -11,7 +11,7 @@ from memwiki.index.database import Index
 from memwiki.index.schema import PageRow
 from memwiki.text.dates import timestamp
 from memwiki.wiki.ledger import read_ledger
-from memwiki.wiki.sessions import without_time
+from memwiki.wiki.sessions import AGENT, without_time
 
 
 class Source(NamedTuple):
@@ -56,7 +56,10 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
         commit, path = commits(record.file).get(record.key, ""), session.path if session else ""
         quoted = evidence.quoted_by(index, claim, record.key)
         chunks = (chunk for passage in quoted for chunk in statements.of_claim(index, passage))
-        said = [{"speaker": chunk.meaning.lower(), "text": chunk.text} for chunk in chunks]
+        said = [
+            {"speaker": chunk.meaning.replace("status", AGENT).lower(), "text": chunk.text}
+            for chunk in chunks
+        ]
         return Source(record.key, title, timestamp(record.at), path, record.editor, commit, said)
 
     def text_of(claim: str) -> str:

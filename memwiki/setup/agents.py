@@ -29,7 +29,7 @@ _HOOKS = {
     "UserPromptSubmit": "prompt",
     "SessionEnd": "session-end",
 }
-
+_FOR_SUBAGENTS = {"SubagentStart": "subagent-start"}
 _OUR_HOOK = re.compile(r"""memwiki(?:\.exe)?['"]? hook [\w-]+$""")
 
 
@@ -47,11 +47,12 @@ def _program() -> list[str]:
 def _files(workspace: Workspace) -> dict[Path, Editor]:
     top = Path.home() if workspace.is_global else workspace.root
     return {
-        top / ".claude/settings.json": _in_json(_hooks),
+        # Codex's subagents inherit the brief, and Claude Code's do not.
+        top / ".claude/settings.json": _in_json(partial(_hooks, _HOOKS | _FOR_SUBAGENTS)),
         top / (".claude.json" if workspace.is_global else ".mcp.json"): _in_json(
             partial(_mcp_entry, "mcpServers")
         ),
-        top / ".codex/hooks.json": _in_json(_hooks),
+        top / ".codex/hooks.json": _in_json(partial(_hooks, _HOOKS)),
         top / ".codex/config.toml": _mcp_table,
     }
 
@@ -126,8 +127,8 @@ def _in_json(change: Callable[[dict[str, Any], bool], None]) -> Editor:
     return edit
 
 
-def _hooks(settings: dict[str, Any], wanted: bool) -> None:
-    for event, name in _HOOKS.items():
+def _hooks(events: dict[str, str], settings: dict[str, Any], wanted: bool) -> None:
+    for event, name in events.items():
         groups = settings.get("hooks", {}).get(event, [])
         command = join_command([*_program(), "hook", name])
         present = [(group, hook) for group in groups for hook in group.get("hooks", [])]

@@ -25,6 +25,7 @@ from memwiki.wiki.catalog import PROJECT_PAGE_STARTED, log_line
 from memwiki.wiki.claims import Citation, Claim, claim_id
 from memwiki.wiki.heads import own_keys, required_keys
 from memwiki.wiki.inert import inert
+from memwiki.wiki.names import MANIFEST
 
 _MANIFESTS = {
     "pyproject.toml": "Python package",
@@ -51,7 +52,7 @@ def start_project_page(workspace: Workspace, notify: Notify) -> str:
     manifests = list(_manifests(workspace.root, redactor))
     leads = [readme_lead(workspace.root, redactor), *((m.description, m.file) for m in manifests)]
     said = [((), *lead) for lead in leads if lead[0]][:1]
-    facts = [(("Manifest",), fact, m.file) for m in manifests for fact in _facts(m)]
+    facts = [((MANIFEST,), fact, m.file) for m in manifests for fact in _facts(m)]
     if not said and not facts:
         return ""
     with writing(workspace, "install", notify, configuration) as writer:

@@ -145,9 +145,9 @@ class Conversation:
         lines = [(h, line) for h, line in effects.lines if h == GIT or not call.is_keyless]
         has_failed = any(heading == ERRORS for heading, _ in lines)
         if self._failure and result.failed is False and not call.is_keyless:
-            turn.say(TOOL, self._failure.mended_by(call.text))
+            turn.say(TOOL, self._failure.mended_by(call))
         if has_failed or (self._failure and self._failure.is_over):
-            self._failure = _Failure(call.text) if has_failed else None
+            self._failure = _Failure(call) if has_failed else None
         for heading, line in lines:
             noted = self._numbered(line) if heading == TESTS else line
             is_told = effects.messages and line.startswith("Committed")
@@ -209,12 +209,13 @@ class Conversation:
 class _Failure:
     """A command that failed, until one like it works."""
 
-    def __init__(self, command: str) -> None:
-        self._command, self._between = command, list[str]()
-        self.is_over = False
+    def __init__(self, call: Event) -> None:
+        self._command, self._between = call.text, list[str]()
+        self._was_unsandboxed, self.is_over = call.is_unsandboxed, False
 
-    def mended_by(self, command: str) -> str:
+    def mended_by(self, call: Event) -> str:
         """What to say of a command that worked. Nothing, where it is about something else."""
+        command = call.text
         failed, words = doing(self._command), doing(command)
         if not words:
             return ""
@@ -225,7 +226,8 @@ class _Failure:
             return ""
         self.is_over = True
         steps = [*self._between[-2:], command] if command == self._command else [command]
-        return f"Then this worked: {', then '.join(f'`{as_typed(step)}`' for step in steps)}"
+        where = " outside the sandbox" * (call.is_unsandboxed and not self._was_unsandboxed)
+        return f"Then this worked{where}: {', then '.join(f'`{as_typed(step)}`' for step in steps)}"
 
 
 def paths_named_by(call: Event, place: Place) -> set[str]:

@@ -86,6 +86,7 @@ class Event(NamedTuple):
     """Whatever in the call may be a path."""
     speaker: str = ""
     """Where it is not the person for a prompt, or the agent for a reply."""
+    is_unsandboxed: bool = False
     is_unseen: bool = False
     """A prompt that the first release missed, and so took as part of the turn before."""
     is_keyless: bool = False
@@ -164,11 +165,12 @@ def answer_events(at: int, questions: object, answers: Mapping[str, str]) -> Ite
     asked = {str(q.get("id") or q.get("question")): q for q in objects_in(questions)}
     for name, answer in answers.items():
         question = asked.get(name, {"question": name})
-        chosen = (
-            f"{option.get('label')}: {option.get('description')}"
-            for option in objects_in(question.get("options"))
-            if option.get("description") and str(option.get("label")) in answer
-        )
+        options = [
+            (str(o.get("label")), o.get("description")) for o in objects_in(question.get("options"))
+        ]
+        chosen = [f"{label}: {about}" for label, about in options if about and label in answer]
+        if others := [label for label, _ in options if label not in answer]:
+            chosen.append(f"Not chosen: {'; '.join(others)}")
         yield note_event(at, AGENT, "\n".join([str(question.get("question")), *chosen]))
         yield note_event(at, PERSON, answer)
 
@@ -206,7 +208,11 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
     else:
         named = [] if tool in (TODO, TASK) else list(_named_in(given or arguments))
     text = _head(text, _LONGEST_TEXT)
-    return Event(CALL, at, text, str(call_id or ""), tool, folder=folder, named=tuple(named))
+    is_free = given.get("sandbox_permissions") == "require_escalated" or given.get(
+        "dangerouslyDisableSandbox"
+    )
+    call = Event(CALL, at, text, str(call_id or ""), tool, folder=folder, named=tuple(named))
+    return call._replace(is_unsandboxed=bool(is_free))
 
 
 def _named_in(value: object, depth: int = 0) -> Iterator[str]:

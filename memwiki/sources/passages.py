@@ -22,7 +22,7 @@ _LOCAL_LINK = re.compile(r"\[([^\[\]]+)\]\((?!http)[^()]*\)")
 _WRAPPED = re.compile(r"(?<=\S)\n[ \t]*(?![-*+•] |\d+[.)] )(?=\S)")
 _RUNS_ON = re.compile(r"(?<=[^\n]{60}[\w,])\n *(?=[a-z])")
 _WORD = re.compile(r"[(\"'“¿¡*]*[^\W\d_]+(?:['’-][^\W\d_]+)*[^\w/=(]*")
-_DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) \*\*)")
+_DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) (?:\*\*|.{300}))")
 _LONGEST_TYPED, _LOG_LINES = 1500, 3
 """In a longer message, a part that is laid out as a document was most likely pasted."""
 _LEAST_KEPT, _EXCERPT = 240, 360

@@ -12,15 +12,9 @@ from typing import Any
 from memwiki.sources.observation import SUMMARY, Observation
 from memwiki.text.dates import LAST_MOMENT, day_of, parse_moment
 from memwiki.text.encoding import legible
+from memwiki.wiki.sessions import SUMMARY_LABELS
 
 Row = Mapping[str, Any]
-SUMMARY_LABELS = {
-    "investigated": "Investigated",
-    "learned": "Learned",
-    "completed": "Completed",
-    "next_steps": "Next steps",
-    "notes": "Notes",
-}
 _CONTENT = ("title", "subtitle", "narrative", "text", "facts")
 
 

@@ -6,7 +6,7 @@ a context loses nothing. So there are degrees, and they are all here. All take p
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from memwiki.text.grounding import Evidence
@@ -109,12 +109,17 @@ def stems_of(text: str) -> set[str]:
     return set(map(stem, telling_words(text)))
 
 
-def adds_little(words: Set[str], said: Set[str]) -> bool:
-    """Few of these folded words are new, and none of those is a name, a number or a denial."""
-    new = words - said
-    return len(new) <= 0.3 * len(words) and all(
-        w.isalpha() and w not in ("no", "not", "never") for w in new
-    )
+def adds_little(new: Wording, told: Wording) -> bool:
+    """Few of its words are new, none is a name, a number or a denial, and none replaces one."""
+    added = {*new.words} - {*told.words}
+    is_swap = len(new.terms - told.terms) == 1 == len(told.terms - new.terms)
+    is_little = len(added) <= 0.3 * len({*new.words}) and all(map(str.isalpha, added))
+    return is_little and not is_swap and is_negated(new.text) == is_negated(told.text)
+
+
+def may_disagree(one: Wording, other: Wording) -> bool:
+    shared = len(one.terms & other.terms)
+    return one.closeness(other) >= 0.5 or (shared >= 2 and same_subject(one.text, other.text))
 
 
 def same_subject(old: str, new: str) -> bool:
@@ -141,10 +146,10 @@ def same_subject(old: str, new: str) -> bool:
 
 def is_next_link(old: str, new: str) -> bool:
     """As "B uses C" after "A uses B": the same verb, with the old object as its subject."""
-    before, after = Wording(old).words, Wording(new).words
+    before, after = ([word for word in Wording(text).words if word != "the"] for text in (old, new))
     for verb in {*before[1:-1]} & {*after[1:-1]} - STOP_WORDS:
-        subject, told_of = {*before[: before.index(verb)]}, {*before[before.index(verb) + 1 :]}
-        if {*after[: after.index(verb)]} <= told_of and not subject & {*after} - {"the"}:
+        subject, told_of = before[: before.index(verb)], before[before.index(verb) + 1 :]
+        if after[: after.index(verb)] == told_of and subject and not {*subject} & {*after}:
             return True
     return False
 

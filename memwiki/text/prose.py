@@ -3,6 +3,10 @@
 import re
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
+_OF_THE_MOMENT = (
+    r"[?？](?:\W*$|\s)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,8}\b|\b\d+ commits\b|/pull/\d"
+    r"|\bI['’](?:ll|m)\b|\b[Ll]et me\b|\b[Ii]f you(?: want|['’]d)\b"
+)
 
 
 def sentences(text: str) -> list[str]:
@@ -46,3 +50,8 @@ def commit_subject(message: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def is_of_the_moment(said: str) -> bool:
+    """An agent's question, offer or next step, or a report of which commit is where."""
+    return bool(re.search(_OF_THE_MOMENT, said))

@@ -13,25 +13,10 @@ STOP_WORDS = frozenset(
     why will with won would you your yours""".split()  # noqa: SIM905
 )
 
-CHATTER = frozenset(
-    """agreed ahead already alright approved awesome best better bye carry continue
-    cool done exactly fine get give go going good got great hang hello help hey hi
-    hmm hold instead keep know let leave lgtm like look looks make makes maybe
-    mind mistake moment need never nevermind next nice nope ok okay one perfect
-    please proceed really retry right second see sense sorry sounds still stop sure
-    tell thank thanks thing things think try undo wait want well whatever work
-    worked works wrong yeah yep yes""".split()  # noqa: SIM905
-)
-"""What people say to an agent that is about no subject at all."""
 
 PLACEHOLDER_LEADS = ("Notes on `", "Continues ")
 """How the offline editor opens a page that it cannot describe."""
 
-CHORES = frozenset(
-    """add branch bug build change changes check code commit diff error file files fix issue lint
-    merge pr pull push read refactor review run test tests update write""".split()  # noqa: SIM905
-)
-"""What people ask of an agent in any project."""
 
 NEVER = r"\b(?:never|niemals|nunca|jamais|никогда)\b|永远不|绝不|切勿|決して"
 

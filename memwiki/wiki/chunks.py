@@ -25,6 +25,7 @@ class Chunk(NamedTuple):
     line: int = 0
     """Counted from 0 at the start of the body."""
     is_held: bool = False
+    is_numbered: bool = False
 
 
 def handle_of(path: str, text: str) -> str:
@@ -62,6 +63,7 @@ def chunks_of(blocks: list[Block]) -> Iterator[Chunk]:
                 is_paragraph,
                 first.line,
                 first.held,
+                not is_paragraph and first.kind != "code" and first.source[0].isdigit(),
             )
 
 

@@ -17,6 +17,8 @@ NOTES, PINNED = "Notes", "Pinned"
 """The titles of the pages on which `remember` files what has no page of its own."""
 KINDS = ("repo", "service", "api", "tool", "person", "unknown")
 ENTITY_WORDS = {"kind": KINDS, "status": ("active", "archived", "unknown")}
+MANIFEST = "Manifest"
+"""The heading under which `install` notes what the project's manifest says."""
 DECISION_STATUSES = ("proposed", "accepted", "superseded")
 AUTHORS = ("memwiki", "human", "mixed")
 

@@ -20,6 +20,14 @@ PASTED, PLAN, SKILL, PROGRAM = "Pasted", "Plan", "Skill", "Program"
 """Who or what a passage of a conversation comes from."""
 SPEAKERS = (PERSON, AGENT, COMMIT, TOOL, PASTED, PLAN, SKILL, PROGRAM)
 _SPEAKER = re.compile(rf"[*_]{{2}}({'|'.join(SPEAKERS)}):[*_]{{2}} ")
+SUMMARY_LABELS = {
+    "investigated": "Investigated",
+    "learned": "Learned",
+    "completed": "Completed",
+    "next_steps": "Next steps",
+    "notes": "Notes",
+}
+"""They open the lines of a summary from claude-mem."""
 
 
 def session_tag(session: str) -> str:

@@ -13,7 +13,7 @@ FACTS = "Totals are rounded by round_total() once", "Invoices go out monthly"
 def wiki(project):
     project.write(CODE, SOURCE)
     project.commit()
-    project.offline(observation(1, *FACTS))
+    project.offline(observation(1, *FACTS, type="bugfix"))
     return project
 
 

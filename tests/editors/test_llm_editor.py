@@ -2,7 +2,7 @@ import pytest
 
 from memwiki.editors.answer import portable_schema
 from memwiki.text.grounding import Evidence
-from memwiki.text.likeness import same_subject
+from memwiki.text.likeness import may_supersede, same_subject
 from memwiki.text.tokens import estimate_tokens
 from tests.project import observation, page_text
 from tests.scripted import claim, first_facts, shown_as
@@ -202,6 +202,11 @@ def test_a_fair_rewording_is_grounded(text):
 )
 def test_same_subject(old, new, same):
     assert same_subject(old, new) == same
+
+
+def test_a_new_value_is_no_next_link():
+    old = "The boiler rests at least 480 seconds between burns, to spare the igniter."
+    assert may_supersede(old, "The boiler rests at least 300 seconds between burns.", True)
 
 
 def test_the_prompt_does_not_grow_with_the_wiki(project, model):

@@ -10,6 +10,7 @@ import pytest
 from tests.project import MEMWIKI, Project, observation, page_text
 from tests.scripted import Server
 
+ASKED = "Why was a deposit recorded twice after a payment webhook?"
 MINE = {"type": "command", "command": "./lint.sh"}
 EXISTING = {
     ".claude/settings.json": json.dumps(
@@ -39,12 +40,10 @@ def test_install_merges_and_uninstall_puts_back_the_very_bytes(project, existing
     project.commit()
     project.run("install", "--hooks")
     assert "in place" in project.run("install", "--hooks").out
-    for path in (".claude/settings.json", ".codex/hooks.json"):
-        assert json.loads(project.read(path))["hooks"].keys() == {
-            "SessionStart",
-            "UserPromptSubmit",
-            "SessionEnd",
-        }
+    events = {"SessionStart", "UserPromptSubmit", "SessionEnd"}
+    assert json.loads(project.read(".codex/hooks.json"))["hooks"].keys() == events
+    events.add("SubagentStart")
+    assert json.loads(project.read(".claude/settings.json"))["hooks"].keys() == events
     assert (
         tomllib.loads(project.read(".codex/config.toml"))["mcp_servers"]["memwiki"]["args"][-1]
         == "mcp"
@@ -82,7 +81,7 @@ def test_one_unreadable_settings_file_changes_none(project, path, text):
 def test_a_session_is_told_the_brief_and_then_only_what_is_new(hooked):
     brief = hooked.fire("SessionStart", source="startup")
     assert brief == hooked.run("context").out.rstrip()
-    prompt = "Why was a deposit recorded twice after a payment webhook?"
+    prompt = ASKED
     notes = [
         line[2:]
         for line in hooked.fire("UserPromptSubmit", prompt=prompt).splitlines()
@@ -95,6 +94,31 @@ def test_a_session_is_told_the_brief_and_then_only_what_is_new(hooked):
     assert hooked.fire("UserPromptSubmit", prompt=f"/srv/a.py: {prompt}", session_id="third")
     for idle in ("ok thanks", "fix the tests", "commit and push", "/review deposit webhook"):
         assert hooked.fire("UserPromptSubmit", prompt=idle, session_id=idle) == ""
+
+
+def test_a_subagent_is_told_the_rules_and_little_else(hooked):
+    assert hooked.fire("SubagentStart", agent_id="a") == ""
+    hooked.write("wiki/topics/ways.md", page_text("Ways", "## Rules\n\n- Never force-push.\n"))
+    for agent in "bc":
+        told = hooked.fire("SubagentStart", agent_id=agent)
+        assert told.splitlines()[1:] == [
+            "**What people here asked for**",
+            "- Ways: Never force-push.",
+        ]
+
+
+def test_the_brief_is_told_once_to_a_conversation(hooked):
+    assert hooked.fire("SessionStart", source="startup")
+    assert hooked.fire("SessionStart", source="startup") == ""  # the global hook and the project's
+    assert hooked.fire("SessionStart", source="resume") == ""
+    assert hooked.fire("SessionStart", source="resume", session_id="began before the hooks")
+
+
+def test_what_a_compaction_lost_is_told_again(hooked):
+    brief = hooked.fire("SessionStart", source="startup")
+    notes = hooked.fire("UserPromptSubmit", prompt=ASKED)
+    assert hooked.fire("SessionStart", source="compact") == brief
+    assert hooked.fire("UserPromptSubmit", prompt=ASKED) == notes != ""
 
 
 def test_the_brief_stays_under_the_output_cap(hooked):
@@ -136,9 +160,8 @@ def test_a_hook_uses_no_network_and_waits_for_no_lock(hooked):
 def test_a_hook_loads_nothing_heavy(hooked, event):
     hooked.run("context")
     command = [sys.executable, "-X", "importtime", "-m", "memwiki", "hook", event]
-    done = subprocess.run(
-        command, cwd=hooked.root, input='{"prompt": "tide windows"}', capture_output=True, text=True
-    )
+    sent = json.dumps({"prompt": ASKED})
+    done = subprocess.run(command, cwd=hooked.root, input=sent, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "additionalContext" in done.stdout
     assert not imported & {"pydantic", "httpx", "git", "yaml", "rich", "mcp", "typer"}

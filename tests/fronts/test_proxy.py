@@ -73,7 +73,7 @@ class Chat:
 @pytest.fixture
 def upstream(project):
     project.configure(provider="offline")
-    project.offline(observation(1, "Billing rounds every invoice to whole cents"))
+    project.offline(observation(1, "Billing rounds every invoice to whole cents", type="bugfix"))
     with Upstream() as server:
         yield server
 

@@ -177,10 +177,10 @@ def test_every_command_reads_a_page_however_it_was_saved(linked, save):
     assert linked.findings() == []
     fix_twice(linked)
     assert (linked.root / path).read_bytes() == saved
-    assert "Café: Déjà paid." in linked.run("context").out
+    assert "Café:\n- Déjà paid." in linked.run("context", "--for", "deja paid").out
     linked.offline(observation(1, "It is monthly", title="Invoicing cycle", files_modified="[]"))
     assert linked.claims("entities/money/cafe.md") == ["It is monthly"]
-    assert "Déjà paid." in linked.run("context").out
+    assert "Déjà paid." in linked.run("context", "--for", "deja paid").out
     assert linked.errors() == []
 
 

@@ -32,7 +32,7 @@ def test_every_budget_is_kept_and_no_item_is_cut(harbor, task):
         text = harbor.run("context", *task, "--max-tokens", budget).out
         assert estimate_tokens(text) <= budget
         assert all(line in whole for line in text.splitlines() if line.startswith("- "))
-        assert budget < 80 or "memwiki query" in text.splitlines()[-1]
+        assert budget < 80 or text.splitlines() == whole or "memwiki query" in text.splitlines()[-1]
 
 
 def test_active_entities_are_recent_and_confident(project):
@@ -81,6 +81,12 @@ def test_for_picks_what_bears_on_the_task(harbor):
     assert "tide" not in notes
 
 
+def test_what_a_summary_says_was_done_is_no_answer(harbor):
+    asked = "Traced a stay from request to invoice"
+    assert asked in harbor.run("query", asked).out
+    assert "Completed:" not in harbor.run("context", "--for", asked).out
+
+
 @pytest.mark.parametrize(
     "task",
     [
@@ -115,3 +121,36 @@ def test_the_readme_in_the_brief_is_redacted(project):
     project.offline(observation(1))
     assert "Shop sells the [redacted] to people" in project.run("context").out
     assert "rival" not in project.run("context").out
+
+
+def test_memwikis_own_line_in_gitignore_is_no_work_on_the_branch(project):
+    project.write(".gitignore", "dist/\n")
+    project.commit()
+    project.run("install")
+    project.offline(observation(1, "Maps are kept out", files_modified='[".gitignore"]'))
+    assert "on this branch" not in project.run("context").out
+    project.write(".gitignore", project.read(".gitignore") + "*.map\n")
+    assert "Maps are kept out" in project.run("context").out
+
+
+def test_where_work_stopped_goes_once_that_work_is_merged(project):
+    project.git("switch", "-c", "feature")
+    project.write("src/billing/rules.py", "RATE = 2\n")
+    project.commit()
+    project.offline(observation(1))
+    assert "Where work stopped" in project.run("context").out
+    project.git("switch", "-")
+    project.git("merge", "feature")
+    brief = project.run("context").out
+    assert "Where work stopped" not in brief and section(brief, "Last sessions")
+
+
+@pytest.mark.parametrize(
+    "opening", ["`shop` sells things online.", "`shop` sells things online. It can:\n\n- bill"]
+)
+def test_the_readme_may_open_with_a_name_or_lead_into_a_list(project, opening):
+    project.write(
+        "README.md", f"# Shop\n\n{opening}\n\n## Use\n\nRun it as you like, at any time.\n"
+    )
+    project.offline(observation(1))
+    assert "**What this is.** `shop` sells things online.\n" in project.run("context").out

@@ -108,7 +108,9 @@ def test_private_things_stay_out(project):
 
 
 def test_injected_memory_is_not_learnt_again(project):
-    project.offline(observation(1, "Billing must use `Decimal` because floats drift"))
+    project.offline(
+        observation(1, "Billing must use `Decimal` because floats drift", type="bugfix")
+    )
     before, brief = project.read("wiki/entities/billing.md"), project.run("context").out
     lines = claude_lines(
         project.root,

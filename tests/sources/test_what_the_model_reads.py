@@ -89,7 +89,7 @@ def test_an_answer_comes_with_its_question(project, read):
         ("user", "Add a store"),
         ("AskUserQuestion", {"questions": questions}, "…", False, result),
     ]
-    expected = f"Agent: Which store?\n SQLite: One file\nPerson: {answer}"
+    expected = f"Agent: Which store?\n SQLite: One file\n Not chosen: Mongo\nPerson: {answer}"
     assert expected in read(claude_lines(project.root, steps))
     arguments = json.dumps({"questions": [{"id": "store", **questions[0]}]})
     output = json.dumps({"answers": {"store": {"answers": [answer]}}})
@@ -141,6 +141,13 @@ def test_empty_turns_cost_nothing(project, read):
     steps = [("user", "y"), ("assistant", "Done."), ("user", "Tool loaded."), ("user", notice)]
     assert read(claude_lines(project.root, steps)) == ""
     assert not project.files("wiki/sessions")
+
+
+def test_a_command_that_worked_once_it_left_the_sandbox_says_so(project, read):
+    failed = ("Bash", {"command": "make docs"}, "Error: read-only file system", True)
+    worked = ("Bash", {"command": "make docs", "dangerouslyDisableSandbox": True}, "", False)
+    said = read(claude_lines(project.root, [("user", "Build the docs"), failed, worked]))
+    assert "Tool: Then this worked outside the sandbox: `make docs`" in said
 
 
 def test_a_prompt_with_large_images_keeps_its_words(project, read):

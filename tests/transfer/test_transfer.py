@@ -227,3 +227,25 @@ def test_a_skill_file_is_renewed_unless_a_person_made_or_changed_it(project):
     assert "1. New." in project.read("out/build/SKILL.md")
     assert "1. Edited." in project.read("out/ship/SKILL.md")
     assert project.read("out/test/SKILL.md") == "Mine."
+
+
+def test_decision_records_become_decisions_with_their_status(project):
+    records = {
+        "0001-use-mongo": "# 1. Use Mongo\n\n## Status\n\nSuperseded by [2](0002-use-sqlite.md)\n",
+        "0002-use-sqlite": "# 2. Use SQLite\n\n## Status\n\nAccepted\n\nSupersedes 1\n",
+        "use-redis": "---\nstatus: rejected\n---\n# Use Redis\n",
+        "use-files": "# Use files\n\n* Status: proposed\n",
+    }
+    for name, text in records.items():
+        store = name.rpartition("-")[2]
+        project.write(
+            f"docs/decisions/{name}.md", f"{text}\n## Decision\n\nOrders are stored in {store}.\n"
+        )
+    project.write("docs/decisions/notes.md", "---\nstatus: draft\n---\n# Notes\n\nNot a record.\n")
+    project.run("import", "docs/decisions")
+    statuses = [project.page(f"decisions/{name}.md").head.word("status") for name in records]
+    assert statuses == ["superseded", "accepted", "superseded", "proposed"]
+    assert "source_status: rejected" in project.read("wiki/decisions/use-redis.md")
+    told = project.run("context", "--for", "Where are orders stored?").out
+    assert "in sqlite" in told and "in mongo" not in told and "in redis" not in told
+    assert list(project.files("wiki/topics")) == ["notes.md"] and not project.errors()
