@@ -27,7 +27,8 @@ def reasons_in(turn: Observation, verbs: Set[str]) -> Iterator[str]:
     """
     for speaker, message in turn.passages:
         for paragraph in message.splitlines()[1:3] if speaker == COMMIT else ():
-            said = sentences(paragraph)
+            # One that ends in a colon is not whole without the list or code below it.
+            said = [sentence for sentence in sentences(paragraph) if not sentence.endswith(":")]
             last = max(
                 (n for n, sentence in enumerate(said[:3]) if _CAUSE.search(sentence)), default=-1
             )

@@ -182,7 +182,8 @@ def test_what_a_person_wrote_under_rules_counts(project, model, say):
 
 def test_offline_a_commit_gives_its_reason_and_not_what_it_did(project, say):
     why = "Refunds ran twice because `settle()` retried after a timeout."
-    bodies = ["Add a table.\n\n- and an index", f"{why} Now it checks first."]
+    cut_short = "Totals were wrong because of these:\n\n- rounding"
+    bodies = ["Add a table.\n\n- and an index", cut_short, f"{why} Now it checks first."]
     edit = ("Edit", {"file_path": "src/billing/rules.py"}, "ok", False)
     for body in bodies:
         commit = ("Bash", {"command": f"git commit -m 'fix: settle once' -m '{body}'"}, "", False)
