@@ -1,20 +1,20 @@
 """Which of a source's observations still have to be ingested."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from memwiki import limits
-from memwiki.config import Team
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest.options import Options
 from memwiki.ingest.ownership import Namesakes, Packages, echoes_of_personal_notes, told_twice
+from memwiki.ingest.scope import Scope
 from memwiki.privacy.redactor import Echoes
 from memwiki.sources.observation import READING, REWOUND, Observation, by_session
 from memwiki.sources.opening import CLAUDE_MEM, open_file, open_named
@@ -30,23 +30,9 @@ from memwiki.wiki.ledger import read_ledger
 from memwiki.wiki.names import LEDGER
 from memwiki.wiki.sessions import session_tag, tag_in
 
-_HOW_TO_TAKE = "Pass --project NAME, or add the name to `projects` in wiki/memwiki.json."
-
 
 class NothingMatchesError(MemwikiError):
     pass
-
-
-class Scope(NamedTuple):
-    projects: tuple[str, ...]
-    """Empty for all projects."""
-    home: str
-    """The project of rows that name none."""
-    baseline: int
-
-    def holds(self, observation: Observation) -> bool:
-        names = {observation.project, observation.home_project, observation.project.split("/")[0]}
-        return not self.projects or not names.isdisjoint(self.projects)
 
 
 @dataclass
@@ -110,14 +96,11 @@ def _state(workspace: Workspace) -> State:
     return State(workspace.local / "state.json", quiet)
 
 
-def _scope(index: Index, team: Team, options: Options) -> Scope:
-    workspace = index.workspace
-    projects = [*[workspace.project] * (not workspace.is_global), *team.projects]
-    projects = [options.project] if options.project else [] if options.all_projects else projects
-    baseline = max(evidence.baseline(index), inherited_epoch(_state(workspace)))
+def _baseline(index: Index, options: Options) -> int:
+    baseline = max(evidence.baseline(index), inherited_epoch(_state(index.workspace)))
     if options.since is not None:  # it reaches back, as it did past the TypeScript tool's cursor
         baseline = min(baseline, options.since - 1)
-    return Scope(tuple(dict.fromkeys(projects)), options.project or workspace.project, baseline)
+    return baseline
 
 
 class _Collector:
@@ -131,8 +114,8 @@ class _Collector:
         watch: Callable[[Observation], None] | None,
     ) -> None:
         self._index, self._options, self._repository = index, options, repository
-        self._settings, team, self._redactor = configuration
-        scope = _scope(index, team, options)
+        self._settings, _, self._redactor = configuration
+        scope, self._baseline = Scope(index, configuration, options), _baseline(index, options)
         self._scope, self._notify, self._watch = scope, notify, watch
         workspace, by_a_model = (
             index.workspace,
@@ -141,8 +124,6 @@ class _Collector:
         self._namesakes = (
             Namesakes(workspace) if scope.projects and not workspace.is_global else None
         )
-        is_own = not (workspace.is_global or options.project or options.all_projects)
-        self._is_own, self._other_names = is_own, set(team.projects * is_own) - {scope.home}
         self._packages = None if workspace.is_global else Packages(workspace)
         self._again = evidence.keys_to_redo(index, by_a_model, READING) if options.redo else set()
         self._known = evidence.keys_in(index) - self._again
@@ -151,14 +132,12 @@ class _Collector:
             Taken(self._was_taken, self._by_first_release),
             self._is_done,
             None if watch or options.source or options.redo else cursor_file(workspace),
-            repr((scope, self._redactor.rules)),
+            repr((scope.projects, scope.home, self._baseline, self._redactor.rules)),
             options.unattended,
         )
         self._pending, self._sources, self._keys = Pending(""), list[Source](), set[str]()
-        self._projects, self._branches = Counter[str](), Counter[str]()
+        self._branches = Counter[str]()
         self._matched, self._in_claude_mem, self._withheld = False, set[str](), set[str]()
-        self._elsewhere: dict[str, set[str]] = defaultdict(set)
-        """Transcripts' sessions that ran in other folders, by the folder's name."""
 
     def collect(self) -> Pending:
         pending, given = self._pending, self._options.source
@@ -168,8 +147,10 @@ class _Collector:
             self._gather_configured()
         pending.source = " and ".join(source.label for source in self._sources)
         if not self._matched and not any(source.resumed for source in self._sources):
-            raise NothingMatchesError("\n".join([self._nothing_matches(), *pending.left_out]))
-        pending.left_out += self._in_other_folders()
+            is_unread = pending.problems and not self._scope.seen
+            why = pending.problems[0] if is_unread else self._scope.why_nothing_in(pending.source)
+            raise NothingMatchesError("\n".join([why, *pending.left_out]))
+        pending.left_out += self._scope.left_out()
         for branch, count in self._branches.items():
             self._notify(
                 f"Skipping {counted(count, 'observation')} already in the wiki on branch {branch}."
@@ -198,7 +179,7 @@ class _Collector:
         names = sorted(dict.fromkeys(self._settings.sources), key=lambda name: name != CLAUDE_MEM)
         for name in names:
             try:
-                self._gather(open_named(workspace, self._settings, name, self._is_own))
+                self._gather(open_named(workspace, self._settings, name, self._scope.is_own))
             except MemwikiError as error:
                 is_stuck = names == [CLAUDE_MEM] and not self._sources and not options.unattended
                 failures.append(
@@ -211,8 +192,9 @@ class _Collector:
     def _gather(self, source: Source) -> None:
         pending = self._pending
         self._sources.append(source)
-        for observation in self._in_scope(source.read(self._selection)):
-            if observation.at <= self._scope.baseline:
+        for observation in self._scope.within(source.read(self._selection)):
+            self._note(observation)
+            if observation.at <= self._baseline:
                 continue
             if observation.void:
                 if self._is_to_withdraw(observation):
@@ -268,47 +250,16 @@ class _Collector:
     def _echoes(self) -> Echoes:
         return echoes_of_personal_notes(self._index.workspace)
 
-    @cached_property
-    def _own_name(self) -> str:
-        """A clone's folder may have another name than the project's page."""
-        page = lookup.project_page(self._index, self._scope.home)
-        return page.title if page and page.title in self._scope.projects else self._scope.home
-
-    def _in_scope(self, rows: Iterable[Observation]) -> Iterator[Observation]:
-        for observation in rows:
-            if not observation.project:
-                observation = replace(observation, project=self._scope.home)
-            if observation.source and observation.home_project in self._other_names:
-                observation = replace(observation, merged_into=self._own_name)
-            if observation.project == "observer-sessions":  # claude-mem watching itself
-                continue
-            self._projects[observation.home_project] += 1
-            if self._scope.holds(observation):
-                self._matched = True
-                if not observation.source:
-                    self._in_claude_mem.add(observation.session)
-                if self._watch:
-                    self._watch(observation)
-                if self._namesakes:
-                    self._namesakes.note(observation)
-                if self._packages:
-                    self._packages.note(observation)
-                yield observation
-            elif observation.source:
-                self._elsewhere[observation.home_project].add(observation.session)
-
-    def _in_other_folders(self) -> Iterator[str]:
-        counts = Counter({name: len(sessions) for name, sessions in self._elsewhere.items()})
-        if counts:
-            yield (
-                f"Left out {counted(counts.total(), 'session')} from other folders: "
-                f"{self._listed(counts, 8)}. {_HOW_TO_TAKE}"
-            )
-
-    def _listed(self, counts: Counter[str], most: int) -> str:
-        return ", ".join(
-            f"{self._redactor.text(n)} ({count})" for n, count in counts.most_common(most)
-        )
+    def _note(self, observation: Observation) -> None:
+        self._matched = True
+        if not observation.source:
+            self._in_claude_mem.add(observation.session)
+        if self._watch:
+            self._watch(observation)
+        if self._namesakes:
+            self._namesakes.note(observation)
+        if self._packages:
+            self._packages.note(observation)
 
     def _in_this_package(self, observations: list[Observation]) -> list[Observation]:
         sessions, packages = {observation.session for observation in observations}, self._packages
@@ -358,17 +309,6 @@ class _Collector:
         return (
             f"{source.label}: observation {name} has {observation.size:,} characters, over the "
             f"limit of {limits.OBSERVATION_CHARS:,}. It was skipped; shorten or delete it there."
-        )
-
-    def _nothing_matches(self) -> str:
-        projects, label = self._projects, self._pending.source
-        if self._pending.problems and not projects:
-            return self._pending.problems[0]
-        if not projects:
-            return f"Found no observations at all in {label}.\nThe wiki was left as it is."
-        return (
-            f"{label} has nothing for the project {' or '.join(self._scope.projects)}. "
-            f"It has: {self._listed(projects, 30)}.\n{_HOW_TO_TAKE}"
         )
 
 
