@@ -41,7 +41,7 @@ def refusal(error: RefusedError, operation: Operation) -> str:
 class Check:
     def __init__(self, batch: Mapping[str, Observation], edit: Edit, refuse: Notify) -> None:
         self._batch, self._shown, self._refuse = batch, edit.shown, refuse
-        self._titles, self._pages = list(edit.titles), edit.pages
+        self._titles, self._pages, self._so_far = list(edit.titles), edit.pages, edit.so_far
         self._own = {key: Evidence(_texts(observation)) for key, observation in batch.items()}
 
     def passed(self, operations: Sequence[Operation]) -> list[Operation]:
@@ -66,7 +66,8 @@ class Check:
             raise RefusedError("it cites no observation of its batch")
         if isinstance(operation, Summarize):
             session = [o for o in self._batch.values() if o.session == cited[0].session]
-            return self._summary(operation, self._evidence(session))
+            so_far = self._so_far.get(cited[0].session, "")
+            return self._summary(operation, self._evidence(session, so_far))
         cited = [observation for observation in cited if not observation.is_recall]
         if not cited:
             raise RefusedError("its evidence only repeats recalled memory")

@@ -78,6 +78,8 @@ class Edit(NamedTuple):
     """Pages that the editor saw; their names need no further evidence."""
     pages: Mapping[str, str] = {}
     """The title of each shown claim's page."""
+    so_far: Mapping[str, str] = {}
+    """By session, the summary that the editor saw of its earlier part. A new one may keep that."""
     is_verbatim: bool = False
     """The text is copied from the evidence, so there is nothing to check it against."""
     dropped: Sequence[str] = ()

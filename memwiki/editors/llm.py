@@ -41,6 +41,5 @@ class LlmEditor:
 def edit_from(reply: Reply, prompt: Prompt, editor: str, redactor: Redactor) -> Edit:
     operations = operations_of(reply.answer, prompt.ids, lambda text: redactor.text(text[:5000]))
     dropped = [shorten(" ".join(redactor.text(line).split()), 300) for line in reply.dropped]
-    return Edit(
-        list(operations), editor, prompt.shown, prompt.titles, prompt.pages, dropped=dropped
-    )
+    seen = prompt.shown, prompt.titles, prompt.pages, prompt.so_far
+    return Edit(list(operations), editor, *seen, dropped=dropped)

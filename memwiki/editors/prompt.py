@@ -37,7 +37,8 @@ class Prompt(NamedTuple):
     shown: dict[str, str]
     titles: list[str]
     pages: dict[str, str]
-    """These three are as an `Edit` has them."""
+    so_far: dict[str, str]
+    """These four are as an `Edit` has them."""
     wiki_room_left: int = 0
 
 
@@ -58,27 +59,30 @@ class Prompter:
     def prompt(self, batch: Sequence[Observation], window: int, reply: int) -> Prompt:
         """The wiki gets all the room that the observations leave."""
         room, ids = self._room(window, reply), dict[str, str]()
-        observed = "\n".join(self._observations(batch, _for_observations(room), ids))
+        begun = {s: text for s in {o.session for o in batch} if (text := self._so_far(s))}
+        observed = "\n".join(self._observations(batch, _for_observations(room), ids, begun))
         deleted = self._deleted_rules() if any(o.source for o in batch) else ""
         room -= estimate_tokens(observed + deleted)
         relevant = self._finder.relevant(batch, room)
-        prompt = Prompt(
-            "", {}, {}, [page.title for page in (*relevant.claims, *relevant.others)], {}
-        )
+        titles = [page.title for page in (*relevant.claims, *relevant.others)]
+        prompt = Prompt("", {}, {}, titles, {}, begun)
         wiki = self._redactor.text("\n".join([*_wiki(relevant, prompt), deleted]))
         text = f"Project: {batch[0].home_project}\n\n# The wiki now\n{wiki}\n\n"
         text += f"# Observations\n{observed}"
         left = max(0, room - estimate_tokens(wiki))
         return prompt._replace(text=text, ids=prompt.ids | ids, wiki_room_left=left)
 
+    def _so_far(self, session: str) -> str:
+        page = lookup.session_page(self._index, [session])
+        return self._redactor.text(shorten(f"{page.title}. {page.lead}", 200)) if page else ""
+
     def _observations(
-        self, batch: Sequence[Observation], room: int, ids: dict[str, str]
+        self, batch: Sequence[Observation], room: int, ids: dict[str, str], begun: dict[str, str]
     ) -> Iterator[str]:
         numbers = count(1)
         for session, observations in enumerate(by_session(batch), 1):
             yield f"\n## Session s{session}"
-            if begun := lookup.session_page(self._index, [observations[0].session]):
-                so_far = self._redactor.text(shorten(f"{begun.title}. {begun.lead}", 200))
+            if so_far := begun.get(observations[0].session):
                 yield f"It continues. So far: {so_far}"
             for observation, number in zip(observations, numbers, strict=False):
                 ids[f"o{number}"] = ids[f"s{session}"] = observation.key

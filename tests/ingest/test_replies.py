@@ -159,3 +159,13 @@ def test_retiring_a_claim_spares_a_lead_that_only_shares_a_name(project, model):
     model.reply = lambda p: {"claims": [claim(op="retire", claim=shown_as(p, task))]}
     project.ingest(observation(2, "Webhooks have tests now"))
     assert lead in project.read(f"wiki/{BILLING}") and project.claims(BILLING) == []
+
+
+def test_the_outcome_of_a_session_that_goes_on_may_keep_what_it_said_so_far(project):
+    def tell(row, outcome):
+        ask(project, row | {"memory_session_id": "one"})
+        return answer(project, {"sessions": [{"session": "s1", "outcome": outcome}]}).out
+
+    tell(observation(1, "Opened PR 246 for billing"), "Opened PR 246.")
+    assert "Refused 0" in tell(observation(2, "Opened PR 248"), "Opened PRs 246 and 248.")
+    assert "“250” is not in its evidence" in tell(observation(3), "Opened PRs 246, 248 and 250.")
