@@ -9,6 +9,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from benchmarks.reranker import DEPTH, reranked
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
@@ -38,7 +39,7 @@ def ndcg(found: list[str], relevant: dict[str, int]) -> float:
     return gain([relevant.get(name, 0) for name in found]) / gain(sorted(relevant.values())[::-1])
 
 
-def beir(data: Path, split: str, workspace: Workspace) -> None:
+def beir(data: Path, split: str, workspace: Workspace, rerank: bool) -> None:
     corpus = read_lines(data / "corpus.jsonl")
     plain = sqlite3.connect(":memory:")
     plain.execute("CREATE VIRTUAL TABLE t USING fts5(id UNINDEXED, text, tokenize=porter)")
@@ -63,7 +64,8 @@ def beir(data: Path, split: str, workspace: Workspace) -> None:
 
     def measure(index: Index) -> None:
         def by_memwiki(text: str) -> list[str]:
-            return [stem_of(hit.page.path) for hit in find(index, text, print, "", 10)]
+            hits = find(index, text, print, "", DEPTH if rerank else 10)
+            return [stem_of(hit.page.path) for hit in (reranked(text, hits) if rerank else hits)]
 
         for name, search in (("plain FTS5", by_fts5), ("memwiki", by_memwiki)):
             total = sum(ndcg(search(queries[query]), wanted) for query, wanted in relevant.items())
@@ -96,6 +98,7 @@ def main() -> None:
     ranking = kinds.add_parser("beir")
     ranking.add_argument("data", type=Path, help="holds corpus.jsonl, queries.jsonl and qrels/")
     ranking.add_argument("split", choices=["train", "test"])
+    ranking.add_argument("--rerank", action="store_true", help="with a cross-encoder")
     asking = kinds.add_parser("questions")
     asking.add_argument("observations", type=Path)
     asking.add_argument("questions", type=Path, help="JSON Lines with `question` and `answer`")
@@ -104,7 +107,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workspace = workspace_in(given.work or Path(scratch), given.embeddings)
         if given.kind == "beir":
-            beir(given.data, given.split, workspace)
+            beir(given.data, given.split, workspace, given.rerank)
         else:
             questions(given.observations, given.questions, given.project, workspace)
 
