@@ -133,7 +133,13 @@ def _ranked(index: Index, task: _Task, scores: dict[ChunkRow, float]) -> list[_M
     names = {n: "" if p.type == "session" else f"{p.title} {p.names}" for n, p in pages.items()}
     texts = [f"{names[chunk.page]} {chunk.heading} {chunk.text}" for chunk in best]
     held = search.terms_in(texts, task.words)
-    return [_Match(chunk, weighed[chunk], terms) for chunk, terms in zip(best, held, strict=True)]
+    most = max(map(task.share, held), default=0)
+    for chunk, terms in zip(best, held, strict=True):
+        # Talk has many short remarks with one rare word, which BM25 puts before a fuller match.
+        if chunk.meaning in SPEAKERS:
+            weighed[chunk] *= math.sqrt((0.1 + task.share(terms)) / (0.1 + most))
+    matches = map(_Match, best, map(weighed.__getitem__, best), held)
+    return sorted(matches, key=lambda match: -match.score)
 
 
 def _with_neighbours(index: Index, scores: dict[ChunkRow, float]) -> dict[ChunkRow, float]:

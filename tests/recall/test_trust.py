@@ -38,6 +38,19 @@ def test_a_passage_fills_only_what_claims_leave_unanswered(project):
     assert "40 a minute" in told(project, "What limit has the mailer?")[0]
 
 
+def test_a_passage_with_most_of_the_question_goes_before_a_remark_with_one_rare_word(project):
+    full = (
+        "The export of invoices waits for the nightly lock, which the backup holds until its copy "
+        "of the whole database has reached the second site, and so it can be late by an hour."
+    )
+    said = ["Stalls, stalls: both stalls were mine, a typo in yaml.", full]
+    said += [f"Invoices of shop {n} have their export in the ledger folder." for n in range(2)]
+    said += [f"Mailer {n} has a limit of its own each minute." for n in range(20)]
+    turns = [step for text in said for step in (("user", "Go on with it"), ("assistant", text))]
+    ingest(project, claude_lines(project.root, turns))
+    assert told(project, "What stalls the export of invoices, the lock?")[0] == full
+
+
 @pytest.mark.parametrize("edited", ["- Invoices are mailed on Mondays", ""])
 def test_what_a_person_corrected_or_deleted_stays_away(project, edited):
     wrong = "Invoices are mailed on Fridays"
