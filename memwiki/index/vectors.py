@@ -23,7 +23,7 @@ def nearest(
 ) -> dict[int, float]:
     """Chunk ids, best first, with each one's similarity less the median."""
     rows = index.db.execute(
-        f"""SELECT c.id, type, title, text, {among} AND c.id IN (SELECT id FROM chunks)
+        f"""SELECT c.id, type, title, text, c.id IN (SELECT id FROM chunks WHERE {among})
         FROM main.chunks AS c JOIN main.pages ON pages.id = page
         WHERE meaning != 'entry' AND redirect = ''"""
     ).fetchall()

@@ -204,6 +204,11 @@ def embedded(wiki):
         yield sent
 
 
+def test_a_task_finds_a_claim_by_its_meaning(wiki, embedded):
+    told = wiki.run("context", "--for", "Which database?")
+    assert "Rows live in PostgreSQL." in told.out and "keyword only" not in told.err
+
+
 def test_only_changed_text_and_new_queries_are_embedded(wiki, embedded):
     assert found(wiki, "database")[0] == "entities/db.md"
     embedded.clear()
