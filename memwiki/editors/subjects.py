@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from memwiki.index import lookup
@@ -38,6 +37,8 @@ _TOPIC_WORDS = {
 _WORD = re.compile(r"[\w+#]+(?:[-.][\w+#]+)*")
 _NAME = re.compile(r"[A-Z][a-z]+\w*|[a-z][a-z0-9]+\.(?:io|dev|js|com|org|ai)")
 _LONGEST_NAME, FULL_PAGE = 4, 150
+_OVERFULL_PAGE = 10 * FULL_PAGE
+"""A page is read and written whole, so even one that cannot be split must stop growing."""
 
 
 class Subject(NamedTuple):
@@ -75,8 +76,7 @@ class Subjects:
         """The first that applies, from the surest sign to the weakest; a narrower if it is full."""
         writable = (s for s in self._candidates(observation) if not self._is_read_only(s.title))
         best = next(writable, None) or self.project()
-        wanted = chain([best], self._narrower(observation))
-        subject = next((s for s in wanted if self._has_room(s.title)), best)
+        subject = next(self._with_room(best, observation), best)
         subject = self._existing(subject.title) or subject
         self._chosen[fold(subject.title)] = subject
         self._added[fold(subject.title)] += len(observation.facts)
@@ -151,15 +151,19 @@ class Subjects:
         page = None if fold(name) in self._chosen else lookup.page_named(self._index, name)
         return bool(page and page.problem)
 
-    def _has_room(self, name: str) -> bool:
+    def _has_room(self, name: str, most: int) -> bool:
         page = lookup.page_named(self._index, name)
         claims = (page.claims if page else 0) + self._added[fold(page.title if page else name)]
-        return not (page and page.problem) and claims < FULL_PAGE
+        return not (page and page.problem) and claims < most
 
-    def _narrower(self, observation: Observation) -> Iterator[Subject]:
-        """For when the wider subjects' pages are full."""
-        yield from map(Subject, filter(None, map(narrow_subject, observation.files[:5])))
-        yield Subject(shorten(observation.title, 80), "topic")
+    def _with_room(self, best: Subject, observation: Observation) -> Iterator[Subject]:
+        """Ever narrower ones. A long page is still better than a page for each observation."""
+        names = {path: name for path in observation.files[:5] if (name := narrow_subject(path))}
+        paths = (Subject(path, place=path) for path in names if len(path) <= 100)
+        wanted = [best, *map(Subject, names.values()), *paths]
+        yield from (s for s in wanted if self._has_room(s.title, FULL_PAGE))
+        wanted = [*reversed(wanted), Subject(shorten(observation.title, 80), "topic")]
+        yield from (s for s in wanted if self._has_room(s.title, _OVERFULL_PAGE))
 
     def _folder(self, folder: str) -> Subject:
         return Subject(folder.rpartition("/")[2], place=f"{folder}/")

@@ -3,6 +3,8 @@ import json
 import shutil
 import subprocess
 
+import pytest
+
 from tests.project import DAY, MARCH, Project, observation, page_text, shared
 
 BILLING = "wiki/entities/billing.md"
@@ -247,6 +249,24 @@ def test_a_full_page_gives_way_to_a_narrower_subject(project):
         10,
     ]
     assert project.findings() == []
+
+
+@pytest.mark.parametrize(
+    ("files", "claims"),
+    [
+        (["src/billing/rules.py"], {"billing": 150, "rules": 150, "src-billing-rules-py": 200}),
+        ([], {"shop": 500}),
+    ],
+)
+def test_full_pages_do_not_give_each_observation_a_page(project, files, claims):
+    def row(n):
+        facts = (f"Invoices follow rule {n}x{m}" for m in range(10))
+        fields = {"title": f"Finding {n}", "files_modified": json.dumps(files)}
+        return observation(n, *facts, memory_session_id="one", **fields)
+
+    project.offline(*map(row, range(50)))
+    assert {name: len(project.claims(f"entities/{name}.md")) for name in claims} == claims
+    assert not list(project.wiki.glob("topics/*")) and project.findings() == []
 
 
 def test_every_real_observation_lands_on_a_session_page(project):
