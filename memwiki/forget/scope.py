@@ -9,7 +9,7 @@ from memwiki.index import evidence
 from memwiki.text.likeness import Wording
 from memwiki.wiki.forgotten import heading_words, title_mark
 from memwiki.wiki.heads import MACHINE_KEYS
-from memwiki.wiki.ledger import ledger_path
+from memwiki.wiki.names import ledger_path
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, wording_of
 from memwiki.wiki.sessions import without_time

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memwiki.index.database import Index
 from memwiki.index.schema import EVIDENCE, SUPERSEDED
+from memwiki.wiki.names import ledger_path
 
 
 class Record(NamedTuple):
@@ -166,9 +167,13 @@ def overruled(index: Index, entries: Collection[str], *, by_hand_only: bool) -> 
 
 
 def files_of_session(index: Index, page: str) -> list[str]:
-    ledger = f".ledger/{page.rpartition('/')[2].removesuffix('.md')}.jsonl"
     query = "SELECT DISTINCT path FROM touched WHERE file = ? LIMIT 100"
-    return [path for (path,) in index.db.execute(query, (ledger,))]
+    return [path for (path,) in index.db.execute(query, (ledger_path(page),))]
+
+
+def latest_claims_of_session(index: Index, page: str, limit: int) -> list[str]:
+    query = "SELECT claim FROM evidence WHERE file = ? GROUP BY claim ORDER BY max(at) DESC, claim"
+    return [claim for (claim,) in index.db.execute(f"{query} LIMIT ?", (ledger_path(page), limit))]
 
 
 def newest_evidence(index: Index) -> int:

@@ -19,8 +19,7 @@ from memwiki.text.dates import minute_of
 from memwiki.text.prose import counted
 from memwiki.wiki import catalog
 from memwiki.wiki.inert import inert
-from memwiki.wiki.ledger import ledger_path
-from memwiki.wiki.names import stem_of
+from memwiki.wiki.names import ledger_path, stem_of
 from memwiki.wiki.page import Page
 
 

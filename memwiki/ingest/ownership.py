@@ -18,7 +18,8 @@ from memwiki.store.layers import personal_layers
 from memwiki.store.registry import registered
 from memwiki.store.workspace import TEAM_FILE, Workspace
 from memwiki.text.prose import sentences
-from memwiki.wiki.ledger import ledger_path, read_ledger
+from memwiki.wiki.ledger import read_ledger
+from memwiki.wiki.names import ledger_path
 from memwiki.wiki.sessions import session_tag, tag_in
 
 

@@ -28,7 +28,7 @@ from memwiki.wiki.claims import Claim, claim_id, sealed_form
 from memwiki.wiki.forgotten import retitle
 from memwiki.wiki.heads import required_keys
 from memwiki.wiki.inert import code_span, inert, inert_fragment
-from memwiki.wiki.ledger import ledger_path
+from memwiki.wiki.names import ledger_path
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import passages_of
 from memwiki.wiki.sessions import (

@@ -18,7 +18,7 @@ from memwiki.wiki.names import FOLDERS, MANIFEST
 from memwiki.wiki.sessions import PERSON
 
 _ACTIVE_MS = 7 * DAY_MS
-_SESSIONS, _ITEMS, _TITLES = 5, 8, 20
+_SESSIONS, _ITEMS, _FINDINGS, _TITLES = 5, 8, 3, 20
 _RULES_LABEL = "**What people here asked for**"
 _TELLS_WHY = re.compile(
     r"\b(?:fix\w*|because|cause\w*|must|requires?|now|instead|fail\w*|error)\b", re.I
@@ -65,12 +65,23 @@ class Brief:
         return [
             self._branch(changed),
             Part("**Where work stopped.**", stopped, share=3, separator=" "),
+            *(self._found_in(page) for page in last if not is_merged),
             self._open(is_merged),
             self._gotchas(),
             self._decisions(),
             self._active(),
             self._last_sessions(),
         ]
+
+    def _found_in(self, session: PageRow) -> Part:
+        """Those of its claims that have no section of their own."""
+        chunks = [
+            chunk
+            for claim in evidence.latest_claims_of_session(self._index, session.path, _TITLES)
+            for chunk in statements.of_claim(self._index, claim)
+            if chunk.standing == schema.CURRENT and not chunk.meaning
+        ]
+        return Part("**What that session found**", self._lines(chunks, _FINDINGS), 2)
 
     def _is_merged(self, session: PageRow, changed: list[str]) -> bool:
         """None of its files differs from the trunk, which has changed one since it began."""

@@ -106,7 +106,3 @@ def _integer(value: object) -> int:
 def _texts(value: object) -> list[str]:
     items = value if isinstance(value, list) else []
     return [item for item in items if isinstance(item, str) and item.isprintable()]
-
-
-def ledger_path(session_page: str) -> str:
-    return f"{LEDGER}/{session_page.rpartition('/')[2].removesuffix('.md')}.jsonl"

@@ -72,3 +72,7 @@ def only_grows(path: str) -> bool:
 def type_of_folder(path: str) -> str:
     folder, slash, _ = path.partition("/")
     return TYPES.get(folder.lower(), "") if slash else ""
+
+
+def ledger_path(session_page: str) -> str:
+    return f"{LEDGER}/{session_page.rpartition('/')[2].removesuffix('.md')}.jsonl"

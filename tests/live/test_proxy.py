@@ -1,3 +1,5 @@
+import json
+
 import anthropic
 import openai
 import pytest
@@ -48,6 +50,7 @@ def test_official_clients_talk_to_llama_cpp_through_the_proxy(project, tmp_path)
         assert prompt_tokens(f"{url}/v1") > prompt_tokens(server) + 20
     spool = project.text(".memwiki/spool")
     assert [spool.count(prompt) for prompt in prompts] == [1] * 4
-    assert all(answer.split()[0].strip('"') in spool for answer in answers)
+    for answer in answers:  # the model may say anything, and the spool is JSON
+        assert json.dumps(answer.split()[0])[1:-1] in spool
     assert len(project.files(".memwiki/spool")) == 3
     assert "memwiki-context" not in spool

@@ -154,3 +154,11 @@ def test_the_readme_may_open_with_a_name_or_lead_into_a_list(project, opening):
     )
     project.offline(observation(1))
     assert "**What this is.** `shop` sells things online.\n" in project.run("context").out
+
+
+def test_what_the_last_session_found_is_told_and_not_what_earlier_ones_did(project):
+    last = observation(2, "Billing keeps money in cents", files_modified='["src/billing/new.py"]')
+    project.offline(observation(1), last)
+    brief = project.run("context").out
+    assert "money in cents" in section(brief, "What that session found")
+    assert "rule 1 to invoices" not in brief
