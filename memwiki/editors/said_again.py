@@ -12,7 +12,7 @@ from memwiki.index.terms import query_terms
 from memwiki.privacy.secrets import REDACTED
 from memwiki.sources.observation import Observation
 from memwiki.sources.passages import excerpts, is_output
-from memwiki.text.likeness import Wording, is_negated
+from memwiki.text.likeness import Wording, is_negated, is_reworded
 from memwiki.text.prose import capitalized
 from memwiki.text.words import NEVER, TO_A_MODEL
 from memwiki.wiki.body import RULES
@@ -146,8 +146,7 @@ def _is_about(rule: Wording, said: Wording, is_plain: bool) -> bool:
 
 def _says_more(said: Wording, rule: Wording) -> bool:
     """As "…only if it is needed" does. It may then take the shorter rule's place."""
-    is_of_one_sense = is_negated(said.text) == is_negated(rule.text)
-    return is_of_one_sense and rule.terms < said.terms and len(said.terms - rule.terms) >= 2
+    return len(said.terms - rule.terms) >= 2 and is_reworded(rule, said)
 
 
 def _sayings(lines: Sequence[str], session: str) -> Iterator[_Saying]:

@@ -58,8 +58,8 @@ def with_meaning_on(index: Index, page: int, meaning: str) -> list[ChunkRow]:
 
 
 def steps_with(index: Index, step: ChunkRow) -> list[ChunkRow]:
-    clause = f"WHERE page = ? AND heading = ? AND standing = {CURRENT} ORDER BY id"
-    return _chunks(index, clause, step.page, step.heading)
+    where = f"page = ? AND heading = ? AND meaning = 'steps' AND standing = {CURRENT}"
+    return _chunks(index, f"WHERE {where} ORDER BY id", step.page, step.heading)
 
 
 def newest_on(index: Index, page: int, first: str, limit: int) -> list[ChunkRow]:

@@ -12,7 +12,7 @@ from memwiki.ingest.batch_pages import BatchPages, UnwritableError
 from memwiki.ingest.sessions import add_entries, open_session, summarize_session, with_digests
 from memwiki.sources.observation import Observation, by_session
 from memwiki.text.dates import parse_moment
-from memwiki.text.likeness import Wording, is_negated, may_supersede
+from memwiki.text.likeness import Wording, is_reworded, may_supersede
 from memwiki.text.prose import shorten
 from memwiki.text.words import fold
 from memwiki.wiki import claim_edits, heads
@@ -233,7 +233,7 @@ class Application(BatchPages):
         old = block.claim or Claim("", "")
         if is_under(block.section, RULES):
             self.rules.said_in(cited, op.text, op.quote)
-            if _is_reworded(plain(old.text), op.text):  # it keeps the strength that it had
+            if is_reworded(Wording(plain(old.text)), Wording(op.text)):  # it keeps its strength
                 op = replace(op, earlier=(*op.earlier, *evidence.quoted_by(self.index, old.id)))
         if not op.section:
             op = replace(op, section=block.section[:2])
@@ -288,7 +288,3 @@ def _section(headings: Sequence[str]) -> Section:
     section = (RULES,) if is_under(section, "Rule") else section
     reserved = is_under(section, SUPERSEDED) or is_under(section, PAGES)
     return section if section and not reserved else ("Notes",)
-
-
-def _is_reworded(old: str, new: str) -> bool:
-    return Wording(old).terms <= Wording(new).terms and is_negated(old) == is_negated(new)

@@ -30,10 +30,10 @@ class Quotes:
         self._closing = set(excerpts(replies[-1:]))
         # A short remark between two tool calls tells how the work is going.
         self._remarks = set(excerpts(p for p in replies[:-1] if len(p.text) < _REPORT))
-        self._turn, self._whole = turn, len(self.passages)
         self._remarks |= {
             p for p in self.passages if p.speaker == AGENT and is_of_the_moment(p.text)
         }
+        self._turn, self._whole = turn, len(self.passages)
         self.cited: set[int] = set()
 
     def _weight(self, terms: Iterable[str]) -> float:

@@ -18,7 +18,9 @@ from memwiki.wiki.names import FOLDERS, MANIFEST
 from memwiki.wiki.sessions import PERSON
 
 _ACTIVE_MS = 7 * DAY_MS
-_SESSIONS, _ITEMS, _FINDINGS, _TITLES = 5, 8, 3, 20
+_SESSIONS, _ITEMS, _TITLES = 5, 8, 20
+_FINDINGS, _LOOKED_AT = 3, 20
+"""Of the last session's claims."""
 _RULES_LABEL = "**What people here asked for**"
 _TELLS_WHY = re.compile(
     r"\b(?:fix\w*|because|cause\w*|must|requires?|now|instead|fail\w*|error)\b", re.I
@@ -59,14 +61,13 @@ class Brief:
     def body(self) -> list[Part]:
         code = self._index.workspace.code
         changed = code.changed_files()[:200] if code else []
-        last = self._sessions[:1]
-        is_merged = bool(last) and self._is_merged(last[0], changed)
-        stopped = [f"{_day(page)}: {page.lead or page.title}" for page in last if not is_merged]
+        unmerged = [page for page in self._sessions[:1] if not self._is_merged(page, changed)]
+        stopped = [f"{_day(page)}: {page.lead or page.title}" for page in unmerged]
         return [
             self._branch(changed),
             Part("**Where work stopped.**", stopped, share=3, separator=" "),
-            *(self._found_in(page) for page in last if not is_merged),
-            self._open(is_merged),
+            *map(self._found_in, unmerged),
+            self._open(is_merged=not unmerged),
             self._gotchas(),
             self._decisions(),
             self._active(),
@@ -77,7 +78,7 @@ class Brief:
         """Those of its claims that have no section of their own."""
         chunks = [
             chunk
-            for claim in evidence.latest_claims_of_session(self._index, session.path, _TITLES)
+            for claim in evidence.latest_claims_of_session(self._index, session.path, _LOOKED_AT)
             for chunk in statements.of_claim(self._index, claim)
             if chunk.standing == schema.CURRENT and not chunk.meaning
         ]
@@ -85,10 +86,8 @@ class Brief:
 
     def _is_merged(self, session: PageRow, changed: list[str]) -> bool:
         """None of its files differs from the trunk, which has changed one since it began."""
-        code, files = (
-            self._index.workspace.code,
-            evidence.files_of_session(self._index, session.path),
-        )
+        code = self._index.workspace.code
+        files = evidence.files_of_session(self._index, session.path)
         if not code or not session.created or {*files} & {*changed}:
             return False
         return code.has_landed_since(session.created // 1000, files)

@@ -223,6 +223,5 @@ def _distinct(ranked: list[ChunkRow]) -> Iterator[ChunkRow]:
 def _whole(index: Index, chunk: ChunkRow) -> ChunkRow:
     """A step stands for all the steps of its procedure, in their order."""
     steps = statements.steps_with(index, chunk) if chunk.meaning == "steps" else []
-    steps = [step for step in steps if step.meaning == "steps"]
     numbered = (f"{number}. {step.text}" for number, step in enumerate(steps, 1))
     return steps[0]._replace(text="\n- ".join(numbered)) if steps[1:] else chunk

@@ -117,6 +117,11 @@ def adds_little(new: Wording, told: Wording) -> bool:
     return is_little and not is_swap and is_negated(new.text) == is_negated(told.text)
 
 
+def is_reworded(old: Wording, new: Wording) -> bool:
+    """The new has all that the old says, in the same sense."""
+    return old.terms <= new.terms and is_negated(old.text) == is_negated(new.text)
+
+
 def may_disagree(one: Wording, other: Wording) -> bool:
     shared = len(one.terms & other.terms)
     return one.closeness(other) >= 0.5 or (shared >= 2 and same_subject(one.text, other.text))
