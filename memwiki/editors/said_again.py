@@ -12,7 +12,7 @@ from memwiki.index.terms import query_terms
 from memwiki.privacy.secrets import REDACTED
 from memwiki.sources.observation import Observation
 from memwiki.sources.passages import excerpts, is_output
-from memwiki.text.likeness import Wording, is_negated, is_reworded
+from memwiki.text.likeness import Wording, is_reworded, same_sense
 from memwiki.text.prose import capitalized
 from memwiki.text.words import NEVER, TO_A_MODEL
 from memwiki.wiki.body import RULES
@@ -84,7 +84,7 @@ class _Finder:
         self._heard.append(saying)
         said, is_plain = saying.wording, bool(_PLAIN.search(saying.wording.text))
         alike = [rule for rule in self._rules if _is_about(rule.wording, said, is_plain)]
-        same = [rule for rule in alike if is_negated(rule.wording.text) == is_negated(said.text)]
+        same = [rule for rule in alike if same_sense(rule.wording.text, said.text)]
         if same and not is_plain and (found := self._outgrows(same[0], saying)):
             self._file(said, found, same[:1])
         elif same and same[0].claim:
@@ -203,7 +203,7 @@ def _is_a_repeat(one: Wording, other: Wording) -> bool:
     is_alike = one.closeness(other) >= _ALIKE and (
         len(one.terms & other.terms) > 2 or is_worded_alike
     )
-    return is_alike and is_negated(one.text) == is_negated(other.text)
+    return is_alike and same_sense(one.text, other.text)
 
 
 def _on_pages(index: Index, said: Wording) -> Iterator[_Saying]:

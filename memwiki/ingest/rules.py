@@ -8,7 +8,7 @@ from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
 from memwiki.sources.observation import Observation
-from memwiki.text.likeness import Wording, is_negated
+from memwiki.text.likeness import Wording, same_sense
 from memwiki.text.words import STOP_WORDS
 from memwiki.wiki.sessions import PERSON
 
@@ -32,7 +32,7 @@ class RuleEvidence:
         """Whether a person has taken this rule off its page, in whatever words it comes again."""
         words = [self._quotes[key].passages[n].text for key, found in said.items() for n in found]
         return any(
-            new.is_like(old) and is_negated(new.text) == is_negated(old.text)
+            new.is_like(old) and same_sense(new.text, old.text)
             for new in map(Wording, (text, *words))
             for old in self._deleted
         )

@@ -43,20 +43,20 @@ def exact_words(text: str) -> tuple[str, ...]:
     return tuple(word.removesuffix(",") for word in words if word not in _FILLERS)
 
 
-def is_negated(text: str) -> bool:
-    return bool(re.search(_NEGATION, text))
+def same_sense(one: str, other: str) -> bool:
+    """Both deny something, or neither does."""
+    return bool(re.search(_NEGATION, one)) == bool(re.search(_NEGATION, other))
 
 
 def is_covered(text: str, by: str) -> bool:
     """A claim may go only where the one that stays has its subject, names, numbers and sense."""
-    same_sense = is_negated(text) == is_negated(by)
     going, staying = set(exact_words(text)), set(exact_words(by))
     # Where one word stands for another, as "up" for "down", that word is the point.
     if len(going - staying) == 1 == len(staying - going):
         return False
     if not all(word.isalpha() and word == word.lower() for word in going - staying):
         return False  # a name, a number or a symbol would be lost
-    return same_sense and same_subject(text, by) and not Evidence([by]).unsupported(text)
+    return same_sense(text, by) and same_subject(text, by) and not Evidence([by]).unsupported(text)
 
 
 class Wording:
@@ -114,12 +114,12 @@ def adds_little(new: Wording, told: Wording) -> bool:
     added = {*new.words} - {*told.words}
     is_swap = len(new.terms - told.terms) == 1 == len(told.terms - new.terms)
     is_little = len(added) <= 0.3 * len({*new.words}) and all(map(str.isalpha, added))
-    return is_little and not is_swap and is_negated(new.text) == is_negated(told.text)
+    return is_little and not is_swap and same_sense(new.text, told.text)
 
 
 def is_reworded(old: Wording, new: Wording) -> bool:
     """The new has all that the old says, in the same sense."""
-    return old.terms <= new.terms and is_negated(old.text) == is_negated(new.text)
+    return old.terms <= new.terms and same_sense(old.text, new.text)
 
 
 def may_disagree(one: Wording, other: Wording) -> bool:
