@@ -15,6 +15,8 @@ def run(arguments: list[str]) -> None:
     with suppress(BaseException):
         if arguments == ["ingest"]:  # what the end of a session starts in the background
             _ingest()
+        elif arguments[:1] == ["check"]:  # what a hook starts when it lacked a verdict
+            _check(arguments[1:])
         else:
             say(run_hook("".join(arguments[:1]), _input()))
 
@@ -33,3 +35,12 @@ def _ingest() -> None:
     workspace = find_workspace(Path.cwd())
     workspace.make_local()
     Watch(workspace.root, Options(unattended=True), open_log(workspace.cache)).poll(0)
+
+
+def _check(claims: list[str]) -> None:
+    from memwiki.code.ahead import check_ahead
+    from memwiki.store.layers import stack_around
+    from memwiki.store.workspace import find_workspace
+
+    for layer in stack_around(find_workspace(Path.cwd())).layers:
+        check_ahead(layer.workspace, claims)

@@ -1,3 +1,4 @@
+from collections import Counter
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -5,13 +6,14 @@ from typing import Annotated
 from typer import Exit, Option
 
 from memwiki.cli.options import Folder, Global, Json
-from memwiki.cli.output import notify, say, say_json
+from memwiki.cli.output import notify, say, say_json, show_commit
 from memwiki.cli.values import workspace_of
 from memwiki.edit.changeset import diff_of
 from memwiki.errors import UsageError
 from memwiki.git.folders import git_top
 from memwiki.lint.findings import Finding
 from memwiki.lint.run import Result, lint
+from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
 
@@ -31,15 +33,32 @@ def run(
     style: Annotated[
         Format, Option("--format", case_sensitive=False, help="`github` prints annotations.")
     ] = Format.TEXT,
+    against: Annotated[
+        str | None,
+        Option(
+            "--against", metavar="REF", help="Only the claims that the changes since REF touch."
+        ),
+    ] = None,
+    dismissed: Annotated[
+        list[str] | None,
+        Option(
+            "--dismiss", metavar="FILE:LINE", help="This claim holds, until its code changes again."
+        ),
+    ] = None,
     as_json: Json = False,
     folder: Folder = None,
     use_global: Global = False,
 ) -> None:
-    """Check links, frontmatter and names. Exits 1 if errors remain."""
+    """Check links, frontmatter, names, and claims against the code. Exits 1 if errors remain."""
     if dry_run and not fix:
         raise UsageError("--dry-run goes with --fix. Without --fix, lint writes nothing anyway.")
+    if (against is not None) + bool(dismissed) + fix > 1:
+        raise UsageError("Give only one of --fix, --against and --dismiss.")
     workspace = workspace_of(folder, use_global)
-    result = lint(workspace, notify, fix=fix, dry_run=dry_run)
+    if dismissed:
+        _dismiss(workspace, dismissed, as_json)
+        return
+    result = lint(workspace, notify, fix=fix, dry_run=dry_run, against=against)
     findings = result.findings
     prefix = _relative(workspace.wiki, git_top(workspace.wiki) or workspace.root)
     diff = diff_of(result.changes, prefix) if dry_run else ""
@@ -51,11 +70,24 @@ def run(
         show = notify if dry_run else say
         here = _relative(workspace.wiki, Path.cwd())
         lines = [
-            _annotation(f, prefix) if style is Format.GITHUB else f.as_line(here + f.page)
+            _annotation(f, prefix, on_code=against is not None)
+            if style is Format.GITHUB
+            else f.as_line(here + f.page)
             for f in findings
         ]
         show("\n".join([*lines, *_summary(result, dry_run)]))
-    raise Exit(int(any(finding.is_error or strict for finding in findings)))
+    raise Exit(int(any(f.is_error or (strict and f.level == "warning") for f in findings)))
+
+
+def _dismiss(workspace: Workspace, places: list[str], as_json: bool) -> None:
+    from memwiki.lint.dismiss import dismiss
+
+    doubts, writer = dismiss(workspace, places, notify)
+    if as_json:
+        say_json({"dismissed": [d.finding().as_json() for d in doubts], "commits": writer.commits})
+    else:
+        say("\n".join(f"Dismissed: {doubt.finding().detail}" for doubt in doubts))
+        show_commit(writer)
 
 
 def _relative(wiki: Path, start: Path) -> str:
@@ -63,26 +95,33 @@ def _relative(wiki: Path, start: Path) -> str:
     return f"{path.as_posix()}/" if path.parts else ""
 
 
-def _annotation(finding: Finding, prefix: str) -> str:
+def _annotation(finding: Finding, prefix: str, on_code: bool) -> str:
     def escaped(text: str, special: str = "%\r\n") -> str:
         return "".join(f"%{ord(char):02X}" if char in special else char for char in text)
 
-    file = escaped(prefix + finding.page, "%\r\n:,")
-    place = f"file={file},line={finding.line},title={finding.rule}"
-    return f"::{finding.level} {place}::{escaped(finding.detail)}"
+    file, line, detail = prefix + finding.page, finding.line, finding.detail
+    if on_code:
+        file, line, detail = finding.code_file, finding.code_line, f"{detail} ({file}:{line})"
+    file, level = escaped(file, "%\r\n:,"), finding.level.replace("hint", "notice")
+    return f"::{level} file={file},line={line},title={finding.rule}::{escaped(detail)}"
 
 
 def _summary(result: Result, dry_run: bool) -> list[str]:
-    errors = sum(finding.is_error for finding in result.findings)
-    counts = f"{counted(errors, 'error')}, {counted(len(result.findings) - errors, 'warning')}"
+    levels = Counter(finding.level for finding in result.findings)
+    shown = ("error", "warning", *["hint"] * ("hint" in levels))
+    counts = ", ".join(counted(levels[level], level) for level in shown)
     lines = [f"{'Would fix' if dry_run else 'Fixed'} {path}" for path in result.fixed]
+    if any(finding.claim for finding in result.findings):
+        lines.append("Where a claim still holds: memwiki lint --dismiss FILE:LINE")
     return [*lines, f"{counted(sum(result.by_type.values()), 'page')}: {counts}."]
 
 
 def _as_json(result: Result) -> dict[str, object]:
     return {
-        "errors": [finding._asdict() for finding in result.findings if finding.is_error],
-        "warnings": [finding._asdict() for finding in result.findings if not finding.is_error],
+        **{
+            f"{level}s": [f.as_json() for f in result.findings if f.level == level]
+            for level in ("error", "warning", "hint")
+        },
         "stats": {"total": sum(result.by_type.values()), "by_type": result.by_type},
         "fixed": result.fixed,
     }

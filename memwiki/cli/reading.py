@@ -55,7 +55,7 @@ def show_query(
     use_global: bool = False,
 ) -> None:
     from memwiki.recall.query import DEFAULT_LIMIT, page_type_named
-    from memwiki.recall.results import search
+    from memwiki.recall.results import fit_to_answer, search
 
     if words[1:] and (
         unknown := [word for word in words if word.startswith("--") and " " not in word]
@@ -69,9 +69,12 @@ def show_query(
     if answer:  # personal notes are not sent to a model
         shared = [layer for layer in stack.layers if layer.scope == stack.home.scope]
         stack = stack._replace(layers=shared)
-    memory, results = with_memory(
-        stack, notify, lambda m: (m, search(m, text, notify, wanted, most))
-    )
+
+    def look(memory: Memory) -> "tuple[Memory, list[Result]]":
+        results = search(memory, text, notify, wanted, most)
+        return memory, fit_to_answer(results) if answer else results
+
+    memory, results = with_memory(stack, notify, look)
     if answer:
         _show_answer(stack.home.workspace, text, results, as_json)
     elif as_json:

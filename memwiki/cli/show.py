@@ -47,4 +47,5 @@ def _explained(reason: Reason) -> str:
         )
         lines += [f"    {said['speaker']}: {said['text']}" for said in source.passages]
     lines += [f"  replaced: {text}" for text in reason.replaced]
-    return "\n".join(lines + [f"  drifted: {reason.drifted}"] * bool(reason.drifted))
+    lines += [f"  drifted: {reason.drifted}"] * bool(reason.drifted)
+    return "\n".join(lines + [f"  changed: {reason.changed}"] * bool(reason.changed))

@@ -1,103 +1,253 @@
-"""Claims against the code, without a model. A false alarm is worse than a miss.
+"""Claims against today's code, without a model. A false alarm is worse than a miss.
 
-So something counts as gone only when git shows that it was once there.
+So something counts as gone only where git shows that it was there.
 """
 
-import os
-import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache
+from functools import cached_property
 
-from memwiki import limits
-from memwiki.errors import MemwikiError
-from memwiki.git.code_repository import CodeRepository
-from memwiki.index import evidence
-from memwiki.index.database import Index
-from memwiki.index.schema import ChunkRow
-from memwiki.store.files import read_limited
-from memwiki.store.workspace import Workspace
-from memwiki.text.encoding import text_in
-from memwiki.text.words import PLACEHOLDER_LEADS
+from memwiki.code.anchors import WORK_SECONDS, Anchors, Line, anchored
+from memwiki.code.mentions import Name
+from memwiki.code.search import CodeSearch, code_first
+from memwiki.code.source_file import CODE, PROSE, SourceFile, rank_of
+from memwiki.code.trail import Change, Trail, when
+from memwiki.code.value_changes import value_change
+from memwiki.code.verdict import CHANGED, DRIFTED, HOLDS, Statement, Verdict
+from memwiki.wiki.claims import digest
 
-_SPAN = re.compile(r"`([^`\s]+)`")
-_SYMBOL = re.compile(
-    r"(?:\w+\.)*([A-Za-z_]\w*\(\)|[A-Za-z]+[A-Za-z\d]*_\w+|_\w+|[A-Za-z][a-z]+[A-Z]\w+)"
-)
-_EXPECTS_ABSENCE = re.compile(
-    r"\b(?:remov\w+|delet\w+|dropped|replac\w+|renam\w+|moved|gone|no longer|instead of|used to|"
-    r"formerly|deprecated|planned|lacks|missing|never|avoid|(?:must|should|do)(?: not|n't))\b",
-    re.IGNORECASE,
-)
-Drift = Callable[[str, Sequence[str]], str]
-"""Given a claim and the files of its evidence, says why it no longer fits the code, if so."""
+_FEW_FILES = 3
+_SAME_SITTING = 6 * 3600
 
 
-def drift_in(workspace: Workspace) -> Drift:
-    return _WorkingTree(code).drift if (code := workspace.code) else lambda *_: ""
+class Check:
+    """One statement. With `base`, it is anchored to that commit and not to its evidence's time."""
 
+    def __init__(self, code: CodeSearch, statement: Statement, base: str = "") -> None:
+        self._code, self._versions, self._history = code, code.versions, code.versions.history
+        self._statement, self._mentions = statement, code.mentions[statement]
+        self._seconds = statement.at // 1000
+        paths = self._paths_concerned()
+        if base:
+            paths = list(dict.fromkeys([*paths, *map(self._versions.followed, paths)]))
+            self.anchors = Anchors(
+                base, (self._versions.at(base, p) for p in paths), self._mentions
+            )
+        else:
+            self.anchors = anchored(self._versions, paths, self._seconds, self._mentions)
+        self._paths = list(dict.fromkeys(map(self._versions.followed, paths)))
+        self.watched = {*paths, *self._paths}
+        """The files on which the verdict depends. It is whole once there is a verdict."""
+        self._trail = Trail(self._versions, self.anchors, self.watched)
 
-def chunk_drift(index: Index) -> Callable[[ChunkRow], str]:
-    """What a person wrote, reworded or asked for is theirs to judge; lint tells them."""
-    drift = drift_in(index.workspace)
+    @cached_property
+    def today(self) -> Anchors:
+        """What stands in the claim's place now."""
+        moved = (change.now.file.path for change in self.changes if change.now)
+        paths = dict.fromkeys([*self._paths, *moved, *sorted(self.watched)])
+        return Anchors("", map(self._versions.today, paths), self._mentions)
 
-    def of_chunk(chunk: ChunkRow) -> str:
-        if chunk.is_human or chunk.meaning == "rules":
-            return ""
-        return drift(chunk.text, evidence.files_of(index, chunk.claim, chunk.entry))
+    def place_of(self, change: Change) -> Line:
+        return change.now or self._trail.place_of(change.line)
 
-    return of_chunk
+    def verdict(self) -> Verdict:
+        if not self.changes:
+            return HOLDS
+        first = self.changes[0]
+        causes = dict.fromkeys(c.cause for c in self.changes if c.is_sure == first.is_sure)
+        lines = [*(change.now for change in self.changes if change.now), *self.today.wording]
+        state = digest(*(c.subject for c in self.changes), *sorted({line.text for line in lines}))
+        place = self.place_of(first)
+        return Verdict(
+            DRIFTED if first.is_sure and not self._statement.is_rule else CHANGED,
+            "; ".join(list(causes)[:3]),
+            place.file.path,
+            place.number + 1,
+            state[:8],
+            first.is_elsewhere,
+        )
 
-
-class _WorkingTree:
-    """A repository's working tree. Git is asked only once something looks amiss."""
-
-    def __init__(self, repository: CodeRepository) -> None:
-        self._top = repository.top
-        self._text, self._was_in = cache(self._read), cache(repository.removed_lines)
-        self._is_anywhere = cache(repository.may_have_word)
-        self._moves, self._files = cache(repository.moves), cache(repository.present_files)
-
-    def drift(self, text: str, files: Sequence[str]) -> str:
-        files = [f for f in files if not re.match(r"[/~:]|\w:", f) and ".." not in f.split("/")]
-        is_exempt = _EXPECTS_ABSENCE.search(text) or text.startswith(PLACEHOLDER_LEADS)
-        if not files or is_exempt:
-            return ""
-        now = {path: self._followed(path) for path in files}
-        gone = [path for path, place in now.items() if place is None]
-        spans = _SPAN.findall(text)
-        named = [p for p in gone if p in text or p.rpartition("/")[2] in spans]
-        symbols = [found[1].removesuffix("()") for s in spans if (found := _SYMBOL.fullmatch(s))]
-        # Where its symbols live on in another file, so does the claim.
-        if named or (len(gone) == len(now) and not any(map(self._is_anywhere, symbols))):
-            return f"its file {(named or gone)[0]} is gone"
-        places = tuple(dict.fromkeys([*files, *filter(None, now.values())]))
-        for symbol in symbols:
-            word = re.compile(rf"\b{symbol}\b")
-            if any(word.search(self._text(path)) for path in places):
+    def _paths_concerned(self) -> list[str]:
+        """The evidence's files, and those that the statement's names lead to."""
+        versions, paths = self._versions, list(self._statement.files)
+        for name in (name for name in self._mentions.names if name.is_distinct):
+            called = versions.called(name.text)
+            if not (called and all(map(versions.exists, called))):
+                called = [
+                    f for p in called for f in (versions.files_once_in(p) if p[-1] == "/" else [p])
+                ]
+                paths += called[:_FEW_FILES]
+            elif len(called) == 1 and called[0][-1] != "/":
+                paths += called
+            if called or any(
+                versions.today(p).rank_of(name) == CODE for p in self._statement.files
+            ):
                 continue
-            if word.search(self._was_in(places)) and not self._is_anywhere(symbol):
-                return f"`{symbol}` has left the code"
-        return ""
+            files = [file for file in self._code.files_naming(name) if file.rank == CODE]
+            paths += [file.path for file in files] * (len(files) <= _FEW_FILES)
+            if self._code.rank_today(name) < CODE:
+                lost = sorted({path for _, path in self._code.removals[name]}, key=code_first)
+                paths += lost[:_FEW_FILES]
+        return list(dict.fromkeys(paths))
 
-    def _followed(self, path: str) -> str | None:
-        """Where a file is now; None if it was deleted. One that git never knew stays as it is."""
-        for _ in range(20):
-            if os.path.exists(self._top / path) or path not in self._moves():
-                break
-            if not (path := self._moves()[path] or self._same_name(path)):
-                return None
-        return path
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The sure ones first."""
+        names, values = self._mentions.names, self.anchors.values
+        found = [self._of_path(name) or self._of_name(name) for name in names]
+        found += (value_change(self._trail, self._mentions, self._seconds, v) for v in values)
+        # Where its values stand, a claim holds, whatever became of other lines with its words.
+        is_settled = any(change and change.is_sure for change in found) or (
+            values and not any(found)
+        )
+        if not (is_settled or self._statement.is_reason):
+            found.insert(0, self._of_wording())
+        kept = (self._as_the_claim_means_it(change) for change in found if change)
+        changes = sorted(filter(None, kept), key=lambda change: not change.is_sure)
+        return changes if changes and changes[0].is_sure else [*self._of_unknown_files(), *changes]
 
-    def _same_name(self, path: str) -> str:
-        """Git does not see a move that came with a rewrite."""
-        name = f"/{path.rpartition('/')[2]}"
-        found = [other for other in self._files() if f"/{other}".endswith(name) and other != path]
-        is_everywhere = re.match(r"/(?:__init__|index|main|mod|README)\.", name)
-        return found[0] if len(found) == 1 and not is_everywhere else ""
+    def _of_unknown_files(self) -> list[Change]:
+        """Work that was given up may leave no trace in git but its evidence."""
+        versions, history, files = self._versions, self._history, self._statement.files
+        if not files or self._statement.is_reason or any(map(versions.was_ever_here, files)):
+            return []
+        names = [name for name in self._mentions.names if name.is_distinct]
+        if any(
+            self._code.rank_today(n) or any(map(versions.exists, versions.called(n.text)))
+            for n in names
+        ):
+            return []
+        is_known = any(path in history.touching for path in files)
+        if not (names or is_known) or history.is_shallow or self._code.ignored.issuperset(files):
+            return []
+        line = Line(versions.today(files[0]), 0)
+        return [Change(False, f"this branch never had `{files[0]}`", line, is_elsewhere=True)]
 
-    def _read(self, path: str) -> str:
-        with suppress(MemwikiError, OSError, ValueError):
-            if (file := self._top / path).resolve() == file:
-                return text_in(read_limited(file, limits.PAGE_BYTES))
-        return ""
+    def _as_the_claim_means_it(self, change: Change) -> Change | None:
+        """A claim may tell of the very work that made the change, or ask for it."""
+        commit = self._history.commits.get(change.commit)
+        if commit and 0 < self._seconds - commit.written < _SAME_SITTING:
+            return None
+        end = self._history.next_written(self._seconds) + WORK_SECONDS
+        changes = self._versions.changes_to(change.line.file.path, self.anchors.commit)
+        first = min((c.written for c in changes if c.written >= self._seconds), default=None)
+        is_next = first is None or (commit and commit.written < min(first + _SAME_SITTING, end))
+        if self._mentions.expects_absence_of(change.subject):
+            return None if is_next else change._replace(is_sure=False)
+        is_doubtful = is_next and self._mentions.tells_of_absence and not change.now
+        return change._replace(is_sure=False) if is_doubtful else change
+
+    def _of_path(self, name: Name) -> Change | None:
+        versions = self._versions
+        called = versions.called(name.text) if name.is_distinct else []
+        if not called or any(map(versions.exists, called)):
+            return None
+        had = [
+            f
+            for f in self.anchors.files
+            if any(f.path == p or (p[-1] == "/" and f.path.startswith(p)) for p in called)
+        ]
+        if not had:
+            return None
+        file, commit = had[0], versions.deletion_of(had[0].path)
+        if commit is None:
+            return self._trail.elsewhere(name.text, Line(file, 0))
+        if file.path not in called:  # a folder goes with its last file
+            lost = (versions.deletion_of(f) for p in called for f in versions.files_once_in(p))
+            commit = max(
+                (c for c in lost if c is not None), key=lambda c: self._history.order.get(c, 2**62)
+            )
+        now = versions.followed(file.path)
+        if file.path not in called:
+            cause = f"`{name.text}` is gone {when(commit, 'since')}"
+        elif versions.exists(now):
+            cause = f"`{name.text}` moved to `{now}` {when(commit)}"
+        else:
+            cause = f"`{name.text}` was deleted {when(commit)}"
+        # The code may still make or read a file of that name.
+        is_sure = file.path == name.text or self._code.rank_today(name) < CODE
+        return Change(is_sure, cause, Line(file, 0), None, name.text, commit)
+
+    def _of_name(self, name: Name) -> Change | None:
+        versions, lines = self._versions, self.anchors.lines_naming(name)
+        if not lines or (
+            name.is_distinct and any(map(versions.exists, versions.called(name.text)))
+        ):
+            return None
+        line = lines[0]
+        was = line.file.rank_at(line.number)
+        own = [versions.today(versions.followed(file.path)) for file in self.anchors.files]
+        if any(file.rank_of(name) >= was for file in own):
+            return self._of_moved_name(name, line, own)
+        self.watched.update(file.path for file in self._code.files_naming(name)[:1])
+        left = max(self._code.rank_today(name), *(file.rank_of(name) for file in own))
+        if left >= was:
+            return self._of_moved_name(name, line, own)
+        if not (removals := self._code.removals[name]):
+            return self._trail.elsewhere(name.text, line)
+        commit = next((c for c, path in removals if rank_of(path) >= was), removals[0][0])
+        is_sure = left <= PROSE and (was > PROSE or line.file.rank == PROSE)
+        if name.is_flag and left:  # it may be made from a field's name
+            is_sure &= not any(file.rank_of(Name(name.text[2:], False)) == CODE for file in own)
+        # A plain word that a claim opens with is often an outside tool, of which it stays true.
+        is_sure &= name.is_distinct or not self._statement.text.startswith(f"`{name.text}`")
+        cause = f"`{name.text}` left the code {when(commit)}"
+        return Change(is_sure, cause, line, None, name.text, commit)
+
+    def _of_moved_name(self, name: Name, line: Line, own: list[SourceFile]) -> Change | None:
+        """Its last part may be all that is left, and may belong to something else."""
+        whole = Name(name.text, True, is_exact=True)
+        had = [
+            old for old in self.anchors.lines_naming(whole) if old.file.rank_at(old.number) == CODE
+        ]
+        if name.is_flag or name.spellings == whole.spellings or not had:
+            return None
+        if any(file.naming(whole) for file in self._trail.near(had[0])):
+            return None
+        commit, since = self._trail.since(had[0])
+        return Change(
+            False,
+            f"`{name.text}` is no longer written so, {since}",
+            had[0],
+            None,
+            name.text,
+            commit,
+        )
+
+    def _of_wording(self) -> Change | None:
+        lines, weight = self.anchors.wording, self.anchors.weight
+        lost = [line for line in lines if not self._trail.lives_on(line)]
+        share = sum(map(weight, lost)) / sum(map(weight, lines)) if lost else 0
+        is_closed = self._mentions.is_exhaustive
+        if share < (0.3 if is_closed else 0.5):
+            return self._of_additions() if is_closed else None
+        commit, since = self._trail.since(lost[0])
+        path = lost[0].file.path
+        if self._was_deleted():
+            return Change(True, f"its code in `{path}` was deleted {since}", lost[0], commit=commit)
+        return Change(False, f"its lines in `{path}` changed {since}", lost[0], commit=commit)
+
+    def _was_deleted(self) -> bool:
+        """Code, and no mere comment, had its words. All such files went, and nothing moved."""
+        versions, anchors = self._versions, self.anchors
+        in_code = [line for line in anchors.wording if line.file.rank_at(line.number) == CODE]
+        files = [file.path for file in anchors.files if file.path in self._statement.files]
+        return (
+            any(len(anchors.terms_on(line)) > 2 for line in in_code)
+            and bool(files)
+            and all(versions.deletion_of(versions.followed(path)) is not None for path in files)
+            and not any(map(self._trail.lives_on, in_code))
+        )
+
+    def _of_additions(self) -> Change | None:
+        """A claim that counts, or rules something out, is undone by a new line beside its own."""
+        for line in self.anchors.wording:
+            file = self._versions.today(self._versions.followed(line.file.path))
+            if file.lines.count(line.text) != 1:
+                continue
+            at = file.lines.index(line.text)
+            for new in (Line(file, n) for n in (at + 1, at - 1) if 0 <= n < len(file.lines)):
+                is_new = new.text not in line.file.line_set and len(file.lines) != len(
+                    line.file.lines
+                )
+                if is_new and new.text and file.rank_at(new.number) == file.rank:
+                    return Change(False, f"`{file.path}` has new lines beside its own", line, new)
+        return None

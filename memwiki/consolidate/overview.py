@@ -59,7 +59,7 @@ def _said_on(
 ) -> Iterator[tuple[str, str]]:
     claims = [chunk for chunk in statements.current_on(tidying.index, page.id) if chunk.claim]
     for chunk in order(claims)[:5]:
-        if not chunk.text.startswith(PLACEHOLDER_LEADS) and not tidying.drift(chunk):
+        if not chunk.text.startswith(PLACEHOLDER_LEADS) and not tidying.has_drifted(chunk):
             yield _line(page, chunk), chunk.claim
             return
 
@@ -89,7 +89,7 @@ def _priorities(tidying: Tidying) -> Iterator[tuple[str, str]]:
 def _open(tidying: Tidying) -> Iterator[tuple[str, str]]:
     chunks = statements.open_tasks(tidying.index, 3, 2 * _ITEMS)
     pages = lookup.pages_by_id(tidying.index, [chunk.page for chunk in chunks])
-    return ((_line(pages[c.page], c), c.claim) for c in chunks if not tidying.drift(c))
+    return ((_line(pages[c.page], c), c.claim) for c in chunks if not tidying.has_drifted(c))
 
 
 def _live_pages(tidying: Tidying) -> list[PageRow]:

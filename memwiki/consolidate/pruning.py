@@ -39,7 +39,7 @@ def archive_faded(tidying: Tidying) -> None:
 def _still_warns(tidying: Tidying, page: PageRow) -> bool:
     """A rule or a trap matters most once everyone has forgotten it."""
     chunks = statements.current_on(tidying.index, page.id)
-    return any(c.meaning in ("rules", "gotchas") and not tidying.drift(c) for c in chunks)
+    return any(c.meaning in ("rules", "gotchas") and not tidying.has_drifted(c) for c in chunks)
 
 
 def drop_old_facts(tidying: Tidying, days: int) -> None:

@@ -1,11 +1,13 @@
 """What the steps of one consolidation share."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
-from memwiki.code.drift import chunk_drift
+from memwiki.code.verdicts import ChunkVerdicts
 from memwiki.edit.changeset import Changeset
-from memwiki.index import evidence, lookup
+from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
+from memwiki.index.schema import ChunkRow
 from memwiki.text.dates import day_of
 from memwiki.wiki.body import Block
 from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form
@@ -18,7 +20,16 @@ class Tidying:
     def __init__(self, index: Index) -> None:
         self.index, self.changeset = index, Changeset(index.workspace)
         self.done: list[str] = []
-        self.drift = chunk_drift(index)
+
+    @cached_property
+    def verdicts(self) -> ChunkVerdicts:
+        verdicts = ChunkVerdicts(self.index, None)
+        verdicts.check(statements.current_claims(self.index))
+        return verdicts
+
+    def has_drifted(self, chunk: ChunkRow) -> bool:
+        self.verdicts.check([chunk])
+        return self.verdicts.has_drifted(chunk)
 
     def settle(self) -> None:
         """After each step, so that the next finds its changes in the index."""

@@ -141,5 +141,6 @@ def _entries_in(repository: WikiRepository, commit: str) -> Iterator[Entry]:
 def _mark_undone(revision: Entry, entry: Entry, staying: set[str]) -> None:
     revision.added += entry.removed
     revision.removed += [c for c in (*entry.added, *entry.confirmed) if c not in staying]
+    revision.dismissed |= dict.fromkeys(entry.dismissed, "")
     if entry.editor:  # the other lines only moved evidence about
         revision.state = "undone"

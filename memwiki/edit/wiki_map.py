@@ -10,6 +10,7 @@ from memwiki.store.workspace import is_page
 from memwiki.text.encoding import decode
 from memwiki.text.lines import count_newlines
 from memwiki.wiki import catalog
+from memwiki.wiki.body import Section
 from memwiki.wiki.imports import Import
 from memwiki.wiki.links import Link, Targets, find_links
 from memwiki.wiki.names import OVERVIEW, stem_of
@@ -20,6 +21,7 @@ class CurrentClaim(NamedTuple):
     id: str
     line: int
     text: str
+    section: Section
 
 
 class Outline(NamedTuple):
@@ -135,7 +137,7 @@ class WikiMap:
             head.line_of("id"),
             head.line_of("title"),
             [
-                CurrentClaim(c.id, first_line + b.line, c.text)
+                CurrentClaim(c.id, first_line + b.line, c.text, b.section)
                 for b, c in claims
                 if not b.is_superseded
             ],

@@ -5,10 +5,12 @@ from functools import lru_cache
 from itertools import count, groupby
 from typing import NamedTuple
 
+from memwiki.code.verdicts import ChunkVerdicts
 from memwiki.editors.relevant import Finder, Relevant
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
+from memwiki.index.schema import ChunkRow
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import Observation, Passage, by_session
 from memwiki.sources.passages import fitted
@@ -23,6 +25,9 @@ from memwiki.wiki.chunks import handle_of
 from memwiki.wiki.sessions import AGENT
 
 MOST_OBSERVATIONS = 20
+DRIFT_MARK = " [drifted]"
+"""It does not say how, since no code goes to a provider unasked."""
+_CHECK_SECONDS = 30
 _OBSERVATION_TOKENS, _TURN_TOKENS, _LEAST_ROOM = 20_000, 4000, 400
 _REPLY_TOKENS_AN_OBSERVATION = 200
 _FRAME_TOKENS, _DELETED_SHOWN = 120, 10
@@ -66,11 +71,18 @@ class Prompter:
         relevant = self._finder.relevant(batch, room)
         titles = [page.title for page in (*relevant.claims, *relevant.others)]
         prompt = Prompt("", {}, {}, titles, {}, begun)
-        wiki = self._redactor.text("\n".join([*_wiki(relevant, prompt), deleted]))
+        lines = _wiki(relevant, prompt, self._drifted(relevant))
+        wiki = self._redactor.text("\n".join([*lines, deleted]))
         text = f"Project: {batch[0].home_project}\n\n# The wiki now\n{wiki}\n\n"
         text += f"# Observations\n{observed}"
         left = max(0, room - estimate_tokens(wiki))
         return prompt._replace(text=text, ids=prompt.ids | ids, wiki_room_left=left)
+
+    def _drifted(self, relevant: Relevant) -> set[ChunkRow]:
+        """Not those of another branch, where they may hold."""
+        chunks = [chunk for shown in relevant.claims.values() for chunk in shown]
+        (verdicts := ChunkVerdicts(self._index, _CHECK_SECONDS)).check(chunks)
+        return {c for c in chunks if verdicts.has_drifted(c) and not verdicts.of(c).is_elsewhere}
 
     def _so_far(self, session: str) -> str:
         page = lookup.session_page(self._index, [session])
@@ -113,7 +125,7 @@ def _for_observations(room: int) -> int:
     return min(_OBSERVATION_TOKENS, room * 2 // 3)
 
 
-def _wiki(relevant: Relevant, prompt: Prompt) -> list[str]:
+def _wiki(relevant: Relevant, prompt: Prompt, drifted: Set[ChunkRow]) -> list[str]:
     """Also notes in `prompt` each claim that it shows."""
     lines = []
     for page, chunks in relevant.claims.items():
@@ -133,9 +145,8 @@ def _wiki(relevant: Relevant, prompt: Prompt) -> list[str]:
                 claim = chunk.claim or handle_of(page.path, chunk.text)
                 prompt.ids[short], prompt.shown[claim] = claim, chunk.text
                 prompt.pages[claim] = page.title
-                lines.append(
-                    f"[{short}] {chunk.text} ({'by a person' if chunk.is_human else chunk.date})"
-                )
+                about = "by a person" if chunk.is_human else chunk.date
+                lines.append(f"[{short}] {chunk.text} ({about}){DRIFT_MARK * (chunk in drifted)}")
     if relevant.others:
         lines.append(
             "\nOther pages: " + "; ".join(f"{p.title} ({p.type})" for p in relevant.others)

@@ -62,7 +62,7 @@ def forget(
         try:
             publish(writer, plan.changeset)
         finally:
-            delete_caches(workspace, notify, "index-*", "vectors.sqlite*")
+            delete_caches(workspace, notify, "index-*", "vectors.sqlite*", "verdicts-*")
     return Forgotten(plan, writer)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from memwiki.code.ahead import check_ahead
 from memwiki.consolidate.run import consolidate
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.ingest.options import Options
@@ -66,6 +67,8 @@ class Watch:
             report = ingest(workspace, self.options, lines.append)
             if not (report.stopped or report.waiting or report.interrupted):
                 lines += self._consolidate_daily(workspace, lines.append)
+            if report.ingested and not report.interrupted:
+                check_ahead(workspace)
         except (MemwikiError, OSError) as error:
             report.stopped = cause_of(error)
         except Exception as error:  # a fault of memwiki's own must not end the daemon

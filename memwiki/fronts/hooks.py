@@ -25,6 +25,7 @@ EVENTS = {
 }
 _OUTPUT_CHARS = 9500
 _PROMPT_TOKENS, _PROMPT_CLAIMS = 400, 5
+_MOST_NAMED = 200
 
 
 def run_hook(event: str, given: dict[str, Any]) -> str:
@@ -52,7 +53,12 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
     if not told.is_first_at(occasion := f"{event} {sorted(given.items())}"):
         return ""
 
-    def recall(memory: Memory) -> str:
+    def recall(memory: Memory) -> tuple[str, list[str]]:
+        """With the claims that had no verdict."""
+        text = told_by(memory)
+        return text, [chunk.claim for layer in memory.layers for chunk in layer.verdicts.wanted]
+
+    def told_by(memory: Memory) -> str:
         if event == "prompt":
             return _notes(memory, str(given.get("prompt") or ""), told.read())
         if event == "subagent-start":
@@ -64,7 +70,11 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
         return _brief(memory)
 
     stack = stack_around(workspace, start=start if project else None)
-    text = with_memory(stack, quiet, recall, wait=0.02)
+    text, unchecked = with_memory(stack, quiet, recall, may_wait=False)
+    if unchecked:
+        from memwiki.store.shell import detach
+
+        detach(["hook", "check", *unchecked[:_MOST_NAMED]], workspace.root)
     told.add(text * (event != "subagent-start"))
     return _output(event, text) if text else ""
 

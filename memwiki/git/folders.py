@@ -1,5 +1,6 @@
 """Which repository a folder is in, and what git makes of the files there."""
 
+import os
 from pathlib import Path
 
 from memwiki.git.run import run_git
@@ -9,11 +10,20 @@ def git_top(start: Path) -> Path | None:
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
 
 
+def git_dir(top: Path) -> Path:
+    link = top / ".git"
+    return (
+        link
+        if link.is_dir()
+        else top / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
+    )
+
+
 def main_worktree(top: Path) -> Path:
     """The main worktree of a linked one; any other top folder is its own."""
     try:
-        git_dir = top / (top / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
-        common = (git_dir / (git_dir / "commondir").read_text("utf-8").strip()).resolve()
+        own = git_dir(top)
+        common = (own / (own / "commondir").read_text("utf-8").strip()).resolve()
     except (OSError, ValueError):
         return top
     return common.parent if common.name.startswith(".") else common

@@ -3,7 +3,10 @@
 import os
 import sys
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # Inside a hook git exports these, and they would point every call at the hook's own index.
 INHERITED = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -39,7 +42,6 @@ def run_git(
 ) -> GitResult:
     import subprocess
 
-    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
     # In a session of its own, git outlives a kill of memwiki and so leaves no index.lock. At a
     # terminal it must stay in ours, to ask for a signing passphrase.
     detached = not (sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
@@ -47,7 +49,7 @@ def run_git(
         try:
             git = subprocess.Popen(
                 ["git", "--no-optional-locks", "-C", folder, *arguments],
-                env=environment | {"LANGUAGE": "C", "LC_ALL": "C"},
+                env=_environment(),
                 stdin=feed,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -62,6 +64,43 @@ def run_git(
             git.kill()
             return NO_ANSWER
     return GitResult(git.returncode, out, os.fsdecode(err))
+
+
+def _environment() -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
+    return environment | {"LANGUAGE": "C", "LC_ALL": "C"}
+
+
+class Blobs:
+    """One git that reads many files, for callers that must not wait for GitPython to load."""
+
+    def __init__(self, folder: Path, *options: str) -> None:
+        self._command = ["git", "-C", str(folder), *options, "cat-file", "--batch"]
+        self._git: Popen[bytes] | None = None
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        """None for anything but a file of at most `limit` bytes."""
+        from subprocess import DEVNULL, PIPE, Popen
+
+        self._git = git = self._git or Popen(
+            self._command, env=_environment(), stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+        )
+        if not (git.stdin and git.stdout and name.isprintable()):
+            return None
+        git.stdin.write(os.fsencode(f"{name}\n"))
+        git.stdin.flush()
+        header = git.stdout.readline().split()
+        if not header:  # it gives up on a file that a partial clone lacks
+            self.close()
+        if not header or not header[-1].isdigit():
+            return None
+        data = git.stdout.read(int(header[2]) + 1)[:-1]
+        return data if header[1] == b"blob" and len(data) <= limit else None
+
+    def close(self) -> None:
+        if git := self._git:
+            self._git = None
+            git.communicate()
 
 
 def ask_git(folder: Path, *arguments: str) -> str | None:

@@ -26,7 +26,7 @@ _FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
 
 class Index:
     def __init__(self, workspace: Workspace, notify: Notify, write: bool, wait: float) -> None:
-        self.workspace, self._notify, self._write, self._wait = workspace, notify, write, wait
+        self.workspace, self._notify, self.may_write, self._wait = workspace, notify, write, wait
         self._file = workspace.cache / f"index-{schema.VERSION}.sqlite"
         self.db = _connect(":memory:")
         self.is_narrowed = False
@@ -46,7 +46,7 @@ class Index:
     def _open(self, on_disk: bool = True) -> None:
         self.db.close()
         self.is_narrowed = False
-        self.db = self._connect_to_file(self._write) if on_disk else _connect(":memory:")
+        self.db = self._connect_to_file(self.may_write) if on_disk else _connect(":memory:")
         self.refresh()
 
     def _connect_to_file(self, write: bool) -> sqlite3.Connection:
@@ -69,9 +69,9 @@ class Index:
         if isinstance(error, sqlite3.Error) and not _is_damage(error):
             return False
         self._notify(f"{self._file} is damaged and will be rebuilt.")
-        if self._write:
+        if self.may_write:
             delete_caches(self.workspace, quiet, "index-*")
-        return self._write and not self._file.exists()
+        return self.may_write and not self._file.exists()
 
     def look(self) -> dict[str, os.stat_result]:
         return self.workspace.walk() | self.workspace.walk(LEDGER)

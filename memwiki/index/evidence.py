@@ -108,15 +108,29 @@ def sessions_of(index: Index, claim: str) -> set[str]:
     }
 
 
-def files_of(index: Index, claim: str, entry: str = "") -> list[str]:
-    """The files behind a claim, or behind a fact of the observation that `entry` names."""
-    keys = (
+def footing_of(index: Index, claim: str, entry: str = "") -> tuple[list[str], int]:
+    """The files of a claim's evidence, the newest first, and the time of the newest.
+
+    With `entry`, those of the observation that it names.
+    """
+    rests = (
         "entries WHERE key BETWEEN :entry AND :entry || 'g'"
         if entry
         else "evidence WHERE claim = :claim"
     )
-    query = f"SELECT DISTINCT path FROM touched WHERE (key, file) IN (SELECT key, file FROM {keys})"
-    return [path for (path,) in index.db.execute(query, {"claim": claim, "entry": entry})]
+    query = f"""SELECT path, at FROM (SELECT key, file, at FROM {rests})
+        LEFT JOIN touched USING (key, file) ORDER BY at DESC, path"""
+    rows = index.db.execute(query, {"claim": claim, "entry": entry}).fetchall()
+    return list(dict.fromkeys(path for path, _ in rows if path)), rows[0][1] if rows else 0
+
+
+def files_of(index: Index, claim: str) -> list[str]:
+    return footing_of(index, claim)[0]
+
+
+def is_dismissed(index: Index, claim: str, state: str) -> bool:
+    query = "SELECT 1 FROM dismissals WHERE claim = ? AND state = ?"
+    return index.db.execute(query, (claim, state)).fetchone() is not None
 
 
 def replaced_by(index: Index, claim: str) -> list[str]:
@@ -169,6 +183,12 @@ def overruled(index: Index, entries: Collection[str], *, by_hand_only: bool) -> 
 def files_of_session(index: Index, page: str) -> list[str]:
     query = "SELECT DISTINCT path FROM touched WHERE file = ? LIMIT 100"
     return [path for (path,) in index.db.execute(query, (ledger_path(page),))]
+
+
+def latest_files(index: Index, limit: int) -> list[str]:
+    """Those of the latest sessions, whose ledgers are named by date."""
+    query = "SELECT DISTINCT path FROM touched ORDER BY file DESC LIMIT ?"
+    return [path for (path,) in index.db.execute(query, (limit,))]
 
 
 def latest_claims_of_session(index: Index, page: str, limit: int) -> list[str]:

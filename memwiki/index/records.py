@@ -20,7 +20,7 @@ from memwiki.wiki.body import Section
 from memwiki.wiki.chunks import Chunk, chunks_of
 from memwiki.wiki.claims import plain
 from memwiki.wiki.imports import is_only_imports
-from memwiki.wiki.ledger import Entry, read_ledger
+from memwiki.wiki.ledger import Entry, dismissals_in, in_order, read_ledger, rests_in
 from memwiki.wiki.names import NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import AGENT, SUMMARY_LABELS, entry_date, speaker_and_words
@@ -41,7 +41,7 @@ def forget_files(db: sqlite3.Connection, paths: Iterable[str]) -> None:
 def forget_file(db: sqlite3.Connection, path: str) -> None:
     if not db.execute("DELETE FROM files WHERE path = ?", (path,)).rowcount:
         return
-    for table in ("entries", "evidence", "touched", "successions"):
+    for table in ("entries", "evidence", "touched", "successions", "dismissals"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (path,))
     found = db.execute("SELECT * FROM pages WHERE path = ?", (path,)).fetchone()
     if not found:
@@ -60,16 +60,13 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     """Gives why the file cannot be written, if so, and the baseline that it sets."""
     ledger = read_ledger(data)
     latest: dict[str, Entry] = {}
-    rests: dict[tuple[str, str], int] = {}
+    rests = rests_in(ledger.entries)
     quoted: dict[tuple[str, str], str] = {}
     readings: dict[str, list[int]] = defaultdict(list)
-    for entry in sorted(ledger.entries, key=lambda e: (e.rev, e.state == "ingested")):
+    for entry in in_order(ledger.entries):
         editor = entry.editor or latest.get(entry.key, entry).editor
         latest[entry.key] = replace(entry, editor=editor)
         readings[entry.key] += [entry.reading or 1] if entry.source else []
-        for claim in entry.removed:
-            rests.pop((claim, entry.key), None)
-        rests |= {(claim, entry.key): entry.at for claim in (*entry.added, *entry.confirmed)}
         quoted |= {(claim, entry.key): passages for claim, passages in entry.quoted.items()}
     rules = {claim for entry in ledger.entries for claim in entry.rules}
     read = {key: (found[-1], min(found)) if found else (0, 0) for key, found in readings.items()}
@@ -83,6 +80,8 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     db.executemany("INSERT INTO touched VALUES (?, ?, ?)", sorted(touched))
     successions = {(*pair, path) for entry in ledger.entries for pair in entry.superseded.items()}
     db.executemany("INSERT INTO successions VALUES (?, ?, ?)", successions)
+    dismissals = [(*pair, path) for pair in dismissals_in(ledger.entries)]
+    db.executemany("INSERT INTO dismissals VALUES (?, ?, ?)", dismissals)
     return "it was written by a newer memwiki; upgrade" if ledger.is_newer else "", ledger.before
 
 

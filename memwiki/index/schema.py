@@ -7,10 +7,10 @@ from typing import NamedTuple
 from memwiki.index.terms import TOKENIZER
 
 
-def _version() -> int:
-    """A checksum of the code that fills the index, so that any change to it rebuilds the index."""
+def code_checksum(*folders: str) -> int:
+    """Of the code that fills a cache, so that any change to it starts the cache anew."""
     package, checksum = os.path.dirname(os.path.dirname(__file__)), 0
-    for folder in ("index", "wiki", "text", "privacy"):
+    for folder in folders:
         for name in sorted(os.listdir(f"{package}/{folder}")):
             if name.endswith(".py"):
                 with open(f"{package}/{folder}/{name}", "rb", buffering=0) as file:
@@ -18,7 +18,7 @@ def _version() -> int:
     return checksum >> 1 or 1  # SQLite keeps it signed, and a new file has 0
 
 
-VERSION = _version()
+VERSION = code_checksum("index", "wiki", "text", "privacy")
 
 CURRENT, EVIDENCE, SUPERSEDED = 0, 1, 2
 """A chunk's standing: on a knowledge page, on a session page, or struck through."""
@@ -68,6 +68,8 @@ TABLES = (
     # Claims that only link to a page have no chunk, and must not pass for deleted ones.
     "CREATE TABLE signposts (claim TEXT, page INTEGER, PRIMARY KEY (claim, page)) WITHOUT ROWID",
     "CREATE INDEX signposts_by_page ON signposts (page)",
+    "CREATE TABLE dismissals (claim TEXT, state TEXT, file TEXT)",
+    "CREATE INDEX dismissals_by_file ON dismissals (file)",
     "CREATE TABLE touched (path TEXT, key TEXT, file TEXT)",
     "CREATE INDEX touched_by_path ON touched (path)",
     "CREATE INDEX touched_by_file ON touched (file, key)",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from memwiki.index.database import Index
 from memwiki.index.schema import CURRENT, EVIDENCE, SUPERSEDED, ChunkRow
+from memwiki.index.search import TELLABLE
 
 _WITH_PAGES = "CROSS JOIN pages ON pages.id = page"
 _BY_HAND = "chunks.is_human AND claim = '' AND NOT is_legacy"
@@ -137,3 +138,16 @@ def latest_matching(index: Index, expression: str, limit: int) -> list[ChunkRow]
     """Unranked, which is quick."""
     matches = "SELECT rowid FROM chunk_text WHERE chunk_text MATCH ? ORDER BY rowid DESC LIMIT ?"
     return _chunks(index, f"WHERE id IN ({matches})", expression, limit)
+
+
+def with_evidence(index: Index, limit: int) -> list[ChunkRow]:
+    """Current claims, then the newest passages that recall may tell."""
+    clause = f"""WHERE claim != '' AND (standing = {CURRENT} OR entry != '' AND {TELLABLE})
+        ORDER BY standing, date DESC LIMIT ?"""
+    return _chunks(index, clause, limit)
+
+
+def current_claims(index: Index) -> list[ChunkRow]:
+    clause = f"""{_WITH_PAGES} WHERE claim != '' AND standing = {CURRENT} AND status != 'archived'
+        ORDER BY chunks.id"""
+    return _chunks(index, clause)

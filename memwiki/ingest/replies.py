@@ -7,7 +7,7 @@ from pathlib import Path
 from memwiki.editors.answer import parse_reply
 from memwiki.editors.editor import Edit
 from memwiki.editors.llm import edit_from
-from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompt, Prompter
+from memwiki.editors.prompt import DRIFT_MARK, MOST_OBSERVATIONS, Prompt, Prompter
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
@@ -46,7 +46,8 @@ class _Prompts:
         hidden = evidence.resting_on(self._index, {o.key for o in batch})
         prompter = Prompter(self._index, self._redactor, hidden)
         prompt = prompter.prompt(batch, *self._sizes)
-        return prompter.instructions, prompt, digest(prompt.text, *prompt.ids.values())[:8]
+        shown = prompt.text.replace(DRIFT_MARK, "")  # an agent may go on coding before it replies
+        return prompter.instructions, prompt, digest(shown, *prompt.ids.values())[:8]
 
 
 def next_prompt(workspace: Workspace, options: Options, notify: Notify) -> str:

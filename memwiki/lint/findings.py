@@ -11,6 +11,7 @@ WARNINGS = (
     "dead_citation", "oversized", "unmerged_redirect", "newer_format", "drifted", "disputed",
     "broken_import", "forgotten",
 )  # fmt: skip
+HINTS = ("changed",)
 
 
 class Finding(NamedTuple):
@@ -18,6 +19,10 @@ class Finding(NamedTuple):
     line: int
     rule: str
     detail: str
+    claim: str = ""
+    code_file: str = ""
+    code_line: int = 0
+    """These three are of a claim that the code speaks against."""
 
     @property
     def is_error(self) -> bool:
@@ -25,7 +30,11 @@ class Finding(NamedTuple):
 
     @property
     def level(self) -> str:
-        return "error" if self.is_error else "warning"
+        return "error" if self.is_error else "hint" if self.rule in HINTS else "warning"
+
+    def as_json(self) -> dict[str, object]:
+        fields = self._fields if self.claim else self._fields[:4]
+        return dict(zip(fields, self, strict=False))
 
     def as_line(self, file: str) -> str:
         return f"{file}:{self.line}: {self.level} {self.rule}: {self.detail}"

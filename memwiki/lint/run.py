@@ -1,15 +1,23 @@
-"""Lint a wiki. It needs no index, key or worker, and without a fix it writes nothing."""
+"""Lint a wiki. It needs no index, key or worker, and without a fix it changes no page."""
 
 import re
 from collections import Counter
 from typing import NamedTuple
 
+from memwiki.code.verdict import CHANGED, DRIFTED
 from memwiki.edit.changeset import Changeset, by_path
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import Notify
-from memwiki.lint.findings import ERRORS, WARNINGS, Finding
+from memwiki.lint.code_rules import doubts_in
+from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
 from memwiki.lint.page_rules import page_findings, text_findings
-from memwiki.lint.wiki_rules import import_findings, ledger_findings, link_findings, name_findings
+from memwiki.lint.wiki_rules import (
+    import_findings,
+    ledger_findings,
+    ledgers_of,
+    link_findings,
+    name_findings,
+)
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store.journal import Change
 from memwiki.store.settings import load_team
@@ -31,28 +39,34 @@ class Result(NamedTuple):
 
 
 def lint(
-    workspace: Workspace, notify: Notify, *, fix: bool = False, dry_run: bool = False
+    workspace: Workspace,
+    notify: Notify,
+    *,
+    fix: bool = False,
+    dry_run: bool = False,
+    against: str | None = None,
 ) -> Result:
+    """With `against`, only the claims that the changes since that commit touch."""
     changeset = Changeset(workspace)
     if not fix or dry_run:
-        return _examine(changeset, notify, fix)
+        return _examine(changeset, notify, fix, against)
     from memwiki.edit.publish import publish
     from memwiki.edit.writer import writing
 
     with writing(workspace, "lint --fix", notify) as writer:
-        result = _examine(changeset, notify, fix)
+        result = _examine(changeset, notify, fix, against)
         publish(writer, changeset, commit="never")
     return result
 
 
-def _examine(changeset: Changeset, notify: Notify, with_fixes: bool) -> Result:
+def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: str | None) -> Result:
     workspace = changeset.workspace
     team = load_team(workspace, notify)
     switches = {name.strip().lower().replace("-", "_"): on for name, on in team.lint.items()}
-    for name in switches.keys() - {*ERRORS, *WARNINGS}:
+    for name in switches.keys() - {*ERRORS, *WARNINGS, *HINTS}:
         notify(
             f"{workspace.wiki / TEAM_FILE}: `{name}` is not a lint rule. "
-            f"The rules: {', '.join(ERRORS + WARNINGS)}."
+            f"The rules: {', '.join(ERRORS + WARNINGS + HINTS)}."
         )
     off = {name for name, on in switches.items() if not on}
     patterns, now = [re.compile(pattern) for pattern in team.redaction_patterns], now_ms()
@@ -76,7 +90,10 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool) -> Result:
     findings += link_findings(wiki, [workspace.project, *team.projects])
     findings += name_findings(wiki)
     findings += import_findings(wiki)
-    findings += ledger_findings(wiki, off)
+    findings += ledger_findings(wiki, ledgers := ledgers_of(workspace), off)
+    findings = findings if against is None else []
+    if not off >= {DRIFTED, CHANGED}:
+        findings += (doubt.finding() for doubt in doubts_in(wiki, ledgers, notify, against))
     types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in off})
     safe = [finding._replace(detail=redact_secrets(finding.detail)) for finding in kept]

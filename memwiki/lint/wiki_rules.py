@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from memwiki.code.drift import drift_in
 from memwiki.edit.wiki_map import CurrentClaim, Outline, WikiMap
 from memwiki.errors import MemwikiError
 from memwiki.lint.findings import Finding
 from memwiki.store.pinned_imports import Importer
-from memwiki.store.workspace import is_page
+from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.encoding import decode
 from memwiki.text.likeness import similar_titles
 from memwiki.text.lines import split_lines
@@ -20,7 +19,7 @@ from memwiki.wiki.catalog import LOG
 from memwiki.wiki.chunks import chunks_of, handle_of, page_of_handle
 from memwiki.wiki.claims import plain
 from memwiki.wiki.forgotten import title_mark
-from memwiki.wiki.ledger import FORGOTTEN, read_ledger
+from memwiki.wiki.ledger import FORGOTTEN, Entry, read_ledger
 from memwiki.wiki.links import should_resolve
 from memwiki.wiki.names import LEDGER, NOTES, stem_of
 from memwiki.wiki.sessions import LOGGED_SESSION
@@ -96,32 +95,32 @@ def import_findings(wiki: WikiMap) -> Iterator[Finding]:
                 yield Finding(outline.path, found.line, "broken_import", found.problem)
 
 
-def ledger_findings(wiki: WikiMap, off: Collection[str]) -> Iterator[Finding]:
-    files: dict[str, list[str]] = defaultdict(list)
+def ledgers_of(workspace: Workspace) -> dict[str, list[Entry]]:
+    found = {}
+    for path in workspace.walk(LEDGER):
+        with suppress(MemwikiError, OSError):
+            found[path] = read_ledger(workspace.read(path, walked=True) or b"").entries
+    return found
+
+
+def ledger_findings(
+    wiki: WikiMap, ledgers: Mapping[str, list[Entry]], off: Collection[str]
+) -> Iterator[Finding]:
     disputes: dict[str, str] = {}
     marks: set[str] = set()
     behind: dict[str, set[str]] = defaultdict(set)
     sessions: set[str] = set()
-    for path in wiki.workspace.walk(LEDGER):
-        with suppress(MemwikiError, OSError):
-            for entry in read_ledger(wiki.workspace.read(path, walked=True) or b"").entries:
-                disputes |= entry.disputed
-                marks.update(entry.forgotten)
-                if entry.state == FORGOTTEN:
-                    sessions.add(f"sessions/{PurePosixPath(path).stem}.md")
-                for claim_id in (*entry.added, *entry.confirmed):
-                    files[claim_id] += entry.files
-                    behind[claim_id].add(entry.key[:12])
+    for path, entries in ledgers.items():
+        for entry in entries:
+            disputes |= entry.disputed
+            marks.update(entry.forgotten)
+            if entry.state == FORGOTTEN:
+                sessions.add(f"sessions/{PurePosixPath(path).stem}.md")
+            for claim_id in (*entry.added, *entry.confirmed):
+                behind[claim_id].add(entry.key[:12])
     current = {claim.id: (s.path, claim) for s in wiki.pages() for claim in s.claims}
     if marks and "forgotten" not in off:
         yield from _returned(wiki, marks, behind, sessions)
-    drift = drift_in(wiki.workspace)
-    for claim_id in () if "drifted" in off else files.keys() & current.keys():
-        path, claim = current[claim_id]
-        if not claim.text.startswith("[[") and (cause := drift(claim.text, files[claim_id])):
-            yield Finding(
-                path, claim.line, "drifted", f"{cause}: {shorten(plain(claim.text), 100)}"
-            )
     for old, new in disputes.items():
         if new in current and (place := _place(wiki, old, current)):
             path, claim = current[new]

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
+from typing import NamedTuple
 
+from memwiki.code.verdict import unmarked
 from memwiki.index import evidence, lookup, schema, statements
+from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.search import CURRENT_CLAIMS, matching_chunks
 from memwiki.recall.budget import FIRST, Part
@@ -18,7 +21,7 @@ from memwiki.wiki.names import FOLDERS, MANIFEST
 from memwiki.wiki.sessions import PERSON
 
 _ACTIVE_MS = 7 * DAY_MS
-_SESSIONS, _ITEMS, _TITLES = 5, 8, 20
+_SESSIONS, _ITEMS, _TITLES, _MOST_FILES = 5, 8, 20, 200
 _FINDINGS, _LOOKED_AT = 3, 20
 """Of the last session's claims."""
 _RULES_LABEL = "**What people here asked for**"
@@ -27,10 +30,34 @@ _TELLS_WHY = re.compile(
 )
 
 
+class Branch(NamedTuple):
+    changed: list[str]
+    """The files that differ from the trunk."""
+    unmerged: list[PageRow]
+    """The last session, unless its work is merged."""
+
+
+def branch_of(index: Index) -> Branch:
+    """Work is merged once none of its files differs from the trunk, which has changed one since."""
+    code, last = index.workspace.code, lookup.latest_sessions(index, 1)
+    if not code:
+        return Branch([], last)
+    trunk = code.trunk()
+    changed = code.changed_files(trunk, lambda: evidence.latest_files(index, _MOST_FILES))[
+        :_MOST_FILES
+    ]
+    files = evidence.files_of_session(index, last[0].path) if last else []
+    if not last or not last[0].created or {*files} & {*changed}:
+        return Branch(changed, last)
+    return Branch(
+        changed, [] if code.has_landed_since(trunk, last[0].created // 1000, files) else last
+    )
+
+
 class Brief:
     def __init__(self, layer: OpenLayer, project: str | None, said: set[str]) -> None:
         """`said` has, folded, what other parts say. No text appears in two."""
-        self._index, self._holds = layer.index, layer.holds
+        self._index, self._holds, self._mark = layer.index, layer.holds, layer.mark
         self._project, self._said = project, said
         self._sessions = lookup.latest_sessions(self._index, _SESSIONS)
 
@@ -52,16 +79,14 @@ class Brief:
         for chunk in chunks:
             sessions = len(evidence.sessions_of(self._index, chunk.claim)) if chunk.claim else 0
             said = f"{sessions} sessions, last {chunk.date}" if sessions > 1 else chunk.date
-            line = claim_line(pages[chunk.page], chunk._replace(date=said))
+            line = claim_line(pages[chunk.page], chunk._replace(date=said), self._mark(chunk))
             if (cost := estimate_tokens(f"\n- {line}")) <= tokens and self._new([chunk.text]):
                 lines.append(line)
                 tokens -= cost
         return Part(_RULES_LABEL, lines, FIRST, "rule", len(chunks))
 
-    def body(self) -> list[Part]:
-        code = self._index.workspace.code
-        changed = code.changed_files()[:200] if code else []
-        unmerged = [page for page in self._sessions[:1] if not self._is_merged(page, changed)]
+    def body(self, branch: "Branch") -> list[Part]:
+        changed, unmerged = branch
         stopped = [f"{_day(page)}: {page.lead or page.title}" for page in unmerged]
         return [
             self._branch(changed),
@@ -84,25 +109,17 @@ class Brief:
         ]
         return Part("**What that session found**", self._lines(chunks, _FINDINGS), 2)
 
-    def _is_merged(self, session: PageRow, changed: list[str]) -> bool:
-        """None of its files differs from the trunk, which has changed one since it began."""
-        code = self._index.workspace.code
-        files = evidence.files_of_session(self._index, session.path)
-        if not code or not session.created or {*files} & {*changed}:
-            return False
-        return code.has_landed_since(session.created // 1000, files)
-
     def _leads(self, page: PageRow) -> list[str]:
         chunks = statements.with_meaning_on(self._index, page.id, "lead")
-        return [chunk.text for chunk in chunks if self._is_news(chunk)]
+        return [chunk.text + self._mark(chunk) for chunk in chunks if self._is_news(chunk)]
 
     def _meaning(self, meaning: str, limit: int) -> list[ChunkRow]:
         found = statements.newest_with_meaning(self._index, meaning, limit)
         return sorted(sorted(found), key=lambda chunk: chunk.date, reverse=True)
 
     def _new(self, texts: Iterable[str]) -> list[str]:
-        fresh = [text for text in dict.fromkeys(texts) if fold(text) not in self._said]
-        self._said.update(map(fold, fresh))
+        fresh = [text for text in dict.fromkeys(texts) if fold(unmarked(text)) not in self._said]
+        self._said.update(fold(unmarked(text)) for text in fresh)
         return fresh
 
     def _is_news(self, chunk: ChunkRow) -> bool:
@@ -150,7 +167,7 @@ class Brief:
         for page in lookup.latest_pages(self._index, ["decision"], _ITEMS):
             chunks = statements.current_on(self._index, page.id)
             chunks.sort(key=lambda chunk: (chunk.meaning != "lead", chunk.meaning != "decision"))
-            said = self._new(chunk.text for chunk in chunks[:1] if self._holds(chunk))
+            said = self._new(c.text + self._mark(c) for c in chunks[:1] if self._holds(c))
             status = " (proposed)" if page.status == "proposed" else ""
             lines.append(": ".join([f"{page.title}{status}", *said]))
         total = lookup.count_current(self._index, "decision")
@@ -196,8 +213,12 @@ class Brief:
             if " › " in heading and fresh:
                 best = sorted(sorted(fresh, key=lambda c: not _TELLS_WHY.search(c.text))[:2])
                 facts = "; ".join(chunk.text.rstrip(".") for chunk in best)
-                fresh = [best[0]._replace(text=f"{heading.rpartition(' › ')[2]}: {facts}.")]
-            lines += [claim_line(page, chunk) for chunk in fresh]
+                joined = best[0]._replace(text=f"{heading.rpartition(' › ')[2]}: {facts}.")
+                lines.append(
+                    claim_line(page, joined, min(filter(None, map(self._mark, best)), default=""))
+                )
+            else:
+                lines += [claim_line(page, chunk, self._mark(chunk)) for chunk in fresh]
         return lines
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from memwiki.errors import Notify
+from memwiki.errors import Notify, quiet
 from memwiki.index import evidence, lookup
 from memwiki.index.schema import ChunkRow
 from memwiki.recall.budget import Part, fit
@@ -45,17 +45,23 @@ class Context(NamedTuple):
 
 
 def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> Context:
-    from memwiki.recall.brief import Brief
+    from memwiki.recall.brief import Brief, branch_of
 
-    home, notes = memory.home, Notes(memory)
+    home = memory.home
     if len(memory.layers) == 1 and lookup.is_empty(home.index):
         notify(_why_empty(memory))
         return Context()
-    pinned, own = notes.pinned(notify), Brief(home, memory.project, notes.said)
-    rank = memory.layers.index(home) + 1
-    parts = [own.about(), *pinned, own.rules(max_tokens // 3)]
-    parts += [*map(notes.of_layer, memory.layers[:rank]), *own.body()]
-    parts += [*map(notes.of_layer, memory.layers[rank:]), *own.catalog()]
+    branch, rank, is_settled = branch_of(home.index), memory.layers.index(home) + 1, False
+    # Git is asked about all of a draft's claims at once. Others take the place of those that fall.
+    while not is_settled:
+        notes, problems = Notes(memory), list[str]()
+        pinned, own = notes.pinned(problems.append), Brief(home, memory.project, notes.said)
+        parts = [own.about(), *pinned, own.rules(max_tokens // 3)]
+        parts += [*map(notes.of_layer, memory.layers[:rank]), *own.body(branch)]
+        parts += [*map(notes.of_layer, memory.layers[rank:]), *own.catalog()]
+        is_settled = not memory.check_wanted()
+    for problem in problems:
+        notify(problem)
     for part in parts:
         part.layer = part.layer or home.label
     opening = FRAME
@@ -108,6 +114,8 @@ def context_for(
 ) -> Context:
     """What is pinned, in up to half of the budget, then what bears on the task."""
     notes = Notes(memory)
+    Notes(memory).pinned(quiet)  # to have them checked together
+    memory.check_wanted()
     pinned = notes.pinned(notify)
     found = [f for f in bearing_on(memory, task, notify) if fold(f[1].text) not in notes.said]
     room = max_tokens // 2 if found else max_tokens
@@ -143,7 +151,9 @@ def task_notes(
         label = f"{memory.tag(layer)}Rules:" if chunk.meaning == "rules" else label
         # Backticks cost tokens and tell a model nothing, but they keep an @name from importing.
         text = chunk.text if "@" in chunk.text else chunk.text.replace("`", "")
-        line = f"{'Open: ' * (chunk.meaning == 'open')}{text.removeprefix('[ ] ')}"
+        line = (
+            f"{'Open: ' * (chunk.meaning == 'open')}{text.removeprefix('[ ] ')}{layer.mark(chunk)}"
+        )
         cost = estimate_tokens(f"- {line}\n" if label in groups else f"{label}\n- {line}\n")
         if cost > room and chunk.meaning == "steps":  # half of a procedure would do harm
             line = f"Its steps do not fit here: see `memwiki show {page.path.removesuffix('.md')}`."

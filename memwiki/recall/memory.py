@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from memwiki.errors import Notify
 from memwiki.index import lookup, views
@@ -12,17 +12,26 @@ from memwiki.recall.layer_precedence import StrongerLayer
 from memwiki.store.layers import Layer, Stack
 from memwiki.store.workspace import Workspace
 
+if TYPE_CHECKING:
+    from memwiki.code.verdicts import ChunkVerdicts
+
 Result = TypeVar("Result")
 
 
 class OpenLayer:
-    def __init__(self, layer: Layer, index: Index, stronger: Sequence["OpenLayer"]) -> None:
+    def __init__(
+        self, layer: Layer, index: Index, stronger: Sequence["OpenLayer"], may_wait: bool
+    ) -> None:
         self.scope, self.label = layer.scope, layer.label
-        self.index, self._stronger = index, stronger
+        self.index, self._stronger, self._may_wait = index, stronger, may_wait
 
     def holds(self, chunk: ChunkRow) -> bool:
         """Whether a session should be told it: neither the code nor a layer has overtaken it."""
-        return not self._drift(chunk) and not self.overruled_by(chunk)
+        return not self.verdicts.has_drifted(chunk) and not self.overruled_by(chunk)
+
+    def mark(self, chunk: ChunkRow) -> str:
+        """What follows a claim that is told in spite of some doubt."""
+        return self.verdicts.of(chunk).mark
 
     def overruled_by(self, chunk: ChunkRow) -> tuple["OpenLayer", PageRow] | None:
         if not self._stronger:
@@ -36,10 +45,10 @@ class OpenLayer:
         return StrongerLayer(self.index)
 
     @cached_property
-    def _drift(self) -> Callable[[ChunkRow], str]:
-        from memwiki.code.drift import chunk_drift
+    def verdicts(self) -> "ChunkVerdicts":
+        from memwiki.code.verdicts import READ_SECONDS, ChunkVerdicts
 
-        return chunk_drift(self.index)
+        return ChunkVerdicts(self.index, READ_SECONDS * self._may_wait)
 
 
 class Memory(NamedTuple):
@@ -49,6 +58,10 @@ class Memory(NamedTuple):
     here: Workspace | None
     project: str | None
     """The one that was asked for, or that the user layer is kept to."""
+
+    def check_wanted(self) -> bool:
+        """Check the claims that were met with no verdict. Says whether there were any."""
+        return sum(layer.verdicts.check() for layer in self.layers) > 0
 
     def tag(self, layer: OpenLayer) -> str:
         """What goes before an item. The home layer's need none."""
@@ -60,8 +73,10 @@ def with_memory(
     notify: Notify,
     use: Callable[[Memory], Result],
     project: str | None = None,
-    wait: float = 1,
+    may_wait: bool = True,
 ) -> Result:
+    """Without `may_wait`, neither for a writer of the index nor for git's word on a claim."""
+
     def opening(opened: list[OpenLayer]) -> Result:
         if len(opened) == len(stack.layers):
             home = opened[stack.layers.index(stack.home)]
@@ -74,8 +89,8 @@ def with_memory(
                 views.only_personal_and(index, stack.here.project_names)
             elif project:
                 views.without_other_projects(index, project)
-            return opening([*opened, OpenLayer(layer, index, opened)])
+            return opening([*opened, OpenLayer(layer, index, opened, may_wait)])
 
-        return with_index(layer.workspace, notify, narrowed, wait=wait)
+        return with_index(layer.workspace, notify, narrowed, wait=1 if may_wait else 0.02)
 
     return opening([])

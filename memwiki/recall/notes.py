@@ -20,12 +20,12 @@ _HEADINGS = {
 _MOST_NOTES, _MOST_CLAIMS = 30, 10
 
 
-def claim_line(page: PageRow, chunk: ChunkRow) -> str:
+def claim_line(page: PageRow, chunk: ChunkRow, mark: str) -> str:
     """A claim with its subject, where its own words do not name it, and its date."""
     is_general = page.type == "session" or page.kind == "repo" or page.title in (NOTES, PINNED)
     subject = "" if is_general or fold(page.title) in fold(chunk.text) else f"{page.title}: "
     date = f" ({chunk.date})" if chunk.date and chunk.claim else ""
-    return f"{subject}{chunk.text.removeprefix('[ ] ')}{date}"
+    return f"{subject}{chunk.text.removeprefix('[ ] ')}{date}{mark}"
 
 
 class Notes:
@@ -80,7 +80,8 @@ class Notes:
             is_new = words not in self.said and not chunk.text.startswith(PLACEHOLDER_LEADS)
             if is_new and layer.holds(chunk):
                 self.said.add(words)
-                line = chunk.text if bare else claim_line(page, chunk)
+                mark = layer.mark(chunk)
+                line = chunk.text + mark if bare else claim_line(page, chunk, mark)
                 lines.append(self._memory.tag(layer) + line)
         return lines
 

@@ -16,6 +16,8 @@ class Result(NamedTuple):
     address: str
     """The page's path; before it the layer, where the path alone may lead to another."""
     overruled_by: str = ""
+    mark: str = ""
+    """Of the snippet's claim, where the code puts it in doubt."""
 
     @property
     def snippet(self) -> str:
@@ -26,7 +28,11 @@ class Result(NamedTuple):
             return f"Overruled by the {self.overruled_by} layer: {chunk.text}"
         if chunk.meaning in (PERSON, PROGRAM, PASTED):
             return f"From a prompt of {chunk.date}: {chunk.text}"
-        return f"Superseded: {chunk.text}" if chunk.standing == schema.SUPERSEDED else chunk.text
+        return (
+            f"Superseded: {chunk.text}"
+            if chunk.standing == schema.SUPERSEDED
+            else chunk.text + self.mark
+        )
 
     def as_json(self) -> dict[str, object]:
         page = self.hit.page
@@ -36,6 +42,26 @@ class Result(NamedTuple):
 
 
 def search(memory: Memory, text: str, notify: Notify, page_type: str, limit: int) -> list[Result]:
+    results = _ranked(memory, text, notify, page_type, limit)
+    for layer in memory.layers:
+        layer.verdicts.check(c for r in results if r.layer is layer for c in r.hit.chunks[:1])
+    return [r._replace(mark=r.layer.mark(r.hit.chunks[0])) if r.hit.chunks else r for r in results]
+
+
+def fit_to_answer(results: list[Result]) -> list[Result]:
+    """For a model to answer from: without what has drifted, and with the marks in the text."""
+    for layer in dict.fromkeys(result.layer for result in results):
+        layer.verdicts.check(c for r in results if r.layer is layer for c in r.hit.chunks)
+
+    def told(result: Result) -> Hit:
+        layer, hit = result.layer, result.hit
+        kept = (chunk for chunk in hit.chunks if not layer.verdicts.has_drifted(chunk))
+        return hit._replace(chunks=[c._replace(text=c.text + layer.mark(c)) for c in kept])
+
+    return [result._replace(hit=told(result), mark="") for result in results]
+
+
+def _ranked(memory: Memory, text: str, notify: Notify, page_type: str, limit: int) -> list[Result]:
     found = {
         layer: find(layer.index, legible(text), notify, page_type, limit, layer is memory.home)
         for layer in memory.layers

@@ -98,9 +98,10 @@ def claims_for(
     is_close = bool(similar) and similar[0][1] >= _CLOSE_IN_MEANING
     if not is_close and not _is_known(index, task, matches, is_asked=bool(notify)):
         return []
+    layer.verdicts.check(match.chunk for match in matches)
     holding = [match for match in matches if layer.holds(match.chunk)]
     chosen = _distinct(_in_order_of_trust(task, holding, _LEAST if notify else _LEAST_UNASKED))
-    return list(dict.fromkeys(_whole(index, chunk) for chunk in chosen))
+    return list(dict.fromkeys(_whole(layer, chunk) for chunk in chosen))
 
 
 def _by_keyword(index: Index, task: _Task) -> dict[ChunkRow, float]:
@@ -220,8 +221,11 @@ def _distinct(ranked: list[ChunkRow]) -> Iterator[ChunkRow]:
     return (chunk for chunk, _ in chosen)
 
 
-def _whole(index: Index, chunk: ChunkRow) -> ChunkRow:
-    """A step stands for all the steps of its procedure, in their order."""
-    steps = statements.steps_with(index, chunk) if chunk.meaning == "steps" else []
-    numbered = (f"{number}. {step.text}" for number, step in enumerate(steps, 1))
-    return steps[0]._replace(text="\n- ".join(numbered)) if steps[1:] else chunk
+def _whole(layer: OpenLayer, chunk: ChunkRow) -> ChunkRow:
+    """A step stands for all the steps of its procedure, in their order, each with its own mark."""
+    steps = statements.steps_with(layer.index, chunk) if chunk.meaning == "steps" else []
+    if not steps[1:]:
+        return chunk
+    layer.verdicts.check(steps)
+    numbered = (f"{n}. {step.text}{layer.mark(step)}" for n, step in enumerate(steps, 1))
+    return steps[0]._replace(text="\n- ".join(numbered), claim="")

@@ -4,7 +4,8 @@ import os
 from functools import cache
 from typing import NamedTuple
 
-from memwiki.code.drift import drift_in
+from memwiki.code.verdict import CHANGED, DRIFTED
+from memwiki.code.verdicts import ChunkVerdicts
 from memwiki.git.wiki_history import added_lines
 from memwiki.index import evidence, lookup, schema, statements
 from memwiki.index.database import Index
@@ -31,13 +32,15 @@ class Reason(NamedTuple):
     by_hand: bool
     superseded: bool
     drifted: str
+    changed: str
     evidence: list[Source]
     replaced: list[str]
 
 
 def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
     """For one claim, or for all of the page."""
-    drift = drift_in(index.workspace)
+    chunks = [c for c in statements.on_page(index, page.id) if claim in ("", c.claim)]
+    (verdicts := ChunkVerdicts(index, None)).check(chunks)
 
     @cache
     def commits(ledger: str) -> dict[str, str]:
@@ -66,16 +69,17 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
         return " ".join(c.text for c in statements.of_claim(index, claim))
 
     found = []
-    for chunk in (c for c in statements.on_page(index, page.id) if claim in ("", c.claim)):
+    for chunk in chunks:
         records = (evidence.record_of(index, key) for key in evidence.keys_of(index, chunk.claim))
-        superseded = chunk.standing == schema.SUPERSEDED
+        verdict = verdicts.of(chunk)
         found.append(
             Reason(
                 chunk.claim,
                 chunk.text,
                 bool(chunk.is_human),
-                superseded,
-                "" if superseded else drift(chunk.text, evidence.files_of(index, chunk.claim)),
+                chunk.standing == schema.SUPERSEDED,
+                verdict.cause * (verdict.level == DRIFTED),
+                verdict.cause * (verdict.level == CHANGED),
                 [source(chunk.claim, record) for record in records if record],
                 [text_of(old) or old for old in evidence.replaced_by(index, chunk.claim)],
             )

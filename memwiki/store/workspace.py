@@ -237,17 +237,20 @@ def find_workspace(start: Path, use_global: bool = False) -> Workspace:
     return workspace
 
 
-def quick_redactor(project: Workspace | None) -> "Redactor":
-    """For a read, which has no time to validate all the settings."""
-    from memwiki.privacy.redactor import Redactor
-
+def privacy_rules(project: Workspace | None) -> list[list[str]]:
+    """The patterns and the excluded paths, for a read, which has no time to validate settings."""
     files = [user_folder() / "config.json"]
     files += [project.wiki / TEAM_FILE, project.local / "config.json"] if project else []
-    rules = [
+    return [
         [str(rule) for file in files for rule in unchecked_setting(file, name)]
         for name in ("redactionPatterns", "excludePaths")
     ]
+
+
+def quick_redactor(project: Workspace | None) -> "Redactor":
+    from memwiki.privacy.redactor import Redactor
+
     try:
-        return Redactor(*rules)
+        return Redactor(*privacy_rules(project))
     except re.error as error:
         raise MemwikiError(f"`redactionPatterns` has a bad pattern: {error}") from None

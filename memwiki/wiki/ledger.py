@@ -1,7 +1,7 @@
 """The ledger's lines: which observations are done, and which claims rest on them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -43,6 +43,8 @@ class Entry:
     """From a claim to the ids of the passages that it rests on, with spaces between."""
     rules: list[str] = field(default_factory=list)
     """Those of its claims that are rules, so that one which a person deleted is known for it."""
+    dismissed: dict[str, str] = field(default_factory=dict)
+    """From a claim to the state of the code in which a person found it still true."""
 
     def line(self) -> str:
         return _line({name: value for name, value in vars(self).items() if value})
@@ -78,7 +80,7 @@ def read_ledger(data: bytes) -> Ledger:
                 setattr(entry, name, "".join(_texts([record.get(name)])))
             for name in ("files", "added", "confirmed", "removed", "retired", "forgotten", "rules"):
                 setattr(entry, name, _texts(record.get(name)))
-            for name in ("superseded", "disputed", "quoted"):
+            for name in ("superseded", "disputed", "quoted", "dismissed"):
                 pairs = found.items() if isinstance(found := record.get(name), dict) else ()
                 setattr(entry, name, dict(pair for pair in pairs if _texts(list(pair))[1:]))
             entries.append(entry)
@@ -87,6 +89,28 @@ def read_ledger(data: bytes) -> Ledger:
     for entry in entries:
         entry.state = FORGOTTEN if entry.key in forgotten else entry.state
     return Ledger(entries, before, is_newer)
+
+
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """Of one observation's lines, the one that gives its state comes last."""
+    return sorted(entries, key=lambda entry: (entry.rev, entry.state == "ingested"))
+
+
+def rests_in(entries: Iterable[Entry]) -> dict[tuple[str, str], int]:
+    """Each claim with an observation that it rests on, and that observation's time."""
+    rests: dict[tuple[str, str], int] = {}
+    for entry in in_order(entries):
+        for claim in entry.removed:
+            rests.pop((claim, entry.key), None)
+        rests |= {(claim, entry.key): entry.at for claim in (*entry.added, *entry.confirmed)}
+    return rests
+
+
+def dismissals_in(entries: Iterable[Entry]) -> set[tuple[str, str]]:
+    """Each claim and state. A later line for the same observation may take one back."""
+    ordered = in_order(entry for entry in entries if entry.dismissed)
+    latest = {(e.key, claim): state for e in ordered for claim, state in e.dismissed.items()}
+    return {(claim, state) for (_, claim), state in latest.items() if state}
 
 
 def _records(data: bytes) -> Iterator[dict[str, Any]]:

@@ -27,8 +27,9 @@ def test_a_symbol_that_left_the_code_is_found_and_left_out_of_context(wiki, comm
     wiki.edit(CODE, "round_total", "total")
     if committed:
         wiki.commit()
+    when = wiki.head()[:7] if committed else "a change that is not committed"
     assert drifted(wiki) == [
-        "`round_total` has left the code: Totals are rounded by `round_total()` once"
+        f"`round_total` left the code in {when}: Totals are rounded by `round_total()` once"
     ]
     for flags in ([], ["--for", "billing totals and invoices"]):
         told = wiki.run("context", *flags).out
@@ -36,12 +37,10 @@ def test_a_symbol_that_left_the_code_is_found_and_left_out_of_context(wiki, comm
     assert "drifted: `round_total`" in wiki.run("show", "billing", "--why").out
 
 
-def test_claims_from_a_deleted_file_are_found(wiki):
+def test_a_claim_does_not_drift_only_because_its_evidence_file_went(wiki):
     wiki.git("rm", CODE)
     wiki.commit()
-    assert [detail for detail in drifted(wiki) if "monthly" in detail] == [
-        f"its file {CODE} is gone: {FACTS[1]}"
-    ]
+    assert [detail for detail in drifted(wiki) if "monthly" in detail] == []
 
 
 def test_a_symbol_is_followed_through_renames(wiki):
@@ -77,7 +76,7 @@ def test_a_move_under_a_new_name_is_no_drift_before_it_is_staged(wiki):
 def test_a_ban_that_was_obeyed_is_no_drift(wiki):
     wiki.offline(observation(2, "Refunds must not use `round_total`", f"Never commit `{CODE}`"))
     wiki.git("rm", CODE)
-    assert [detail.partition(": ")[2][:6] for detail in drifted(wiki)] == ["Totals", "Invoic"]
+    assert [detail.partition(": ")[2][:6] for detail in drifted(wiki)] == ["Totals"]
 
 
 def test_the_overview_leaves_drifted_claims_out(wiki):

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from memwiki.code.verdict import CHANGED, DRIFTED, HOLDS, Verdict
+from memwiki.code.verdicts import ChunkVerdicts
 from memwiki.fronts.viewer.markdown import PARSER, anchor
 from memwiki.fronts.viewer.site import Site
-from memwiki.index import evidence
+from memwiki.index import lookup, statements
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.text.encoding import legible
@@ -39,6 +41,7 @@ def article(site: Site, page: Page) -> Article:
     claims = [block for block in page.blocks if block.claim]
     env = {"targets": site.targets, "path": page.path}
     tokens = PARSER.parse(without_private_spans("".join(_source(page)))[0], env)
+    verdicts = _verdicts(site, page)
     headings, marks, seen = [], set(), Counter[str]()
     for opener, inline in pairwise(tokens):
         if opener.type == "heading_open":
@@ -56,7 +59,7 @@ def article(site: Site, page: Page) -> Article:
                 _TASK.get(start := children[0].content[:4], start) + children[0].content[4:]
             )
             if claims:  # on a page that is all a person's, a mark would tell nothing
-                kinds, before, after = _marked(site, page, block)
+                kinds, before, after = _marked(page, block, verdicts)
                 marks.update(kinds)
                 inline.children = [_html(before), *children, _html(after)]
     html = _NUMBER.sub("", PARSER.renderer.render(tokens, PARSER.options, env))
@@ -98,7 +101,16 @@ def _without_comments(text: str) -> str:
     return COMMENT.sub(lambda m: "" if prose[m.start()] == "<" else m[0], text)
 
 
-def _marked(site: Site, page: Page, block: Block | None) -> tuple[list[str], str, str]:
+def _verdicts(site: Site, page: Page) -> dict[str, Verdict]:
+    row = lookup.page_at(site.index, page.path)
+    chunks = statements.current_on(site.index, row.id) if row else []
+    (verdicts := ChunkVerdicts(site.index)).check(chunks)
+    return {chunk.claim: verdict for chunk in chunks if (verdict := verdicts.of(chunk)).cause}
+
+
+def _marked(
+    page: Page, block: Block | None, verdicts: dict[str, Verdict]
+) -> tuple[list[str], str, str]:
     """The kinds that a paragraph is, and the HTML for before and after it."""
     if not block or not block.claim:
         return ["human"], '<span class="said human">', "</span>"
@@ -107,10 +119,11 @@ def _marked(site: Site, page: Page, block: Block | None) -> tuple[list[str], str
     if page.type == "session":
         kinds += ["entry"] * bool(entry_date(claim.text))
     elif block.section != (PAGES,):
-        files = evidence.files_of(site.index, claim.id)
-        if not block.is_superseded and (cause := site.drift(plain(claim.text), files)):
-            kinds.append("drifted")
-            after = f'<span class="tag warn">Drifted: {escape(cause.replace("`", ""))}</span> '
+        level, cause, *_ = verdicts.get(claim.id, HOLDS)
+        kinds += [DRIFTED] * (level == DRIFTED)
+        if cause:
+            said = escape(f"{level.capitalize()}: {cause}".replace("`", ""))
+            after = f'<span class="tag{" warn" * (level != CHANGED)}">{said}</span> '
         after += (
             f'<a class="cite" href="/evidence/{claim.id}" aria-expanded="false" '
             f'title="Show the evidence">{claim.date or "evidence"}</a>'

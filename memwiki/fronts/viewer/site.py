@@ -4,11 +4,9 @@ import asyncio
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
-from memwiki.code.drift import drift_in
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import lookup
 from memwiki.index.database import Index, with_index
@@ -41,7 +39,6 @@ class Site:
         self._written: dict[str, tuple[str, list[Link]]] = {}
         self._files: set[str] = set()
         self._behind: asyncio.Task[None] | None = None
-        self._drift, self._drift_until = drift_in(workspace), 0.0
         self._link(*self._look())
 
     async def catch_up(self, *, may_lag: bool = False) -> None:
@@ -53,14 +50,6 @@ class Site:
             self._take(*self._look())
         elif not self._behind or self._behind.done():
             self._behind = asyncio.create_task(self._take_later())
-
-    def drift(self, text: str, files: Sequence[str]) -> str:
-        start = time.monotonic()
-        if start > self._drift_until:
-            self._drift, self._drift_until = drift_in(self.workspace), start
-        cause = self._drift(text, files)
-        self._drift_until += (time.monotonic() - start) * _PATIENCE
-        return cause
 
     async def _take_later(self) -> None:
         await asyncio.sleep(0.1)

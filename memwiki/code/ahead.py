@@ -1,0 +1,30 @@
+"""Check claims in the background, so that the next hook finds their verdicts."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from memwiki.code.verdicts import ChunkVerdicts
+from memwiki.errors import quiet
+from memwiki.index import statements
+from memwiki.index.database import open_index
+from memwiki.store.workspace import Workspace
+
+_MOST, _AT_ONCE, _SECONDS = 10_000, 2000, 120
+
+
+def check_ahead(workspace: Workspace, first: Sequence[str] = ()) -> None:
+    """The claims with these ids, then others that a hook may tell. One process at a time."""
+    if not workspace.code or not workspace.cache.is_dir():
+        return
+    with (
+        suppress(Timeout),
+        FileLock(workspace.cache / "check.lock", 0),
+        open_index(workspace, quiet) as index,
+    ):
+        verdicts = ChunkVerdicts(index, _SECONDS)
+        verdicts.check(chunk for claim in first for chunk in statements.of_claim(index, claim))
+        chunks = statements.with_evidence(index, _MOST)
+        for start in range(0, len(chunks), _AT_ONCE):
+            verdicts.check(chunks[start : start + _AT_ONCE])

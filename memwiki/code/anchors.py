@@ -1,0 +1,188 @@
+"""Tie a claim to the lines that bore it out when its evidence was observed."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from memwiki.code.mentions import NUMBER, Mentions, Name, as_number
+from memwiki.code.source_file import PROSE, RECORD, SourceFile, whole_words
+from memwiki.code.versions import Versions
+
+_BEFORE, _AFTER = 2, 6
+"""So many commits to a claim's files may be the work that its evidence is about."""
+WORK_SECONDS = 30 * 86_400
+_MOST_LINES, _NEARLY_BEST = 5, 0.75
+_LITERAL = re.compile(r"""(["'])[\w./:-]+\1|\b(?:[Tt]rue|[Ff]alse)\b""")
+
+
+class Line(NamedTuple):
+    file: SourceFile
+    number: int
+    """From 0."""
+
+    @property
+    def text(self) -> str:
+        return self.file.lines[self.number]
+
+
+class Value(NamedTuple):
+    """A number or a literal, with what stands before it on its line."""
+
+    line: Line
+    key: tuple[str, ...]
+    written: str
+
+    @property
+    def is_number(self) -> bool:
+        return self.written[0].isdigit()
+
+
+def values_on(line: Line) -> Iterator[Value]:
+    text = line.text
+    found = [(m.start(), as_number(m[1])) for m in NUMBER.finditer(text)]
+    found += [(m.start(), m[0].strip("\"'")) for m in _LITERAL.finditer(text)]
+    for start, written in found:
+        yield Value(line, tuple(re.findall(r"\w+", text[:start])), written)
+
+
+def says(written: str, claimed: str) -> bool:
+    """A claim may give a version less exactly than the code does."""
+    return f"{written}.".lower().startswith(f"{claimed}.".lower())
+
+
+class Anchors:
+    """What one commit has of a claim, in the files that the claim is about."""
+
+    def __init__(self, commit: str, files: Iterable[SourceFile], mentions: Mentions) -> None:
+        """With no commit, the files are today's."""
+        self.commit, self._mentions = commit, mentions
+        self.files = [file for file in files if file.exists]
+        self._readable = [f for f in self.files if f.rank > RECORD and not f.is_private]
+
+    def lines_naming(self, name: Name) -> list[Line]:
+        """Those in code first."""
+        lines = (Line(file, n) for file in self._readable for n in file.naming(name))
+        return sorted(lines, key=lambda line: -line.file.rank_at(line.number))
+
+    @cached_property
+    def _terms_by_line(self) -> dict[Line, set[str]]:
+        found: dict[Line, set[str]] = defaultdict(set)
+        for term in self._mentions.terms:
+            for file in self._readable:
+                for number in file.wording(term):
+                    found[Line(file, number)].add(term)
+        return found
+
+    @cached_property
+    def _weights(self) -> dict[str, float]:
+        """A term counts by how rare it is in these files."""
+        lines = sum(file.text.count("\n") + 1 for file in self._readable)
+        counts = {t: sum(len(f.wording(t)) for f in self._readable) for t in self._mentions.terms}
+        return {term: math.log(1 + lines / count) for term, count in counts.items() if count}
+
+    def terms_on(self, line: Line) -> set[str]:
+        return self._terms_by_line.get(line, set())
+
+    def weight(self, line: Line) -> float:
+        return sum(map(self._weights.__getitem__, self.terms_on(line)))
+
+    @cached_property
+    def wording(self) -> list[Line]:
+        """The lines that have the most of the claim's rarer words."""
+        lines = [line for line, terms in self._terms_by_line.items() if len(terms) > 1]
+        lines.sort(key=lambda line: (-self.weight(line), line.file.path, line.number))
+        best = lines[:_MOST_LINES]
+        return [line for line in best if self.weight(line) >= _NEARLY_BEST * self.weight(best[0])]
+
+    @cached_property
+    def values(self) -> dict[str, list[Value]]:
+        """For each value that the claim gives, where it stands beside the claim's other words."""
+        mentions, found = self._mentions, {}
+        words = [name.text for name in mentions.names] + mentions.booleans
+        for claimed in (*mentions.numbers, *words):
+            lines = self._terms_by_line if claimed in mentions.numbers else self._named_lines
+            values = [
+                value
+                for line in lines
+                if claimed[:1].lower() in line.text.lower() and not _is_comment(line)
+                for value in values_on(line)
+                if says(value.written, claimed) and self._is_about(value, claimed)
+            ]
+            if values:
+                best = max(self.weight(value.line) for value in values)
+                close = [v for v in values if self.weight(v.line) >= _NEARLY_BEST * best]
+                found[claimed] = sorted(close, key=lambda v: -v.line.file.rank)
+        return found
+
+    @cached_property
+    def _named_lines(self) -> list[Line]:
+        names = self._mentions.names
+        return list(dict.fromkeys(line for name in names for line in self.lines_naming(name)))
+
+    def name_before(self, value: Value) -> Name | None:
+        """The claim's name that stands nearest before a value."""
+        key = " ".join(value.key)
+        places = {
+            at: name
+            for name in self._mentions.names
+            for spelling in name.spellings
+            if name.text != value.written and (words := re.findall(r"\w+", spelling))
+            for at in whole_words(key, " ".join(words))
+        }
+        return places[max(places)] if places else None
+
+    def _is_about(self, value: Value, claimed: str) -> bool:
+        """A small number stands anywhere, and needs more of the claim's words beside it."""
+        if self.name_before(value):
+            return True
+        terms = len(self.terms_on(value.line))
+        return value.is_number and bool(value.key) and terms > (len(claimed) < 2)
+
+    @cached_property
+    def borne_out(self) -> set[Name | str]:
+        names = self._mentions.names
+        paths = [f"/{file.path}" for file in self.files]
+        return {
+            *(name for name in names if any(file.naming(name) for file in self._readable)),
+            *(name for name in names if any(f"/{name.text}" in path for path in paths)),
+            *self.values,
+        }
+
+
+def _is_comment(line: Line) -> bool:
+    return line.file.rank > PROSE == line.file.rank_at(line.number)
+
+
+def anchored(versions: Versions, paths: Sequence[str], seconds: int, mentions: Mentions) -> Anchors:
+    """Evidence usually comes before its commit, which may be on another branch or be squashed.
+
+    So the commits around that moment are tried in turn, and one is taken only for what it adds.
+    """
+    first, *others = _commits_around(versions, paths, seconds)
+    best = Anchors(first, (versions.at(first, path) for path in paths), mentions)
+    seen = set(best.borne_out) if others else set()
+    for commit in others:
+        if seen >= {*mentions.names, *mentions.numbers} and (seen or best.wording):
+            break
+        other = Anchors(commit, (versions.at(commit, path) for path in paths), mentions)
+        if other.borne_out - seen or (not seen and other.wording and not best.wording):
+            best = other
+            seen |= other.borne_out
+    return best
+
+
+def _commits_around(versions: Versions, paths: Sequence[str], seconds: int) -> list[str]:
+    history = versions.history
+    start = history.checked_out_at(seconds)
+    known, here = versions.ancestors(start), history.on_this_branch
+    touching = {c.id: c for p in paths for c in history.touching.get(p, ()) if c.id not in known}
+    commits = sorted(touching.values(), key=lambda c: (c.written, history.order[c.id]))
+    before = [c for c in commits if seconds - WORK_SECONDS < c.written < seconds][-_BEFORE:]
+    end = history.next_written(seconds) + WORK_SECONDS
+    after = [c for c in commits if seconds <= c.written < end]
+    # This branch's own go first, so that another counts only for what this one never had.
+    own = [c.id for c in (*before, *after) if c.id in here][: _BEFORE + _AFTER]
+    return [start, *own, *(c.id for c in (*before, *after[:_AFTER]) if c.id not in here)]

@@ -1,0 +1,99 @@
+"""One version of one file, as lines in which a claim's names and words can be found."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+
+from memwiki.code.mentions import Name, levelled
+from memwiki.text.encoding import text_in
+
+RECORD, PROSE, TEST, CODE = range(1, 5)
+"""How much it says about today's code that a name stands on a line, the least first."""
+_RECORD_FILE = re.compile(
+    r"(?i)(?:^|/)(?:change|history|news|release.?notes)[^/]*\.(?:md|rst|txt)$"
+    r"|(?:^|/)(?:changelog|changes|news)(?:/|$)|[.-]lock(?:\.\w+)?$|\.sum$|/\.ledger/"
+)
+_PROSE_FILE = re.compile(r"(?i)\.(?:md|mdx|markdown|rst|adoc|\d)$")
+_TEST_FILE = re.compile(r"(?:^|[/_.-])(?:tests?|spec|testdata|fixtures)[/_.-]|Tests?\.")
+_COMMENT = re.compile(r"//|/\*|\*(?:\s|/|$)|#(?:\s|#|$)|--\s|;|<!--")
+_LONGEST_LINE = 1000
+
+
+def rank_of(path: str) -> int:
+    kinds = ((_RECORD_FILE, RECORD), (_PROSE_FILE, PROSE), (_TEST_FILE, TEST))
+    return next((rank for pattern, rank in kinds if pattern.search(path)), CODE)
+
+
+class SourceFile:
+    def __init__(self, path: str, data: bytes | None, *, is_private: bool = False) -> None:
+        """Of a private file, only whether it has a name may be told."""
+        self.path, self.rank, self.is_private = path, rank_of(path), is_private
+        self.exists = data is not None
+        self.text = "" if not data or b"\0\0" in data[:8000] else text_in(data)
+        self._named: dict[Name, list[int]] = {}
+        self._worded: dict[str, set[int]] = {}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """With white space levelled, and so the same after most reformatting."""
+        return [" ".join(line[:_LONGEST_LINE].split()) for line in self.text.split("\n")]
+
+    @cached_property
+    def line_set(self) -> set[str]:
+        return set(self.lines)
+
+    def rank_at(self, number: int) -> int:
+        return min(self.rank, PROSE) if _COMMENT.match(self.lines[number]) else self.rank
+
+    def naming(self, name: Name) -> list[int]:
+        """The numbers, from 0, of the lines that have the name in any spelling."""
+        if name not in self._named:
+            starts = (at for spelling in name.spellings for at in whole_words(self.text, spelling))
+            self._named[name] = sorted({bisect_left(self._ends, at) for at in starts})
+        return self._named[name]
+
+    def rank_of(self, name: Name) -> int:
+        """0 where the file lacks it."""
+        return max(map(self.rank_at, self.naming(name)), default=0)
+
+    def wording(self, term: str) -> set[int]:
+        """The lines on which a word, or a part of a name, starts with this stem."""
+        if term not in self._worded:
+            text, ends = self._levelled
+            self._worded[term] = {
+                bisect_left(ends, at)
+                for at in _places(text, term)
+                if not text[at - 1 : at].isalpha()
+                and (len(term) > 3 or not text[at + len(term) : at + len(term) + 2].isalpha())
+            }
+        return self._worded[term]
+
+    def wording_all(self, terms: set[str]) -> list[int]:
+        return sorted(set.intersection(*map(self.wording, terms))) if terms else []
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(_places(self.text, "\n"))
+
+    @cached_property
+    def _levelled(self) -> tuple[str, list[int]]:
+        text = levelled(self.text)
+        return text, list(_places(text, "\n"))
+
+
+def _places(text: str, part: str) -> Iterator[int]:
+    at = text.find(part)
+    while at >= 0:
+        yield at
+        at = text.find(part, at + 1)
+
+
+def whole_words(text: str, word: str) -> Iterator[int]:
+    """Where it starts. A hyphen goes on with a word that has one: `--force-all` is no `--force`."""
+    joins = "_-" if "-" in word else "_"
+    for at in _places(text, word):
+        before, after = text[at - 1 : at], text[at + len(word) : at + len(word) + 1]
+        runs_on = word[-1].isalnum() and (after.isalnum() or (after and after in joins))
+        if not (runs_on or before.isalnum() or before == "_"):
+            yield at

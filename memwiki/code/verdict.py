@@ -1,0 +1,62 @@
+"""What is checked against the code, and what comes of it."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+DRIFTED, CHANGED, UNCHECKED = "drifted", "changed", "unchecked"
+_MARKS = {"": "", UNCHECKED: " (unchecked)"} | dict.fromkeys(
+    (DRIFTED, CHANGED), " (code changed since)"
+)
+_ELSEWHERE = " (not in this branch's code)"
+_REASONS = ("reasons", "context", "decision", "consequences")
+_MOST_FILES = 30
+
+
+class Statement(NamedTuple):
+    """A claim, or a passage of a session."""
+
+    text: str
+    files: tuple[str, ...]
+    at: int
+    """When its newest evidence was observed."""
+    is_reason: bool = False
+    """It tells why, which stays true when the lines around it change."""
+    is_rule: bool = False
+
+
+def statement_of(text: str, heading: str, files: Iterable[str], at: int) -> Statement:
+    """`files` are those of its evidence, the newest first. A rule is about none of them."""
+    heading = heading.partition(" › ")[0].casefold()
+    inside = (f for f in files if not re.match(r"[/~:]|\w:", f) and ".." not in f.split("/"))
+    if heading == "rules":
+        return Statement(text, (), at, True, True)
+    return Statement(text, tuple(dict.fromkeys(inside))[:_MOST_FILES], at, heading in _REASONS)
+
+
+class Verdict(NamedTuple):
+    level: str = ""
+    """Empty where nothing speaks against the statement."""
+    cause: str = ""
+    """It may quote the code, and so is never sent to a model unasked."""
+    path: str = ""
+    line: int = 1
+    """In today's code."""
+    state: str = ""
+    """A hash of the code at issue, by which a dismissal lasts until that changes."""
+    is_elsewhere: bool = False
+    """The code did not change: this branch never had it."""
+
+    @property
+    def mark(self) -> str:
+        """What follows the statement where it is told."""
+        return _ELSEWHERE if self.is_elsewhere else _MARKS[self.level]
+
+
+HOLDS = Verdict()
+
+
+def unmarked(text: str) -> str:
+    for mark in (*_MARKS.values(), _ELSEWHERE):
+        text = text.removesuffix(mark)
+    return text

@@ -1,0 +1,224 @@
+"""Verdicts for a wiki's claims. Each is kept until the code that it depends on changes.
+
+A verdict depends on the files that it looked at, and on later commits that have one of its names.
+"""
+
+import os
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from memwiki import limits
+from memwiki.code.mentions import Mentions
+from memwiki.code.verdict import DRIFTED, HOLDS, UNCHECKED, Statement, Verdict, statement_of
+from memwiki.errors import MemwikiError
+from memwiki.git.code_repository import CodeRepository
+from memwiki.index import evidence, schema
+from memwiki.index.database import Index
+from memwiki.index.schema import ChunkRow
+from memwiki.index.verdict_cache import VerdictCache
+from memwiki.store.files import read_limited
+from memwiki.store.workspace import Workspace, privacy_rules, quick_redactor
+from memwiki.text.words import PLACEHOLDER_LEADS
+
+if TYPE_CHECKING:
+    from memwiki.code.search import CodeSearch
+    from memwiki.git.code_history import CodeHistory
+    from memwiki.privacy.redactor import Redactor
+
+READ_SECONDS = 3.0
+"""How long a read waits for verdicts. A hook does not wait at all."""
+_LONGEST_PATCH = limits.MIB
+
+
+class _Kept(NamedTuple):
+    verdict: Verdict
+    head: str
+    checksums: dict[str, int]
+
+
+class Verdicts:
+    """Of the code as it stands when each file is first looked at. Make one for each answer."""
+
+    def __init__(
+        self, workspace: Workspace, code: CodeRepository, seconds: float | None, may_write: bool
+    ) -> None:
+        """`seconds` is how long git may take in all. With 0, it is never started."""
+        self._workspace, self._code, self._cache = workspace, code, VerdictCache(workspace)
+        self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._may_wait, self._may_write = seconds != 0, may_write
+        self._on_disk, self._checksum = cache(self._read), cache(self._sum)
+        self._patch = cache(self._changes_since)
+        self._checked: dict[Statement, Verdict] = {}
+        self.failure = ""
+        """Why some statements are unchecked."""
+
+    def _read(self, path: str) -> bytes | None:
+        """A symlink is not followed, since it may lead out of the repository."""
+        with suppress(MemwikiError, OSError, ValueError):
+            if os.path.realpath(file := self._code.top / path) == str(file):
+                return read_limited(file, limits.PAGE_BYTES)
+        return None
+
+    def _sum(self, path: str) -> int:
+        return -1 if (data := self._on_disk(path)) is None else zlib.crc32(data)
+
+    @cached_property
+    def _rules(self) -> list[list[str]]:
+        return privacy_rules(self._workspace)
+
+    def _key(self, statement: Statement) -> str:
+        data = ascii((statement, self._rules)).encode()
+        return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+    def kept(self, statements: Sequence[Statement]) -> dict[Statement, tuple[Verdict, bool]]:
+        """Each one's last verdict, if it has any, and whether that still stands."""
+        found = {s: (self._checked[s], True) for s in statements if s in self._checked}
+        keys = {self._key(s): s for s in statements if s not in found}
+        moved_on: dict[str, _Kept] = {}
+        for key, (verdict, *basis) in self._cache.get(list(keys)).items():
+            kept, statement = _Kept(Verdict(*verdict), *basis), keys[key]
+            stands = all(self._checksum(path) == sum for path, sum in kept.checksums.items())
+            if stands and self._may_wait and kept.head != self._head:
+                patch = self._patch(kept.head)
+                words = [*Mentions(statement.text).spellings, *kept.checksums] if patch else []
+                stands = patch is not None and not any(word in patch for word in words)
+                moved_on |= {key: kept._replace(head=self._head)} if stands else {}
+            found[statement] = kept.verdict, stands
+        self._keep(moved_on)
+        return found
+
+    def _keep(self, kept: dict[str, _Kept]) -> None:
+        if kept and self._may_write:
+            self._cache.put(kept)
+
+    @cached_property
+    def history(self) -> "CodeHistory":
+        from memwiki.git.code_history import CodeHistory
+
+        return CodeHistory(self._code, 0, self._deadline)
+
+    @cached_property
+    def _head(self) -> str:
+        """A clone that is deepened knows more, at the same commit."""
+        with suppress(MemwikiError):
+            return self.history.head + " shallow" * self.history.is_shallow
+        return ""
+
+    def _changes_since(self, commit: str) -> str | None:
+        """None where it would be quicker to check anew."""
+        with suppress(MemwikiError):
+            patch = self.history.changes_since(commit)
+            return patch if len(patch) < _LONGEST_PATCH else None
+        return None
+
+    @contextmanager
+    def code_for(self, statements: Sequence[Statement]) -> Iterator["CodeSearch"]:
+        from memwiki.code.anchors import WORK_SECONDS
+        from memwiki.code.search import CodeSearch
+        from memwiki.code.versions import Versions
+        from memwiki.git.code_history import CodeHistory
+
+        since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS
+        with closing(CodeHistory(self._code, since, self._deadline)) as history:
+            yield CodeSearch(Versions(history, self._redactor.excludes, self._on_disk), statements)
+
+    @cached_property
+    def _redactor(self) -> "Redactor":
+        return quick_redactor(self._workspace)
+
+    def _redacted(self, verdict: Verdict) -> Verdict:
+        return verdict._replace(cause=verdict.cause and self._redactor.text(verdict.cause))
+
+    def since(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
+        """What has become of each since one commit, whatever its evidence's time."""
+        from memwiki.code.drift import Check
+
+        with self.code_for(statements) as code:
+            return {s: self._redacted(Check(code, s, base).verdict()) for s in statements}
+
+    def fresh(self, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
+        """Check them now. Those for which git gave no answer are left out."""
+        if not statements or not self._may_wait:
+            return {}
+        from memwiki.code.drift import Check
+
+        found: dict[Statement, _Kept] = {}
+        try:
+            with self.code_for(statements) as code:
+                for statement in statements:
+                    check = Check(code, statement) if self.history.head else None
+                    verdict = self._redacted(check.verdict()) if check else HOLDS
+                    sums = {path: self._checksum(path) for path in check.watched} if check else {}
+                    found[statement] = _Kept(verdict, self._head, sums)
+        except (MemwikiError, OSError) as error:
+            self.failure = str(error)
+        self._keep({self._key(statement): kept for statement, kept in found.items()})
+        self._checked |= {statement: kept.verdict for statement, kept in found.items()}
+        return {statement: self._checked[statement] for statement in found}
+
+
+class ChunkVerdicts:
+    """The verdicts on what an index holds, less those that a person has dismissed."""
+
+    def __init__(self, index: Index, seconds: float | None = READ_SECONDS) -> None:
+        code, self._index = index.workspace.code, index
+        self.verdicts = code and Verdicts(index.workspace, code, seconds, index.may_write)
+        self._known: dict[ChunkRow, Verdict] = {}
+        self.wanted: dict[ChunkRow, Statement] = {}
+        """Those that were asked about, and have no verdict that stands."""
+
+    def statement(self, chunk: ChunkRow) -> Statement | None:
+        """None for what has no evidence, and so no time at which it was true."""
+        if (
+            not chunk.claim
+            or chunk.standing == schema.SUPERSEDED
+            or chunk.text.startswith(PLACEHOLDER_LEADS)
+        ):
+            return None
+        files, at = evidence.footing_of(self._index, chunk.claim, chunk.entry)
+        return statement_of(chunk.text, chunk.heading, files, at) if at else None
+
+    def of(self, chunk: ChunkRow) -> Verdict:
+        """It checks nothing. What it does not know it notes as wanted."""
+        self._look_up([chunk])
+        return self._known[chunk]
+
+    def _look_up(self, chunks: Iterable[ChunkRow]) -> None:
+        new = [chunk for chunk in chunks if chunk not in self._known]
+        self._known |= dict.fromkeys(new, HOLDS)
+        statements = {chunk: s for chunk in new if self.verdicts and (s := self.statement(chunk))}
+        kept = self.verdicts.kept([*statements.values()]) if self.verdicts and statements else {}
+        for chunk, statement in statements.items():
+            verdict, stands = kept.get(statement, (HOLDS, False))
+            self._note(chunk, verdict)
+            if not stands:
+                self.wanted[chunk] = statement
+                # What had drifted stays out until it is known to hold again.
+                if not self._known[chunk].level and _may_drift(statement):
+                    self._known[chunk] = Verdict(UNCHECKED)
+
+    def _note(self, chunk: ChunkRow, verdict: Verdict) -> None:
+        is_dismissed = verdict.level and evidence.is_dismissed(
+            self._index, chunk.claim, verdict.state
+        )
+        self._known[chunk] = HOLDS if is_dismissed else verdict
+
+    def check(self, chunks: Iterable[ChunkRow] = ()) -> bool:
+        """Check these and all that is wanted, together. Says whether anything was checked."""
+        self._look_up(chunks)
+        found = self.verdicts.fresh([*dict.fromkeys(self.wanted.values())]) if self.verdicts else {}
+        for chunk in [chunk for chunk, statement in self.wanted.items() if statement in found]:
+            self._note(chunk, found[self.wanted.pop(chunk)])
+        return bool(found)
+
+    def has_drifted(self, chunk: ChunkRow) -> bool:
+        """What a person reworded is theirs to judge. It is told with a mark, and lint warns."""
+        return self.of(chunk).level == DRIFTED and not chunk.is_human
+
+
+def _may_drift(statement: Statement) -> bool:
+    return not statement.is_rule and bool(statement.files or Mentions(statement.text).names)

@@ -1,0 +1,134 @@
+"""The files that claims are about, in any commit and today, and where they have moved."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, lru_cache
+
+from memwiki.code.source_file import SourceFile
+from memwiki.git.code_history import CodeHistory, Commit
+
+_MOST_NEIGHBOURS, _OLD_VERSIONS_HELD = 200, 500
+
+
+class Versions:
+    def __init__(
+        self,
+        history: CodeHistory,
+        is_private: Callable[[str], bool],
+        on_disk: Callable[[str], bytes | None],
+    ) -> None:
+        self._on_disk = on_disk
+        self.history, self._is_private = history, cache(is_private)
+        self.today, self.followed = cache(self._today), cache(self._followed)
+        self.at = lru_cache(_OLD_VERSIONS_HELD)(self._at)
+        self.called, self.ancestors = cache(self._called), lru_cache(64)(history.ancestors)
+        self._parsed = lru_cache(_OLD_VERSIONS_HELD)(self._parse)
+
+    def _parse(self, path: str, data: bytes | None) -> SourceFile:
+        return SourceFile(path, data, is_private=self._is_private(path))
+
+    def _at(self, commit: str, path: str) -> SourceFile:
+        return self._parsed(path, self.history.read(commit, path))
+
+    def _today(self, path: str) -> SourceFile:
+        """A file that a sparse checkout leaves out is still part of the code."""
+        self.history.time_left()
+        if path not in self.history.present:
+            return self._parsed(path, None)
+        data = self._on_disk(path)
+        return self.at("HEAD", path) if data is None else self._parsed(path, data)
+
+    def changes_to(self, path: str, after: str = "") -> list[Commit]:
+        """This branch's commits, the oldest first, less those that `after` has."""
+        here, known = self.history.on_this_branch, self.ancestors(after)
+        touching = self.history.touching.get(path, ())
+        return [commit for commit in touching if commit.id in here and commit.id not in known]
+
+    def deletion_of(self, path: str) -> str | None:
+        """The commit in which this branch lost a file; empty where that is only staged."""
+        if path in self.history.present:
+            return None
+        if path in self.history.renames():
+            return ""
+        return next((c.id for c in self.changes_to(path)[::-1] if c.changes[path] == "D"), None)
+
+    def _followed(self, path: str) -> str:
+        """Where a file is today. One that was deleted keeps its last name."""
+        for _ in range(20):
+            commit = self.deletion_of(path)
+            moved = commit is not None and (self.history.renames(commit).get(path))
+            if commit is None or not (moved := moved or self._namesake(path, commit)):
+                break
+            path = moved
+        return path
+
+    def _namesake(self, path: str, commit: str) -> str:
+        """Git does not see a move that came with a rewrite."""
+        changes = self.history.commits[commit].changes if commit else {}
+        name = path.rpartition("/")[2]
+        found = [p for p, status in changes.items() if status == "A" and p.endswith(f"/{name}")]
+        return found[0] if len(found) == 1 else ""
+
+    @cached_property
+    def _by_last_part(self) -> dict[str, set[str]]:
+        """Every file and folder that is or was there. A folder's path ends in a slash."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for path in {*self.history.present, *self.history.touching, *self.history.renames()}:
+            folder, _, name = path.rpartition("/")
+            found[name].add(path)
+            while folder:
+                above, _, name = folder.rpartition("/")
+                if f"{folder}/" in found[name]:
+                    break
+                found[name].add(f"{folder}/")
+                folder = above
+        return found
+
+    def _called(self, name: str) -> list[str]:
+        """The paths that end so. A whole path stands for itself alone."""
+        bare = name.removeprefix("./").rstrip("/")
+        known = self._by_last_part.get(bare.rpartition("/")[2], ())
+        found = sorted(path for path in known if f"/{path}".rstrip("/").endswith(f"/{bare}"))
+        return [path for path in found if "/" in bare and path.rstrip("/") == bare] or found
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        folders: set[str] = set()
+        for path in self.history.present:
+            while (path := path.rpartition("/")[0]) and f"{path}/" not in folders:
+                folders.add(f"{path}/")
+        return folders
+
+    def exists(self, path: str) -> bool:
+        """Also where git ignores it now."""
+        if path in self.history.present or (path.endswith("/") and path in self._folders):
+            return True
+        return not path.endswith("/") and os.path.lexists(self.history.code.top / path)
+
+    def was_ever_here(self, path: str) -> bool:
+        """As far back as the history goes."""
+        is_own = path.startswith(self.history.code.wiki_prefix)
+        return (
+            is_own
+            or self.exists(path)
+            or bool(self.changes_to(path))
+            or path in self.history.renames()
+        )
+
+    def files_once_in(self, folder: str) -> list[str]:
+        known = {*self.history.touching, *self.history.renames()}
+        return sorted(path for path in known if path.startswith(folder))
+
+    def neighbours(self, path: str, after: str) -> Iterator[SourceFile]:
+        """Where lines of a file may be today: in it, or in one that was changed with it."""
+        own = self.followed(path)
+        yield self.today(own)
+        commits = [c for name in {path, own} for c in self.changes_to(name, after)]
+        changed = [pair for commit in commits for pair in commit.changes.items()]
+        changed += [(new, "A") for new in self.history.untracked]
+        kind = os.path.splitext(own)[1]
+        others = [p for p, _ in sorted(changed, key=lambda c: c[1] != "A") if p.endswith(kind)]
+        for other in list(dict.fromkeys(others))[:_MOST_NEIGHBOURS]:
+            if (file := self.today(self.followed(other))).text and file.path != own:
+                yield file

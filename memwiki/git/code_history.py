@@ -1,0 +1,224 @@
+"""The code's commits since a moment, on all branches, and its files then and now."""
+
+import os
+import re
+import time
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from memwiki import limits
+from memwiki.errors import MemwikiError
+from memwiki.git.code_repository import CodeRepository
+from memwiki.git.run import NO_ANSWER, Blobs, run_git
+
+# Whatever the user's settings are, and with no download into a partial clone.
+_PLAIN = ("-c", "protocol.allow=never", "-c", "log.showRoot=false", "-c", "core.quotePath=false")
+_LOG = ("log", "--no-renames", "--no-show-signature", "--no-color", "--no-relative")
+_PATCH = ("-p", "-U0", "--no-textconv", "--no-ext-diff", "--no-prefix")
+_STAGED = ("diff-index", "--cached", "HEAD")
+_PATTERN_CHARS = 20_000
+"""Windows takes no longer command line."""
+
+
+class NoAnswerError(MemwikiError):
+    """Git is missing or failed, or the time is up. That proves nothing about the code."""
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    written: int
+    """The author's time, in seconds, which a rebase keeps."""
+    landed: int
+    changes: dict[str, str]
+    """Each path's status letter. A merge has none, and nor has the first commit."""
+
+
+class CodeHistory:
+    """Each question goes to git once, and only when it is first asked."""
+
+    def __init__(self, code: CodeRepository, since: int, deadline: float | None = None) -> None:
+        """`since` is in seconds, and `deadline` on the monotonic clock."""
+        self.code, self._deadline = code, deadline
+        self._code_only = ("--", ".", *code.less_the_wiki())
+        self._since = f"--max-age={max(since, 1)}"
+        self._blobs = Blobs(code.top, *_PLAIN)
+        self._renames: dict[str, dict[str, str]] = {}
+
+    def close(self) -> None:
+        self._blobs.close()
+
+    def time_left(self) -> float | None:
+        left = None if self._deadline is None else self._deadline - time.monotonic()
+        if left is not None and left <= 0:
+            raise NoAnswerError("git did not answer in time")
+        return left
+
+    def _git(self, *arguments: str, stdin: str = "") -> str:
+        """Exit code 1 is an answer: nothing was found."""
+        given = os.fsencode(stdin)
+        done = run_git(self.code.top, *_PLAIN, *arguments, stdin=given, seconds=self.time_left())
+        if done is NO_ANSWER or done.code not in (0, 1):
+            raise NoAnswerError(done.cause)
+        return os.fsdecode(done.out)
+
+    @cached_property
+    def head(self) -> str:
+        """Empty before the first commit."""
+        return self._git("rev-parse", "--quiet", "--verify", "HEAD").strip()
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
+
+    @cached_property
+    def commits(self) -> dict[str, Commit]:
+        """Parents before children. The reflog still has a branch that was deleted."""
+        options = ("--format=%x01%H %at %ct %P", "--name-status", "-z", "--date-order", self._since)
+        among = ("--sparse", "--full-history", *self._code_only)
+        listed = self._git(*_LOG, *options, "--branches", "--remotes", "--reflog", "HEAD", *among)
+        commits = {}
+        for record in reversed(listed.split("\x01")[1:]):
+            header, *fields = record.split("\0")
+            name, written, landed, *parents = header.split()
+            changes = {
+                path: status.strip()
+                for status, path in zip(fields[::2], fields[1::2], strict=False)
+            }
+            commits[name] = Commit(name, parents, int(written), int(landed), changes)
+        return commits
+
+    @cached_property
+    def order(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.commits)}
+
+    @cached_property
+    def _times(self) -> list[int]:
+        return sorted(commit.written for commit in self.commits.values() if commit.changes)
+
+    def next_written(self, seconds: int) -> int:
+        """When the first commit from this moment on was written."""
+        place = bisect_left(self._times, seconds)
+        return self._times[place] if place < len(self._times) else seconds
+
+    def ancestors(self, commit: str) -> set[str]:
+        """With the commit itself."""
+        found, waiting = set(), [commit]
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                waiting += self.commits[name].parents if name in self.commits else []
+        return found
+
+    @cached_property
+    def on_this_branch(self) -> set[str]:
+        return self.ancestors(self.head)
+
+    def checked_out_at(self, seconds: int) -> str:
+        """This branch's commit at a moment; before it had any, its first."""
+        name = self.head
+        while (commit := self.commits.get(name)) and commit.landed > seconds and commit.parents:
+            name = commit.parents[0]
+        return name
+
+    @cached_property
+    def touching(self) -> dict[str, list[Commit]]:
+        found: dict[str, list[Commit]] = defaultdict(list)
+        for commit in self.commits.values():
+            for path in commit.changes:
+                found[path].append(commit)
+        return dict(found)
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        self.time_left()
+        return self._blobs.read(f"{commit}:{path}", limits.PAGE_BYTES)
+
+    @cached_property
+    def _listed(self) -> dict[str, str]:
+        options = ("-z", "-t", "--cached", "--others", "--exclude-standard")
+        entries = self._git("ls-files", *options, *self._code_only).split("\0")
+        return {entry[2:]: entry[0] for entry in entries if entry}
+
+    @property
+    def present(self) -> Collection[str]:
+        """Staged or untracked. Until it is staged, a move looks like a deletion."""
+        return self._listed
+
+    @cached_property
+    def untracked(self) -> list[str]:
+        return [path for path, tag in self._listed.items() if tag == "?"]
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        asked = "".join(f"./{path}\0" for path in paths)
+        done = run_git(self.code.top, "check-ignore", "-z", "--stdin", stdin=os.fsencode(asked))
+        # It fails on a path in a submodule or behind a symlink, of which nothing can be said.
+        return {path[2:] for path in done.fields} if done.code in (0, 1) else set(paths)
+
+    def renames(self, commit: str = "") -> dict[str, str]:
+        """Of one commit, or of what is staged. A file that was deleted has no new name."""
+        if commit not in self._renames:
+            between = ("diff-tree", "-r", f"{commit}^", commit) if commit else _STAGED
+            listed = self._git(*between, "--name-status", "-z", "-M", "--diff-filter=DR", "--")
+            fields, found = iter(listed.split("\0")), self._renames.setdefault(commit, {})
+            for status in filter(None, fields):
+                old = next(fields)
+                found[old] = next(fields) if status[0] == "R" else ""
+        return self._renames[commit]
+
+    def files_with(self, words: Collection[str]) -> dict[str, set[str]]:
+        """Where each stands today, perhaps inside a longer word."""
+        matches: dict[str, set[str]] = defaultdict(set)
+        is_sparse = "S" in self._listed.values()
+        options = ("-Ioz", "-E", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+        for where in ("--untracked", *["--cached"] * is_sparse) if words else ():
+            listed = self._git("grep", where, *options, *self._code_only, stdin=_any_of(words))
+            for path, _, match in (line.partition("\0") for line in listed.split("\n")):
+                matches[match].add(path)
+        # Of two words that start alike, git reports the longer.
+        return {w: {p for m, paths in matches.items() if w in m for p in paths} for w in words}
+
+    def removals(self, words: Collection[str]) -> Iterator[tuple[str, str, str]]:
+        """The commit, path and removed lines of each change that may have taken one of these out.
+
+        The latest first. What is not committed has no commit.
+        """
+        ordered = sorted(words)
+        step = _PATTERN_CHARS // (2 * max(map(len, ordered), default=1) + 1)
+        for start in range(0, len(ordered), step):
+            among = (f"-G{_any_of(ordered[start : start + step])}", "--diff-filter=MD", "HEAD")
+            options = (*_PATCH, *among, *self._code_only)
+            patches = f"\n\n{self._git('diff-index', *options)}\n"
+            patches += self._git(
+                *_LOG, "--format=%x01%H", "--date-order", "--full-history", self._since, *options
+            )
+            for record in patches[1:].split("\n\x01"):
+                commit, _, patch = record.partition("\n")
+                for file in f"\n{patch}".split("\ndiff --git ")[1:]:
+                    path, *lines = re.findall(r"(?m)^-(.*)", file) or [""]
+                    yield commit, path.removeprefix("-- ").rstrip("\t"), "\n".join(lines)
+
+    def changes_since(self, commit: str) -> str:
+        """Up to HEAD, as a patch."""
+        return self._git("diff-tree", "-r", *_PATCH, commit, "HEAD", *self._code_only)
+
+    def merge_base(self, ref: str) -> str:
+        if not self._git(
+            "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}"
+        ):
+            raise MemwikiError(f"Git knows no commit `{ref}`. Fetch it first.")
+        if base := self._git("merge-base", "--end-of-options", ref, "HEAD").strip():
+            return base
+        advice = " Run `git fetch --unshallow` first." * self.is_shallow
+        raise MemwikiError(f"`{ref}` and HEAD have no commit in common here.{advice}")
+
+    def branch_with(self, commit: str) -> str:
+        options = ("--count=1", "--format=%(refname:short)", "--contains", commit)
+        return self._git("for-each-ref", *options, "refs/heads", "refs/remotes").strip()
+
+
+def _any_of(words: Collection[str]) -> str:
+    """One extended pattern. Git takes minutes over as many fixed strings."""
+    return "|".join(re.sub(r"[][.*+?^$(){}|\\]", r"\\\g<0>", word) for word in words)

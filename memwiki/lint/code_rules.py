@@ -1,0 +1,84 @@
+"""The wiki's claims against the code. They are read from its files, since lint needs no index."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from memwiki.code.verdict import CHANGED, Statement, Verdict, statement_of
+from memwiki.code.verdicts import Verdicts
+from memwiki.edit.wiki_map import CurrentClaim, WikiMap
+from memwiki.errors import MemwikiError, Notify
+from memwiki.lint.findings import Finding
+from memwiki.text.prose import counted, shorten
+from memwiki.text.words import PLACEHOLDER_LEADS
+from memwiki.wiki.claims import plain
+from memwiki.wiki.ledger import Entry, dismissals_in, rests_in
+
+
+class Doubt(NamedTuple):
+    page: str
+    claim: CurrentClaim
+    verdict: Verdict
+
+    def finding(self) -> Finding:
+        claim, (level, cause, file, line, *_) = self.claim, self.verdict
+        detail = f"{cause}: {shorten(plain(claim.text), 100)}"
+        return Finding(self.page, claim.line, level, detail, claim.id, file, line)
+
+
+def doubts_in(
+    wiki: WikiMap, ledgers: Mapping[str, list[Entry]], notify: Notify, against: str | None = None
+) -> list[Doubt]:
+    """With `against`, only those that the changes since that commit have a part in."""
+    workspace = wiki.workspace
+    if not (code := workspace.code):
+        if against is not None:
+            raise MemwikiError("--against needs the code's git repository, and this wiki has none.")
+        return []
+    claims, verdicts = list(_statements(wiki, ledgers)), Verdicts(workspace, code, None, True)
+    base = "" if against is None else verdicts.history.merge_base(against)
+    statements = list(dict.fromkeys(statement for _, _, statement in claims))
+    found = verdicts.fresh(statements)
+    if verdicts.failure:
+        unchecked = counted(len(statements) - len(found), "claim")
+        notify(f"Could not check {unchecked} against the code: {verdicts.failure}")
+    elif statements and verdicts.history.is_shallow:
+        notify(
+            "This clone is shallow, so what changed in the code before its first commit is not "
+            "known. Run `git fetch --unshallow`, or check out with `fetch-depth: 0`."
+        )
+    dismissed = dismissals_in(entry for entries in ledgers.values() for entry in entries)
+    doubtful = [
+        (page, claim, statement)
+        for page, claim, statement in claims
+        if statement in found and found[statement].level
+        if (claim.id, found[statement].state) not in dismissed
+    ]
+    if base and doubtful:
+        since = verdicts.since(base, [statement for _, _, statement in doubtful])
+        found = {s: _milder(v, found[s]) for s, v in since.items() if v.level}
+    return [Doubt(page, claim, found[s]) for page, claim, s in doubtful if s in found]
+
+
+def _milder(verdict: Verdict, other: Verdict) -> Verdict:
+    return verdict._replace(level=CHANGED) if other.level == CHANGED else verdict
+
+
+def _statements(
+    wiki: WikiMap, ledgers: Mapping[str, list[Entry]]
+) -> Iterator[tuple[str, CurrentClaim, Statement]]:
+    """As the index has them, so that a verdict found here serves the next hook."""
+    footings: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for entries in ledgers.values():
+        files: dict[str, set[str]] = defaultdict(set)
+        for entry in entries:
+            files[entry.key].update(entry.files)
+        for (claim_id, key), at in rests_in(entries).items():
+            footings[claim_id] += [(-at, file) for file in files[key] or [""]]
+    for outline in wiki.pages():
+        for claim in outline.claims:
+            footing, text = sorted(footings.get(claim.id, ())), plain(claim.text)
+            is_link = claim.text.startswith("[[") and claim.text.endswith("]]")
+            if footing and footing[0][0] and not is_link and not text.startswith(PLACEHOLDER_LEADS):
+                heading, paths = "".join(claim.section[:1]), (file for _, file in footing if file)
+                yield outline.path, claim, statement_of(text, heading, paths, -footing[0][0])
