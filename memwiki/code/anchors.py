@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from memwiki.code.mentions import NUMBER, Mentions, Name, as_number
+from memwiki.code.mentions import NUMBER, Mentions, Name, as_number, words_beside
 from memwiki.code.source_file import PROSE, RECORD, SourceFile, whole_words
 from memwiki.code.versions import Versions
 
@@ -15,6 +15,8 @@ _BEFORE, _AFTER = 2, 6
 """So many commits to a claim's files may be the work that its evidence is about."""
 WORK_SECONDS = 30 * 86_400
 _MOST_LINES, _NEARLY_BEST = 5, 0.75
+_NEAR = 6
+"""Words."""
 _LITERAL = re.compile(r"""(["'])[\w./:-]+\1|\b(?:[Tt]rue|[Ff]alse)\b""")
 
 
@@ -34,6 +36,14 @@ class Value(NamedTuple):
     line: Line
     key: tuple[str, ...]
     written: str
+    start: int
+
+    @property
+    def in_context(self) -> str:
+        """With the few words around it."""
+        text = self.line.text
+        before, after = text[: self.start].split(" ")[-4:], text[self.start :].split(" ")[:3]
+        return (" ".join(before)[-50:] + " ".join(after)[:40]).replace("`", "")
 
     @property
     def is_number(self) -> bool:
@@ -45,12 +55,12 @@ def values_on(line: Line) -> Iterator[Value]:
     found = [(m.start(), as_number(m[1])) for m in NUMBER.finditer(text)]
     found += [(m.start(), m[0].strip("\"'")) for m in _LITERAL.finditer(text)]
     for start, written in found:
-        yield Value(line, tuple(re.findall(r"\w+", text[:start])), written)
+        yield Value(line, tuple(re.findall(r"\w+", text[:start])), written, start)
 
 
 def says(written: str, claimed: str) -> bool:
     """A claim may give a version less exactly than the code does."""
-    return f"{written}.".lower().startswith(f"{claimed}.".lower())
+    return f"{written.lstrip('0')}.".lower().startswith(f"{claimed.lstrip('0')}.".lower())
 
 
 class Anchors:
@@ -104,10 +114,11 @@ class Anchors:
         words = [name.text for name in mentions.names] + mentions.booleans
         for claimed in (*mentions.numbers, *words):
             lines = self._terms_by_line if claimed in mentions.numbers else self._named_lines
+            part = as_number(claimed).lstrip("0").lower()
             values = [
                 value
                 for line in lines
-                if claimed[:1].lower() in line.text.lower() and not _is_comment(line)
+                if part in as_number(line.text).lower() and not _is_comment(line)
                 for value in values_on(line)
                 if says(value.written, claimed) and self._is_about(value, claimed)
             ]
@@ -124,7 +135,7 @@ class Anchors:
 
     def name_before(self, value: Value) -> Name | None:
         """The claim's name that stands nearest before a value."""
-        key = " ".join(value.key)
+        key = " ".join(value.key[-_NEAR:] if value.line.file.rank == PROSE else value.key)
         places = {
             at: name
             for name in self._mentions.names
@@ -135,9 +146,17 @@ class Anchors:
         return places[max(places)] if places else None
 
     def _is_about(self, value: Value, claimed: str) -> bool:
-        """A small number stands anywhere, and needs more of the claim's words beside it."""
+        """A small number stands anywhere, and needs more of the claim's words beside it.
+
+        A line of prose is a paragraph, so there one of them must stand next to it in both.
+        """
         if self.name_before(value):
             return True
+        is_in_prose = value.line.file.rank == PROSE
+        if is_in_prose and not words_beside(claimed, value.line.text) & self._mentions.words_beside(
+            claimed
+        ):
+            return False
         terms = len(self.terms_on(value.line))
         return value.is_number and bool(value.key) and terms > (len(claimed) < 2)
 

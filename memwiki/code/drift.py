@@ -23,16 +23,14 @@ class Check:
 
     def __init__(self, code: CodeSearch, statement: Statement, base: str = "") -> None:
         self._code, self._versions, self._history = code, code.versions, code.versions.history
-        self._statement, self._mentions = statement, code.mentions[statement]
+        self._statement, self.mentions = statement, code.mentions[statement]
         self._seconds = statement.at // 1000
         paths = self._paths_concerned()
         if base:
             paths = list(dict.fromkeys([*paths, *map(self._versions.followed, paths)]))
-            self.anchors = Anchors(
-                base, (self._versions.at(base, p) for p in paths), self._mentions
-            )
+            self.anchors = Anchors(base, (self._versions.at(base, p) for p in paths), self.mentions)
         else:
-            self.anchors = anchored(self._versions, paths, self._seconds, self._mentions)
+            self.anchors = anchored(self._versions, paths, self._seconds, self.mentions)
         self._paths = list(dict.fromkeys(map(self._versions.followed, paths)))
         self.watched = {*paths, *self._paths}
         """The files on which the verdict depends. It is whole once there is a verdict."""
@@ -43,7 +41,7 @@ class Check:
         """What stands in the claim's place now."""
         moved = (change.now.file.path for change in self.changes if change.now)
         paths = dict.fromkeys([*self._paths, *moved, *sorted(self.watched)])
-        return Anchors("", map(self._versions.today, paths), self._mentions)
+        return Anchors("", map(self._versions.today, paths), self.mentions)
 
     def place_of(self, change: Change) -> Line:
         return change.now or self._trail.place_of(change.line)
@@ -68,7 +66,7 @@ class Check:
     def _paths_concerned(self) -> list[str]:
         """The evidence's files, and those that the statement's names lead to."""
         versions, paths = self._versions, list(self._statement.files)
-        for name in (name for name in self._mentions.names if name.is_distinct):
+        for name in (name for name in self.mentions.names if name.is_distinct):
             called = versions.called(name.text)
             if not (called and all(map(versions.exists, called))):
                 called = [
@@ -84,16 +82,18 @@ class Check:
             files = [file for file in self._code.files_naming(name) if file.rank == CODE]
             paths += [file.path for file in files] * (len(files) <= _FEW_FILES)
             if self._code.rank_today(name) < CODE:
-                lost = sorted({path for _, path in self._code.removals[name]}, key=code_first)
+                lost = sorted(
+                    {removal.path for removal in self._code.removals[name]}, key=code_first
+                )
                 paths += lost[:_FEW_FILES]
         return list(dict.fromkeys(paths))
 
     @cached_property
     def changes(self) -> list[Change]:
         """The sure ones first."""
-        names, values = self._mentions.names, self.anchors.values
+        names, values = self.mentions.names, self.anchors.values
         found = [self._of_path(name) or self._of_name(name) for name in names]
-        found += (value_change(self._trail, self._mentions, self._seconds, v) for v in values)
+        found += (value_change(self._trail, self.mentions, self._seconds, v) for v in values)
         # Where its values stand, a claim holds, whatever became of other lines with its words.
         is_settled = any(change and change.is_sure for change in found) or (
             values and not any(found)
@@ -109,7 +109,7 @@ class Check:
         versions, history, files = self._versions, self._history, self._statement.files
         if not files or self._statement.is_reason or any(map(versions.was_ever_here, files)):
             return []
-        names = [name for name in self._mentions.names if name.is_distinct]
+        names = [name for name in self.mentions.names if name.is_distinct]
         if any(
             self._code.rank_today(n) or any(map(versions.exists, versions.called(n.text)))
             for n in names
@@ -130,9 +130,9 @@ class Check:
         changes = self._versions.changes_to(change.line.file.path, self.anchors.commit)
         first = min((c.written for c in changes if c.written >= self._seconds), default=None)
         is_next = first is None or (commit and commit.written < min(first + _SAME_SITTING, end))
-        if self._mentions.expects_absence_of(change.subject):
+        if self.mentions.expects_absence_of(change.subject):
             return None if is_next else change._replace(is_sure=False)
-        is_doubtful = is_next and self._mentions.tells_of_absence and not change.now
+        is_doubtful = is_next and self.mentions.tells_of_absence and not change.now
         return change._replace(is_sure=False) if is_doubtful else change
 
     def _of_path(self, name: Name) -> Change | None:
@@ -183,14 +183,28 @@ class Check:
             return self._of_moved_name(name, line, own)
         if not (removals := self._code.removals[name]):
             return self._trail.elsewhere(name.text, line)
-        commit = next((c for c, path in removals if rank_of(path) >= was), removals[0][0])
-        is_sure = left <= PROSE and (was > PROSE or line.file.rank == PROSE)
+        commit = next((r for r in removals if rank_of(r.path) >= was), removals[0]).commit
+        is_sure = left <= PROSE and self._was_its_subject(name, was)
         if name.is_flag and left:  # it may be made from a field's name
             is_sure &= not any(file.rank_of(Name(name.text[2:], False)) == CODE for file in own)
-        # A plain word that a claim opens with is often an outside tool, of which it stays true.
-        is_sure &= name.is_distinct or not self._statement.text.startswith(f"`{name.text}`")
         cause = f"`{name.text}` left the code {when(commit)}"
         return Change(is_sure, cause, line, None, name.text, commit)
+
+    def _is_outside(self, name: Name) -> bool:
+        """What a claim says of an outside tool stays true when the code no longer uses that."""
+        is_tool = not name.is_distinct and self._statement.text.startswith(f"`{name.text}`")
+        return is_tool or self._code.is_outside(name)
+
+    def _was_its_subject(self, name: Name, rank: int) -> bool:
+        """A document counts as the code only where the claim came from it."""
+        if self._is_outside(name):
+            return False
+        own = (file for file in self.anchors.files if file.path in self._statement.files)
+        sources = [file for file in own if file.naming(name)]
+        if not sources or any(file.rank != PROSE for file in sources):
+            return rank > PROSE
+        today = (self._versions.today(self._versions.followed(file.path)) for file in sources)
+        return not any(file.naming(name) for file in today)
 
     def _of_moved_name(self, name: Name, line: Line, own: list[SourceFile]) -> Change | None:
         """Its last part may be all that is left, and may belong to something else."""
@@ -216,12 +230,12 @@ class Check:
         lines, weight = self.anchors.wording, self.anchors.weight
         lost = [line for line in lines if not self._trail.lives_on(line)]
         share = sum(map(weight, lost)) / sum(map(weight, lines)) if lost else 0
-        is_closed = self._mentions.is_exhaustive
+        is_closed = self.mentions.is_exhaustive
         if share < (0.3 if is_closed else 0.5):
             return self._of_additions() if is_closed else None
         commit, since = self._trail.since(lost[0])
         path = lost[0].file.path
-        if self._was_deleted():
+        if self._was_deleted() and not any(map(self._is_outside, self.mentions.names)):
             return Change(True, f"its code in `{path}` was deleted {since}", lost[0], commit=commit)
         return Change(False, f"its lines in `{path}` changed {since}", lost[0], commit=commit)
 

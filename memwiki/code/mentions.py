@@ -17,6 +17,8 @@ _IN_PROSE = re.compile(r"\w_\w|^[a-z]+[A-Z][a-z]|^--|/.*\w\.[a-z]+$|^\w[\w.-]+\w
 """The shapes that tell a name from a word. Backticks make it safe to accept more of them."""
 _FILE = re.compile(r"(?:(?<![\w./-])(?:[\w.-]+/)+|`)[\w-]+\.[a-z]{2,4}\b(?![\w/(])")
 NUMBER = re.compile(r"(?<![A-Za-z\d_.])v?(\d+(?:_\d+)*(?:\.\d+)*)")
+_LABEL = re.compile(r"(?<=[A-Za-z]-)\d+(?!\.?\d)|§ ?[\d.-]+")
+"""A number that is part of what something is called, as in step-2."""
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ABSENCE = (
@@ -66,7 +68,8 @@ class Mentions:
         names += [Name(t, True) for t in _tokens(_SPAN.sub(" ", text)) if _IN_PROSE.search(t)]
         self.names = list(dict.fromkeys(names))[:_MOST_NAMES]
         unnamed = _TOKEN.sub(lambda m: " " if Name(m[0], True) in self.names else m[0], text)
-        self.numbers = list(dict.fromkeys(map(as_number, NUMBER.findall(unnamed))))
+        numbers = NUMBER.findall(_LABEL.sub(" ", unnamed))
+        self.numbers = list(dict.fromkeys(map(as_number, numbers)))
         self.booleans = list(dict.fromkeys(re.findall(r"\b(?:true|false)\b", text.lower())))
         self._text = text
 
@@ -79,6 +82,9 @@ class Mentions:
     @property
     def spellings(self) -> list[str]:
         return [spelling for name in self.names for spelling in name.spellings]
+
+    def words_beside(self, number: str) -> set[str]:
+        return words_beside(number, self._text)
 
     @property
     def is_exhaustive(self) -> bool:
@@ -102,6 +108,14 @@ class Mentions:
 def _tokens(text: str) -> list[str]:
     tokens = (token.rstrip(".:-") for token in _TOKEN.findall(text))
     return [t for t in tokens if 1 < len(t) < 200 and not re.fullmatch(r"v?[\d_.:/-]+\w{0,3}", t)]
+
+
+def words_beside(number: str, text: str) -> set[str]:
+    """The stems of the two words before it and the two after it, wherever it stands."""
+    words = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)*", levelled(text))
+    places = (at for at, word in enumerate(words) if f"{word}.".startswith(f"{number}."))
+    near = (word for at in places for word in words[max(0, at - 2) : at + 3])
+    return {stem(word) for word in near if word.isalpha() and word not in STOP_WORDS}
 
 
 def as_number(written: str) -> str:

@@ -1,15 +1,25 @@
 """What the statements of one batch ask of the whole repository, so that git is asked once."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from memwiki.code.mentions import Mentions, Name
-from memwiki.code.source_file import CODE, RECORD, SourceFile, rank_of, whole_words
+from memwiki.code.source_file import CODE, PROSE, RECORD, SourceFile, rank_of, whole_words
 from memwiki.code.verdict import Statement
 from memwiki.code.versions import Versions
 
 _FILES_READ = 30
+_SUPPLIED_FLAG = "--help"
+"""Any library that parses a command line adds it."""
+
+
+class Removal(NamedTuple):
+    commit: str
+    path: str
+    is_call: bool
 
 
 class CodeSearch:
@@ -50,17 +60,30 @@ class CodeSearch:
         return history.ignored([path for path in files if path not in history.present])
 
     @cached_property
-    def removals(self) -> dict[Name, list[tuple[str, str]]]:
-        """For each name that no code has today, the commits and files that lost it, last first."""
+    def removals(self) -> dict[Name, list[Removal]]:
+        """For each name that no code has today, where it was taken out, the latest first."""
         names = [name for name in self._places if self.rank_today(name) < CODE]
-        found: dict[Name, list[tuple[str, str]]] = defaultdict(list)
+        found: dict[Name, list[Removal]] = defaultdict(list)
         spellings = [(spelling, name) for name in names for spelling in name.spellings]
         for commit, path, lines in self.versions.history.removals({s for s, _ in spellings}):
-            for name in {
-                n for s, n in spellings if s in lines and any(True for _ in whole_words(lines, s))
-            }:
-                found[name] += [(commit, path)] * (rank_of(path) > RECORD)
+            had = {n for s, n in spellings if s in lines and [*whole_words(lines, s)]}
+            for name in had if rank_of(path) > RECORD else ():
+                found[name].append(Removal(commit, path, _only_calls(lines, name)))
         return found
+
+    def is_outside(self, name: Name) -> bool:
+        """A library's name: the code called it and never defined it."""
+        in_code = [r.is_call for r in self.removals[name] if rank_of(r.path) > PROSE]
+        return name.text == _SUPPLIED_FLAG or (bool(in_code) and all(in_code))
+
+
+def _only_calls(lines: str, name: Name) -> bool:
+    """As a member of something else. A definition has the name bare, in any language."""
+    member = re.split(r"\.|::", name.text)[-1]
+    return all(
+        lines[at - 1 : at] in (".", ":") and lines[at + len(member) :].startswith(("(", "{"))
+        for at in whole_words(lines, member)
+    )
 
 
 def code_first(path: str) -> tuple[int, str]:

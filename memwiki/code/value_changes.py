@@ -64,10 +64,11 @@ def _replaced(
     is_said = any(says(new.written, other) for other in said)  # a list, or the claim knew
     if is_said and not old.is_number:
         return None
-    name = trail.anchors.name_before(old)
-    subject = name.text if name else " ".join(old.key[-4:])
     since = "on this branch" if commit is None else when(commit, "since")
-    cause = f"`{subject}` was {old.written} and is {new.written} {since}"
+    if name := trail.anchors.name_before(old):
+        cause = f"`{name.text}` was {old.written} and is {new.written} {since}"
+    else:
+        cause = f"`{old.in_context}` is `{new.in_context}` {since}"
     is_sure = not is_said and not _differ_by_unit(old.written, new.written)
     return Change(is_sure, cause, old.line, new.line, claimed, commit or "")
 
@@ -79,7 +80,9 @@ def _commit_that_replaced(trail: Trail, seconds: int, old: Value, new: Value) ->
     def has_new(file: SourceFile) -> bool:
         word = "".join(new.key[-1:])
         lines = (Line(file, n) for n, text in enumerate(file.lines) if word in text)
-        return any(v[1:] == new[1:] for line in lines for v in values_on(line))
+        return any(
+            (v.key, v.written) == (new.key, new.written) for line in lines for v in values_on(line)
+        )
 
     start = history.checked_out_at(seconds)
     paths = dict.fromkeys([old.line.file.path, new.line.file.path])

@@ -19,6 +19,7 @@ from memwiki.git.code_repository import CodeRepository
 from memwiki.index import evidence, schema
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
+from memwiki.index.search import NO_ANSWERS
 from memwiki.index.verdict_cache import VerdictCache
 from memwiki.store.files import read_limited
 from memwiki.store.workspace import Workspace, privacy_rules, quick_redactor
@@ -172,10 +173,11 @@ class ChunkVerdicts:
         """Those that were asked about, and have no verdict that stands."""
 
     def statement(self, chunk: ChunkRow) -> Statement | None:
-        """None for what has no evidence, and so no time at which it was true."""
+        """None for a mere record, and for what has no evidence and so no time when it was true."""
         if (
             not chunk.claim
             or chunk.standing == schema.SUPERSEDED
+            or chunk.meaning in NO_ANSWERS
             or chunk.text.startswith(PLACEHOLDER_LEADS)
         ):
             return None

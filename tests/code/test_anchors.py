@@ -1,0 +1,159 @@
+import json
+
+import pytest
+
+from tests.code.conftest import CODE, FILLER, RETRIES, TRIES
+
+
+def test_a_changed_value_is_found_with_its_commit_and_is_not_told(retrying):
+    assert (retrying.doubts(), "which is 3" in retrying.told()) == ([], True)
+    commit = retrying.land({CODE: RETRIES.replace("= 3", "= 5")})
+    retrying.land({CODE: RETRIES.replace("= 3", "= 5  # for slow banks")})
+    assert retrying.doubts() == [("drifted", f"`MAX_TRIES` was 3 and is 5 since {commit}")]
+    assert "which is 3" not in retrying.told() + retrying.run("context").out
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "claim"),
+    [
+        ("cmd/main.go", 'fs.IntVar(&n, "max-tries", 3, "")', "`--max-tries` defaults to 3"),
+        ("deploy.yaml", "  replica_count: 3", "Billing runs with a `replica_count` of 3"),
+        ("src/pay.rs", "const MAX_TRIES: u32 = 3;", "Billing stops at `MAX_TRIES` (3)"),
+        ("package.json", '"engines": {"node": ">=3"}', "The `engines` field asks for Node 3"),
+    ],
+)
+def test_a_value_is_found_in_any_language(shop, path, line, claim):
+    shop.land({path: f"{line}\n"})
+    shop.learn(claim, files=[path])
+    assert shop.doubts() == []
+    shop.land({path: line.replace("3,", "7,").replace(" 3", " 7").replace("=3", "=7")})
+    ((level, cause),) = shop.doubts()
+    assert level == "drifted" and "was 3 and is 7" in cause
+
+
+def test_a_value_is_followed_into_another_file(retrying):
+    retrying.land({CODE: FILLER, "src/limits.py": "MAX_TRIES = 3\n"})
+    assert retrying.doubts() == []
+    commit = retrying.land({"src/limits.py": "MAX_TRIES = 4\n"})
+    assert retrying.doubts() == [("drifted", f"`MAX_TRIES` was 3 and is 4 since {commit}")]
+
+
+def test_a_value_in_another_unit_is_only_a_hint(shop):
+    shop.land({CODE: "PAY_TIMEOUT = 30\n"})
+    shop.learn("Billing waits `PAY_TIMEOUT`, 30 seconds")
+    shop.land({CODE: "PAY_TIMEOUT = 30_000\n"})
+    assert [level for level, _ in shop.doubts()] == ["changed"]
+
+
+def test_a_number_that_only_labels_something_is_no_value(shop):
+    shop.land({"docs/flow.md": "Billing sets `run_id` in step-01, and step 02 sends 12 mails.\n"})
+    shop.learn(
+        "Billing sets `run_id` in step-01", "Billing mails in step 02", files=["docs/flow.md"]
+    )
+    shop.land({"docs/flow.md": "Billing sets `run_id` in step 1, and step 2 sends 14 mails.\n"})
+    assert shop.doubts() == []
+
+
+def test_paths_and_flags_outside_the_evidence_files_are_checked(shop):
+    shop.land({"ci/publish.yaml": "on: push\n", "src/cli.py": f'add("--continue")\n{FILLER}'})
+    shop.learn("Billing is released by `publish.yaml`", "Billing resumes with `--continue`")
+    commit = shop.land({"ci/publish.yaml": None, "src/cli.py": FILLER, "CHANGES.md": "--continue"})
+    assert shop.doubts() == [
+        ("drifted", f"`publish.yaml` was deleted in {commit}"),
+        ("drifted", f"`--continue` left the code in {commit}"),
+    ]
+
+
+def test_a_path_that_moved_says_where(retrying):
+    retrying.learn(f"Billing keeps its limits in `{CODE}`")
+    commit = retrying.land({CODE: None, "src/pay.py": RETRIES})
+    assert retrying.doubts() == [("drifted", f"`{CODE}` moved to `src/pay.py` in {commit}")]
+
+
+def test_evidence_may_come_before_its_commit(shop):
+    shop.land({CODE: RETRIES.replace("= 3", "= 2")})
+    shop.learn(TRIES)
+    shop.land({CODE: RETRIES})
+    assert shop.doubts() == []
+    commit = shop.land({CODE: RETRIES.replace("= 3", "= 5")})
+    assert shop.doubts() == [("drifted", f"`MAX_TRIES` was 3 and is 5 since {commit}")]
+
+
+def test_evidence_may_come_from_a_branch_that_was_squashed(shop):
+    shop.git("switch", "-c", "retries")
+    shop.land({CODE: RETRIES})
+    shop.learn(TRIES)
+    shop.git("switch", "main")
+    shop.git("merge", "--squash", "retries")
+    shop.land()
+    shop.git("branch", "-D", "retries")
+    shop.git("reflog", "expire", "--expire=all", "--all")
+    assert shop.doubts() == []
+    commit = shop.land({CODE: RETRIES.replace("= 3", "= 5")})
+    assert shop.doubts() == [("drifted", f"`MAX_TRIES` was 3 and is 5 since {commit}")]
+
+
+def test_the_code_of_an_abandoned_branch_is_not_told_as_fact(shop):
+    shop.git("switch", "-c", "retries")
+    shop.land({CODE: RETRIES})
+    shop.git("switch", "main")
+    shop.learn(TRIES)
+    assert shop.doubts() == [("drifted", "this branch never had `MAX_TRIES`; retries has")]
+    assert "MAX_TRIES" not in shop.told()
+    shop.git("merge", "retries")
+    assert "which is 3\n" in shop.told()
+
+
+def test_work_that_was_never_committed_is_told_with_a_mark(shop):
+    shop.learn(TRIES, files=["src/billing/retry.py"])
+    assert "which is 3 (not in this branch's code)" in shop.told()
+
+
+def test_changed_lines_are_a_hint_that_is_told_and_never_fails_lint(shop):
+    shop.land({CODE: f"send(invoice, weekly, reminder)\n{FILLER}"})
+    shop.learn("Billing sends a weekly reminder for each invoice")
+    commit = shop.land({CODE: FILLER})
+    assert shop.doubts("--strict") == [("changed", f"its lines in `{CODE}` changed in {commit}")]
+    for told in (shop.told("weekly reminder"), shop.run("query", "weekly reminder").out):
+        assert "each invoice (code changed since)" in told
+    shop.configure("wiki/memwiki.json", lint={"changed": False})
+    assert shop.doubts() == []
+
+
+def test_what_is_said_of_an_outside_tool_does_not_drift(shop):
+    shop.land({CODE: f'httptest.NewServer()\nrun("psql")\nif arg == "--help": ...\n{FILLER}'})
+    shop.learn(
+        "Billing tests hang when `httptest.NewServer` cannot bind a port",
+        "`psql` ignores its timeout inside a transaction",
+        "Billing prints its usage for `--help`",
+    )
+    shop.land({CODE: None})
+    assert [level for level, _ in shop.doubts()] == ["changed"] * 3
+
+
+def test_a_session_passage_gets_the_same_check(shop):
+    shop.land({CODE: RETRIES})
+    shop.learn(TRIES, type="summary")
+    assert "which is 3" in shop.told() and "MAX_TRIES" not in shop.text("wiki/entities")
+    shop.land({CODE: RETRIES.replace("= 3", "= 5")})
+    assert "which is 3" not in shop.told()
+
+
+def test_a_claim_that_a_person_reworded_is_told_with_a_mark(outdated):
+    outdated.edit("wiki/entities/billing.md", "gives up", "always gives up")
+    assert "which is 3 (code changed since)" in outdated.told()
+
+
+def test_no_finding_quotes_an_excluded_file_or_a_secret(retrying):
+    retrying.land({CODE: RETRIES.replace("= 3", "= 98765")})
+    retrying.configure("wiki/memwiki.json", redactionPatterns=["9876\\d"])
+    assert "98765" not in json.dumps(found := retrying.doubts()) and found
+    retrying.configure("wiki/memwiki.json", redactionPatterns=[], excludePaths=["rules.py"])
+    assert retrying.doubts() == []
+
+
+def test_a_shallow_clone_says_what_it_cannot_know(outdated, tmp_path):
+    outdated.git("clone", "--depth=1", outdated.root.as_uri(), str(tmp_path / "shallow"))
+    result = outdated.run("lint", "--json", cwd=tmp_path / "shallow")
+    assert "shallow" in result.err and "fetch --unshallow" in result.err
+    assert result.json()["warnings"] == []
