@@ -1,6 +1,7 @@
 """`memwiki hook EVENT`. It always exits 0, since exit code 2 would block the user's prompt."""
 
 import json
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -42,5 +43,7 @@ def _check(claims: list[str]) -> None:
     from memwiki.store.layers import stack_around
     from memwiki.store.workspace import find_workspace
 
+    if hasattr(os, "nice"):  # the person is at work meanwhile
+        os.nice(10)
     for layer in stack_around(find_workspace(Path.cwd())).layers:
         check_ahead(layer.workspace, claims)
