@@ -184,7 +184,7 @@ class Check:
         if not (removals := self._code.removals[name]):
             return self._trail.elsewhere(name.text, line)
         commit = next((r for r in removals if rank_of(r.path) >= was), removals[0]).commit
-        is_sure = left <= PROSE and self._was_its_subject(name, was)
+        is_sure = left <= PROSE and self._was_its_subject(name, was, left)
         if name.is_flag and left:  # it may be made from a field's name
             is_sure &= not any(file.rank_of(Name(name.text[2:], False)) == CODE for file in own)
         cause = f"`{name.text}` left the code {when(commit)}"
@@ -195,14 +195,19 @@ class Check:
         is_tool = not name.is_distinct and self._statement.text.startswith(f"`{name.text}`")
         return is_tool or self._code.is_outside(name)
 
-    def _was_its_subject(self, name: Name, rank: int) -> bool:
-        """A document counts as the code only where the claim came from it."""
+    def _was_its_subject(self, name: Name, was: int, left: int) -> bool:
+        """A document counts as the code where the claim came from it.
+
+        Code that the claim did not come from may have had the name by chance, and so speaks
+        against it only if no document has it either.
+        """
         if self._is_outside(name):
             return False
         own = (file for file in self.anchors.files if file.path in self._statement.files)
-        sources = [file for file in own if file.naming(name)]
-        if not sources or any(file.rank != PROSE for file in sources):
-            return rank > PROSE
+        if not (sources := [file for file in own if file.naming(name)]):
+            return was > PROSE and not left
+        if any(file.rank != PROSE for file in sources):
+            return was > PROSE
         today = (self._versions.today(self._versions.followed(file.path)) for file in sources)
         return not any(file.naming(name) for file in today)
 
