@@ -12,6 +12,7 @@ from memwiki.code.source_file import CODE, PROSE, SourceFile, rank_of
 from memwiki.code.trail import Change, Trail, when
 from memwiki.code.value_changes import value_change
 from memwiki.code.verdict import CHANGED, DRIFTED, HOLDS, Statement, Verdict
+from memwiki.code.wording_changes import wording_change
 from memwiki.wiki.claims import digest
 
 _FEW_FILES = 3
@@ -92,7 +93,9 @@ class Check:
     def changes(self) -> list[Change]:
         """The sure ones first."""
         names, values = self.mentions.names, self.anchors.values
-        found = [self._of_path(name) or self._of_name(name) for name in names]
+        found = [
+            self._of_path(name) or self._of_name(name) or self._of_home(name) for name in names
+        ]
         found += (value_change(self._trail, self.mentions, self._seconds, v) for v in values)
         # Where its values stand, a claim holds, whatever became of other lines with its words.
         is_settled = any(change and change.is_sure for change in found) or (
@@ -232,41 +235,28 @@ class Check:
         )
 
     def _of_wording(self) -> Change | None:
-        lines, weight = self.anchors.wording, self.anchors.weight
-        lost = [line for line in lines if not self._trail.lives_on(line)]
-        share = sum(map(weight, lost)) / sum(map(weight, lines)) if lost else 0
-        is_closed = self.mentions.is_exhaustive
-        if share < (0.3 if is_closed else 0.5):
-            return self._of_additions() if is_closed else None
-        commit, since = self._trail.since(lost[0])
-        path = lost[0].file.path
-        if self._was_deleted() and not any(map(self._is_outside, self.mentions.names)):
-            return Change(True, f"its code in `{path}` was deleted {since}", lost[0], commit=commit)
-        return Change(False, f"its lines in `{path}` changed {since}", lost[0], commit=commit)
+        change = wording_change(self._trail, self.mentions, self._statement.files)
+        if change and any(map(self._is_outside, self.mentions.names)):
+            return change._replace(is_sure=False)
+        return change
 
-    def _was_deleted(self) -> bool:
-        """Code, and no mere comment, had its words. All such files went, and nothing moved."""
-        versions, anchors = self._versions, self.anchors
-        in_code = [line for line in anchors.wording if line.file.rank_at(line.number) == CODE]
-        files = [file.path for file in anchors.files if file.path in self._statement.files]
-        return (
-            any(len(anchors.terms_on(line)) > 2 for line in in_code)
-            and bool(files)
-            and all(versions.deletion_of(versions.followed(path)) is not None for path in files)
-            and not any(map(self._trail.lives_on, in_code))
-        )
-
-    def _of_additions(self) -> Change | None:
-        """A claim that counts, or rules something out, is undone by a new line beside its own."""
-        for line in self.anchors.wording:
-            file = self._versions.today(self._versions.followed(line.file.path))
-            if file.lines.count(line.text) != 1:
-                continue
-            at = file.lines.index(line.text)
-            for new in (Line(file, n) for n in (at + 1, at - 1) if 0 <= n < len(file.lines)):
-                is_new = new.text not in line.file.line_set and len(file.lines) != len(
-                    line.file.lines
-                )
-                if is_new and new.text and file.rank_at(new.number) == file.rank:
-                    return Change(False, f"`{file.path}` has new lines beside its own", line, new)
+    def _of_home(self, name: Name) -> Change | None:
+        """The claim says in which file a name is defined, and the definition has moved."""
+        versions = self._versions
+        named = {path for other in self.mentions.names for path in versions.called(other.text)}
+        lines = [
+            line
+            for line in self.anchors.lines_naming(name)
+            if line.file.path in named and line.file.is_outermost(line.number)
+        ]
+        if not lines or any(line.text in versions.today(line.file.path).line_set for line in lines):
+            return None
+        old, home = lines[0], versions.followed(lines[0].file.path)
+        for file in self._trail.near(old):
+            if old.text in file.line_set and file.rank == CODE and file.path not in {home, *named}:
+                self.watched.add(file.path)
+                commit, since = self._trail.since(old)
+                cause = f"`{name.text}` moved to `{file.path}` {since}"
+                now = Line(file, file.lines.index(old.text))
+                return Change(True, cause, old, now, old.file.path, commit)
         return None

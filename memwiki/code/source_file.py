@@ -46,6 +46,11 @@ class SourceFile:
     def rank_at(self, number: int) -> int:
         return min(self.rank, PROSE) if _COMMENT.match(self.lines[number]) else self.rank
 
+    def is_outermost(self, number: int) -> bool:
+        """A line of code that is not indented."""
+        start = self._ends[number - 1] + 1 if number else 0
+        return self.rank_at(number) == CODE and not self.text[start : start + 1].isspace()
+
     def naming(self, name: Name) -> list[int]:
         """The numbers, from 0, of the lines that have the name in any spelling."""
         if name not in self._named:
@@ -95,5 +100,6 @@ def whole_words(text: str, word: str) -> Iterator[int]:
     for at in _places(text, word):
         before, after = text[at - 1 : at], text[at + len(word) : at + len(word) + 1]
         runs_on = word[-1].isalnum() and (after.isalnum() or (after and after in joins))
-        if not (runs_on or before.isalnum() or before == "_"):
+        is_tail = before == "-" and text[max(0, at - 2) : at - 1].isalnum()
+        if not (runs_on or is_tail or before.isalnum() or before == "_"):
             yield at

@@ -32,7 +32,9 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
     """The value itself where it still stands, else the one that took its place."""
     terms = trail.anchors.terms_on(old.line)
     for file in trail.near(old.line):
-        numbers = file.naming(name) if name else file.wording_all(terms)
+        is_own = file.path == trail.versions.followed(old.line.file.path)
+        key = Name(old.key[-1], False, is_exact=True) if is_own and old.key and not terms else None
+        numbers = file.naming(by) if (by := name or key) else file.wording_all(terms)
         lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
         is_there = old.line.text in file.line_set and file.rank >= min(old.line.file.rank, CODE)

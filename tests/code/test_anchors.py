@@ -70,6 +70,28 @@ def test_a_path_that_moved_says_where(retrying):
     assert retrying.doubts() == [("drifted", f"`{CODE}` moved to `src/pay.py` in {commit}")]
 
 
+def test_a_definition_that_left_the_file_that_the_claim_names_is_found(retrying):
+    retrying.learn(f"Billing defines `step_4` in `{CODE}`")
+    moved = RETRIES.replace("def step_4(): ...", "from steps import step_4")
+    commit = retrying.land({CODE: moved, "src/steps.py": "def step_4(): ...\n"})
+    assert retrying.doubts() == [("drifted", f"`step_4` moved to `src/steps.py` in {commit}")]
+
+
+def test_a_version_is_found_with_none_of_the_claims_words_beside_it(shop):
+    shop.land({"ci/lint.yml": "with:\n  version: v1.51\n"})
+    shop.learn("Billing pins its linter to v1.51", files=["ci/lint.yml"])
+    commit = shop.land({"ci/lint.yml": "with:\n  version: v1.64\n"})
+    ((_, _, rule),) = shop.findings()
+    assert rule == "drifted" and f"v1.64` since {commit}" in shop.run("lint").out
+
+
+def test_a_word_that_left_the_code_is_a_hint(shop):
+    shop.land({CODE: f"import goji\n{FILLER}"})
+    shop.learn("Billing routes with the goji multiplexer")
+    commit = shop.land({CODE: FILLER})
+    assert shop.doubts() == [("changed", f"its lines in `{CODE}` changed in {commit}")]
+
+
 def test_evidence_may_come_before_its_commit(shop):
     shop.land({CODE: RETRIES.replace("= 3", "= 2")})
     shop.learn(TRIES)
