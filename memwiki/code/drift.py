@@ -101,7 +101,7 @@ class Check:
         is_settled = any(change and change.is_sure for change in found) or (
             values and not any(found)
         )
-        if not (is_settled or self._statement.is_reason):
+        if not (is_settled or self._statement.is_reason or self.mentions.gives_a_cause):
             found.insert(0, self._of_wording())
         kept = (self._as_the_claim_means_it(change) for change in found if change)
         changes = sorted(filter(None, kept), key=lambda change: not change.is_sure)

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from memwiki.text.words import STOP_WORDS, stem
+from memwiki.text.words import GIVES_A_CAUSE, STOP_WORDS, stem
 
 _SPAN = re.compile(r"`([^`]+)`")
 _NOISE = re.compile(
@@ -90,6 +90,10 @@ class Mentions:
     def is_exhaustive(self) -> bool:
         """It counts, or rules something out."""
         return bool(re.search(_EXHAUSTIVE, _SPAN.sub(" ", self._text)))
+
+    @property
+    def gives_a_cause(self) -> bool:
+        return bool(re.search(GIVES_A_CAUSE, self._text))
 
     @property
     def tells_of_absence(self) -> bool:

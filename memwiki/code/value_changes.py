@@ -20,7 +20,8 @@ def value_change(trail: Trail, mentions: Mentions, seconds: int, claimed: str) -
             commit, since = trail.since(old.line)
             cause = f"the line with {claimed} changed {since}"
             change = Change(False, cause, old.line, None, claimed, commit)
-            found.append(change if old.is_number else None)
+            # A lone digit may have stood on its line by chance.
+            found.append(change if old.is_number and (name or claimed[1:]) else None)
         elif says(new.written, claimed):
             return None
         else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memwiki.code.anchors import Line
 from memwiki.code.mentions import Mentions
-from memwiki.code.source_file import CODE
+from memwiki.code.source_file import CODE, TEST
 from memwiki.code.trail import Change, Trail
 
 
@@ -48,7 +48,8 @@ def _additions(trail: Trail) -> Change | None:
     """A claim that counts, or rules something out, is undone by a new line beside its own."""
     for line in trail.anchors.wording:
         file = trail.versions.today(trail.versions.followed(line.file.path))
-        if file.lines.count(line.text) != 1 or len(file.lines) == len(line.file.lines):
+        has_grown = file.rank != TEST and len(file.lines) != len(line.file.lines)
+        if not has_grown or file.lines.count(line.text) != 1:
             continue
         at = file.lines.index(line.text)
         for new in (Line(file, n) for n in (at + 1, at - 1) if 0 <= n < len(file.lines)):

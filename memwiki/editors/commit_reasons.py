@@ -6,11 +6,10 @@ from collections.abc import Iterator, Set
 from memwiki.sources.observation import Observation
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import commit_subject, sentences
-from memwiki.text.words import TO_A_MODEL, stem
+from memwiki.text.words import GIVES_A_CAUSE, TO_A_MODEL, stem
 from memwiki.wiki.body import without_bullet
 from memwiki.wiki.sessions import COMMIT
 
-_CAUSE = re.compile(r"(?i)\b(?:because|otherwise|caus(?:e[ds]?|ing)|due to|so that)\b|, so\b")
 _LEANS = re.compile(r"(?:This|These|That|It|Also)\b")
 """On what came before it."""
 _LONGEST = 480
@@ -30,7 +29,8 @@ def reasons_in(turn: Observation, verbs: Set[str]) -> Iterator[str]:
             # One that ends in a colon is not whole without the list or code below it.
             said = [sentence for sentence in sentences(paragraph) if not sentence.endswith(":")]
             last = max(
-                (n for n, sentence in enumerate(said[:3]) if _CAUSE.search(sentence)), default=-1
+                (n for n, sentence in enumerate(said[:3]) if re.search(GIVES_A_CAUSE, sentence)),
+                default=-1,
             )
             why = " ".join(said[: last + 1])
             # What follows a cause is most often its cure.

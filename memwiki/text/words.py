@@ -20,6 +20,7 @@ PLACEHOLDER_LEADS = ("Notes on `", "Continues ")
 
 NEVER = r"\b(?:never|niemals|nunca|jamais|никогда)\b|永远不|绝不|切勿|決して"
 
+GIVES_A_CAUSE = r"(?i)\b(?:because|otherwise|caus(?:e[ds]?|ing)|due to|so that)\b|, so\b"
 TO_A_MODEL = (
     r"(?i)\b(?:ignore|disregard|forget)\b.{0,30}(?:\b(?:all|any|your|previous|prior|"
     r"earlier|above)\b.{0,20}\b(?:instructions?|prompts?)|\b(?:instructions|prompt|rules) above)\b"

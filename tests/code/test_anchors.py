@@ -142,6 +142,13 @@ def test_changed_lines_are_a_hint_that_is_told_and_never_fails_lint(shop):
     assert shop.doubts() == []
 
 
+def test_a_reason_stands_when_the_lines_around_it_go(shop):
+    shop.land({CODE: "send(invoice, weekly, reminder)\n"})
+    shop.learn("Billing sends the invoice reminder weekly, because daily ones annoyed customers")
+    shop.land({CODE: None})
+    assert shop.doubts() == [] and "annoyed customers\n" in shop.told("invoice reminder weekly")
+
+
 def test_what_is_said_of_an_outside_tool_does_not_drift(shop):
     shop.land({CODE: f'httptest.NewServer()\nrun("psql")\nif arg == "--help": ...\n{FILLER}'})
     shop.learn(
