@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from memwiki.text.words import STOP_WORDS, fold
+from memwiki.text.words import STOP_WORDS, fold, stem
 
 _NUMBER = re.compile(r"\d+")
 _GROUPED = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
@@ -55,7 +55,7 @@ class Evidence:
     def mentions(self, title: str) -> bool:
         """Whether any word of a title is in the evidence. The rest may be the editor's own."""
         words = [word for word in fold(title).split() if word not in STOP_WORDS] or [fold(title)]
-        return any(self._has(word[:5]) for word in words)
+        return any(self._has(stem(word)[:5]) for word in words)
 
     def _has(self, word: str) -> bool:
         word = word.lower()
