@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memwiki.code.mentions import NUMBER, Mentions, Name, as_number, words_beside
 from memwiki.code.source_file import CODE, PROSE, RECORD, SourceFile, whole_words
 from memwiki.code.versions import Versions
+from memwiki.privacy.secrets import REDACTED
 
 _BEFORE, _AFTER = 2, 6
 """So many commits to a claim's files may be the work that its evidence is about."""
@@ -29,6 +30,10 @@ class Line(NamedTuple):
     def text(self) -> str:
         return self.file.lines[self.number]
 
+    @property
+    def is_secret(self) -> bool:
+        return self.file.safe_lines[self.number] == REDACTED
+
 
 class Value(NamedTuple):
     """A number or a literal, with what stands before it on its line."""
@@ -44,6 +49,11 @@ class Value(NamedTuple):
         text = self.line.text
         before, after = text[: self.start].split(" ")[-4:], text[self.start :].split(" ")[:3]
         return (" ".join(before)[-50:] + " ".join(after)[:40]).replace("`", "")
+
+    @property
+    def opening(self) -> str:
+        """Its line up to it."""
+        return self.line.text[: self.start]
 
     @property
     def is_number(self) -> bool:

@@ -62,6 +62,8 @@ class Check:
             place.number + 1,
             state[:8],
             first.is_elsewhere,
+            first.commit,
+            not first.commit and any(map(self._versions.is_uncommitted, self.watched)),
         )
 
     def _paths_concerned(self) -> list[str]:
@@ -128,7 +130,8 @@ class Check:
         """A claim may tell of the very work that made the change, or ask for it."""
         commit = self._history.commits.get(change.commit)
         if commit and 0 < self._seconds - commit.written < _SAME_SITTING:
-            return None
+            # Or it was a teammate's, which the claim could not know of.
+            return None if self.mentions.tells_of_absence else change._replace(is_sure=False)
         end = self._history.next_written(self._seconds) + WORK_SECONDS
         changes = self._versions.changes_to(change.line.file.path, self.anchors.commit)
         first = min((c.written for c in changes if c.written >= self._seconds), default=None)
@@ -167,6 +170,7 @@ class Check:
             cause = f"`{name.text}` was deleted {when(commit)}"
         # The code may still make or read a file of that name.
         is_sure = file.path == name.text or self._code.rank_today(name) < CODE
+        is_sure = is_sure and not versions.is_ignored(file.path)
         return Change(is_sure, cause, Line(file, 0), None, name.text, commit)
 
     def _of_name(self, name: Name) -> Change | None:
@@ -190,6 +194,8 @@ class Check:
         is_sure = left <= PROSE and self._was_its_subject(name, was, left)
         if name.is_flag and left:  # it may be made from a field's name
             is_sure &= not any(file.rank_of(Name(name.text[2:], False)) == CODE for file in own)
+        # In a submodule, or ignored, a file is still there and out of git's sight.
+        is_sure &= line.file.path in self._history.present or not versions.exists(line.file.path)
         cause = f"`{name.text}` left the code {when(commit)}"
         return Change(is_sure, cause, line, None, name.text, commit)
 
@@ -241,7 +247,7 @@ class Check:
         return change
 
     def _of_home(self, name: Name) -> Change | None:
-        """The claim says in which file a name is defined, and the definition has moved."""
+        """A claim that names a file may say that a name is defined there."""
         versions = self._versions
         named = {path for other in self.mentions.names for path in versions.called(other.text)}
         lines = [
@@ -256,7 +262,7 @@ class Check:
             if old.text in file.line_set and file.rank == CODE and file.path not in {home, *named}:
                 self.watched.add(file.path)
                 commit, since = self._trail.since(old)
-                cause = f"`{name.text}` moved to `{file.path}` {since}"
+                cause = f"the line with `{name.text}` moved to `{file.path}` {since}"
                 now = Line(file, file.lines.index(old.text))
-                return Change(True, cause, old, now, old.file.path, commit)
+                return Change(False, cause, old, now, old.file.path, commit)
         return None

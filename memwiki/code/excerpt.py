@@ -8,8 +8,6 @@ from memwiki.code.anchors import Line
 from memwiki.code.drift import Check
 from memwiki.code.source_file import SourceFile
 from memwiki.code.versions import Versions
-from memwiki.privacy.redactor import Redactor
-from memwiki.privacy.secrets import REDACTED
 
 _AROUND, _MOST_PLACES, _LONGEST_LINE = 3, 6, 400
 
@@ -23,15 +21,14 @@ class Hunk(NamedTuple):
 
 def why_withheld(check: Check, versions: Versions) -> str:
     """A model that saw only part of the code would retire what is true."""
-    files = [versions.today(path) for path in sorted(check.watched)]
-    if any(file.is_private for file in files):
+    if any(versions.today(path).is_private for path in check.watched):
         return "it rests on a path in `excludePaths`"
-    if any(file.text != versions.at("HEAD", file.path).text for file in files):
+    if any(map(versions.is_uncommitted, check.watched)):
         return "its code has changes that are not committed"
     return ""
 
 
-def excerpt(check: Check, redactor: Redactor) -> list[Hunk]:
+def excerpt(check: Check) -> list[Hunk]:
     """Around what changed, and around the lines that have the claim's names and words."""
     today = check.today
     named = (line for name in check.mentions.names for line in today.lines_naming(name)[:1])
@@ -41,7 +38,7 @@ def excerpt(check: Check, redactor: Redactor) -> list[Hunk]:
         shown[file].update(range(max(0, number - _AROUND), number + _AROUND + 1))
     hunks = []
     for file, numbers in shown.items():
-        lines = _safe_lines(file, redactor)
+        lines = [line[:_LONGEST_LINE] for line in file.safe_lines]
         kept = [number for number in sorted(numbers) if number < len(lines)]
         for _, pairs in groupby(enumerate(kept), lambda pair: pair[1] - pair[0]):
             run = [number for _, number in pairs]
@@ -51,12 +48,3 @@ def excerpt(check: Check, redactor: Redactor) -> list[Hunk]:
 
 def _is_shown(line: Line) -> bool:
     return bool(line.file.text) and not line.file.is_private
-
-
-def _safe_lines(file: SourceFile, redactor: Redactor) -> list[str]:
-    """The file is redacted whole, since a key or a private span runs over many lines."""
-    untouched = {line.strip() for line in redactor.text(file.text).split("\n")} | {""}
-    return [
-        line.rstrip()[:_LONGEST_LINE] if line.strip() in untouched else REDACTED
-        for line in file.text.rstrip().split("\n")
-    ]

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from memwiki.code.mentions import Name, levelled
+from memwiki.privacy.redactor import Redactor
+from memwiki.privacy.secrets import REDACTED
 from memwiki.text.encoding import text_in
 
 RECORD, PROSE, TEST, CODE = range(1, 5)
 """How much it says about today's code that a name stands on a line, the least first."""
 _RECORD_FILE = re.compile(
     r"(?i)(?:^|/)(?:change|history|news|release.?notes)[^/]*\.(?:md|rst|txt)$"
-    r"|(?:^|/)(?:changelog|changes|news)(?:/|$)|[.-]lock(?:\.\w+)?$|\.sum$|/\.ledger/"
+    r"|(?:^|/)(?:changelog|changes|news)(?:/.*\.(?:md|rst|txt)|/[^.]*)?$"
+    r"|\.lock$|-lock\.(?:json|yaml)$|\.sum$|/\.ledger/"
 )
 _PROSE_FILE = re.compile(r"(?i)\.(?:md|mdx|markdown|rst|adoc|\d)$")
 _TEST_FILE = re.compile(r"(?:^|[/_.-])(?:tests?|spec|testdata|fixtures)[/_.-]|Tests?\.")
@@ -26,9 +29,10 @@ def rank_of(path: str) -> int:
 
 
 class SourceFile:
-    def __init__(self, path: str, data: bytes | None, *, is_private: bool = False) -> None:
-        """Of a private file, only whether it has a name may be told."""
-        self.path, self.rank, self.is_private = path, rank_of(path), is_private
+    def __init__(self, path: str, data: bytes | None, redactor: Redactor) -> None:
+        self.path, self.rank, self._redactor = path, rank_of(path), redactor
+        self.is_private = redactor.excludes(path)
+        """Then only whether it has a name may be told."""
         self.exists = data is not None
         self.text = "" if not data or b"\0\0" in data[:8000] else text_in(data)
         self._named: dict[Name, list[int]] = {}
@@ -42,6 +46,13 @@ class SourceFile:
     @cached_property
     def line_set(self) -> set[str]:
         return set(self.lines)
+
+    @cached_property
+    def safe_lines(self) -> list[str]:
+        """As written. The file is redacted whole, since a key or a private span has many lines."""
+        untouched = {line.strip() for line in self._redactor.text(self.text).split("\n")} | {""}
+        lines = self.text.split("\n")
+        return [line.rstrip() if line.strip() in untouched else REDACTED for line in lines]
 
     def rank_at(self, number: int) -> int:
         return min(self.rank, PROSE) if _COMMENT.match(self.lines[number]) else self.rank

@@ -37,6 +37,10 @@ class Trail:
         files = self.versions.neighbours(line.file.path, self.anchors.commit)
         return (file for file in files if not file.is_private)
 
+    def then(self, file: SourceFile) -> SourceFile:
+        """One of today's files, as the anchors' commit has it."""
+        return self.versions.at(self.anchors.commit, file.path)
+
     def place_of(self, line: Line) -> Line:
         """Where a line stood, in today's file: after the nearest one above it that is left."""
         file = self.versions.today(self.versions.followed(line.file.path))

@@ -4,7 +4,7 @@ import re
 
 from memwiki.code.anchors import Line, Value, says, values_on
 from memwiki.code.mentions import Mentions, Name
-from memwiki.code.source_file import CODE, SourceFile
+from memwiki.code.source_file import SourceFile
 from memwiki.code.trail import Change, Trail, when
 
 _UNITS = (60, 1000, 1024)
@@ -31,49 +31,80 @@ def value_change(trail: Trail, mentions: Mentions, seconds: int, claimed: str) -
 
 def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> Value | None:
     """The value itself where it still stands, else the one that took its place."""
-    terms = trail.anchors.terms_on(old.line)
+    terms, own = trail.anchors.terms_on(old.line), trail.versions.followed(old.line.file.path)
     for file in trail.near(old.line):
-        is_own = file.path == trail.versions.followed(old.line.file.path)
-        key = Name(old.key[-1], False, is_exact=True) if is_own and old.key and not terms else None
-        numbers = file.naming(by) if (by := name or key) else file.wording_all(terms)
+        has_it = old.line.text in file.line_set and file.rank >= old.line.file.rank
+        if has_it and (file.path == own or old.line.text not in trail.then(file).line_set):
+            trail.watched.add(file.path)
+            return old
+    for file in trail.near(old.line):
+        by = name
+        if not (name or terms) and old.key and file.path == own:
+            by = Name(old.key[-1], False, is_exact=True)
+        numbers = file.naming(by) if by else file.wording_all(terms)
         lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
-        is_there = old.line.text in file.line_set and file.rank >= min(old.line.file.rank, CODE)
-        stands = is_there or any(says(value.written, claimed) for value in values)
-        if new := old if stands else _successor(old, name, values):
+        stands = any(says(value.written, claimed) for value in values)
+        if new := old if stands else _successor(trail, old, name, values):
             trail.watched.add(file.path)
             return new
     return None
 
 
-def _successor(old: Value, name: Name | None, values: list[Value]) -> Value | None:
-    """The one value that now stands where the old one did."""
-    before = old.line.file.line_set
-    alike = [v for v in values if v.is_number == old.is_number and v.line.text not in before]
-    same = [value for value in alike if value.key == old.key]
+def _successor(trail: Trail, old: Value, name: Name | None, values: list[Value]) -> Value | None:
+    """The one value that now stands where the old one did, on a line that is new."""
+    alike = [
+        value
+        for value in values
+        if value.is_number == old.is_number and value.line.text not in old.line.file.line_set
+        if value.line.text not in trail.then(value.line.file).line_set
+    ]
+    same = [value for value in alike if value.key == old.key and _sign(value) == _sign(old)]
     if not same and name and name.is_distinct:
         end = re.findall(r"\w+", name.spellings[-1])[-1]
-        same = [v for v in alike if end in v.key[-2:] and end in old.key[-2:]]
+        same = [v for v in alike if end in v.key[-2:] and _sign(v) == _sign(old)]
+        same *= end in old.key[-2:]
     return same[0] if len({value.written for value in same}) == 1 else None
+
+
+def _sign(value: Value) -> str:
+    """What sets it, such as `=`, and not what compares with it. A string's inside is left out."""
+    return "".join(
+        re.findall(r"[^\w\s\"']+", re.sub(r"[\"'][^\w\s\"':,]*$", "", value.opening))[-1:]
+    )
 
 
 def _replaced(
     trail: Trail, mentions: Mentions, seconds: int, old: Value, new: Value, claimed: str
 ) -> Change | None:
     commit = _commit_that_replaced(trail, seconds, old, new)
-    if commit is None and (change := trail.elsewhere(old.line.text[:80], old.line)):
+    is_secret = old.line.is_secret or new.line.is_secret
+    quoted = claimed if is_secret else old.line.text[:80]
+    if commit is None and (change := trail.elsewhere(quoted, old.line)):
         return change._replace(now=new.line, subject=claimed)
     said = [*mentions.numbers, *(name.text for name in mentions.names), *mentions.booleans]
     is_said = any(says(new.written, other) for other in said)  # a list, or the claim knew
     if is_said and not old.is_number:
         return None
-    since = "on this branch" if commit is None else when(commit, "since")
-    if name := trail.anchors.name_before(old):
+    is_committed = new.line.text in trail.versions.at("HEAD", new.line.file.path).line_set
+    since = when(commit or "", "since") if commit or not is_committed else "on this branch"
+    name = trail.anchors.name_before(old)
+    if is_secret:
+        cause = f"a value that may be secret changed {since.replace('since', 'in')}"
+    elif name:
         cause = f"`{name.text}` was {old.written} and is {new.written} {since}"
     else:
         cause = f"`{old.in_context}` is `{new.in_context}` {since}"
-    is_sure = not is_said and not _differ_by_unit(old.written, new.written)
+    is_sure = not (is_said or _may_be_equal(old, new) or _has_a_twin(trail, old, new))
     return Change(is_sure, cause, old.line, new.line, claimed, commit or "")
+
+
+def _has_a_twin(trail: Trail, old: Value, new: Value) -> bool:
+    """More lines start so than before, and the new value may be another thing's."""
+    own = trail.versions.today(trail.versions.followed(old.line.file.path))
+    today = (text for file in {own, new.line.file} for text in file.lines)
+    then = sum(text.startswith(old.opening) for text in old.line.file.lines)
+    return sum(text.startswith(new.opening) for text in today) > then
 
 
 def _commit_that_replaced(trail: Trail, seconds: int, old: Value, new: Value) -> str | None:
@@ -99,8 +130,21 @@ def _commit_that_replaced(trail: Trail, seconds: int, old: Value, new: Value) ->
     return None
 
 
-def _differ_by_unit(old: str, new: str) -> bool:
-    if not (old.isdecimal() and new.isdecimal()):
+def _may_be_equal(old: Value, new: Value) -> bool:
+    """It may only be written another way: in parts, as a sum, with other zeros or another unit."""
+    if not old.is_number:
         return False
-    low, high = sorted([int(old), int(new)])
-    return any(low * unit**power == high for unit in _UNITS for power in (1, 2))
+    if says(old.written, new.written) or any(_is_computed(value) for value in (old, new)):
+        return True
+    if max(old.written.count("."), new.written.count(".")) > 1:
+        return False
+    low, high = sorted([float(old.written), float(new.written)])
+    return any(low * unit**power == high for unit in _UNITS for power in (0, 1, 2))
+
+
+def _is_computed(value: Value) -> bool:
+    return bool(
+        re.match(
+            r"[\d_.]+(?:[xob][\dA-Fa-f]|e\d| ?(?:[*+]|<<) ?\(?\d)", value.line.text[value.start :]
+        )
+    )

@@ -46,6 +46,9 @@ class Verdict(NamedTuple):
     """A hash of the code at issue, by which a dismissal lasts until that changes."""
     is_elsewhere: bool = False
     """The code did not change: this branch never had it."""
+    commit: str = ""
+    """The one that made the change, where that is known."""
+    is_uncommitted: bool = False
 
     @property
     def mark(self) -> str:

@@ -16,13 +16,16 @@ from memwiki.code.mentions import Mentions
 from memwiki.code.verdict import DRIFTED, HOLDS, UNCHECKED, Statement, Verdict, statement_of
 from memwiki.errors import MemwikiError
 from memwiki.git.code_repository import CodeRepository
-from memwiki.index import evidence, schema
+from memwiki.git.folders import git_dir
+from memwiki.index import evidence, lookup, schema
 from memwiki.index.database import Index
-from memwiki.index.schema import ChunkRow
+from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.search import NO_ANSWERS
+from memwiki.index.statements import current_on
 from memwiki.index.verdict_cache import VerdictCache
 from memwiki.store.files import read_limited
 from memwiki.store.workspace import Workspace, privacy_rules, quick_redactor
+from memwiki.text.prose import shorten
 from memwiki.text.words import PLACEHOLDER_LEADS
 
 if TYPE_CHECKING:
@@ -33,11 +36,15 @@ if TYPE_CHECKING:
 READ_SECONDS = 3.0
 """How long a read waits for verdicts. A hook does not wait at all."""
 _LONGEST_PATCH = limits.MIB
+_STAGED = ".git/index"
+"""What a verdict also depends on where git has a file that the disk lacks."""
 
 
 class _Kept(NamedTuple):
     verdict: Verdict
     head: str
+    moved: int
+    """When HEAD last moved, which a hook can learn without git."""
     checksums: dict[str, int]
 
 
@@ -65,7 +72,18 @@ class Verdicts:
         return None
 
     def _sum(self, path: str) -> int:
+        if path == _STAGED:
+            return self._changed_at("index")
         return -1 if (data := self._on_disk(path)) is None else zlib.crc32(data)
+
+    def _changed_at(self, name: str) -> int:
+        with suppress(OSError):
+            return (git_dir(self._code.top) / name).stat().st_mtime_ns
+        return 0
+
+    @cached_property
+    def _moved(self) -> int:
+        return self._changed_at("logs/HEAD")
 
     @cached_property
     def _rules(self) -> list[list[str]]:
@@ -83,11 +101,16 @@ class Verdicts:
         for key, (verdict, *basis) in self._cache.get(list(keys)).items():
             kept, statement = _Kept(Verdict(*verdict), *basis), keys[key]
             stands = all(self._checksum(path) == sum for path, sum in kept.checksums.items())
-            if stands and self._may_wait and kept.head != self._head:
+            if not self._may_wait:
+                stands &= not kept.verdict.level or kept.moved == self._moved
+            elif kept.verdict.is_uncommitted:  # any file may have been edited since
+                stands = False
+            elif stands and (kept.head, kept.moved) != (self._head, self._moved):
                 patch = self._patch(kept.head)
                 words = [*Mentions(statement.text).spellings, *kept.checksums] if patch else []
                 stands = patch is not None and not any(word in patch for word in words)
-                moved_on |= {key: kept._replace(head=self._head)} if stands else {}
+                if stands:
+                    moved_on[key] = kept._replace(head=self._head, moved=self._moved)
             found[statement] = kept.verdict, stands
         self._keep(moved_on)
         return found
@@ -125,7 +148,7 @@ class Verdicts:
 
         since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS
         with closing(CodeHistory(self._code, since, self._deadline)) as history:
-            yield CodeSearch(Versions(history, self._redactor.excludes, self._on_disk), statements)
+            yield CodeSearch(Versions(history, self._redactor, self._on_disk), statements)
 
     @cached_property
     def _redactor(self) -> "Redactor":
@@ -154,7 +177,9 @@ class Verdicts:
                     check = Check(code, statement) if self.history.head else None
                     verdict = self._redacted(check.verdict()) if check else HOLDS
                     sums = {path: self._checksum(path) for path in check.watched} if check else {}
-                    found[statement] = _Kept(verdict, self._head, sums)
+                    if any(sums[p] < 0 and p in code.versions.history.present for p in sums):
+                        sums[_STAGED] = self._checksum(_STAGED)
+                    found[statement] = _Kept(verdict, self._head, self._moved, sums)
         except (MemwikiError, OSError) as error:
             self.failure = str(error)
         self._keep({self._key(statement): kept for statement, kept in found.items()})
@@ -182,6 +207,9 @@ class ChunkVerdicts:
         ):
             return None
         files, at = evidence.footing_of(self._index, chunk.claim, chunk.entry)
+        if not at and (chunk.standing, chunk.meaning) == (schema.EVIDENCE, "lead"):
+            page = lookup.page_of(self._index, chunk)  # a session's outcome
+            files, at = evidence.files_of_session(self._index, page.path), page.updated
         return statement_of(chunk.text, chunk.heading, files, at) if at else None
 
     def of(self, chunk: ChunkRow) -> Verdict:
@@ -220,6 +248,15 @@ class ChunkVerdicts:
     def has_drifted(self, chunk: ChunkRow) -> bool:
         """What a person reworded is theirs to judge. It is told with a mark, and lint warns."""
         return self.of(chunk).level == DRIFTED and not chunk.is_human
+
+    def warnings_for(self, page: PageRow) -> list[str]:
+        """For whoever is handed a whole page, with its drifted claims in it."""
+        chunks = [c for c in current_on(self._index, page.id) if c.claim]
+        self.check(chunks)
+        drifted = (chunk for chunk in chunks if self.of(chunk).level == DRIFTED)
+        return [
+            f"{page.path}: the code no longer bears out “{shorten(c.text, 80)}”" for c in drifted
+        ]
 
 
 def _may_drift(statement: Statement) -> bool:

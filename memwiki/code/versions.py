@@ -7,6 +7,7 @@ from functools import cache, cached_property, lru_cache
 
 from memwiki.code.source_file import SourceFile
 from memwiki.git.code_history import CodeHistory, Commit
+from memwiki.privacy.redactor import Redactor
 
 _MOST_NEIGHBOURS, _OLD_VERSIONS_HELD = 200, 500
 
@@ -15,18 +16,19 @@ class Versions:
     def __init__(
         self,
         history: CodeHistory,
-        is_private: Callable[[str], bool],
+        redactor: Redactor,
         on_disk: Callable[[str], bytes | None],
     ) -> None:
         self._on_disk = on_disk
-        self.history, self._is_private = history, cache(is_private)
+        self.history, self._redactor = history, redactor
+        self.is_ignored = cache(lambda path: bool(history.ignored([path])))
         self.today, self.followed = cache(self._today), cache(self._followed)
         self.at = lru_cache(_OLD_VERSIONS_HELD)(self._at)
         self.called, self.ancestors = cache(self._called), lru_cache(64)(history.ancestors)
         self._parsed = lru_cache(_OLD_VERSIONS_HELD)(self._parse)
 
     def _parse(self, path: str, data: bytes | None) -> SourceFile:
-        return SourceFile(path, data, is_private=self._is_private(path))
+        return SourceFile(path, data, self._redactor)
 
     def _at(self, commit: str, path: str) -> SourceFile:
         return self._parsed(path, self.history.read(commit, path))
@@ -38,6 +40,9 @@ class Versions:
             return self._parsed(path, None)
         data = self._on_disk(path)
         return self.at("HEAD", path) if data is None else self._parsed(path, data)
+
+    def is_uncommitted(self, path: str) -> bool:
+        return self.today(path).text != self.at("HEAD", path).text
 
     def changes_to(self, path: str, after: str = "") -> list[Commit]:
         """This branch's commits, the oldest first, less those that `after` has."""

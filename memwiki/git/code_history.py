@@ -80,16 +80,15 @@ class CodeHistory:
         options = ("--format=%x01%H %at %ct %P", "--name-status", "-z", "--date-order", self._since)
         among = ("--sparse", "--full-history", *self._code_only)
         listed = self._git(*_LOG, *options, "--branches", "--remotes", "--reflog", "HEAD", *among)
-        commits = {}
-        for record in reversed(listed.split("\x01")[1:]):
-            header, *fields = record.split("\0")
-            name, written, landed, *parents = header.split()
-            changes = {
-                path: status.strip()
-                for status, path in zip(fields[::2], fields[1::2], strict=False)
-            }
-            commits[name] = Commit(name, parents, int(written), int(landed), changes)
-        return commits
+        commits: list[Commit] = []
+        fields = iter(listed.split("\0"))
+        for field in filter(None, fields):
+            if field[0] == "\x01":
+                name, written, landed, *parents = field[1:].split()
+                commits.append(Commit(name, parents, int(written), int(landed), {}))
+            else:
+                commits[-1].changes[next(fields)] = field.strip()
+        return {commit.id: commit for commit in reversed(commits)}
 
     @cached_property
     def order(self) -> dict[str, int]:
@@ -172,7 +171,15 @@ class CodeHistory:
         """Where each stands today, perhaps inside a longer word."""
         matches: dict[str, set[str]] = defaultdict(set)
         is_sparse = "S" in self._listed.values()
-        options = ("-Ioz", "-E", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+        options = (
+            "-aozE",
+            "--no-color",
+            "--no-line-number",
+            "--no-column",
+            "--no-recurse-submodules",
+            "-f",
+            "-",
+        )
         for where in ("--untracked", *["--cached"] * is_sparse) if words else ():
             listed = self._git("grep", where, *options, *self._code_only, stdin=_any_of(words))
             for path, _, match in (line.partition("\0") for line in listed.split("\n")):
@@ -213,6 +220,9 @@ class CodeHistory:
             return base
         advice = " Run `git fetch --unshallow` first." * self.is_shallow
         raise MemwikiError(f"`{ref}` and HEAD have no commit in common here.{advice}")
+
+    def commits_since(self, base: str) -> set[str]:
+        return set(self._git("rev-list", f"{base}..HEAD", "--").split())
 
     def branch_with(self, commit: str) -> str:
         options = ("--count=1", "--format=%(refname:short)", "--contains", commit)

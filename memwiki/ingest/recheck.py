@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from memwiki.code.anchors import says
 from memwiki.code.drift import Check
 from memwiki.code.excerpt import Hunk, excerpt, why_withheld
+from memwiki.code.mentions import NUMBER, Mentions, as_number
 from memwiki.code.source_file import whole_words
 from memwiki.code.verdict import DRIFTED
 from memwiki.code.verdicts import ChunkVerdicts
@@ -131,7 +133,7 @@ def _questions(index: Index, redactor: Redactor, notify: Notify) -> Iterator[_Qu
             if reason := why_withheld(check, code.versions):
                 notify(f"{page.path}: “{shorten(claim.text, 70)}” is not sent, since {reason}.")
                 continue
-            hunks, cause = excerpt(check, redactor), redactor.text(cause)
+            hunks, cause = excerpt(check), redactor.text(cause)
             # Dated by the commit, so that what a later pull brings counts as a change.
             at = max(head.landed * 1000 if head else 0, statement.at) + 1000
             yield _Question(
@@ -196,6 +198,8 @@ def _settle(question: _Question, index: Index, writer: Writer, models: Models) -
         said, outcome = text, f"is superseded by “{shorten(text, 100)}”"
     if kept := [word for word in gone if [*whole_words(said, word)]]:
         return False, f"stays in doubt: the answer keeps `{kept[0]}`, and the code does not"
+    if invented := _invented(said, claim.text, observation):
+        return False, f"stays in doubt: the answer has `{invented}`, and the code does not"
     title = Summarize(evidence=rests_on, title="Recheck against the code")
     shown, pages = {claim.claim: claim.text}, {claim.claim: page.title}
     edit = Edit([title, operation], editor or settings.provider, shown, [page.title], pages)
@@ -211,6 +215,16 @@ def _settle(question: _Question, index: Index, writer: Writer, models: Models) -
     result.changeset.describe(f"recheck: {answer.verdict} claim {claim.claim}")
     publish(writer, result.changeset, index, commit="later")
     return True, outcome
+
+
+def _invented(text: str, claim: str, excerpt: Observation) -> str:
+    """A name or number that neither has. Only whole ones count, since code is full of parts."""
+    code = (fact.partition("`: `")[2] for fact in excerpt.facts)
+    known = "\n".join([claim, excerpt.subtitle, *excerpt.files, *code])
+    numbers, said = [as_number(number) for number in NUMBER.findall(known)], Mentions(text)
+    lacking = [n.text for n in said.names if not any([*whole_words(known, s)] for s in n.spellings)]
+    lacking += [n for n in said.numbers if not any(says(number, n) for number in numbers)]
+    return "".join(lacking[:1])
 
 
 def _parse(reply: str) -> _Answer:

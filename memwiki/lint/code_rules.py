@@ -56,7 +56,9 @@ def doubts_in(
     ]
     if base and doubtful:
         since = verdicts.since(base, [statement for _, _, statement in doubtful])
-        found = {s: _milder(v, found[s]) for s, v in since.items() if v.level}
+        own = verdicts.history.commits_since(base)
+        touched = {s: v for s, v in found.items() if v.commit in own or v.is_uncommitted}
+        found = touched | {s: _milder(v, found[s]) for s, v in since.items() if v.level}
     return [Doubt(page, claim, found[s]) for page, claim, s in doubtful if s in found]
 
 

@@ -87,7 +87,7 @@ class Brief:
 
     def body(self, branch: "Branch") -> list[Part]:
         changed, unmerged = branch
-        stopped = [f"{_day(page)}: {page.lead or page.title}" for page in unmerged]
+        stopped = [f"{_day(page)}: {self._outcome(page) or page.title}" for page in unmerged]
         return [
             self._branch(changed),
             Part("**Where work stopped.**", stopped, share=3, separator=" "),
@@ -108,6 +108,10 @@ class Brief:
             if chunk.standing == schema.CURRENT and not chunk.meaning
         ]
         return Part("**What that session found**", self._lines(chunks, _FINDINGS), 2)
+
+    def _outcome(self, session: PageRow) -> str:
+        leads = statements.with_meaning_on(self._index, session.id, "lead")[:1]
+        return "".join(session.lead + self._mark(lead) for lead in leads if self._holds(lead))
 
     def _leads(self, page: PageRow) -> list[str]:
         chunks = statements.with_meaning_on(self._index, page.id, "lead")

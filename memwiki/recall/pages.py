@@ -77,7 +77,8 @@ def read_page(memory: Memory, name: str) -> str:
     also = ", ".join(f"{other.label}:{found.path}" for other, found in others)
     closing = f"\n(This is the {layer.label} layer's page." if others or memory.tag(layer) else ""
     closing += f" Others of this name: {also})\n" if others else ")\n" if closing else ""
-    return page_text(layer.index, page) + closing
+    warnings = "".join(f"\n({warning})" for warning in layer.verdicts.warnings_for(page))
+    return page_text(layer.index, page) + closing + warnings
 
 
 def page_text(index: Index, page: PageRow) -> str:

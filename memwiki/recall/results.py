@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memwiki.errors import Notify
-from memwiki.index import schema
+from memwiki.index import schema, statements
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.recall.query import Hit, find
 from memwiki.text.encoding import legible
@@ -22,7 +22,7 @@ class Result(NamedTuple):
     @property
     def snippet(self) -> str:
         if not self.hit.chunks:
-            return self.hit.page.lead
+            return self.hit.page.lead + self.mark
         chunk = self.hit.chunks[0]
         if self.overruled_by:
             return f"Overruled by the {self.overruled_by} layer: {chunk.text}"
@@ -43,13 +43,22 @@ class Result(NamedTuple):
 
 def search(memory: Memory, text: str, notify: Notify, page_type: str, limit: int) -> list[Result]:
     results = _ranked(memory, text, notify, page_type, limit)
+    shown = [
+        r.hit.chunks[:1] or statements.with_meaning_on(r.layer.index, r.hit.page.id, "lead")[:1]
+        for r in results
+    ]
+    pairs = list(zip(results, shown, strict=True))
     for layer in memory.layers:
-        layer.verdicts.check(c for r in results if r.layer is layer for c in r.hit.chunks[:1])
-    return [r._replace(mark=r.layer.mark(r.hit.chunks[0])) if r.hit.chunks else r for r in results]
+        layer.verdicts.check(c for result, chunks in pairs if result.layer is layer for c in chunks)
+    return [r._replace(mark="".join(map(r.layer.mark, chunks))) for r, chunks in pairs]
 
 
 def fit_to_answer(results: list[Result]) -> list[Result]:
     """For a model to answer from: without what has drifted, and with the marks in the text."""
+    # An archived session has the code that a recheck saw, or turns that were taken back.
+    results = [
+        r for r in results if (r.hit.page.type, r.hit.page.status) != ("session", "archived")
+    ]
     for layer in dict.fromkeys(result.layer for result in results):
         layer.verdicts.check(c for r in results if r.layer is layer for c in r.hit.chunks)
 

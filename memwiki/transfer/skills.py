@@ -3,10 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from memwiki import limits
+from memwiki.code.verdicts import ChunkVerdicts
 from memwiki.errors import MemwikiError, Notify
+from memwiki.index import lookup
+from memwiki.index.database import Index, with_index
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import read_limited, replace_file
 from memwiki.store.settings import load_configuration
@@ -30,10 +34,14 @@ def export_skills(workspace: Workspace, folder: Path, notify: Notify) -> list[Pa
         raise MemwikiError(f"{folder} is a file or inside the wiki. Name a folder outside it.")
     redactor = load_configuration(workspace, notify).redactor
     skills: dict[str, str] = {}
+    paths = []
     for page in _skill_pages(workspace, notify):
         if body := _body(page):
             name = _name(page.path, skills)
             skills[name] = _skill(page, name, body, redactor)
+            paths.append(page.path)
+    for warning in with_index(workspace, notify, partial(_drifted_steps, paths)):
+        notify(warning)
     current = []
     for name, text in skills.items():
         file = folder / name / "SKILL.md"
@@ -47,6 +55,11 @@ def export_skills(workspace: Workspace, folder: Path, notify: Notify) -> list[Pa
         if file.parent.name not in skills and _is_ours(file):
             notify(f"{file} has no current page in this layer. Delete it if it is out of date.")
     return current
+
+
+def _drifted_steps(paths: list[str], index: Index) -> list[str]:
+    verdicts, pages = ChunkVerdicts(index, None), (lookup.page_at(index, path) for path in paths)
+    return [warning for page in pages if page for warning in verdicts.warnings_for(page)]
 
 
 def _skill_pages(workspace: Workspace, notify: Notify) -> Iterator[Page]:

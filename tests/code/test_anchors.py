@@ -70,11 +70,13 @@ def test_a_path_that_moved_says_where(retrying):
     assert retrying.doubts() == [("drifted", f"`{CODE}` moved to `src/pay.py` in {commit}")]
 
 
-def test_a_definition_that_left_the_file_that_the_claim_names_is_found(retrying):
+def test_a_definition_that_left_the_file_that_the_claim_names_is_a_hint(retrying):
     retrying.learn(f"Billing defines `step_4` in `{CODE}`")
     moved = RETRIES.replace("def step_4(): ...", "from steps import step_4")
     commit = retrying.land({CODE: moved, "src/steps.py": "def step_4(): ...\n"})
-    assert retrying.doubts() == [("drifted", f"`step_4` moved to `src/steps.py` in {commit}")]
+    assert retrying.doubts() == [
+        ("changed", f"the line with `step_4` moved to `src/steps.py` in {commit}")
+    ]
 
 
 def test_a_version_is_found_with_none_of_the_claims_words_beside_it(shop):
