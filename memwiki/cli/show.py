@@ -31,7 +31,10 @@ def run(
         elif why:
             say("\n\n".join([f"{found.path}: {found.title}", *map(_explained, claims)]))
         else:
-            say(read_page(memory, page).rstrip())
+            text, warnings = read_page(memory, page)
+            say(text.rstrip())
+            for warning in warnings:
+                notify(warning)
 
     with_memory(stack_of(folder, use_global, agent, scope), notify, show)
 

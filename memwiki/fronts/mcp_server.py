@@ -73,7 +73,8 @@ def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:
     @reader()
     def wiki_read(slug: str, offset: int = 0) -> str:
         """Read a page by slug, title or alias."""
-        return _part(server.on_memory(lambda memory: read_page(memory, slug)), max(offset, 0))
+        text, warnings = server.on_memory(lambda memory: read_page(memory, slug))
+        return _part(text + "".join(f"\n({warning})" for warning in warnings), max(offset, 0))
 
     @reader()
     def wiki_context(project: str | None = None, max_tokens: int = DEFAULT_TOKENS) -> str:

@@ -68,17 +68,16 @@ def _no_such_page(indexes: Sequence[Index], name: str) -> MemwikiError:
     return MemwikiError(f"No page is called “{name[:200]}”. {hint}")
 
 
-def read_page(memory: Memory, name: str) -> str:
-    """This counts as a use of the page."""
+def read_page(memory: Memory, name: str) -> tuple[str, list[str]]:
+    """Its text, and a warning for each claim that has drifted. This counts as a use of it."""
     listing = f"{name.removesuffix('.md')}.md"
     if listing in ("index.md", "log.md") and not memory.home.index.is_narrowed:
-        return _file_text(memory.home.index, listing)
+        return _file_text(memory.home.index, listing), []
     (layer, page), *others = locate(memory, name)
     also = ", ".join(f"{other.label}:{found.path}" for other, found in others)
     closing = f"\n(This is the {layer.label} layer's page." if others or memory.tag(layer) else ""
     closing += f" Others of this name: {also})\n" if others else ")\n" if closing else ""
-    warnings = "".join(f"\n({warning})" for warning in layer.verdicts.warnings_for(page))
-    return page_text(layer.index, page) + closing + warnings
+    return page_text(layer.index, page) + closing, layer.verdicts.warnings_for(page)
 
 
 def page_text(index: Index, page: PageRow) -> str:

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from tests.code.conftest import CODE, FILLER, RETRIES, TRIES
+from tests.project import DAY, MARCH, observation
+from tests.scripted import claim
 
 
 def test_a_changed_value_is_found_with_its_commit_and_is_not_told(retrying):
@@ -14,7 +16,7 @@ def test_a_changed_value_is_found_with_its_commit_and_is_not_told(retrying):
 
 
 @pytest.mark.parametrize(
-    ("path", "line", "claim"),
+    ("path", "line", "text"),
     [
         ("cmd/main.go", 'fs.IntVar(&n, "max-tries", 3, "")', "`--max-tries` defaults to 3"),
         ("deploy.yaml", "  replica_count: 3", "Billing runs with a `replica_count` of 3"),
@@ -22,9 +24,9 @@ def test_a_changed_value_is_found_with_its_commit_and_is_not_told(retrying):
         ("package.json", '"engines": {"node": ">=3"}', "The `engines` field asks for Node 3"),
     ],
 )
-def test_a_value_is_found_in_any_language(shop, path, line, claim):
+def test_a_value_is_found_in_any_language(shop, path, line, text):
     shop.land({path: f"{line}\n"})
-    shop.learn(claim, files=[path])
+    shop.learn(text, files=[path])
     assert shop.doubts() == []
     shop.land({path: line.replace("3,", "7,").replace(" 3", " 7").replace("=3", "=7")})
     ((level, cause),) = shop.doubts()
@@ -188,3 +190,74 @@ def test_a_shallow_clone_says_what_it_cannot_know(outdated, tmp_path):
     result = outdated.run("lint", "--json", cwd=tmp_path / "shallow")
     assert "shallow" in result.err and "fetch --unshallow" in result.err
     assert result.json()["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {CODE: f"DEFAULT = 3\nMAX_TRIES = DEFAULT\nPAUSE = MAX_TRIES * 2\n{FILLER}"},
+        {CODE: f"MAX_TRIES = (\n    3\n)\nassert MAX_TRIES > 0\n{FILLER}"},
+        {CODE: f"{RETRIES}class Refunds:\n    MAX_TRIES = 9\n"},
+        {CODE: FILLER, "src/limits.py": "MAX_TRIES: int = 3\n", "src/mail.py": "MAX_TRIES = 9\n"},
+        {CODE: FILLER, "src/news/limits.py": "MAX_TRIES = 3\n"},
+        {CODE: FILLER, "src/file-lock.ts": "MAX_TRIES = 3\n"},
+        *({CODE: RETRIES.replace("= 3", f"= {same}")} for same in ("1 + 2", "0x3", "3.0")),
+    ],
+)
+def test_a_refactoring_that_keeps_the_value_is_no_drift(retrying, files):
+    retrying.land(files)
+    assert "which is 3" in retrying.told()
+
+
+def test_a_file_that_is_now_ignored_is_only_a_hint(retrying):
+    retrying.learn(f"Billing keeps its limits in `{CODE}`")
+    retrying.git("rm", "--cached", CODE)
+    retrying.land({".gitignore": ".memwiki/\nrules.py\n"})
+    assert [level for level, _ in retrying.doubts()] == ["changed"]
+
+
+def test_a_teammates_change_from_just_before_the_evidence_is_a_hint(shop):
+    shop.land({CODE: RETRIES})
+    shop.git("switch", "-c", "theirs")
+    shop.land({CODE: RETRIES.replace("= 3", "= 5")})
+    shop.git("switch", "main")
+    an_hour_later = MARCH + shop.day * DAY + DAY // 24
+    shop.offline(observation(1, TRIES, type="bugfix", created_at_epoch=an_hour_later))
+    shop.land({"src/other.py": FILLER})
+    shop.git("merge", "--no-edit", "theirs")
+    assert "which is 3 (code changed since)" in shop.told()
+
+
+def test_odd_file_names_and_submodule_settings_do_not_stop_the_check(retrying):
+    retrying.git("config", "submodule.recurse", "true")
+    commit = retrying.land({CODE: FILLER, "src/\x01odd.py": FILLER})
+    assert retrying.doubts() == [("drifted", f"`MAX_TRIES` left the code in {commit}")]
+
+
+def test_a_sessions_outcome_gets_the_same_check(shop):
+    shop.git("switch", "-c", "retries")
+    shop.land({CODE: RETRIES})
+    shop.offline(observation(2, f"Completed: {TRIES}", type="summary"))
+    assert "which is 3" in shop.run("context").out
+    shop.day += 2
+    shop.land({CODE: RETRIES.replace("= 3", "= 5")})
+    assert "which is 3" not in shop.run("context").out
+
+
+def test_a_whole_page_comes_with_a_warning_for_what_drifted(outdated):
+    shown = outdated.run("show", "billing")
+    assert TRIES in shown.out and "bears out" not in shown.out
+    assert f"no longer bears out “{TRIES}”" in shown.err
+    outdated.run("install", "--hooks")
+    read = outdated.over_mcp(lambda client: client.call_tool("wiki_read", {"slug": "billing"}))
+    assert f"no longer bears out “{TRIES}”" in read.content[0].text
+
+
+def test_an_exported_skill_comes_with_a_warning_for_a_step_that_drifted(shop, model):
+    shop.land({CODE: RETRIES})
+    page = {"title": "Billing", "type": "skill", "evidence": ["o1"]}
+    model.replies({"pages": [page], "claims": [claim(TRIES, heading="Steps")]})
+    shop.ingest(observation(1, TRIES))
+    assert "bears out" not in shop.run("export", "--skills", "out").err
+    shop.land({CODE: RETRIES.replace("= 3", "= 5")})
+    assert f"bears out “{TRIES}”" in shop.run("export", "--skills", "out").err

@@ -1,4 +1,4 @@
-from tests.code.conftest import CODE, FILLER, RETRIES
+from tests.code.conftest import CODE, FILLER, RETRIES, TRIES
 
 PAGE = "wiki/entities/billing.md"
 
@@ -47,3 +47,12 @@ def test_against_lists_only_what_the_branch_made_untrue_on_the_lines_of_code(out
 def test_against_names_a_ref_that_git_does_not_know(retrying):
     assert "`origin/main`" in retrying.run("lint", "--against", "origin/main", code=1).err
     assert "`--all`" in retrying.run("lint", "--against=--all", code=1).err
+
+
+def test_against_lists_a_claim_that_the_branch_itself_made_and_broke(shop):
+    shop.git("switch", "-c", "topic")
+    shop.land({CODE: RETRIES})
+    shop.learn(TRIES)
+    commit = shop.land({CODE: RETRIES.replace("= 3", "= 5")})
+    cause = f"`MAX_TRIES` was 3 and is 5 since {commit}"
+    assert shop.doubts("--against", "main") == [("drifted", cause)]

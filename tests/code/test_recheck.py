@@ -59,6 +59,7 @@ def test_a_claim_is_retired_and_undo_brings_it_back(retrying, model):
         ("confirm", ""),
         ("supersede", f"{TRIES} today"),
         ("supersede", TRIES.replace("3", "77")),
+        ("supersede", FIVE.replace("MAX_TRIES", "MAX_TRIE")),
         ("supersede", ""),
         ("unsure", ""),
         ("perhaps", ""),
@@ -109,3 +110,20 @@ def test_it_needs_a_model_that_answers(outdated, model):
     model.reply = lambda _: Http(503, {})
     assert "503" in outdated.run("consolidate", "--recheck", code=1).err
     assert "superseded" in recheck(outdated, model, "supersede", FIVE).out
+
+
+def test_a_value_that_became_a_secret_is_in_no_cause_prompt_or_page(shop, model):
+    secret = "hunter2" + "Xk9mQ2vL8pR4"
+    shop.land({CODE: f'DB_PASSWORD = "change_me"\n{FILLER}'})
+    shop.learn("Billing ships with `DB_PASSWORD` set to `change_me`")
+    shop.land({CODE: f'DB_PASSWORD = "{secret}"\n{FILLER}'})
+    linted = shop.run("lint").out
+    recheck(shop, model, "retire")
+    assert "change_me" in linted and secret not in linted + model.prompts[0] + shop.text()
+
+
+def test_an_answer_to_a_question_is_not_given_the_excerpt(outdated, model):
+    recheck(outdated, model, "supersede", FIVE)
+    model.reply = lambda _: "Five times [1]."
+    outdated.run("query", "MAX_TRIES step_0", "--answer")
+    assert "which is 5" in model.prompts[-1] and "def step_0" not in model.prompts[-1]

@@ -1,4 +1,4 @@
-import time
+from itertools import count
 
 import pytest
 
@@ -6,6 +6,7 @@ from memwiki.code import verdicts
 from memwiki.git import code_history
 from memwiki.git.run import NO_ANSWER
 from tests.code.conftest import CODE, FILLER, RETRIES
+from tests.live.servers import wait_until
 
 
 @pytest.fixture
@@ -58,16 +59,31 @@ def test_when_git_gives_no_answer_a_claim_is_marked_and_what_had_drifted_stays_o
     assert "which is 3" not in retrying.told()
 
 
-def test_a_hook_marks_a_claim_without_waiting_and_the_next_one_knows(outdated):
-    outdated.run("install", "--hooks")
+def test_a_name_that_is_pasted_back_elsewhere_is_told_again(retrying):
+    retrying.write(CODE, FILLER)
+    assert "which is 3" not in retrying.told()
+    retrying.write("src/limits.py", "MAX_TRIES = 3\n")
+    assert "which is 3" in retrying.told()
 
-    def told(session):
+
+def test_a_move_counts_as_soon_as_it_is_staged(retrying):
+    retrying.learn(f"Billing keeps its limits in `{CODE}`")
+    (retrying.root / CODE).rename(retrying.root / "src/pay.py")
+    assert "keeps its limits" in retrying.told("billing limits")
+    retrying.git("add", "-A")
+    assert "keeps its limits" not in retrying.told("billing limits")
+
+
+def test_a_hook_marks_a_claim_without_waiting_and_the_next_one_knows(retrying):
+    retrying.run("install", "--hooks")
+    retrying.land({CODE: FILLER})
+    sessions = map(str, count())
+
+    def told():
         prompt = "When does billing give up, and what is MAX_TRIES?"
-        return outdated.fire("UserPromptSubmit", prompt=prompt, session_id=str(session))
+        return retrying.fire("UserPromptSubmit", prompt=prompt, session_id=next(sessions))
 
-    assert "which is 3 (unchecked)" in told(0)
-    for session in range(1, 100):
-        if "which is 3" not in told(session):
-            return
-        time.sleep(0.2)
-    pytest.fail("the check in the background left no verdict")
+    assert "which is 3 (unchecked)" in told()
+    wait_until(lambda: "which is 3" not in told(), "the verdict")
+    retrying.land({"src/limits.py": "MAX_TRIES = 3\n"})
+    wait_until(lambda: "which is 3" in told(), "the verdict on a later commit")

@@ -98,6 +98,11 @@ def test_every_title_gets_a_page_of_its_own(project, model):
     assert project.errors() == []
 
 
+def test_a_title_may_be_another_form_of_a_word_in_the_evidence():
+    assert Evidence(["Old refs are pruned"]).mentions("Pruning")
+    assert not Evidence(["Old refs are pruned"]).mentions("Printing")
+
+
 def test_one_subject_has_one_page_whatever_type_is_asked_for(project, model):
     project.write("wiki/entities/redis.md", page_text("Rédis", slug="redis", aliases="[the cache]"))
     names = ["REDIS", "The-Cache", "redis-cluster"]
