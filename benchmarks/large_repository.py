@@ -43,6 +43,7 @@ def _project(folder: Path, files: int, env: Mapping[str, str]) -> Path:
     dump = folder.with_name("rows.jsonl")
     dump.write_text("\n".join(map(json.dumps, rows)))
     measure([MEMWIKI, "ingest", "--provider", "offline", "--from", dump], project, env)
+    time.sleep(1)  # git's dates are whole seconds, and the renaming must come after the evidence
     for file in map(project.joinpath, paths):
         file.write_text(file.read_text().replace("LIMIT_", "CEILING_"))
     commit_all(project, env)

@@ -165,7 +165,7 @@ class Check:
         if file.path not in called:
             cause = f"`{name.text}` is gone {when(commit, 'since')}"
         elif versions.exists(now):
-            cause = f"`{name.text}` moved to `{now}` {when(commit)}"
+            cause = f"`{name.text}` moved {when(commit)}, and is now `{now}`"
         else:
             cause = f"`{name.text}` was deleted {when(commit)}"
         # The code may still make or read a file of that name.

@@ -69,7 +69,8 @@ def test_paths_and_flags_outside_the_evidence_files_are_checked(shop):
 def test_a_path_that_moved_says_where(retrying):
     retrying.learn(f"Billing keeps its limits in `{CODE}`")
     commit = retrying.land({CODE: None, "src/pay.py": RETRIES})
-    assert retrying.doubts() == [("drifted", f"`{CODE}` moved to `src/pay.py` in {commit}")]
+    retrying.land({"src/pay.py": None, "pay.py": RETRIES})
+    assert retrying.doubts() == [("drifted", f"`{CODE}` moved in {commit}, and is now `pay.py`")]
 
 
 def test_a_definition_that_left_the_file_that_the_claim_names_is_a_hint(retrying):
