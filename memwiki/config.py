@@ -100,6 +100,7 @@ def _rule_switches(value: object) -> object:
 
 
 _Text = Annotated[str, AfterValidator(str.strip)]
+_Line = Annotated[str, AfterValidator(lambda text: " ".join(text.split())), Field(max_length=50)]
 _Texts = Annotated[list[_Text], BeforeValidator(_listed)]
 _Count = Annotated[int, BeforeValidator(_plain_number), Field(ge=1)]
 _Url = Annotated[_Text, AfterValidator(_web_address)]
@@ -129,6 +130,8 @@ class Team(_Privacy):
     """claude-mem project names to take, beside the folder's own."""
     lint: Annotated[dict[str, bool], BeforeValidator(_rule_switches)] = {}
     """[Rules](lint.md) to switch off, as `{"orphan": false}`."""
+    commit_prefix: _Line | None = None
+    """What the subject of memwiki's commits starts with; `memwiki:` if unset."""
 
 
 class Embeddings(BaseModel):
@@ -180,6 +183,10 @@ class Settings(_Privacy):
     """Commit what memwiki writes: see [Git and teams](git.md)."""
     commit_hooks: bool = True
     """Run git's hooks for those commits."""
+    commit_prefix: _Line | None = None
+    """What their subject starts with, in place of the team's."""
+    auto_sync: bool = False
+    """Have the daemon and the hooks [sync](teams.md) a wiki on its own branch, which pushes."""
     ingest_branches: _Texts = []
     """Patterns, such as `docs/*`, for where unattended runs may write; anywhere if unset."""
     consolidate_daily: bool = False

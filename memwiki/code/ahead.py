@@ -16,11 +16,11 @@ _MOST, _AT_ONCE, _SECONDS = 10_000, 2000, 120
 
 def check_ahead(workspace: Workspace, first: Sequence[str] = ()) -> None:
     """The claims with these ids, then others that a hook may tell. One process at a time."""
-    if not workspace.code or not workspace.cache.is_dir():
+    if not workspace.code or not workspace.worktree_cache.is_dir():
         return
     with (
         suppress(Timeout),
-        FileLock(workspace.cache / "check.lock", 0),
+        FileLock(workspace.worktree_cache / "check.lock", 0),
         open_index(workspace, quiet) as index,
     ):
         verdicts = ChunkVerdicts(index, _SECONDS)

@@ -1,6 +1,7 @@
 """What needs a model: leads, repeats, contradictions, subjects and procedures. Code checks each."""
 
 import re
+from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -60,20 +61,34 @@ def fingerprint(chunks: list[ChunkRow]) -> str:
     return digest(*sorted(chunk.claim for chunk in chunks))[:16]
 
 
-def advise_on(tidying: Tidying, row: PageRow, models: Models, redactor: Redactor) -> None:
+class Answer(NamedTuple):
+    fingerprint: str
+    """Of the claims that the page had."""
+    claims: dict[str, str]
+    """Their ids, by the names under which they were shown."""
+    advice: _Advice = _Advice()
+
+
+def ask_about(tidying: Tidying, row: PageRow, models: Models, redactor: Redactor) -> Answer:
     instructions = load_instructions(tidying.index.workspace, "consolidate.md")
     room = models.window() // 2 - estimate_tokens(instructions)
-    shown: dict[str, ChunkRow] = {}
+    chunks, shown = claims_to_show(tidying, row), dict[str, str]()
     lines = [f"# {row.title}", f"Lead: {row.lead or '(none)'}"]
-    for number, chunk in enumerate(claims_to_show(tidying, row), 1):
+    for number, chunk in enumerate(chunks, 1):
         line = (
             f"[c{number}] {chunk.text} ({', '.join(filter(None, [chunk.date, chunk.heading]))})\n"
         )
         if (room := room - estimate_tokens(line)) >= 0:
-            shown[f"c{number}"] = chunk
+            shown[f"c{number}"] = chunk.claim
             lines.append(line.rstrip())
     request = Request(instructions, redactor.text("\n".join(lines)), portable_schema(_Advice))
-    advice = models.ask(request, _parse)[0]
+    return Answer(fingerprint(chunks), shown, models.ask(request, _parse)[0])
+
+
+def follow(tidying: Tidying, row: PageRow, answer: Answer, redactor: Redactor) -> None:
+    by_id = {chunk.claim: chunk for chunk in claims_to_show(tidying, row)}
+    advice = answer.advice
+    shown = {short: by_id[claim] for short, claim in answer.claims.items() if claim in by_id}
     known = Evidence([row.title, row.lead, *(chunk.text for chunk in shown.values())])
     if advice.lead and len(advice.lead) < 400 and _is_grounded(advice.lead, known):
         _set_lead(

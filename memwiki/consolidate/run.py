@@ -1,6 +1,6 @@
 """One consolidation. Each step sees what the steps before it did, and all make one commit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,9 +15,11 @@ from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import lookup
 from memwiki.index.database import Index, open_index, with_index
+from memwiki.index.schema import PageRow
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError
 from memwiki.store.files import State
+from memwiki.store.journal import editing_lock
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.shell import join_command
 from memwiki.store.workspace import Workspace
@@ -49,8 +51,10 @@ def consolidate(
     configuration = load_configuration(workspace, notify, provider, model)
     with_model = not dry_run and configuration.settings.provider != "offline"
 
+    answers: dict[str, by_model.Answer] = {}
+
     def tidied(index: Index) -> "_Run":
-        return _Run(index, configuration, notify).tidied(with_model)
+        return _Run(index, configuration, notify).tidied(answers)
 
     def preview(index: Index) -> Consolidated:
         run = tidied(index)
@@ -63,15 +67,17 @@ def consolidate(
     if dry_run:
         return with_index(workspace, notify, preview, write=False)
     with (
+        editing_lock(workspace, "consolidate", notify),
         writing(workspace, "consolidate", notify, configuration) as writer,
-        open_index(workspace, notify) as index,
     ):
-        if not (waiting := writer.why_wait(unattended)):
-            run = tidied(index) if with_model else index.attempt(tidied)
-            waiting = writer.why_wait(unattended)  # the model may have taken minutes
-        if waiting:
+        if with_model and not writer.why_wait(unattended):
+            with writer.unlocked(), open_index(workspace, notify, write=False) as copy:
+                answers |= _Run(copy, configuration, notify).asked()
+        if waiting := writer.why_wait(unattended):
             raise MemwikiError(f"Not consolidating now: {waiting}.")
-        publish(writer, run.changeset, index)
+        with open_index(workspace, notify) as index:
+            run = index.attempt(tidied)
+            publish(writer, run.changeset, index)
         run.seen.save(**run.fingerprints)
     run.result.writer = writer
     return run.result
@@ -86,14 +92,36 @@ class _Run:
         self.fingerprints: dict[str, str] = {}
         """Of the pages that the model saw. One goes to it again only once its claims change."""
 
-    def tidied(self, with_model: bool) -> "_Run":
-        tidying, done = self._tidying, self.result.done
+    def _prepare(self) -> list[PageRow]:
+        """The steps before the model's. Gives the pages that wait for it."""
         wiki = WikiMap(self.changeset, self._notify)
         self._delete_emptied_pages(wiki)
-        long_pages.fold_parts(tidying, wiki)
+        long_pages.fold_parts(self._tidying, wiki)
         self.result.proposals = list(_merges_to_propose(wiki))
         self._step(pruning.merge_plain_duplicates)
-        advised = self._ask_the_model(with_model)
+        return [
+            row
+            for row in lookup.knowledge_pages(self._index)
+            if row.status != "archived" and row.type != "skill"
+            if by_model.is_worth_asking(by_model.claims_to_show(self._tidying, row))
+            if self.seen.text(row.path) != self._fingerprint(row)
+        ]
+
+    def _fingerprint(self, page: PageRow) -> str:
+        return by_model.fingerprint(by_model.claims_to_show(self._tidying, page))
+
+    def tidied(self, answers: Mapping[str, by_model.Answer]) -> "_Run":
+        """An answer counts only if its page's claims have not changed since it was asked for."""
+        waiting, done = self._prepare(), self.result.done
+        answered = [
+            row
+            for row in waiting
+            if row.path in answers and answers[row.path].fingerprint == self._fingerprint(row)
+        ]
+        for row in answered:
+            by_model.follow(self._tidying, row, answers[row.path], self._configuration.redactor)
+            self._tidying.settle()
+        self.result.waiting_for_a_model = len(waiting) - len(answered)
         self._step(long_pages.split_by_file)
         self._step(skills.archive_outdated)
         self._step(skills.promote_plain_procedures)
@@ -101,15 +129,13 @@ class _Run:
         if (days := self._configuration.team.retention_days) is not None:
             self._step(partial(pruning.drop_old_facts, days=days))
         self._step(overview.keep_overview)
-        self.changeset.message = "\n".join(["memwiki: consolidate", "", *done[:50]])
+        self.changeset.message = "\n".join(["consolidate", "", *done[:50]])
         if done:
             self.changeset.log = [
                 log_line(now_ms(), f"consolidate: {counted(len(done), 'change')}")
             ]
-        for row in filter(None, (lookup.page_at(self._index, path) for path in advised)):
-            self.fingerprints[row.path] = by_model.fingerprint(
-                by_model.claims_to_show(tidying, row)
-            )
+        for row in filter(None, (lookup.page_at(self._index, row.path) for row in answered)):
+            self.fingerprints[row.path] = self._fingerprint(row)
         return self
 
     def _step(self, step: Callable[[Tidying], None]) -> None:
@@ -133,32 +159,24 @@ class _Run:
             mend_broken_links(wiki, only_to=gone)
             self._index.put(self.changeset.changes())
 
-    def _ask_the_model(self, may_ask: bool) -> list[str]:
-        """Gives the pages that it saw."""
+    def asked(self) -> dict[str, by_model.Answer]:
+        """What the model says of each page. This run's own changes are for no other use."""
         (settings, _, redactor), notify = self._configuration, self._notify
-        waiting = [
-            row
-            for row in lookup.knowledge_pages(self._index)
-            if row.status != "archived" and row.type != "skill"
-            if by_model.is_worth_asking(chunks := by_model.claims_to_show(self._tidying, row))
-            if self.seen.text(row.path) != by_model.fingerprint(chunks)
-        ]
-        advised = []
+        answers: dict[str, by_model.Answer] = {}
+        if not (waiting := self._prepare()):
+            return answers
         try:
-            if may_ask and waiting:
-                with closing(Models(self._index.workspace, settings, notify)) as models:
-                    notify(f"Sending {counted(len(waiting), 'page')} to {destination(settings)}.")
-                    for row in waiting:
-                        try:
-                            by_model.advise_on(self._tidying, row, models, redactor)
-                            self._tidying.settle()
-                        except BatchError as error:
-                            notify(f"{row.path} is left as it is: {error}.")
-                        advised.append(row.path)
+            with closing(Models(self._index.workspace, settings, notify)) as models:
+                notify(f"Sending {counted(len(waiting), 'page')} to {destination(settings)}.")
+                for row in waiting:
+                    try:
+                        answers[row.path] = by_model.ask_about(self._tidying, row, models, redactor)
+                    except BatchError as error:
+                        notify(f"{row.path} is left as it is: {error}.")
+                        answers[row.path] = by_model.Answer(self._fingerprint(row), {})
         except MemwikiError as error:
             notify(f"{error}\nGoing on with what needs no model.")
-        self.result.waiting_for_a_model = len(waiting) - len(advised)
-        return advised
+        return answers
 
 
 def _merges_to_propose(wiki: WikiMap) -> Iterator[str]:

@@ -84,6 +84,21 @@ def revert(wiki: WikiMap, edit: PageEdit) -> None:
     wiki.put(path, data)
 
 
+def drop_second_copies(wiki: WikiMap, edits: list[PageEdit]) -> None:
+    """A claim that a person has built on stays where it is, and so does not also move back."""
+    paths = {page.path for edit in edits for page in edit if page and page.path in wiki.files}
+    pages = [wiki.page(path) for path in sorted(paths)]
+    held = {c.id: page for page in pages for b, c in page.claims() if not b.machine_claim}
+    for page in pages:
+        twins = [
+            b for b, c in page.claims() if b.machine_claim and held.get(c.id, page) is not page
+        ]
+        for block in twins:
+            page.remove_with_headings(block)
+        if twins:
+            wiki.put(page.path, page.to_bytes())
+
+
 def _versions(repository: WikiRepository, commit: str) -> tuple[dict[str, Page], dict[str, Page]]:
     paths = [path for path in repository.paths_in(commit) if is_page(path) and path[0] != "."]
     old, new = (

@@ -1,12 +1,12 @@
 """Revert memwiki's last commit as a new one, keeping what people have written since."""
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from memwiki.curate.revert import PageEdit, edits_in, left_by_hand, revert
+from memwiki.curate.last_change import last_change
+from memwiki.curate.revert import PageEdit, drop_second_copies, edits_in, left_by_hand, revert
 from memwiki.edit.changeset import Changeset
 from memwiki.edit.publish import publish
+from memwiki.edit.relink import unlist
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
@@ -14,9 +14,9 @@ from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
-from memwiki.text.encoding import text_in
-from memwiki.wiki.catalog import LOG, log_line
-from memwiki.wiki.ledger import Entry, read_ledger
+from memwiki.wiki.catalog import log_line
+from memwiki.wiki.forgotten import has_forgotten_since
+from memwiki.wiki.ledger import Entry
 from memwiki.wiki.names import LEDGER
 
 
@@ -38,21 +38,20 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             raise MemwikiError(
                 "memwiki's last change is not committed.\nCommit it first, or discard it with git."
             )
-        commit, message = _last_change(workspace, repository)
+        commit, original, change, entries = last_change(workspace, repository)
         _refuse_past_forget(workspace, repository, commit)
-        subject = message.partition("\n")[0].removeprefix("memwiki: ")
-        original = repository.before_amending(commit)
-        moves = bool(re.search(r"(?m)^(?:- )?memwiki: (?:rename|merge) ", message))
-        entries = list(_entries_in(repository, original))
         added = {claim for entry in entries for claim in entry.added}
         wiki = WikiMap(changeset := Changeset(workspace), notify)
-        if re.search(r"(?m)^(?:- )?memwiki: (?:remember|import) ", message):
-            _refuse_persons_text(wiki, repository, original, subject)
-        broken = _broken_links(wiki)
-        staying = _revert_pages(wiki, edits_in(repository, original, moves=moves), added)
-        changeset.message = f"memwiki: undo “{subject}”\n\nUndoes: {commit}"
+        if change.verbs & {"remember", "import"}:
+            _refuse_persons_text(wiki, repository, original, change.subject)
+        broken, files = _broken_links(wiki), set(wiki.files)
+        edits = edits_in(repository, original, moves=bool(change.verbs & {"rename", "merge"}))
+        staying = _revert_pages(wiki, edits, added)
+        drop_second_copies(wiki, edits)
+        unlist(wiki, files - wiki.files)
+        changeset.message = f"undo “{change.subject}”\n\nUndoes: {change.name}"
         changeset.withdraws = True
-        changeset.log = [log_line(now_ms(), f"undo {commit[:7]}: {subject}")]
+        changeset.log = [log_line(now_ms(), f"undo {change.name}: {change.subject}")]
         with open_index(workspace, notify) as index:
             revisions = index.attempt(lambda _: [changeset.revise(index, e.key) for e in entries])
             for entry, revision in zip(entries, revisions, strict=True):
@@ -60,31 +59,21 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             publish(writer, changeset, index)
         for path, target in sorted(_broken_links(wiki) - broken):
             notify(f"{path} links to {target}, which is now gone.")
-    return Undone(commit, subject, sum(bool(entry.editor) for entry in entries), writer)
-
-
-def _last_change(workspace: Workspace, repository: WikiRepository) -> tuple[str, str]:
-    """The latest of memwiki's commits that is no undo and has not been undone."""
-    # The log also knows of an undo that was committed by hand.
-    undone = set(re.findall(r"(?m)^[-*] [\d-]+ [\d:]+ undo (\w{7}):", text_in(workspace.read(LOG))))
-    for commit, message in repository.own_commits():
-        undone.update(earlier := re.findall(r"(?m)^Undoes: (\w{7})", message))
-        if not earlier and commit[:7] not in undone and not message.startswith("memwiki: record "):
-            return commit, message
-    raise MemwikiError("There is no change of memwiki's to undo on this branch.")
+    return Undone(commit, change.subject, sum(bool(entry.editor) for entry in entries), writer)
 
 
 def _refuse_past_forget(workspace: Workspace, repository: WikiRepository, commit: str) -> None:
-    """The log tells, also of one that a teammate made or that was committed by hand."""
-    now, before = (
-        set(re.findall(r"(?m)^[-*] [\d-]+ [\d:]+ forget .*\)", text_in(log)))
-        for log in (workspace.read(LOG), repository.file_at(f"{commit}^", LOG))
-    )
-    if now - before:
-        raise MemwikiError(
-            "undo stops at a `forget`, since going further back could restore what was forgotten."
-            "\nIf you do want it back, use `git revert`."
-        )
+    """The ledger tells, also of one that a teammate made or that was committed by hand."""
+    changed = {*repository.paths_in(f"{commit}^", "HEAD"), *repository.paths_in(commit)}
+    for path in (p for p in {*changed, *repository.uncommitted()} if p.startswith(LEDGER)):
+        now = workspace.read(path)
+        if has_forgotten_since(None, now) and has_forgotten_since(
+            repository.file_at(f"{commit}^", path), now
+        ):
+            raise MemwikiError(
+                "undo stops at a `forget`, since going further back could restore what was "
+                "forgotten.\nIf you do want it back, use `git revert`."
+            )
 
 
 def _refuse_persons_text(
@@ -126,16 +115,6 @@ def _broken_links(wiki: WikiMap) -> set[tuple[str, str]]:
         for link in outline.links
         if not wiki.targets.resolve(outline.path, link)
     }
-
-
-def _entries_in(repository: WikiRepository, commit: str) -> Iterator[Entry]:
-    for path in repository.paths_in(commit):
-        if path.startswith(LEDGER):
-            before, after = (
-                read_ledger(repository.file_at(revision, path) or b"").entries
-                for revision in (f"{commit}^", commit)
-            )
-            yield from (entry for entry in after if entry not in before)
 
 
 def _mark_undone(revision: Entry, entry: Entry, staying: set[str]) -> None:

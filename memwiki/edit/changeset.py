@@ -42,7 +42,7 @@ class Changeset:
 
     def describe(self, summary: str) -> None:
         """For the log and the commit, so it must hold nothing private."""
-        self.message = f"memwiki: {summary}"
+        self.message = summary
         # A personal layer that `install` never set up is only its pages.
         if not self.workspace.is_global or self.read(catalog.INDEX) is not None:
             self.log = [catalog.log_line(now_ms(), summary)]

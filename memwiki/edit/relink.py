@@ -138,6 +138,17 @@ def mend_broken_links(wiki: WikiMap, only_to: Collection[str] | None = None) -> 
             wiki.put(outline.path, spliced(page, splices))
 
 
+def unlist(wiki: WikiMap, deleted: Collection[str]) -> None:
+    """Take out the machine's lines that only link to these pages."""
+    for outline in list(wiki.knowledge()) if deleted else ():
+        if not outline.read_only and any(f"{link.target}.md" in deleted for link in outline.links):
+            page = wiki.page(outline.path)
+            for block, claim in list(page.claims()):
+                if block.machine_claim and claim.link in deleted:
+                    page.remove_with_headings(block)
+            wiki.put(outline.path, page.to_bytes())
+
+
 def _moved_to(link: Link, wiki: WikiMap) -> list[str]:
     """The same name in another folder. A name that is only near, `sync` to `async`, is another."""
     targets, path = wiki.targets, posixpath.normpath(link.target)

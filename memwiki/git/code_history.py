@@ -12,7 +12,9 @@ from typing import NamedTuple
 from memwiki import limits
 from memwiki.errors import MemwikiError
 from memwiki.git.code_repository import CodeRepository
+from memwiki.git.folders import OWN_BRANCH, has_own_branch
 from memwiki.git.run import NO_ANSWER, Blobs, run_git
+from memwiki.wiki.names import TEAM_FILE
 
 # Whatever the user's settings are, and with no download into a partial clone.
 _PLAIN = ("-c", "protocol.allow=never", "-c", "log.showRoot=false", "-c", "core.quotePath=false")
@@ -79,7 +81,8 @@ class CodeHistory:
         """Parents before children. The reflog still has a branch that was deleted."""
         options = ("--format=%x01%H %at %ct %P", "--name-status", "-z", "--date-order", self._since)
         among = ("--sparse", "--full-history", *self._code_only)
-        listed = self._git(*_LOG, *options, "--branches", "--remotes", "--reflog", "HEAD", *among)
+        refs = ("--branches", "--remotes", "--reflog", "HEAD", "--not", *self._wiki_branches())
+        listed = self._git(*_LOG, *options, *refs, *among)
         commits: list[Commit] = []
         fields = iter(listed.split("\0"))
         for field in filter(None, fields):
@@ -89,6 +92,14 @@ class CodeHistory:
             else:
                 commits[-1].changes[next(fields)] = field.strip()
         return {commit.id: commit for commit in reversed(commits)}
+
+    def _wiki_branches(self) -> list[str]:
+        """Fetched from the code's remote, a wiki's own branch is no branch of the code."""
+        if not has_own_branch(self.code.top):
+            return []
+        names = f"refs/remotes/*/{OWN_BRANCH}"
+        refs = self._git("for-each-ref", "--format=%(refname)", "--no-merged=HEAD", names).split()
+        return [ref for ref in refs if self._blobs.read(f"{ref}:{TEAM_FILE}", limits.MIB)]
 
     @cached_property
     def order(self) -> dict[str, int]:

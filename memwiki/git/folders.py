@@ -3,7 +3,10 @@
 import os
 from pathlib import Path
 
-from memwiki.git.run import run_git
+from memwiki.git.run import literal, run_git
+from memwiki.text.lines import appended
+
+OWN_BRANCH = "memwiki"
 
 
 def git_top(start: Path) -> Path | None:
@@ -19,14 +22,33 @@ def git_dir(top: Path) -> Path:
     )
 
 
-def main_worktree(top: Path) -> Path:
-    """The main worktree of a linked one; any other top folder is its own."""
+def _shared_git_dir(top: Path) -> Path | None:
+    """None unless this is a linked worktree."""
     try:
         own = git_dir(top)
-        common = (own / (own / "commondir").read_text("utf-8").strip()).resolve()
+        return (own / (own / "commondir").read_text("utf-8").strip()).resolve()
     except (OSError, ValueError):
+        return None
+
+
+def main_worktree(top: Path) -> Path:
+    """The main worktree of a linked one; any other top folder is its own."""
+    if not (common := _shared_git_dir(top)):
         return top
     return common.parent if common.name.startswith(".") else common
+
+
+def own_git_dir(top: Path) -> Path:
+    """Where a wiki on its own branch keeps its commits, so that they outlive its folder."""
+    return (_shared_git_dir(top) or git_dir(top)) / OWN_BRANCH
+
+
+def has_own_branch(folder: Path) -> bool:
+    """Whether this is a repository's top, with a wiki on its own branch. No clone brings that."""
+    try:
+        return (own_git_dir(folder) / "HEAD").is_file()
+    except (OSError, ValueError):
+        return False
 
 
 def is_tracked(path: Path) -> bool:
@@ -49,3 +71,17 @@ def ignored_files(folder: Path) -> set[str]:
 
 def init_repository(folder: Path) -> None:
     run_git(folder, "init", "--quiet")
+
+
+def is_submodule(folder: Path) -> bool:
+    listed = run_git(folder.parent, "ls-files", "--stage", "-z", "--", literal(folder.name)).fields
+    return any(f.startswith("160000") and f.endswith(f"\t{folder.name}") for f in listed)
+
+
+def add_local_excludes(file: Path, patterns: list[str]) -> None:
+    """To git's `info/exclude`, which no commit carries."""
+    old = file.read_bytes() if file.exists() else b""
+    if added := appended(old, patterns)[len(old) :]:
+        file.parent.mkdir(exist_ok=True)
+        with file.open("ab") as opened:
+            opened.write(added)

@@ -34,7 +34,7 @@ def new_versions(top: Path, folder: str, branches: Iterable[str]) -> Iterator[tu
             blobs = [blob for field in listed if (blob := field.split()[2]) not in seen]
             seen.update([tree, *blobs])
             for blob in blobs if ref != "HEAD" else ():
-                yield ref.removeprefix("refs/heads/"), objects.get_object_data(blob)[3]
+                yield ref, objects.get_object_data(blob)[3]
     finally:
         objects.clear_cache()
         os.environ.update(inherited)

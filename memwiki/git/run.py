@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -11,6 +12,15 @@ if TYPE_CHECKING:
 # Inside a hook git exports these, and they would point every call at the hook's own index.
 INHERITED = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 _READ_SECONDS = 2
+_PLAIN_SETTINGS = (
+    "log.showSignature=false", "log.showRoot=true", "log.follow=false", "color.ui=never",
+    "core.quotePath=false", "i18n.logOutputEncoding=UTF-8", "grep.patternType=basic",
+)  # fmt: skip
+PLAIN_LOG = (
+    *(word for setting in _PLAIN_SETTINGS for word in ("-c", setting)),
+    *("log", "--no-color", "--no-ext-diff", "--no-textconv"),
+)
+"""`git log`, with the same output whatever the user's settings are."""
 
 
 class GitResult(NamedTuple):
@@ -31,25 +41,37 @@ class GitResult(NamedTuple):
         """The one line that best says why it failed."""
         lines = [line.strip() for line in f"{self.err}\n{self.text}".splitlines() if line.strip()]
         failed = [n for n in lines if "fail" in n.lower() or n.startswith(("error", "fatal"))]
-        return (failed or lines or ["a hook exited with an error"])[0][:200]
+        return (failed or lines or ["it gave no reason"])[0][:200]
+
+    @property
+    def words(self) -> str:
+        """What git, and any hook that it ran, said last."""
+        lines = [line.rstrip()[:200] for line in f"{self.text}\n{self.err}".splitlines()]
+        return "\n".join([line for line in lines if line and not line.startswith("hint:")][-15:])
 
 
 NO_ANSWER = GitResult(127, b"", "git is not installed, or did not answer")
 
 
 def run_git(
-    folder: Path, *arguments: str, stdin: bytes = b"", seconds: float | None = None
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    seconds: float | None = None,
+    variables: Mapping[str, str] | None = None,
+    may_ask: bool = True,
 ) -> GitResult:
+    """Without `may_ask`, git has no terminal."""
     import subprocess
 
     # In a session of its own, git outlives a kill of memwiki and so leaves no index.lock. At a
     # terminal it must stay in ours, to ask for a signing passphrase.
-    detached = not (sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
+    detached = not (may_ask and at_a_terminal())
     with _input_file(stdin) as feed:
         try:
             git = subprocess.Popen(
                 ["git", "--no-optional-locks", "-C", folder, *arguments],
-                env=_environment(),
+                env=_environment() | dict(variables or {}),
                 stdin=feed,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -61,9 +83,22 @@ def run_git(
         try:
             out, err = git.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
-            git.kill()
+            _end(git, with_children=detached)
             return NO_ANSWER
     return GitResult(git.returncode, out, os.fsdecode(err))
+
+
+def at_a_terminal() -> bool:
+    return bool(sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
+
+
+def _end(git: "Popen[bytes]", with_children: bool) -> None:
+    """An ssh that it started would wait on."""
+    import signal
+
+    if with_children and hasattr(os, "killpg"):
+        os.killpg(git.pid, signal.SIGTERM)
+    git.kill()
 
 
 def _environment() -> dict[str, str]:

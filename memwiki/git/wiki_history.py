@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memwiki.git.run import ask_git, literal
+from memwiki.git.own_commits import OwnChange, own_change
+from memwiki.git.run import PLAIN_LOG, ask_git, literal
 from memwiki.text.encoding import legible
 
 _WHOLE_PATCH = ("-p", "-U1000000", "--no-color", "--no-ext-diff", "--no-textconv")
@@ -22,8 +23,8 @@ class PageCommit(NamedTuple):
 
 def page_commits(wiki: Path, path: str, most: int) -> list[PageCommit] | None:
     """The newest first. None where git gave no answer in time."""
-    asked = ("--follow", "--no-show-signature", f"-n{most}", "--format=%x00%h%n%as%n%an%n%s")
-    if (log := ask_git(wiki, "log", *asked, *_WHOLE_PATCH, "--", literal(path))) is None:
+    asked = ("--follow", f"-n{most}", "--format=%x00%h%n%as%n%an%n%s")
+    if (log := ask_git(wiki, *PLAIN_LOG, *asked, *_WHOLE_PATCH, "--", literal(path))) is None:
         return None
     unsaved = ask_git(wiki, "diff-index", *_WHOLE_PATCH, "HEAD", "--", literal(path))
     found = [PageCommit("", "", "", "Not committed yet", unsaved)] if unsaved else []
@@ -33,13 +34,15 @@ def page_commits(wiki: Path, path: str, most: int) -> list[PageCommit] | None:
 
 def added_lines(wiki: Path, path: str) -> Iterator[tuple[str, list[str]]]:
     """Each commit of a file, the oldest first, with the lines that it added."""
-    log = ask_git(wiki, "log", "--reverse", "-p", "-U0", "--format=%x00%h", "--", path) or ""
+    log = ask_git(wiki, *PLAIN_LOG, "--reverse", "-p", "-U0", "--format=%x00%h", "--", path) or ""
     for commit, *diff in (part.split("\n") for part in log.split("\0")[1:]):
         yield commit, [line[1:] for line in diff if line.startswith("+")]
 
 
-def own_messages(wiki: Path) -> Iterator[tuple[int, str]]:
-    """The time and message of memwiki's latest commits."""
-    asked = ("-n5000", "--no-show-signature", "--grep=^memwiki: ", "--format=%x00%at %B")
-    for commit in (ask_git(wiki, "log", *asked) or "").split("\0")[1:]:
-        yield int(commit.split()[0]) * 1000, commit
+def own_changes(wiki: Path) -> Iterator[tuple[int, OwnChange]]:
+    """memwiki's latest commits, each with its time."""
+    asked = ("-n5000", "--regexp-ignore-case", "--grep=memwiki", "--format=%x00%at %H %B")
+    for field in (ask_git(wiki, *PLAIN_LOG, *asked) or "").split("\0")[1:]:
+        seconds, commit, message = field.split(" ", 2)
+        if change := own_change(commit, message):
+            yield int(seconds) * 1000, change

@@ -2,16 +2,17 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
-from memwiki.git.folders import ignored_files
+from memwiki.git.folders import add_local_excludes, ignored_files
 from memwiki.git.run import GitResult, literal, run_git
 
+UNTRACKED = ("??", " A")
+REFLOG_ACTION = "memwiki"
 _UNFINISHED = {
     "MERGE_HEAD": "a merge",
     "rebase-merge": "a rebase",
@@ -20,163 +21,249 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "a cherry-pick",
     "REVERT_HEAD": "a revert",
 }
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
+_LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
 # Windows allows a command line of 32,767 characters.
-_MOST_PATHS_AS_ARGUMENTS, _LONGEST_MESSAGE = 100, 16_000
+_MOST_PATHS_AS_ARGUMENTS = 100
+_LATEST_STASHES = 10
 
 
 class GitRefusedError(MemwikiError):
     pass
 
 
-def _path_list(paths: Sequence[str]) -> bytes:
+class HookRefusedError(GitRefusedError):
+    """With the last lines that git and its hooks printed."""
+
+
+def _path_list(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(literal(path)) + b"\0" for path in paths)
 
 
 class WikiRepository:
     """Paths are relative to the wiki."""
 
-    def __init__(self, wiki: Path, top: Path, git_dir: Path, hook: Path, prefix: str) -> None:
-        self.wiki, self.top, self._git_dir, self._hook = wiki, top, git_dir, hook
-        self._prefix = prefix
+    def __init__(self, wiki: Path, found: Sequence[str]) -> None:
+        self.wiki, self.top, self.git_dir = wiki, Path(found[0]), Path(found[1])
+        self._hooks, self._excludes = wiki / found[2], wiki / found[3]
+        self.is_shallow, self.prefix = found[4] == "true", found[5]
 
     @classmethod
     def around(cls, wiki: Path) -> "WikiRepository | None":
-        asked = ("--show-toplevel", "--absolute-git-dir", "--git-path", "hooks/pre-commit")
-        found = run_git(wiki, "rev-parse", *asked, "--show-prefix")
+        asked = (
+            *("--show-toplevel", "--absolute-git-dir", "--git-path", "hooks"),
+            *("--git-path", "info/exclude", "--is-shallow-repository", "--show-prefix"),
+        )
+        found = run_git(wiki, "rev-parse", *asked)
         if found.code and "dubious ownership" in found.err:
             raise MemwikiError(f"git will not use {wiki}: another user owns it. See `git status`.")
-        if found.code:
-            return None
-        top, git_dir, hook, prefix = os.fsdecode(found.out).split("\n")[:4]
-        return cls(wiki, Path(top), Path(git_dir), wiki / hook, prefix)
+        return None if found.code else cls(wiki, os.fsdecode(found.out).split("\n"))
 
-    def _git(self, *arguments: str, stdin: bytes = b"") -> GitResult:
+    def git(self, *arguments: str, stdin: bytes = b"") -> GitResult:
         return run_git(self.wiki, *arguments, stdin=stdin)
+
+    def head(self) -> str:
+        """Empty before the first commit."""
+        return self.git("rev-parse", "--quiet", "--verify", "HEAD").text
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return not self.git("merge-base", "--is-ancestor", commit, of).code
 
     def branch(self) -> str:
         """Empty on a detached HEAD."""
         # An ingest asks several times a batch. With reftables, the file holds a placeholder.
-        head = os.fsdecode((self._git_dir / "HEAD").read_bytes()).strip().removeprefix("ref: ")
+        head = os.fsdecode((self.git_dir / "HEAD").read_bytes()).strip().removeprefix("ref: ")
         if not head.startswith("refs/heads/") or head.endswith("/.invalid"):
-            head = self._git("symbolic-ref", "--quiet", "HEAD").text
+            head = self.git("symbolic-ref", "--quiet", "HEAD").text
         return head.removeprefix("refs/heads/")
+
+    def is_on_default_branch(self) -> bool:
+        """Where git knows of none, any branch is; but not in a shallow clone, which lacks some."""
+        branch, known = self.branch(), self._default_branches
+        return branch in known if known else bool(branch) and not self.is_shallow
+
+    @cached_property
+    def _default_branches(self) -> list[str]:
+        usual = [f"refs/{at}/{name}" for name in _USUAL_DEFAULTS for at in ("heads", "remotes/*")]
+        asked = (
+            "for-each-ref",
+            "--format=%(refname) %(symref)",
+            "refs/remotes/origin/HEAD",
+            *usual,
+        )
+        refs = [line.split() for line in self.git(*asked).text.splitlines()]
+        named = [ref[1].removeprefix("refs/remotes/origin/") for ref in refs if ref[1:]]
+        # A clone of a clone takes whatever branch that was on for the default.
+        present = {ref[0].rpartition("/")[2] for ref in refs}
+        return [*named, *[name for name in _USUAL_DEFAULTS if name in present][:1]]
 
     def unfinished(self) -> str:
         """The merge, rebase or the like that the user is in the middle of."""
-        return next((what for n, what in _UNFINISHED.items() if (self._git_dir / n).exists()), "")
+        return next((what for n, what in _UNFINISHED.items() if (self.git_dir / n).exists()), "")
 
     def has_staged_changes(self) -> bool:
-        return bool(self._git("diff", "--cached", "--name-only", "-z").out)
+        return bool(self.git("diff", "--cached", "--name-only", "-z").out)
 
-    def own_commits(self) -> list[tuple[str, str]]:
-        """The id and message of memwiki's latest commits on this branch, the newest first."""
-        log = self._git(
-            "log", "-z", "--no-merges", "-n500", "--grep=^memwiki: ", "--format=%H %B", "--", "."
-        )
-        commits = (field.partition(" ") for field in log.fields)
-        return [(commit, text) for commit, _, text in commits if text.startswith("memwiki: ")]
-
-    def before_amending(self, commit: str) -> str:
-        """memwiki's commit as it was first made, if this clone's reflog knows of an amend."""
-        log = self._git("log", "--walk-reflogs", "-z", "-n2000", "--format=%H %gs", "HEAD")
-        entries = [field.split(" ", 1) for field in log.fields]
-        first = commit
-        for (later, action), (earlier, _) in pairwise(entries):
-            if later == first and action.startswith("commit (amend)"):
-                first = earlier
-        subject = self._git("log", "-1", "--format=%s", first).text
-        return first if subject.startswith("memwiki: ") else commit
-
-    def paths_in(self, commit: str) -> list[str]:
+    def paths_in(self, *commits: str) -> list[str]:
+        """Those that one commit changed, or that differ between two."""
         options = ("-r", "-z", "--root", "--no-commit-id", "--name-only", "--relative")
-        return self._git("diff-tree", *options, commit).fields
+        return self.git("diff-tree", *options, *commits).fields
 
     def file_at(self, revision: str, path: str) -> bytes | None:
         """As a checkout would write it, line endings and all."""
-        found = self._git("cat-file", "--filters", f"{revision}:./{path}")
+        found = self.git("cat-file", "--filters", f"{revision}:./{path}")
         return None if found.code else found.out
 
-    def is_stashed(self, path: str) -> bool:
-        stashes = self._git("stash", "list", "--format=%H").text.split()
-        return any(self._git("diff-tree", "-r", f"{s}^", s, "--", path).out for s in stashes)
+    def _stashes(self) -> list[str]:
+        return self.git("rev-list", "-g", f"-n{_LATEST_STASHES}", "refs/stash", "--").text.split()
 
-    def has_pre_commit_hook(self) -> bool:
-        return self._hook.is_file() and os.access(self._hook, os.X_OK)
+    def stashes_with(self, paths: Collection[str]) -> dict[str, str]:
+        """For each of these that a stash changes or adds, the latest that does."""
+        return {
+            path: stash
+            for stash in reversed(self._stashes())
+            for path in (*self.paths_in(f"{stash}^", stash), *self.paths_in(f"{stash}^3"))
+            if path in paths
+        }
+
+    def has_hook(self, *names: str) -> bool:
+        files = (self._hooks / name for name in names)
+        return any(file.is_file() and os.access(file, os.X_OK) for file in files)
 
     def status(self, paths: Sequence[str]) -> dict[str, str]:
         """Git's two-letter status of those paths that differ from HEAD; `!!` where ignored."""
         few = len(paths) <= _MOST_PATHS_AS_ARGUMENTS
         specs = [literal(path) for path in paths] if few else ["."]
         changed = self._status("--untracked-files=all", "--ignored=traditional", "--", *specs)
-        return {p: changed[self._prefix + p] for p in paths if self._prefix + p in changed}
+        return {p: changed[self.prefix + p] for p in paths if self.prefix + p in changed}
+
+    def uncommitted(self) -> dict[str, str]:
+        """The status of every file in the wiki that differs from HEAD, and is not ignored."""
+        changed = self._status("--untracked-files=all", "--", ".")
+        return {path.removeprefix(self.prefix): code for path, code in changed.items()}
 
     def changed_besides(self, paths: Sequence[str]) -> list[str]:
         """Other tracked files that differ from HEAD, relative to the repository."""
-        own = {self._prefix + path for path in paths}
+        own = {self.prefix + path for path in paths}
         return sorted(self._status("--untracked-files=no").keys() - own)
 
     def _status(self, *arguments: str) -> dict[str, str]:
-        found = self._git("status", "--porcelain", "-z", "--no-renames", *arguments)
+        found = self.git("status", "--porcelain", "-z", "--no-renames", *arguments)
         if found.code:
             raise GitRefusedError(f"git status failed in {self.top}: {found.cause}")
         return {field[3:]: field[:2] for field in found.fields}
 
-    def commit(self, paths: Sequence[str], new: Sequence[str], message: str, hooks: bool) -> str:
-        """Commit these paths alone. `new` are those of them that git does not track yet."""
-        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        options = ["-c", "core.safecrlf=false", *self._identity]
+    def commit(
+        self, status: Mapping[str, str], versions: Mapping[str, bytes], message: str, hooks: bool
+    ) -> str:
+        """Commit only the files in `status`, as they are on disk, and these `versions` of others."""
+        paths, new = sorted(status), [path for path in status if status[path] in UNTRACKED]
+        options = ["-c", "core.safecrlf=false", *self.identity]
         options += [] if hooks else ["-c", f"core.hooksPath={os.devnull}"]
+        command = (*options, "commit", "--quiet", "--message", message)
         try:
-            if new:
-                self._write(*options, "add", "--intent-to-add", *listed, stdin=_path_list(new))
-            command = ("commit", "--quiet", "--only", "--message", message[:_LONGEST_MESSAGE])
-            self._write(*options, *command, *listed, stdin=_path_list(paths))
+            if versions:
+                self._commit_versions(command, paths, versions)
+            else:
+                if new:
+                    self.write(*options, "add", "--intent-to-add", *_LISTED, stdin=_path_list(new))
+                self.write(*command, "--only", *_LISTED, stdin=_path_list(paths))
         except BaseException:
             # Left in the index, the new paths would break the user's next `git stash`.
-            added = [path for path, code in self.status(new).items() if code == " A"] if new else []
-            if added:
-                with suppress(GitRefusedError):
-                    names = b"".join(os.fsencode(path) + b"\0" for path in added)
-                    self._write("update-index", "--force-remove", "-z", "--stdin", stdin=names)
+            self._unstage([*paths, *versions] if versions else new)
             raise
-        return self._git("rev-parse", "--short", "HEAD").text
+        if hooks and self.has_hook("pre-commit"):  # what it added went into another index
+            self._unstage([*paths, *versions])
+        return self.git("rev-parse", "--short", "HEAD").text
 
-    def _write(self, *arguments: str, stdin: bytes) -> None:
+    def _commit_versions(
+        self, command: Sequence[str], paths: Sequence[str], versions: Mapping[str, bytes]
+    ) -> None:
+        """Through an index of its own, as `commit --only` does with what is on disk."""
+        self.write("-c", "core.safecrlf=false", "add", *_LISTED, stdin=_path_list(paths))
+        for path, data in versions.items():
+            blob = self.write("hash-object", "-w", "--stdin", f"--path={path}", stdin=data)
+            self.write("update-index", "--cacheinfo", f"100644,{blob},{self.prefix}{path}")
+        wanted = {self.prefix + path for path in (*paths, *versions)}
+        staged = self.git("diff-index", "--cached", "--name-only", "-z", "HEAD").fields
+        others = b"".join(os.fsencode(f":(top,literal){p}\0") for p in staged if p not in wanted)
+        index = self.git_dir / "memwiki-index"
+        try:
+            index.write_bytes((self.git_dir / "index").read_bytes())
+            if others:
+                self.write("reset", "--quiet", "HEAD", *_LISTED, stdin=others, index=index)
+            self.write(*command, index=index)
+        finally:
+            index.unlink(missing_ok=True)
+
+    def _unstage(self, paths: Sequence[str]) -> None:
+        with suppress(GitRefusedError):
+            if staged := [p for p, code in self.status(paths).items() if code not in (" M", "??")]:
+                self.write("reset", "--quiet", *_LISTED, stdin=_path_list(staged))
+
+    def write(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> str:
+        """Run a git that must succeed, and give what it printed."""
+        variables = {"GIT_INDEX_FILE": str(index)} if index else {}
+        variables |= {"GIT_REFLOG_ACTION": REFLOG_ACTION} if "commit" in arguments else {}
         for pause in (0.1, 0.3, 0.6, 0):  # editors hold the index lock for a moment, all day
-            result = self._git(*arguments, stdin=stdin)
+            result = run_git(self.wiki, *arguments, stdin=stdin, variables=variables)
             if not result.code:
-                return
+                return result.text
             if "index.lock" not in result.err:
+                if "commit" in arguments and result.code == 1 and self.has_hook(*_HOOKS):
+                    raise HookRefusedError(result.words or "nothing")
                 raise GitRefusedError(result.cause)
             time.sleep(pause)
         raise GitRefusedError(
-            f"{self._git_dir / 'index.lock'} exists; if no git is running, delete it"
+            f"{self.git_dir / 'index.lock'} exists; if no git is running, delete it"
         )
 
     @cached_property
-    def _identity(self) -> list[str]:
-        if not any(self._git("var", f"GIT_{who}_IDENT").code for who in ("AUTHOR", "COMMITTER")):
+    def identity(self) -> list[str]:
+        """Git's options for where the user has set none."""
+        if not any(self.git("var", f"GIT_{who}_IDENT").code for who in ("AUTHOR", "COMMITTER")):
             return []
         return ["-c", "user.name=memwiki", "-c", "user.email=memwiki@localhost"]
 
-    def files_on_other_branches(self, folder: str) -> Iterable[tuple[str, bytes]]:
-        """Each version of a folder's files that only another local branch has, with the branch."""
-        branches = self._git("for-each-ref", "--format=%(refname)", "refs/heads").text.split()
-        if not (others := [ref for ref in branches if ref != f"refs/heads/{self.branch()}"]):
+    def files_elsewhere(self, folder: str) -> Iterable[tuple[str, bytes]]:
+        """Each version of a folder's files that only another local branch or a stash has.
+
+        Each comes with that place, in words.
+        """
+        refs = self.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/stash")
+        names = [name for name in refs.text.split() if name != f"refs/heads/{self.branch()}"]
+        places = {name: f"on branch {name.removeprefix('refs/heads/')}" for name in names}
+        if places.pop("refs/stash", ""):
+            places |= {f"{stash}^3": "in a stash" for stash in self._stashes()}
+        if not places:
             return ()
         from memwiki.git.objects import new_versions
 
-        return list(new_versions(self.top, self._prefix + folder, others))
+        return [
+            (places[r], data) for r, data in new_versions(self.top, self.prefix + folder, places)
+        ]
 
     @cached_property
     def ignored(self) -> set[str]:
         return ignored_files(self.wiki)
 
+    def ignoring(self, paths: Sequence[str]) -> dict[str, str]:
+        """Those that git ignores, each with the rule and where that stands."""
+        names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        found = self.git("check-ignore", "--verbose", "-z", "--stdin", stdin=names).fields
+        rules = zip(*[iter(found)] * 4, strict=False)
+        return {path: f"`{rule}` in {file}:{n}" for file, n, rule, path in rules if rule[0] != "!"}
+
+    def exclude(self, patterns: list[str]) -> None:
+        with suppress(OSError):
+            add_local_excludes(self._excludes, patterns)
+
     def merge_driver(self) -> str:
-        return self._git("config", "merge.memwiki.driver").text
+        return self.git("config", "merge.memwiki.driver").text
 
     def set_merge_driver(self, command: str) -> None:
         if self.merge_driver() != command:
-            result = self._git("config", "--local", "merge.memwiki.driver", command)
+            result = self.git("config", "--local", "merge.memwiki.driver", command)
             if result.code:
                 raise MemwikiError(f"Cannot register the merge driver: {result.cause}")

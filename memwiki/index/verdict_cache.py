@@ -18,7 +18,7 @@ class VerdictCache:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         version = schema.VERSION ^ schema.code_checksum("code")
-        self._file = workspace.cache / f"verdicts-{version}.sqlite"
+        self._file = workspace.worktree_cache / f"verdicts-{version}.sqlite"
 
     @contextmanager
     def _open(self, mode: str, wait: float) -> Iterator[sqlite3.Connection]:
@@ -32,7 +32,7 @@ class VerdictCache:
         return {}
 
     def put(self, kept: Mapping[str, object]) -> None:
-        if self._file.is_symlink() or not self._workspace.cache.is_dir():
+        if self._file.is_symlink() or not self._workspace.worktree_cache.is_dir():
             return
         if not self._file.exists():
             delete_caches(self._workspace, quiet, FILES)

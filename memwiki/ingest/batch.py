@@ -120,7 +120,7 @@ def _log_lines(application: Application, editor: str) -> list[str]:
 def _message(application: Application, pages: list[Change], editor: str) -> str:
     sessions = counted(len(application.session_pages), "session")
     lines = [
-        f"memwiki: ingest {counted(len(application.batch), 'observation')} from {sessions}",
+        f"ingest {counted(len(application.batch), 'observation')} from {sessions}",
         "",
     ]
     knowledge = [page for page in pages if not page.path.startswith("sessions/")]

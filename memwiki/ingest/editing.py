@@ -1,6 +1,7 @@
 """Batch after batch, each one written before the next."""
 
 import time
+from contextlib import nullcontext
 
 from memwiki.edit.publish import publish
 from memwiki.edit.writer import Writer
@@ -32,6 +33,7 @@ class Editing:
         self._report, self._aside, self._failures = report, aside, 0
         self._refreshed = self._committed = time.monotonic()
         self._pause, self._owes_commit, self._touched = 0.0, False, set[str]()
+        self._has_a_model, self._revisions = False, dict[str, int | None]()
 
     def run(self, waiting: list[Observation], models: Models | None, progress: Progress) -> None:
         writer, index, report = self._writer, self._index, self._report
@@ -50,6 +52,7 @@ class Editing:
             writer.notify(
                 f"Sending {counted(len(waiting), 'redacted observation')} to {report.editor}."
             )
+            self._has_a_model, self._revisions = True, {o.key: self._revision(o) for o in waiting}
             redone = {o.key for o in waiting} if self._options.redo else ()
             hidden = index.attempt(lambda _: evidence.resting_on(index, redone))
             editor = LlmEditor(index, models, writer.configuration, hidden)
@@ -68,10 +71,16 @@ class Editing:
         """A batch that fails is halved until the observation at fault stands alone."""
         if (report := self._report).waiting:
             return
+        if not (batch := self._still_pending(batch)):
+            return
         try:
-            edit = editor.edit(batch)
+            with self._writer.unlocked() if self._has_a_model else nullcontext():
+                edit = editor.edit(batch)
             self._failures = 0
             if not self._may_write():
+                return
+            if len(left := self._still_pending(batch)) < len(batch):
+                self._ingest(editor, left)
                 return
             outcome = self._index.attempt(
                 lambda index: edit_batch(index, edit, batch, self._options.review)
@@ -101,11 +110,27 @@ class Editing:
 
     def _may_write(self) -> bool:
         """The user may have done anything while the model was thinking."""
-        self._report.waiting = self._writer.why_wait(self._options.unattended)
-        if time.monotonic() - self._refreshed > _STALE_SECONDS:
+        writer = self._writer
+        self._report.waiting = writer.why_wait(self._options.unattended)
+        if writer.deferred and not self._report.waiting:
+            writer.keep_together()
+        is_stale = time.monotonic() - self._refreshed > _STALE_SECONDS
+        if is_stale or writer.others_wrote:
             self._index.attempt(Index.refresh)
-            self._refreshed = time.monotonic()
+            self._refreshed, writer.others_wrote = time.monotonic(), False
         return not self._report.waiting
+
+    def _revision(self, observation: Observation) -> int | None:
+        record = self._index.attempt(lambda index: evidence.record_of(index, observation.key))
+        return record and record.rev
+
+    def _still_pending(self, batch: list[Observation]) -> list[Observation]:
+        """Less what has been ingested or forgotten by others since this run began."""
+        if not self._revisions:
+            return batch
+        left = [o for o in batch if self._revision(o) in (None, self._revisions[o.key])]
+        self._report.pending -= len(batch) - len(left)
+        return left
 
     def _set_aside(self, observation: Observation, cause: str) -> None:
         self._aside[observation.key] = f"{observation.date} “{observation.title}”: {cause}"

@@ -16,10 +16,10 @@ from memwiki.sources.observation import Observation
 from memwiki.sources.paths import Place
 from memwiki.store.layers import personal_layers
 from memwiki.store.registry import registered
-from memwiki.store.workspace import TEAM_FILE, Workspace
+from memwiki.store.workspace import Workspace
 from memwiki.text.prose import sentences
 from memwiki.wiki.ledger import read_ledger
-from memwiki.wiki.names import ledger_path
+from memwiki.wiki.names import TEAM_FILE, ledger_path
 from memwiki.wiki.sessions import session_tag, tag_in
 
 

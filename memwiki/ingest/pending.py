@@ -151,10 +151,8 @@ class _Collector:
             why = pending.problems[0] if is_unread else self._scope.why_nothing_in(pending.source)
             raise NothingMatchesError("\n".join([why, *pending.left_out]))
         pending.left_out += self._scope.left_out()
-        for branch, count in self._branches.items():
-            self._notify(
-                f"Skipping {counted(count, 'observation')} already in the wiki on branch {branch}."
-            )
+        for place, count in self._branches.items():
+            self._notify(f"Skipping {counted(count, 'observation')} already in the wiki {place}.")
         twice = told_twice(self._index, pending.observations, self._in_claude_mem)
         if sessions := {o.session for o in pending.observations if o.key in twice}:
             self._notify(
@@ -297,8 +295,8 @@ class _Collector:
 
     @cached_property
     def _on_other_branches(self) -> dict[str, tuple[str, int]]:
-        """For each key, a branch that has it and how it was first read."""
-        files = self._repository.files_on_other_branches(LEDGER) if self._repository else ()
+        """For each key, where it is and how it was first read."""
+        files = self._repository.files_elsewhere(LEDGER) if self._repository else ()
         entries = (
             (branch, e) for branch, data in files for e in reversed(read_ledger(data).entries)
         )

@@ -28,6 +28,7 @@ from memwiki.llm.provider import BatchError, NotJsonError, Request
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import Observation
 from memwiki.store.files import State
+from memwiki.store.journal import editing_lock
 from memwiki.store.settings import load_configuration, load_instructions
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted, shorten
@@ -84,6 +85,7 @@ def recheck(
     if settings.provider == "offline":
         raise MemwikiError("--recheck needs a model. Give --provider and --model.")
     with (
+        editing_lock(workspace, "consolidate --recheck", notify),
         writing(workspace, "consolidate --recheck", notify, configuration) as writer,
         open_index(workspace, notify) as index,
         closing(Models(workspace, settings, notify)) as models,
@@ -179,7 +181,9 @@ def _settle(question: _Question, index: Index, writer: Writer, models: Models) -
     page, claim, prompt, observation, gone = question
     instructions = load_instructions(index.workspace, "recheck.md")
     try:
-        answer, editor = models.ask(Request(instructions, prompt, portable_schema(_Answer)), _parse)
+        request = Request(instructions, prompt, portable_schema(_Answer))
+        with writer.unlocked():
+            answer, editor = models.ask(request, _parse)
     except BatchError as error:
         return False, f"stays in doubt: {error}"
     if answer.verdict == "unsure":

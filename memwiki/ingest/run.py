@@ -12,8 +12,10 @@ from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
 from memwiki.ingest.report import SENT_OF_A_TURN, Progress, Report, report_on
 from memwiki.llm.models import Models, destination
 from memwiki.sources.observation import READING, Observation
+from memwiki.sources.source import Source
 from memwiki.store import notices
 from memwiki.store.files import State
+from memwiki.store.journal import editing_lock
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import minute_of, now_ms, timestamp
@@ -26,10 +28,12 @@ def ingest(
     configuration = load_configuration(workspace, notify, options.provider, options.model)
     settings = configuration.settings
     settings.auto_commit &= options.commit
-    with writing(workspace, "ingest", notify, configuration) as writer, ExitStack() as opened:
+    with ExitStack() as opened:
+        if not isinstance(options.source, Source):  # a note at hand waits for no other ingest
+            opened.enter_context(editing_lock(workspace, "ingest", notify))
+        writer = opened.enter_context(writing(workspace, "ingest", notify, configuration))
         if waiting := writer.why_wait(options.unattended):
             return Report(editor=destination(settings), waiting=waiting)
-        writer.notice_reset()
         models = None
         if settings.provider != "offline" and not options.is_asked:
             models = opened.enter_context(closing(Models(workspace, settings, notify)))
@@ -99,7 +103,7 @@ def _record_baseline(writer: Writer, index: Index, epoch: int) -> None:
 
         changeset = Changeset(writer.workspace)
         changeset.append(ledger.BASELINE, [ledger.baseline_line(epoch)])
-        changeset.message = "memwiki: record what was ingested before there was a ledger"
+        changeset.message = "record what was ingested before there was a ledger"
         publish(writer, changeset, commit="later")
 
 
@@ -108,8 +112,6 @@ def _complete(report: Report, writer: Writer, models: Models | None) -> None:
     report.commits, report.not_committed = writer.commits, writer.deferred
     if writer.configuration.settings.auto_commit:
         report.left_for_you = sorted(writer.left)
-        if writer.ignored:
-            writer.notify(f"Git ignores {min(writer.ignored)} in the wiki, so it is not committed.")
     if meter := models and models.meter:
         report.calls, report.cost = meter.calls, meter.cost
         report.prompt_tokens = meter.prompt_tokens

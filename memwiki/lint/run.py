@@ -21,9 +21,9 @@ from memwiki.lint.wiki_rules import (
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store.journal import Change
 from memwiki.store.settings import load_team
-from memwiki.store.workspace import TEAM_FILE, Workspace, is_page
+from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.dates import now_ms
-from memwiki.wiki.names import FOLDERS
+from memwiki.wiki.names import FOLDERS, TEAM_FILE
 from memwiki.wiki.page import Page
 
 

@@ -59,7 +59,7 @@ def _files(workspace: Workspace) -> dict[Path, Editor]:
 
 def set_hooks(workspace: Workspace, notify: Notify, *, wanted: bool) -> list[Path]:
     """Gives the files that changed. If one cannot be read, none is changed."""
-    saved = State(workspace.cache / "before-hooks.json", notify)
+    saved = State(workspace.worktree_cache / "before-hooks.json", notify)
     before, after = saved.mapping("before"), saved.mapping("after")
     plan: dict[Path, bytes | None] = {}
     for path, edit in _files(workspace).items():

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.config import PRESETS, combine
-from memwiki.errors import MemwikiError, Notify
+from memwiki.errors import Notify
 from memwiki.git.folders import git_top, is_tracked
 from memwiki.setup.project_page import start_project_page
 from memwiki.store.files import read_limited, replace_file, scaffold, write_json
 from memwiki.store.settings import load_user_settings
 from memwiki.store.shell import THIS_PROGRAM
+from memwiki.store.wiki_place import check_place
 from memwiki.store.workspace import (
-    TEAM_FILE,
     Workspace,
     global_workspace,
     nearest_workspace,
@@ -24,7 +24,7 @@ from memwiki.text.encoding import decode
 from memwiki.text.lines import appended
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.merge.three_way import CONFLICT_EXIT
-from memwiki.wiki.names import FOLDERS
+from memwiki.wiki.names import FOLDERS, TEAM_FILE
 
 
 class Installed(NamedTuple):
@@ -47,8 +47,7 @@ def workspace_for_install(start: Path, use_global: bool, exactly_here: bool) -> 
 
 
 def install(workspace: Workspace, notify: Notify) -> Installed:
-    if workspace.wiki.exists() and not workspace.wiki.is_dir():
-        raise MemwikiError(f"{workspace.wiki} is a file. Move it, so that the wiki can go there.")
+    check_place(workspace)
     projects = [] if workspace.is_global else [workspace.project]
     documents = {
         workspace.file(TEAM_FILE): {"version": 1, "projects": projects},

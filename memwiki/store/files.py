@@ -15,6 +15,7 @@ from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
 from memwiki.text.encoding import text_in
 
+TEMPORARY_FILES = ".*.memwiki-tmp"
 _STRING_OR_EXTRA = re.compile(
     r'("(?:[^"\\]|\\.)*+")|//[^\r\n]*|/\*.*?\*/|,(?=(?:\s|//[^\r\n]*+)*+[}\]])', re.DOTALL
 )
@@ -35,7 +36,7 @@ def read_limited(path: Path | str, limit: int) -> bytes | None:
 
 
 def temporary_for(path: Path) -> Path:
-    return path.with_name(f".{path.name[:100]}.memwiki-tmp")
+    return path.with_name(TEMPORARY_FILES.replace("*", path.name[:100]))
 
 
 def replace_file(

@@ -3,8 +3,9 @@
 import base64
 import json
 import os
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,19 +122,28 @@ class LockedError(MemwikiError):
 
 @contextmanager
 def writer_lock(
-    workspace: Workspace, command: str, notify: Notify, wait: float | None = None
-) -> Iterator[None]:
-    """The lock is the operating system's, so it dies with its process."""
+    workspace: Workspace,
+    command: str,
+    notify: Notify,
+    wait: float | None = None,
+    name: str = "lock",
+) -> Iterator[tuple[str, str]]:
+    """The lock is the operating system's, so it dies with its process.
+
+    Gives what tells its last holder's turn from any other, and the same for this turn.
+    """
     from filelock import FileLock, Timeout  # lint, which only reads, does without
 
     workspace.make_local()
-    note = workspace.local / "lock-holder"
-    lock = FileLock(workspace.local / "lock")
+    note, lock = workspace.local / f"{name}-holder", FileLock(workspace.local / name)
+
+    def turn() -> str:
+        with suppress(OSError):
+            return note.read_text("utf-8", "replace")[:120]
+        return ""
 
     def holder() -> str:
-        with suppress(OSError):
-            return note.read_text("utf-8", "replace")[:80]
-        return "another memwiki"
+        return turn().partition("\n")[0] or "another memwiki"
 
     try:
         lock.acquire(timeout=0.2)
@@ -144,11 +154,18 @@ def writer_lock(
         except Timeout:
             raise LockedError(f"{holder()} holds the lock. Try again when it is done.") from None
     try:
-        replace_file(note, f"`memwiki {command}` (process {os.getpid()})".encode())
-        yield
+        before, own = turn(), f"`memwiki {command}` (process {os.getpid()})\n{time.time_ns()}"
+        replace_file(note, own.encode())
+        yield before, own
     finally:
-        note.unlink(missing_ok=True)
         lock.release()
+
+
+def editing_lock(
+    workspace: Workspace, command: str, notify: Notify
+) -> AbstractContextManager[object]:
+    """Held for a whole job that may call a model, so that no two pay for the same work."""
+    return writer_lock(workspace, command, notify, name="editing")
 
 
 def _packed(data: bytes | None) -> str | None:

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, UsageError
-from memwiki.git.folders import git_top
+from memwiki.git.folders import git_top, has_own_branch
 from memwiki.store.workspace import (
-    TEAM_FILE,
     Workspace,
     find_workspace,
     global_workspace,
     user_folder,
     workspace_at,
 )
+from memwiki.wiki.names import TEAM_FILE
 
 SCOPES = ("session", "agent", "project", "user")
 _SESSION_SECONDS = 24 * 3600
@@ -112,7 +112,8 @@ def _project_layers(nearest: Workspace) -> list[Layer]:
     return [Layer("project", nearest)] + [
         Layer("project", workspace_at(folder), "/".join([".."] * steps))
         for steps, folder in enumerate(above, 1)
-        if (folder / "wiki" / TEAM_FILE).is_file() and folder / "wiki" != nearest.wiki
+        if has_own_branch(folder)
+        or ((folder / "wiki" / TEAM_FILE).is_file() and folder / "wiki" != nearest.wiki)
     ]
 
 
@@ -124,7 +125,8 @@ def _agent_layer(name: str) -> Layer:
 def _session_layer(projects: list[Layer]) -> Layer:
     """All wikis of one worktree share it."""
     outermost = projects[-1].workspace
-    folder = outermost.local.resolve() / outermost.cache.relative_to(outermost.local) / "session"
+    inner = outermost.worktree_cache.relative_to(outermost.local)
+    folder = outermost.local.resolve() / inner / "session"
     return Layer("session", Workspace(folder, folder / "wiki", folder, folder, True))
 
 

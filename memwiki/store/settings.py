@@ -11,8 +11,9 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.git.folders import is_tracked, main_worktree
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import bundled, read_json_object, read_limited
-from memwiki.store.workspace import TEAM_FILE, Workspace, user_folder
+from memwiki.store.workspace import Workspace, user_folder
 from memwiki.text.encoding import text_in
+from memwiki.wiki.names import TEAM_FILE
 
 
 def load_team(workspace: Workspace, notify: Notify) -> Team:

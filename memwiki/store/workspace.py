@@ -13,15 +13,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.code_repository import CodeRepository
-from memwiki.git.folders import git_top, is_tracked, main_worktree
+from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree
 from memwiki.store.files import read_json_object, read_limited, unchecked_setting
-from memwiki.wiki.names import LEDGER, only_grows
+from memwiki.wiki.names import LEDGER, TEAM_FILE, only_grows
 
 if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
     from memwiki.privacy.redactor import Redactor
 
-TEAM_FILE = "memwiki.json"
 _OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes")
 
 
@@ -32,8 +31,19 @@ class Workspace(NamedTuple):
     local: Path
     """`.memwiki/`, which linked worktrees share."""
     cache: Path
-    """The part of `local` that belongs to this worktree alone."""
+    """The part of `local` that belongs to this copy of the wiki alone."""
     is_global: bool = False
+    on_own_branch: bool = False
+    """Then the wiki is a clone of its own, which all worktrees of the code share."""
+
+    @property
+    def worktree_cache(self) -> Path:
+        """For what depends on the code that is checked out."""
+        return _worktree_cache(self.root, self.local) if self.on_own_branch else self.cache
+
+    def as_if_in_the_code(self, path: str) -> Path:
+        """Where a page's relative path into the code starts from."""
+        return (self.root / "wiki" if self.on_own_branch else self.wiki) / path
 
     @property
     def top(self) -> Path:
@@ -110,7 +120,7 @@ class Workspace(NamedTuple):
         return files
 
     def make_local(self) -> None:
-        self.cache.mkdir(parents=True, exist_ok=True)
+        self.worktree_cache.mkdir(parents=True, exist_ok=True)
         ignore = self.local / ".gitignore"
         if not os.path.lexists(ignore):  # a clone may lack the line in its own .gitignore
             ignore.write_text("/*\n!/wiki/\n" if self.is_global else "*\n", encoding="utf-8")
@@ -157,17 +167,21 @@ def global_workspace() -> Workspace:
 def workspace_at(root: Path, wiki: Path | None = None) -> Workspace:
     if root == user_folder():
         return global_workspace()
-    wiki = wiki or root / "wiki"
-    local = cache = root / ".memwiki"
     top = git_top(root)
-    if top and (main := main_worktree(top)) != top:
-        local = main / root.relative_to(top) / ".memwiki"
-        cache = local / "worktrees" / f"{top.name}-{zlib.crc32(os.fsencode(top)):08x}"
-    elif local == user_folder():  # a project in the home folder must not share the global cache
-        cache = local / "home"
+    local = (main_worktree(top) / root.relative_to(top) if top else root) / ".memwiki"
+    on_own_branch = not wiki and has_own_branch(root)
+    wiki = wiki or (local if on_own_branch else root) / "wiki"
     for link in (wiki, local):
         _refuse_cloned_symlink(link, root)
-    return Workspace(root, wiki.resolve(), local, cache)
+    cache = local if on_own_branch else _worktree_cache(root, local)
+    return Workspace(root, wiki.resolve(), local, cache, on_own_branch=on_own_branch)
+
+
+def _worktree_cache(root: Path, local: Path) -> Path:
+    if local.parent != root and (top := git_top(root)):
+        return local / "worktrees" / f"{top.name}-{zlib.crc32(os.fsencode(top)):08x}"
+    # A project in the home folder must not share the global cache.
+    return local / "home" if local == user_folder() else local
 
 
 def _refuse_cloned_symlink(link: Path, root: Path) -> None:
@@ -190,6 +204,9 @@ def nearest_workspace(start: Path) -> Workspace | None:
         folders.append(folder)
         if folder.name != "wiki" and (folder / ".git").exists():
             break
+    if has_own_branch(top := folders[-1]):  # a package may still have a wiki of its own
+        nearer = (f for f in folders[:-1] if f.name != ".memwiki")
+        return workspace_at(next((f for f in nearer if (f / "wiki" / TEAM_FILE).is_file()), top))
     for folder in folders:
         if (folder / "wiki" / TEAM_FILE).is_file() or (
             (folder / "wiki").is_dir()

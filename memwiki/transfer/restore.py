@@ -11,7 +11,7 @@ from memwiki.config import Team, validate
 from memwiki.edit.changeset import Changeset
 from memwiki.errors import MemwikiError, Notify
 from memwiki.store.files import parse_json, scaffold
-from memwiki.store.workspace import TEAM_FILE, Workspace, is_page
+from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.encoding import text_in
 from memwiki.transfer.archive import ATTRIBUTES, Archive
 from memwiki.wiki import catalog
@@ -19,7 +19,7 @@ from memwiki.wiki.catalog import PROJECT_PAGE_STARTED
 from memwiki.wiki.forgotten import less_forgotten, marks_in
 from memwiki.wiki.heads import is_as_started
 from memwiki.wiki.merge.union import unite
-from memwiki.wiki.names import LEDGER
+from memwiki.wiki.names import LEDGER, TEAM_FILE
 from memwiki.wiki.page import Page
 
 _PRIVACY_KEYS = ("redactionPatterns", "excludePaths")

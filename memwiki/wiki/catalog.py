@@ -52,6 +52,11 @@ def log_line(at: int, text: str) -> str:
     return f"- {minute_of(at)} {inert(text, code_spans=True)}"
 
 
+def undone_in(log: str) -> set[str]:
+    """The names of the changes that `undo` has taken back."""
+    return set(re.findall(r"(?m)^[-*] [\d-]+ [\d:]+ undo (\w{7}):", log))
+
+
 def with_log_lines(log: bytes, lines: list[str]) -> bytes:
     text, encoding = decode(log)
     last = text.splitlines()[-1] if text else ""

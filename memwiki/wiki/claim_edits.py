@@ -43,6 +43,15 @@ def move_in(page: Page, claim: Claim, section: Section, after: str = "") -> None
     page.add(claim, section, after)
 
 
+def copy_claims(page: Page, source: Page, ids: Container[str]) -> None:
+    """Take those of another version's machine claims that this one lacks, or has unstruck."""
+    for block, claim in source.claims():
+        standing = page.find(claim.id)
+        is_wanted = claim.id in ids and block.machine_claim
+        if is_wanted and (not standing or makes_way(page, standing, claim)):
+            page.add(claim, block.section)
+
+
 def set_lead(page: Page, lead: Claim) -> bool:
     """Not over a person's opening, nor over a lead with newer evidence. Says whether it was set."""
     old = [claim for _, claim in _machine_leads(page)]

@@ -12,7 +12,7 @@ from memwiki.text.encoding import decode
 from memwiki.text.words import fold
 from memwiki.wiki.body import Block, heading_level, heading_text
 from memwiki.wiki.claims import digest, plain
-from memwiki.wiki.ledger import VERSION, read_ledger
+from memwiki.wiki.ledger import FORGOTTEN, VERSION, entries_since, read_ledger
 from memwiki.wiki.names import LEDGER, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, passages_of
@@ -62,6 +62,12 @@ def marks_in(ledgers: Iterable[bytes]) -> set[str]:
         marks.update(mark for entry in read_ledger(data).entries for mark in entry.forgotten)
         marks.update(re.findall(r'"mark":\s*"(\w+)"', decode(data)[0]))
     return marks
+
+
+def has_forgotten_since(before: bytes | None, after: bytes | None) -> bool:
+    """Of two versions of one ledger file."""
+    is_new = any(entry.state == FORGOTTEN for entry in entries_since(before, after))
+    return is_new or bool(marks_in([after or b""]) - marks_in([before or b""]))
 
 
 def mark_lines(marks: Iterable[str]) -> list[str]:

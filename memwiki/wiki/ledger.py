@@ -1,7 +1,7 @@
 """The ledger's lines: which observations are done, and which claims rest on them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -89,6 +89,19 @@ def read_ledger(data: bytes) -> Ledger:
     for entry in entries:
         entry.state = FORGOTTEN if entry.key in forgotten else entry.state
     return Ledger(entries, before, is_newer)
+
+
+def entries_since(before: bytes | None, after: bytes | None) -> list[Entry]:
+    """The lines that a later version of a file has added."""
+    known = set(decode(before or b"")[0].splitlines())
+    new = (line for line in decode(after or b"")[0].splitlines() if line not in known)
+    return read_ledger("\n".join(new).encode(errors="replace")).entries
+
+
+def without_entries(data: bytes, entries: Collection[Entry]) -> bytes:
+    """Only for lines that were never committed."""
+    lines = data.splitlines(keepends=True)
+    return b"".join(n for n in lines if not any(e in entries for e in read_ledger(n).entries))
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:

@@ -11,7 +11,7 @@ FOLDERS = {
     "session": "sessions",
 }
 TYPES = {folder: page_type for page_type, folder in FOLDERS.items()}
-LEDGER = ".ledger"
+LEDGER, TEAM_FILE = ".ledger", "memwiki.json"
 OVERVIEW = "topics/overview.md"
 NOTES, PINNED = "Notes", "Pinned"
 """The titles of the pages on which `remember` files what has no page of its own."""

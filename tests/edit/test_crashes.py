@@ -53,7 +53,7 @@ def killed_at(step, project):
 
 
 def killed_after_the_first_pages(project):
-    assert killed_at(7, project)
+    assert killed_at(8, project)
     assert "rule 2" in project.read(BILLING)
     assert (project.root / ".memwiki/journal.json").exists()
 
@@ -97,7 +97,7 @@ def test_local_files_deleted_after_a_kill_lose_and_double_nothing(project, expec
     assert len(project.ledger()) == 3
 
 
-@pytest.mark.parametrize("step", [3, 7])
+@pytest.mark.parametrize("step", [4, 8])
 def test_an_edit_between_a_kill_and_the_next_run_survives(project, expected, step):
     assert killed_at(step, project)
     project.edit(BILLING, "# billing\n", "# billing\n\nWritten after the crash.\n")
@@ -175,15 +175,15 @@ def test_an_index_damaged_in_the_middle_is_rebuilt(project, expected):
 
 
 def test_ctrl_c_during_the_commit_leaves_the_users_index_clean(project, monkeypatch):
-    real = WikiRepository._write
+    real = WikiRepository.write
 
-    def interrupted(self, *arguments, stdin):
+    def interrupted(self, *arguments, **options):
         if "commit" in arguments:
             raise KeyboardInterrupt
-        real(self, *arguments, stdin=stdin)
+        return real(self, *arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(WikiRepository, "_write", interrupted)
+        patch.setattr(WikiRepository, "write", interrupted)
         project.offline(*ROWS, code=130)
     assert project.status() == ["?? wiki/"]
     assert "Committed" in project.offline(*ROWS).out

@@ -1,11 +1,10 @@
 """What git knows: a page's changes as diffs, and when there were ingests."""
 
-import re
 from collections import Counter
 from difflib import unified_diff
 from pathlib import Path
 
-from memwiki.git.wiki_history import own_messages, page_commits
+from memwiki.git.wiki_history import own_changes, page_commits
 from memwiki.privacy.redactor import scrubbed
 from memwiki.text.dates import day_of
 from memwiki.text.encoding import legible
@@ -40,7 +39,6 @@ def _lines(diff: str) -> list[tuple[str, str]]:
 def ingests_by_day(wiki: Path) -> Counter[str]:
     """Observations, by the UTC day of their commit."""
     days: Counter[str] = Counter()
-    for at, message in own_messages(wiki):
-        numbers = re.findall(r"memwiki: ingest ([\d,]+) obs", message)
-        days[day_of(at)] += sum(int(number.replace(",", "")) for number in numbers)
+    for at, change in own_changes(wiki):
+        days[day_of(at)] += change.observations
     return +days

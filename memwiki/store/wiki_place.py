@@ -1,0 +1,31 @@
+"""A folder named wiki may be something else, which memwiki must not write into."""
+
+from memwiki.errors import MemwikiError
+from memwiki.git.folders import is_submodule
+from memwiki.store.workspace import Workspace
+from memwiki.wiki.names import TEAM_FILE
+
+_OF_A_PACKAGE = ("__init__.py", "package.json", "pyproject.toml", "Cargo.toml", "go.mod", "mod.rs")
+_ELSEWHERE = "`memwiki install --own-branch` keeps a wiki out of its way."
+
+
+def check_place(workspace: Workspace) -> None:
+    wiki = workspace.wiki
+    if wiki.exists() and not wiki.is_dir():
+        raise MemwikiError(f"{wiki} is a file. Move it, so that the wiki can go there.")
+    if workspace.is_global or workspace.on_own_branch or (wiki / TEAM_FILE).exists():
+        return
+    if not (wiki / ".git").exists() and is_submodule(wiki):
+        raise MemwikiError(
+            f"{wiki} is a submodule that has not been fetched, so nothing was written.\n"
+            f"If it is the wiki, run `git submodule update --init` first. If not, {_ELSEWHERE}"
+        )
+    if (found := _sign_of_code(workspace)) and not (wiki / "log.md").exists():
+        raise MemwikiError(f"{wiki} holds code ({found}), so nothing was written.\n{_ELSEWHERE}")
+
+
+def _sign_of_code(workspace: Workspace) -> str:
+    files = workspace.walk()
+    if named := [name for name in _OF_A_PACKAGE if name in files]:
+        return named[0]
+    return "" if any(path.lower().endswith(".md") for path in files) else min(files, default="")
