@@ -8,7 +8,8 @@ from functools import partial
 from memwiki.consolidate import by_model, long_pages, overview, pruning, skills
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.edit.changeset import diff_of
-from memwiki.edit.publish import add_listings, publish
+from memwiki.edit.listings import add_listings
+from memwiki.edit.publish import publish
 from memwiki.edit.relink import is_linked_by_hand, mend_broken_links
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.edit.writer import Writer, writing

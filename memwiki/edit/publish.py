@@ -1,22 +1,15 @@
 """The one way in which a wiki changes: index page, log, journal, commit."""
 
+from contextlib import ExitStack
 from functools import partial
 from typing import Literal
 
-from memwiki import limits
 from memwiki.edit.changeset import Changeset, by_path
+from memwiki.edit.listings import add_listings, catch_up, is_too_large
 from memwiki.edit.writer import Writer
-from memwiki.git.wiki_repository import WikiRepository
-from memwiki.index import lookup
-from memwiki.index.database import Index, with_index
-from memwiki.privacy.redactor import Redactor
+from memwiki.index.database import Index, open_index
 from memwiki.store import journal
-from memwiki.store.files import scaffold
 from memwiki.store.journal import Change
-from memwiki.text.encoding import decode
-from memwiki.text.prose import sentences
-from memwiki.wiki import catalog
-from memwiki.wiki.names import FOLDERS, only_grows
 
 Commit = Literal["now", "whole", "later", "never"]
 """`whole` is now, with all files or none. After `never`, the files are the user's to commit."""
@@ -33,12 +26,19 @@ def publish(
             journal.write_change(workspace, change)
         writer.notify("Another memwiki is writing to this wiki, so this is yours to commit.")
         return
-    if changeset.log:
-        listing = partial(add_listings, changeset, writer.configuration.redactor, writer.repository)
-        if index:
-            index.attempt(listing)
-        else:
-            with_index(workspace, writer.notify, listing)
+    with ExitStack() as opened:
+        if changeset.log and not index:
+            index = opened.enter_context(open_index(workspace, writer.notify))
+        _write(writer, changeset, index, commit)
+        if index and changeset.log and commit in ("now", "whole"):
+            publish_catching_up(writer, index)
+
+
+def _write(writer: Writer, changeset: Changeset, index: Index | None, commit: Commit) -> None:
+    workspace = writer.workspace
+    if index and changeset.log:
+        redactor = writer.configuration.redactor
+        index.attempt(partial(add_listings, changeset, redactor, writer.repository))
     if changes := _in_write_order(changeset):
         if commit != "never":
             usual = [change for change in changes if not is_too_large(change)]
@@ -48,36 +48,15 @@ def publish(
         writer.commit()
 
 
-def add_listings(
-    changeset: Changeset, redactor: Redactor, repository: WikiRepository | None, index: Index
-) -> None:
-    """Bring the index, index.md and log.md in step with the changeset's pages."""
-    index.put(change for change in changeset.changes() if not is_too_large(change))
-    # The index page is committed, and must not list a page that is not.
-    ignored = repository.ignored if repository and catalog.INDEX not in repository.ignored else ()
-    lines, cut = {}, set()
-    for page_type, folder in FOLDERS.items():
-        pages = lookup.for_the_index_page(index, page_type, catalog.PAGES_LISTED + 1)
-        if pages[catalog.PAGES_LISTED :]:
-            cut.add(folder)
-        for page in pages[: catalog.PAGES_LISTED]:
-            if page.path not in ignored:
-                title, lead = map(redactor.text, (page.title, page.lead))
-                lead = "" if page_type == "session" else "".join(sentences(lead)[:1])
-                target, lines[target] = catalog.entry(page.path, title, lead)
+def publish_catching_up(writer: Writer, index: Index) -> None:
+    """In a commit of its own, which no `undo` takes back."""
 
-    def current(path: str) -> bytes:
-        return scaffold()[path] if (data := changeset.read(path)) is None else data
+    def filled(index: Index) -> Changeset:
+        catch_up(changeset := Changeset(writer.workspace), index)
+        return changeset
 
-    text, encoding = decode(current(catalog.INDEX))
-    listed = catalog.with_listing(text, catalog.Listing(lines, frozenset(cut)))
-    changeset.put(catalog.INDEX, encoding.encode(listed))
-    changeset.put(catalog.LOG, catalog.with_log_lines(current(catalog.LOG), changeset.log))
-
-
-def is_too_large(change: Change) -> bool:
-    """To be indexed or committed. Only an import brings such a file."""
-    return not only_grows(change.path) and len(change.new or b"") > limits.PAGE_BYTES
+    if writer.keeps_lists and (changeset := index.attempt(filled)).message:
+        _write(writer, changeset, index, "now")
 
 
 def _in_write_order(changeset: Changeset) -> list[Change]:

@@ -1,6 +1,6 @@
 """Every file of a wiki, read once and cut down to its names, links and claims."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,6 +41,10 @@ class Outline(NamedTuple):
     """The current ones of a knowledge page."""
     imports: Sequence[Import] = ()
     is_pinned: bool = False
+    ids: Sequence[str] = ()
+    """Of all its claims."""
+    sealed: Mapping[str, int] = {}
+    """The line of each that is the machine's."""
     is_unreadable: bool = False
 
 
@@ -143,6 +147,8 @@ class WikiMap:
             ],
             page.imports(),
             page.is_pinned,
+            [claim.id for _, claim in page.claims()],
+            {c.id: first_line + b.line for b, c in page.claims() if b.machine_claim},
         )
 
     def checked_links(self, outline: Outline) -> Sequence[Link]:

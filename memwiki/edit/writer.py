@@ -83,6 +83,10 @@ class Writer:
         """Files that also hold a person's uncommitted edits."""
         return self._owed.left if self._owed else set()
 
+    @property
+    def keeps_lists(self) -> bool:
+        return keeps_lists(self.workspace, self.repository)
+
     def branch(self) -> str:
         return self.repository.branch() if self.repository else ""
 
@@ -141,6 +145,13 @@ class Writer:
             self.deferred = f"git refused it: {error}"
         if not self.deferred:
             owed.settle()
+
+
+def keeps_lists(workspace: Workspace, repository: WikiRepository | None) -> bool:
+    """Whether a write changes the index page, the log and the project's list of pages."""
+    if not repository or workspace.on_own_branch or workspace.is_global:
+        return True
+    return repository.is_on_default_branch()
 
 
 def _why_defer(repository: WikiRepository, paths: list[str], hooks: bool) -> str:

@@ -157,7 +157,7 @@ class WikiRepository:
     def commit(
         self, status: Mapping[str, str], versions: Mapping[str, bytes], message: str, hooks: bool
     ) -> str:
-        """Commit only the files in `status`, as they are on disk, and these `versions` of others."""
+        """Commit only the files in `status`, as on disk, and these `versions` of others."""
         paths, new = sorted(status), [path for path in status if status[path] in UNTRACKED]
         options = ["-c", "core.safecrlf=false", *self.identity]
         options += [] if hooks else ["-c", f"core.hooksPath={os.devnull}"]

@@ -1,11 +1,14 @@
 """What the ledger says, asked of the index."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memwiki.index.database import Index
 from memwiki.index.schema import EVIDENCE, SUPERSEDED
 from memwiki.wiki.names import ledger_path
+
+if TYPE_CHECKING:
+    from memwiki.wiki.ledger import Missing
 
 
 class Record(NamedTuple):
@@ -69,6 +72,38 @@ def forgotten_marks(index: Index) -> set[str]:
     files = index.db.execute("SELECT DISTINCT file FROM entries WHERE state = 'forgotten'")
     ledgers = (read_ledger(index.workspace.read(file) or b"") for (file,) in files)
     return {mark for ledger in ledgers for entry in ledger.entries for mark in entry.forgotten}
+
+
+def unlisted(index: Index) -> list[Record]:
+    """What other branches ingested and the shared lists do not have yet, the oldest first."""
+    from memwiki.wiki.ledger import LISTED, listed_in
+
+    query = "SELECT entries.* FROM unlisted JOIN entries USING (key, file) ORDER BY at, key"
+    records = [Record(*row) for row in index.db.execute(query)]
+    listed = listed_in(index.workspace.read(LISTED)) if records else ()
+    return [record for record in records if record.key not in listed]
+
+
+def missing_from_pages(index: Index) -> dict[str, "Missing"]:
+    """Of each observation whose entry, or whose every claim, is on no page.
+
+    A summary has no files, and a turn's task quotes nothing. Those are replaced all the time.
+    """
+    from memwiki.wiki.ledger import Missing
+
+    without_entry = """SELECT key FROM entries WHERE state = 'ingested'
+        AND NOT EXISTS (SELECT 1 FROM chunks WHERE claim = substr(key, 1, 12) AND claim != '')
+        AND EXISTS (SELECT 1 FROM pages
+            WHERE path = 'sessions/' || substr(file, 9, length(file) - 14) || '.md')"""
+    without_claims = """SELECT key, group_concat(claim, ' ') FROM evidence
+        JOIN entries USING (key, file) WHERE state = 'ingested' GROUP BY key, file
+        HAVING NOT max(claim IN (SELECT claim FROM signposts) OR EXISTS
+            (SELECT 1 FROM chunks WHERE chunks.claim = evidence.claim AND chunks.claim != ''))
+        AND CASE WHEN reading THEN max(quoted) != '' ELSE EXISTS (SELECT 1 FROM touched
+            WHERE touched.file = entries.file AND touched.key = entries.key) END"""
+    entries = {key for (key,) in index.db.execute(without_entry)}
+    claims = {key: ids.split() for key, ids in index.db.execute(without_claims)}
+    return {key: Missing(key in entries, claims.get(key, [])) for key in entries | claims.keys()}
 
 
 def keys_in(index: Index, file: str = "") -> set[str]:

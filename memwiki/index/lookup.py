@@ -163,6 +163,12 @@ def knowledge_pages(index: Index) -> list[PageRow]:
     return _pages(index, clause, OVERVIEW)
 
 
+def made_by_machine_at(index: Index, moment: int) -> list[PageRow]:
+    """Knowledge pages are dated by their first evidence."""
+    clause = f"WHERE type IN ('entity', 'decision', 'topic', 'skill') AND created = ? AND {_LISTED}"
+    return _pages(index, f"{clause} ORDER BY path", moment)
+
+
 def largest_pages(index: Index, limit: int) -> list[PageRow]:
     clause = "WHERE type != 'session' AND redirect = '' ORDER BY claims DESC, path LIMIT ?"
     return _pages(index, clause, limit)

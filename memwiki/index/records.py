@@ -41,7 +41,7 @@ def forget_files(db: sqlite3.Connection, paths: Iterable[str]) -> None:
 def forget_file(db: sqlite3.Connection, path: str) -> None:
     if not db.execute("DELETE FROM files WHERE path = ?", (path,)).rowcount:
         return
-    for table in ("entries", "evidence", "touched", "successions", "dismissals"):
+    for table in ("entries", "evidence", "touched", "successions", "dismissals", "unlisted"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (path,))
     found = db.execute("SELECT * FROM pages WHERE path = ?", (path,)).fetchone()
     if not found:
@@ -80,6 +80,8 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     db.executemany("INSERT INTO touched VALUES (?, ?, ?)", sorted(touched))
     successions = {(*pair, path) for entry in ledger.entries for pair in entry.superseded.items()}
     db.executemany("INSERT INTO successions VALUES (?, ?, ?)", successions)
+    unlisted = {(entry.key, path) for entry in ledger.entries if entry.unlisted}
+    db.executemany("INSERT INTO unlisted VALUES (?, ?)", unlisted)
     dismissals = [(*pair, path) for pair in dismissals_in(ledger.entries)]
     db.executemany("INSERT INTO dismissals VALUES (?, ?, ?)", dismissals)
     return "it was written by a newer memwiki; upgrade" if ledger.is_newer else "", ledger.before

@@ -56,6 +56,8 @@ TABLES = (
     """CREATE TABLE entries (key TEXT, file TEXT, at INTEGER, state TEXT, editor TEXT, rev INTEGER,
         reading INTEGER, first_reading INTEGER)""",
     "CREATE INDEX entries_by_key ON entries (key)",
+    "CREATE TABLE unlisted (key TEXT, file TEXT)",
+    "CREATE INDEX unlisted_by_file ON unlisted (file)",
     "CREATE TABLE successions (old TEXT, new TEXT, file TEXT)",
     "CREATE INDEX successions_by_file ON successions (file)",
     "CREATE INDEX entries_by_file ON entries (file)",

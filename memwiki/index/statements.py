@@ -151,3 +151,8 @@ def current_claims(index: Index) -> list[ChunkRow]:
     clause = f"""{_WITH_PAGES} WHERE claim != '' AND standing = {CURRENT} AND status != 'archived'
         ORDER BY chunks.id"""
     return _chunks(index, clause)
+
+
+def pages_with_machine_claim(index: Index, claim: str) -> list[str]:
+    query = f"SELECT path FROM chunks {_WITH_PAGES} WHERE claim = ? AND claim != ''"
+    return [path for (path,) in index.db.execute(f"{query} AND NOT chunks.is_human", (claim,))]

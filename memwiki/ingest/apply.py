@@ -23,11 +23,11 @@ from memwiki.wiki.inert import inert
 from memwiki.wiki.names import DECISION_STATUSES, KINDS
 from memwiki.wiki.page import PAGES, Page
 
-_PAGES_LINKED, _CONVENTIONS = 200, "Conventions"
+_CONVENTIONS = "Conventions"
 
 
 class Application(BatchPages):
-    def run(self, operations: Sequence[Operation]) -> None:
+    def run(self, operations: Sequence[Operation], keeps_lists: bool) -> None:
         self._record_sessions([op for op in operations if isinstance(op, Summarize)])
         thinned = self.withdraw()
         # Pages come first, so that any claim or lead may link to any of them.
@@ -36,7 +36,10 @@ class Application(BatchPages):
         ]
         for operation in [*described, *(op for op in operations if not isinstance(op, Describe))]:
             self._try(operation)
-        self._link_new_pages()
+        if keeps_lists:
+            self._link_new_pages()
+        for entry in self.entries.values():
+            entry.unlisted = not keeps_lists
         self._quote_for_claims_that_stayed()
         for observations in by_session(self.batch.values()):
             add_entries(self.session_pages[observations[0].session], observations, self.quotes)
@@ -164,17 +167,10 @@ class Application(BatchPages):
                 project = self.page(Describe(page=name, kind="repo", evidence=()), cited)
             except RefusedError:
                 continue
-            if (
-                project is not page
-                and sum(b.section == (PAGES,) for b in project.blocks) < _PAGES_LINKED
-            ):
-                text = self.link_or_label(page.path.removesuffix(".md"), page.title, project)
-                claim = Claim(
-                    claim_id(cited[0].key, text), text, self.citations(project, cited[:1])
-                )
-                if not project.find(claim.id):
-                    project.add(claim, (PAGES,))
-                    self.note(cited[:1], "added", claim.id)
+            text = self.link_or_label(page.path.removesuffix(".md"), page.title, project)
+            claim = Claim(claim_id(cited[0].key, text), text, self.citations(project, cited[:1]))
+            if project is not page and claim_edits.list_page(project, claim):
+                self.note(cited[:1], "added", claim.id)
 
     def _add(self, op: Add, cited: list[Observation], *, struck: bool = False) -> str:
         """Gives the id of the claim that now says this."""

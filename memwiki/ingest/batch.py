@@ -15,10 +15,8 @@ from memwiki.ingest.apply import Application
 from memwiki.llm.provider import TooLargeError
 from memwiki.sources.observation import Observation, by_session
 from memwiki.store.journal import Change
-from memwiki.text.dates import minute_of
 from memwiki.text.prose import counted
 from memwiki.wiki import catalog
-from memwiki.wiki.inert import inert
 from memwiki.wiki.names import ledger_path, stem_of
 from memwiki.wiki.page import Page
 
@@ -51,6 +49,7 @@ def edit_batch(
     index: Index,
     edit: Edit,
     batch: Sequence[Observation],
+    keeps_lists: bool,
     review: Callable[[str, str], bool] | None = None,
     read: Read | None = None,
 ) -> Outcome:
@@ -60,7 +59,8 @@ def edit_batch(
         made = Application(Changeset(index.workspace, read), index, batch, edit.editor, rejected)
         made.refusals += edit.dropped
         check = Check(made.batch, edit, made.refusals.append)
-        made.run(edit.operations if edit.is_verbatim else check.passed(edit.operations))
+        operations = edit.operations if edit.is_verbatim else check.passed(edit.operations)
+        made.run(operations, keeps_lists)
         return made
 
     application, blocked = applied(), dict[str, str]()
@@ -106,14 +106,11 @@ def _log_lines(application: Application, editor: str) -> list[str]:
     lines = []
     for observations in by_session(application.batch.values()):
         page = application.session_pages[observations[0].session]
-        when = minute_of(observations[-1].at)
-        link = catalog.entry(page.path, page.title, "")[1].removeprefix("- ")
-        claims = {claim for o in observations for claim in application.entries[o.key].added}
-        counts = f"{counted(len(observations), 'observation')}, {counted(len(claims), 'new claim')}"
-        rev = max(application.entries[o.key].rev for o in observations)
-        lines.append(
-            f"- {when} {link}: {counts} ({inert(editor)}{f', revision {rev}' * bool(rev)})"
-        )
+        entries = [application.entries[observation.key] for observation in observations]
+        counts = len(entries), len({claim for entry in entries for claim in entry.added})
+        rev = max(entry.rev for entry in entries)
+        by = editor + f", revision {rev}" * bool(rev)
+        lines.append(catalog.session_line(observations[-1].at, page.path, page.title, counts, by))
     return lines
 
 

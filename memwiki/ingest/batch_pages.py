@@ -202,6 +202,8 @@ class BatchPages:
         for key in keys:
             for claim in evidence.claims_of(index, key):
                 row = lookup.page_of_claim(index, claim)
+                if not row and self.batch[key].is_lost:
+                    entries[key].removed.append(claim)
                 if not row or row.type == "session" or row.problem or row.path in spared:
                     continue
                 block = (page := self.changeset.page(row.path)) and page.find(claim)

@@ -82,8 +82,9 @@ class Editing:
             if len(left := self._still_pending(batch)) < len(batch):
                 self._ingest(editor, left)
                 return
+            keeps_lists, review = self._writer.keeps_lists, self._options.review
             outcome = self._index.attempt(
-                lambda index: edit_batch(index, edit, batch, self._options.review)
+                lambda index: edit_batch(index, edit, batch, keeps_lists, review)
             )
         except BatchError as error:
             if len(batch) == 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from memwiki.edit.writer import keeps_lists
 from memwiki.errors import MemwikiError, Notify
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
@@ -13,6 +14,7 @@ from memwiki.sources.source import Given
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import day_of, now_ms
 from memwiki.text.prose import sentences
+from memwiki.wiki.claims import digest
 
 LONGEST = 1500
 
@@ -33,7 +35,7 @@ def remember(
         "title": text if "<" in text else sentences(text)[0],
         "facts": [text],
         "files_read": list(files[:20]),
-        "memory_session_id": f"notes-{project or workspace.project}-{day_of(now)}",
+        "memory_session_id": _session(workspace, project, now),
         "created_at_epoch": now,
     }
     source = Given("the note", [parse_row(row, {})])
@@ -51,3 +53,11 @@ def remember(
             "Kept on today's session page only: it reports progress, or what the wiki already says."
         )
     return f"Recorded in {', '.join(pages)}."
+
+
+def _session(workspace: Workspace, project: str | None, now: int) -> str:
+    """One a day, and for each branch, since two pull requests must not both add the same page."""
+    repository = workspace.wiki_repository()
+    branch = repository.branch() if repository and not keeps_lists(workspace, repository) else ""
+    tag = f"-{digest(branch)[:6]}" * bool(branch)
+    return f"notes-{project or workspace.project}-{day_of(now)}{tag}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
+from memwiki.ingest.after_git import lost_keys, reverted_keys
 from memwiki.ingest.options import Options
 from memwiki.ingest.ownership import Namesakes, Packages, echoes_of_personal_notes, told_twice
 from memwiki.ingest.scope import Scope
@@ -126,6 +127,8 @@ class _Collector:
         )
         self._packages = None if workspace.is_global else Packages(workspace)
         self._again = evidence.keys_to_redo(index, by_a_model, READING) if options.redo else set()
+        self._lost = lost_keys(index, repository, options.redo)
+        self._again |= self._lost
         self._known = evidence.keys_in(index) - self._again
         self._selection = Selection(
             scope.projects,
@@ -160,8 +163,12 @@ class _Collector:
                 "transcript recorded. Each is taken from one of them only."
             )
         # A copy of a turn may lack the subagent that read an excluded file.
-        pending.withheld, gone = len(self._withheld), twice | self._withheld
-        once = [observation for observation in pending.observations if observation.key not in gone]
+        pending.withheld, gone = len(self._withheld), twice | self._withheld | self._reverted()
+        once = [
+            replace(o, is_lost=True) if o.key in self._lost else o
+            for o in pending.observations
+            if o.key not in gone
+        ]
         pending.observations = _in_order(self._in_this_package(self._without_namesakes(once)))
         pending.void = [turn for turn in pending.void if turn.key not in self._keys]
         passed = {
@@ -170,6 +177,13 @@ class _Collector:
         for source in self._sources if not pending.problems and not given else ():
             source.add_cursor(pending.cursors, self._keys - gone - passed)
         return pending
+
+    def _reverted(self) -> set[str]:
+        waiting = [] if self._options.redo else self._pending.observations
+        if keys := reverted_keys(self._index, self._repository, waiting):
+            reverted = counted(len(keys), "observation")
+            self._notify(f"Skipping {reverted} that git reverted. `--redo` takes them again.")
+        return keys
 
     def _gather_configured(self) -> None:
         """One source that fails does not hold up the others."""

@@ -2,7 +2,8 @@
 
 from memwiki.config import check_model
 from memwiki.edit.changeset import Changeset, diff_of
-from memwiki.edit.publish import add_listings
+from memwiki.edit.listings import add_listings
+from memwiki.edit.writer import keeps_lists
 from memwiki.editors.offline import OfflineEditor
 from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompter
 from memwiki.errors import MemwikiError, Notify
@@ -56,7 +57,8 @@ def _rehearse(
     """Run the offline editor in memory. For a model, its choice of pages is the best guess."""
     run, editor = Changeset(index.workspace), OfflineEditor(index, redactor)
     for batch in batches(observations, editor.batch_limit, editor.fitting):
-        changeset = edit_batch(index, editor.edit(batch), batch, read=run.read).changeset
+        lists = keeps_lists(index.workspace, repository)
+        changeset = edit_batch(index, editor.edit(batch), batch, lists, read=run.read).changeset
         add_listings(changeset, redactor, repository, index)
         for change in changeset.changes():
             run.put(change.path, change.new)

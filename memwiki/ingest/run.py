@@ -7,6 +7,7 @@ from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index, open_index
+from memwiki.ingest.after_git import mend_if_moved
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
 from memwiki.ingest.report import SENT_OF_A_TURN, Progress, Report, report_on
@@ -39,6 +40,8 @@ def ingest(
             models = opened.enter_context(closing(Models(workspace, settings, notify)))
         state = State(workspace.local / "state.json", notify)
         index = opened.enter_context(open_index(workspace, notify))
+        if not options.is_asked:  # a reply is to the wiki as its prompt showed it
+            mend_if_moved(writer, index)
         pending = index.attempt(
             lambda _: find_pending(index, configuration, options, writer.repository, notify)
         )
@@ -62,6 +65,7 @@ def ingest(
                 Editing(writer, index, options, report, aside).run(
                     pending.observations, models, progress
                 )
+                _after_editing(writer, index, report)
             if pending.void and options.is_asked:
                 _withdraw(writer, index, pending.void)
             if not report.ingested:
@@ -74,6 +78,13 @@ def ingest(
         _complete(report, writer, models)
         _save_state(state, index, report, aside)
     return report
+
+
+def _after_editing(writer: Writer, index: Index, report: Report) -> None:
+    from memwiki.edit.publish import publish_catching_up
+
+    if report.ingested and not report.waiting:
+        publish_catching_up(writer, index)
 
 
 def _withdraw(writer: Writer, index: Index, turns: list[Observation]) -> None:

@@ -4,22 +4,31 @@ import posixpath
 import time
 from collections.abc import Collection, Mapping
 
+from memwiki.edit.listings import add_listings, catch_up
 from memwiki.edit.relink import linkers, mend_broken_links, move_pages
+from memwiki.edit.returned import take_out
 from memwiki.edit.wiki_map import Outline, WikiMap
+from memwiki.edit.writer import keeps_lists
+from memwiki.errors import Notify
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.index.database import open_index
 from memwiki.lint.findings import Finding
+from memwiki.store.workspace import quick_redactor
 from memwiki.text.dates import parse_moment, timestamp
 from memwiki.wiki import catalog
 from memwiki.wiki.heads import required_keys
 from memwiki.wiki.links import href, path_key
-from memwiki.wiki.merge.conflict_markers import resolved
+from memwiki.wiki.merge.conflict_markers import resolved, without_doubles
 from memwiki.wiki.names import is_slug, slugify, stem_of, type_of_folder
 from memwiki.wiki.page import Page
 
 _DATE_KEYS = ("created_at", "created", "date", "updated_at", "updated", "last_updated")
 
 
-def fix(wiki: WikiMap, findings: Mapping[str, list[Finding]], off: Collection[str]) -> None:
-    """Each step sees the pages as the steps before it left them."""
+def fix(
+    wiki: WikiMap, findings: Mapping[str, list[Finding]], off: Collection[str], back: set[str]
+) -> None:
+    """Each step sees what the steps before it did. `back` has the claims that git brought back."""
 
     def breaking(rule: str) -> list[Outline]:
         paths = (
@@ -30,12 +39,46 @@ def fix(wiki: WikiMap, findings: Mapping[str, list[Finding]], off: Collection[st
     for outline in breaking("conflict_markers"):
         _resolve_conflicts(wiki, outline)
     for outline in breaking("invalid_frontmatter"):
+        if outline.read_only and (data := without_doubles(wiki.page(outline.path))):
+            wiki.put(outline.path, data)
+    for outline in breaking("invalid_frontmatter"):
         if not outline.read_only and type_of_folder(outline.path):
             wiki.put(outline.path, _filled(wiki.page(outline.path)))
     _correct_slugs(wiki, [outline for outline in breaking("invalid_slug") if not outline.read_only])
+    if back:
+        take_out(wiki, [o.path for o in wiki.pages() if back.intersection(o.sealed)], back)
     if "broken_link" not in off:
         mend_broken_links(wiki)
         _drop_dead_index_entries(wiki)
+
+
+def fix_lists(
+    wiki: WikiMap, repository: WikiRepository | None, is_behind: bool, notify: Notify
+) -> None:
+    """On the default branch, have the shared lists catch up with what was merged."""
+    workspace, changeset = wiki.workspace, wiki.changeset
+    if not repository or not keeps_lists(workspace, repository):
+        return
+    if is_behind or _lacks_a_page(wiki):
+        with open_index(workspace, notify, write=False) as index:
+            index.put(changeset.changes())
+            catch_up(changeset, index)
+            add_listings(changeset, quick_redactor(workspace), repository, index)
+        changeset.log = []
+        for change in (c for c in changeset.changes() if c.new and not c.is_ledger):
+            wiki.put(change.path, change.new)
+
+
+def _lacks_a_page(wiki: WikiMap) -> bool:
+    """Such as one that `remember`, `mv` or `import` made on a branch."""
+    outline = wiki.outlines.get(catalog.INDEX)
+    text = wiki.page(catalog.INDEX).render() if outline and not outline.read_only else ""
+    lines, cut = catalog.read_listing(text)[0]
+    return bool(lines) and any(
+        href(catalog.INDEX, page.path) not in lines and page.path.partition("/")[0] not in cut
+        for page in wiki.knowledge()
+        if type_of_folder(page.path)
+    )
 
 
 def _resolve_conflicts(wiki: WikiMap, outline: Outline) -> None:

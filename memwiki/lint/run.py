@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from memwiki.code.verdict import CHANGED, DRIFTED
 from memwiki.edit.changeset import Changeset, by_path
+from memwiki.edit.returned import returned
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import Notify
 from memwiki.lint.code_rules import doubts_in
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
+from memwiki.lint.history_rules import parted_findings, returned_findings
 from memwiki.lint.page_rules import page_findings, text_findings
 from memwiki.lint.wiki_rules import (
     import_findings,
@@ -17,6 +19,7 @@ from memwiki.lint.wiki_rules import (
     ledgers_of,
     link_findings,
     name_findings,
+    unlisted_claims,
 )
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store.journal import Change
@@ -77,20 +80,28 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
         by_page[page.path] = [*text_findings(page, text, patterns), *own]
 
     wiki = WikiMap(changeset, notify, inspect)
+    repository = workspace.wiki_repository() if against is None else None
+    ledgers = ledgers_of(workspace)
+    sealed = {claim for outline in wiki.pages() for claim in outline.sealed}
+    back = set() if "returned" in off else returned(repository, sealed.__contains__)
+    waiting = unlisted_claims(workspace, ledgers)
     if with_fixes:
-        from memwiki.lint.fixes import fix
+        from memwiki.lint.fixes import fix, fix_lists
 
-        fix(wiki, by_page, off)
+        fix(wiki, by_page, off, back)
+        fix_lists(wiki, repository, waiting is not None, notify)
     findings = [finding for path in wiki.outlines for finding in by_page.get(path, ())]
     findings += (
         Finding(o.path, 1, "unreadable", o.read_only)
         for o in wiki.outlines.values()
         if o.is_unreadable
     )
-    findings += link_findings(wiki, [workspace.project, *team.projects])
+    findings += link_findings(wiki, [workspace.project, *team.projects], waiting or set())
     findings += name_findings(wiki)
     findings += import_findings(wiki)
-    findings += ledger_findings(wiki, ledgers := ledgers_of(workspace), off)
+    findings += ledger_findings(wiki, ledgers, off)
+    findings += returned_findings(wiki, back)
+    findings += () if "parted" in off else parted_findings(wiki, repository, ledgers)
     findings = findings if against is None else []
     if not off >= {DRIFTED, CHANGED}:
         findings += (doubt.finding() for doubt in doubts_in(wiki, ledgers, notify, against))

@@ -19,13 +19,16 @@ from memwiki.wiki.catalog import LOG
 from memwiki.wiki.chunks import chunks_of, handle_of, page_of_handle
 from memwiki.wiki.claims import plain
 from memwiki.wiki.forgotten import title_mark
-from memwiki.wiki.ledger import FORGOTTEN, Entry, read_ledger
+from memwiki.wiki.ledger import FORGOTTEN, LISTED, Entry, listed_in, read_ledger
 from memwiki.wiki.links import should_resolve
 from memwiki.wiki.names import LEDGER, NOTES, stem_of
 from memwiki.wiki.sessions import LOGGED_SESSION
 
 
-def link_findings(wiki: WikiMap, projects: Collection[str]) -> Iterator[Finding]:
+def link_findings(
+    wiki: WikiMap, projects: Collection[str], unlisted: set[str]
+) -> Iterator[Finding]:
+    """A page with one of the `unlisted` claims gets its link on the default branch."""
     linked: set[str] = set()
     for outline in wiki.outlines.values():
         saves_orphans = is_page(outline.path) and outline.type != "session" and not outline.redirect
@@ -50,7 +53,7 @@ def link_findings(wiki: WikiMap, projects: Collection[str]) -> Iterator[Finding]
     for outline in wiki.knowledge():
         # The project's own page is where reading starts, as do notes and files at the wiki's top.
         is_start = "/" not in outline.path or fold(outline.title) in homes or outline.is_pinned
-        if outline.path not in linked and not is_start:
+        if outline.path not in linked and not is_start and unlisted.isdisjoint(outline.ids):
             yield Finding(outline.path, 1, "orphan", "no other page links here")
 
 
@@ -101,6 +104,14 @@ def ledgers_of(workspace: Workspace) -> dict[str, list[Entry]]:
         with suppress(MemwikiError, OSError):
             found[path] = read_ledger(workspace.read(path, walked=True) or b"").entries
     return found
+
+
+def unlisted_claims(workspace: Workspace, ledgers: Mapping[str, list[Entry]]) -> set[str] | None:
+    """Those that other branches brought. None where the shared lists lack no observation."""
+    waiting = [entry for entries in ledgers.values() for entry in entries if entry.unlisted]
+    listed = listed_in(workspace.read(LISTED)) if waiting else ()
+    waiting = [entry for entry in waiting if entry.key not in listed]
+    return {claim for entry in waiting for claim in entry.added} if waiting else None
 
 
 def ledger_findings(

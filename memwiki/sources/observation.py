@@ -55,6 +55,8 @@ class Observation:
     """Where a turn's agent worked."""
     void: str = ""
     """Why a turn that was ingested once is not to stand: `REWOUND` or `NO_TURN`."""
+    is_lost: bool = False
+    """The ledger has it, and it was git, not a person, that took its claims off the pages."""
 
     @property
     def source(self) -> str:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.edit.changeset import Changeset, by_path
-from memwiki.edit.publish import is_too_large, publish
+from memwiki.edit.listings import is_too_large
+from memwiki.edit.publish import publish
 from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify, UsageError
 from memwiki.store.files import read_limited

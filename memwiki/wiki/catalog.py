@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memwiki.text.dates import minute_of
 from memwiki.text.encoding import decode
 from memwiki.text.lines import appended, ended, newline_of
-from memwiki.text.prose import shorten
+from memwiki.text.prose import counted, shorten
 from memwiki.wiki.inert import inert
 from memwiki.wiki.links import href
 from memwiki.wiki.names import FOLDERS, type_of_folder
@@ -50,6 +50,13 @@ def is_generated(line: str) -> bool:
 
 def log_line(at: int, text: str) -> str:
     return f"- {minute_of(at)} {inert(text, code_spans=True)}"
+
+
+def session_line(at: int, path: str, title: str, counts: tuple[int, int], editor: str) -> str:
+    """For the log. The counts are of observations and of new claims."""
+    link = entry(path, title, "")[1].removeprefix("- ")
+    amounts = ", ".join(map(counted, counts, ("observation", "new claim")))
+    return f"- {minute_of(at)} {link}: {amounts} ({inert(editor)})"
 
 
 def undone_in(log: str) -> set[str]:

@@ -10,8 +10,9 @@ from memwiki.text.likeness import Wording
 from memwiki.wiki.body import SUPERSEDED, Block, Section
 from memwiki.wiki.claims import Citation, Claim, plain, sealed_form
 from memwiki.wiki.links import wikilink
-from memwiki.wiki.page import Page
+from memwiki.wiki.page import PAGES, Page
 
+_PAGES_LINKED = 200
 _SUCCEEDED = "Superseded by [["
 
 
@@ -50,6 +51,15 @@ def copy_claims(page: Page, source: Page, ids: Container[str]) -> None:
         is_wanted = claim.id in ids and block.machine_claim
         if is_wanted and (not standing or makes_way(page, standing, claim)):
             page.add(claim, block.section)
+
+
+def list_page(project: Page, link: Claim) -> bool:
+    """Under `Pages`, unless it is there or the list is full. Says whether it was added."""
+    listed = [block.claim for block in project.blocks if block.section == (PAGES,)]
+    is_there = any(claim and claim.link == link.link for claim in listed) and link.link
+    if is_new := not (is_there or project.find(link.id) or len(listed) >= _PAGES_LINKED):
+        project.add(link, (PAGES,))
+    return is_new
 
 
 def set_lead(page: Page, lead: Claim) -> bool:

@@ -10,7 +10,7 @@ from memwiki.text.encoding import decode
 from memwiki.text.lines import split_lines
 from memwiki.wiki.names import LEDGER
 
-BASELINE = f"{LEDGER}/baseline.jsonl"
+BASELINE, LISTED = f"{LEDGER}/baseline.jsonl", f"{LEDGER}/listed.jsonl"
 VERSION = 1
 FORGOTTEN, WITHDRAWN = "forgotten", "withdrawn"
 
@@ -45,6 +45,8 @@ class Entry:
     """Those of its claims that are rules, so that one which a person deleted is known for it."""
     dismissed: dict[str, str] = field(default_factory=dict)
     """From a claim to the state of the code in which a person found it still true."""
+    unlisted: bool = False
+    """It was ingested off the default branch, where the shared lists are left alone."""
 
     def line(self) -> str:
         return _line({name: value for name, value in vars(self).items() if value})
@@ -55,8 +57,26 @@ def baseline_line(epoch_ms: int) -> str:
     return _line({"before": epoch_ms})
 
 
+def listed_line(keys: Iterable[str]) -> str:
+    """The shared lists have caught up with these."""
+    return _line({"listed": sorted(keys)})
+
+
+def listed_in(data: bytes | None) -> set[str]:
+    return {key for record in _records(data or b"") for key in _texts(record.get("listed"))}
+
+
 def _line(fields: dict[str, Any]) -> str:
     return json.dumps({"v": VERSION, **fields}, ensure_ascii=False, separators=(",", ":"))
+
+
+class Missing(NamedTuple):
+    """What the pages lack of one observation."""
+
+    entry: bool
+    """Its section on its session's page."""
+    claims: list[str]
+    """Empty where any of them stands."""
 
 
 class Ledger(NamedTuple):
@@ -75,6 +95,7 @@ def read_ledger(data: bytes) -> Ledger:
                 key, str(record.get("state", "ingested")), rev=_integer(record.get("rev"))
             )
             entry.reading = _integer(record.get("reading"))
+            entry.unlisted = record.get("unlisted") is True
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
             for name in ("editor", "source"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))

@@ -53,7 +53,7 @@ def killed_at(step, project):
 
 
 def killed_after_the_first_pages(project):
-    assert killed_at(8, project)
+    assert killed_at(9, project)
     assert "rule 2" in project.read(BILLING)
     assert (project.root / ".memwiki/journal.json").exists()
 

@@ -5,7 +5,8 @@ import re
 from memwiki.text.lines import split_lines
 from memwiki.wiki import catalog
 from memwiki.wiki.body import OPEN
-from memwiki.wiki.frontmatter import Head
+from memwiki.wiki.claim_edits import cite_also
+from memwiki.wiki.frontmatter import Head, split_head
 from memwiki.wiki.heads import MACHINE_KEYS
 from memwiki.wiki.merge.head import merge_heads
 from memwiki.wiki.merge.three_way import merge_page
@@ -52,6 +53,31 @@ def resolved(page: Page) -> bytes | None:
     return None if merged.conflicted else merged.data
 
 
+def without_doubles(page: Page) -> bytes | None:
+    """A page whose conflict was settled with "accept both". None where people's keys clash."""
+    head, (start, end) = page.head.raw, page.head.span
+    entries: dict[str, list[str]] = {}
+    for entry in re.findall(r"[^\r\n]*[\r\n]+(?:[ \t#-][^\r\n]*[\r\n]+)*", head[start:end]):
+        entries.setdefault(entry.partition(":")[0], []).append(entry)
+    counts = {len(versions) for versions in entries.values()}
+    first, second = (
+        split_head(head[:start] + "".join(v[side] for v in entries.values()) + head[end:])[0]
+        for side in (0, -1)
+    )
+    if max(counts, default=0) != 2 or first.problem or second.problem:
+        return None
+    merged = merge_heads(_origin(first, second), first, second)
+    if merged.conflicts or page.conflict_lines():
+        return None
+    page.head = merged.head
+    return page.encoding.encode(_without_twins(Page(page.path, page.render())).render())
+
+
+def _origin(one: Head, other: Head) -> Head:
+    """Where both have one id, the page was made once, and a key that clashes was set by hand."""
+    return Head(raw="---") if one.text("id") == other.text("id") else Head()
+
+
 def _sided_lines(text: str) -> list[tuple[str, str]] | None:
     lines, side = [], "common"
     for line in split_lines(text):
@@ -80,12 +106,10 @@ def _people_differ(ours: Page, theirs: Page) -> bool:
         return {b.section for b in page.blocks if b.kind == "heading"} - filled
 
     both = [{b.section for b in page.blocks} for page in (ours, theirs)]
-    # Where both sides have one id, the page was made once, and a key that clashes was set by hand.
-    made_once = ours.head.text("id") == theirs.head.text("id")
-    origin = Head(raw="---") if made_once else Head()
+    origin = _origin(ours.head, theirs.head)
     titles = {page.title_block.source for page in (ours, theirs) if page.title_block}
     retitled = merge_heads(origin, ours.head, theirs.head).conflicts or (
-        made_once and len(titles) > 1
+        origin.raw and len(titles) > 1
     )
     bare_heading = (headings(ours) - both[1]) | (headings(theirs) - both[0])
     return by_people(ours) != by_people(theirs) or bool(retitled or bare_heading - {(OPEN,)})
@@ -96,5 +120,6 @@ def _without_twins(page: Page) -> Page:
     seen = {claim.id: block for block, claim in sorted(page.claims(), key=lambda c: c[1].struck)}
     for block, claim in list(page.claims()):
         if block.sealed and seen[claim.id].sealed and seen[claim.id] is not block:
+            cite_also(page, seen[claim.id], claim.citations)
             page.remove(block)
     return Page(page.path, page.render())

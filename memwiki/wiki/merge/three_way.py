@@ -5,6 +5,7 @@ claims are added again as an ingest would add them. So two ingests never conflic
 """
 
 from collections import Counter
+from collections.abc import Set
 from typing import NamedTuple
 
 from memwiki.text.encoding import decode
@@ -54,6 +55,16 @@ def merge_page(
         old, first, second = (without_forgotten(page, marks) for page in (old, first, second))
     merge = _Merge(old, first, second, prefer_ours, swapped)
     return Merged(merge.result(), merge.conflicted)
+
+
+def less_removed(path: str, data: bytes, base: bytes, other: bytes, removed: Set[str]) -> bytes:
+    """One side of a merge, less the claims that the other side has had and `removed`.
+
+    After a squash merge both sides have had claims that their base lacks.
+    """
+    gone = {claim for claim in removed if not any(claim.encode() in v for v in (base, other))}
+    page = Page.from_bytes(path, data)
+    return without_forgotten(page, gone).to_bytes() if gone and not page.why_read_only() else data
 
 
 def merge_text(base: bytes, ours: bytes, theirs: bytes) -> Merged:

@@ -1,0 +1,57 @@
+"""Observations that the ledger counts as done, though their text never reached this branch's pages.
+
+A rebase that drops a commit, a cherry-pick, or a conflict settled for one side does that. What a
+person deleted looks the same on disk, but some commit had it.
+"""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from typing import NamedTuple
+
+from memwiki.git.claim_history import ClaimCommit, commits_naming, whole_commit
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.wiki.ledger import Missing
+
+
+class Parted(NamedTuple):
+    surely: set[str]
+    """Git brought their lines into a commit that did not write them."""
+    perhaps: set[str]
+    """A person may instead have deleted the text before an amend or a squash."""
+    deleted: set[str]
+
+
+def parted(repository: WikiRepository | None, suspects: Mapping[str, Missing]) -> Parted:
+    found = Parted(set(), set(), set())
+    if not repository or repository.is_shallow or not suspects:
+        return found
+    ids = {name for key, missing in suspects.items() for name in (key[:12], *missing.claims)}
+    commits = commits_naming(repository.wiki, ids)
+    seen = {claim for commit in commits for claim in commit.gained}
+    bringing = {e.key: commit for commit in reversed(commits) for e in commit.entries if e.editor}
+    whole = cache(partial(whole_commit, repository.wiki))
+    for key in suspects.keys() & bringing.keys():
+        missing, commit = suspects[key], bringing[key]
+        lacks_entry = missing.entry and key[:12] not in seen
+        if not lacks_entry and (not missing.claims or seen.intersection(missing.claims)):
+            found.deleted.add(key)
+            continue
+        if _has_foreign_lines(whole(commit.commit)):
+            found.surely.add(key)
+        elif lacks_entry or _should_have_claims(whole(commit.commit)):
+            found.perhaps.add(key)
+        else:
+            found.deleted.add(key)
+    return found
+
+
+def _has_foreign_lines(commit: ClaimCommit) -> bool:
+    own = commit.change and commit.change.lines
+    return own is not None and sum(bool(entry.editor) for entry in commit.entries) > own
+
+
+def _should_have_claims(commit: ClaimCommit) -> bool:
+    """Of several writes, a later one may replace a lead. A rebase folds a claim into its twin."""
+    change = commit.change
+    is_one_ingest = bool(change and change.is_one_write and change.observations)
+    return is_one_ingest and not commit.changes_a_claim

@@ -1,0 +1,80 @@
+"""Claims that were deleted or forgotten, and that a merge or a rebase has brought back.
+
+Git does that to a branch which goes on after its squash merge, since it sees no common ancestor.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+
+from memwiki.edit.changeset import Changeset
+from memwiki.edit.publish import publish
+from memwiki.edit.relink import mend_broken_links, unlist
+from memwiki.edit.wiki_map import WikiMap
+from memwiki.edit.writer import Writer
+from memwiki.git.claim_history import (
+    ClaimCommit,
+    claims_lacking_at,
+    claims_lately_removed,
+    commits_naming,
+    whole_commit,
+)
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.index import statements
+from memwiki.index.database import Index
+from memwiki.text.prose import counted
+from memwiki.wiki.forgotten import less_forgotten, marks_in
+from memwiki.wiki.names import LEDGER
+
+
+def returned(repository: WikiRepository | None, stands: Callable[[str], bool]) -> set[str]:
+    """`stands` says whether a claim is on a page, as the machine wrote it."""
+    if not repository:
+        return set()
+    wiki, by_removal = repository.wiki, defaultdict[str, list[str]](list)
+    candidates = set(filter(stands, claims_lately_removed(wiki)))
+    commits = commits_naming(wiki, candidates)
+    for claim in candidates:
+        removal = next((commit for commit in commits if claim in commit.lost), None)
+        gains = (commit for commit in commits if claim in commit.gained)
+        if removal and not any(_restores(repository, gain, removal) for gain in gains):
+            by_removal[removal.commit].append(claim)
+    back = {c for commit, ids in by_removal.items() for c in claims_lacking_at(wiki, commit, ids)}
+    # What is not committed, a person has just put back.
+    return back - claims_lacking_at(wiki, "HEAD", back) if back else back
+
+
+def _restores(repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommit) -> bool:
+    """On purpose. A rebase replays an earlier ingest, whose ledger lines are there already."""
+    if gain.seconds < removal.seconds or not repository.is_ancestor(removal.commit, gain.commit):
+        return False
+    is_ingest = gain.change and gain.change.observations
+    return not is_ingest or bool(whole_commit(repository.wiki, gain.commit).entries)
+
+
+def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> None:
+    """From these pages, with whatever else was forgotten on them."""
+    ledgers = (wiki.workspace.read(path) or b"" for path in wiki.workspace.walk(LEDGER))
+    marks, files = {*claims, *marks_in(ledgers)}, set(wiki.files)
+    for path in sorted(set(paths)):
+        if not wiki.outlines[path].read_only:
+            wiki.put(path, less_forgotten(path, wiki.read(path) or b"", marks))
+    unlist(wiki, files - wiki.files)
+    mend_broken_links(wiki, files - wiki.files)
+
+
+def keep_out(writer: Writer, index: Index) -> None:
+    """Take them out again, in a commit of its own."""
+
+    def pages_with(claim: str) -> list[str]:
+        return index.attempt(lambda _: statements.pages_with_machine_claim(index, claim))
+
+    if not (claims := returned(writer.repository, lambda claim: bool(pages_with(claim)))):
+        return
+    wiki = WikiMap(changeset := Changeset(writer.workspace), writer.notify)
+    take_out(wiki, (path for claim in claims for path in pages_with(claim)), claims)
+    if changeset.changes():
+        amount = counted(len(claims), "claim")
+        writer.notify(f"Taking out {amount} that had been deleted, and that git brought back.")
+        changeset.withdraws = True
+        changeset.describe(f"mend: take out {amount} that git brought back")
+        publish(writer, changeset, index)

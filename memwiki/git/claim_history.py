@@ -1,0 +1,97 @@
+"""When claims and ledger lines came and went, by the wiki's commits."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from memwiki.git.own_commits import OwnChange, own_change
+from memwiki.git.run import PLAIN_LOG, literal, run_git
+from memwiki.wiki.claims import MARKER
+from memwiki.wiki.ledger import Entry, read_ledger
+from memwiki.wiki.names import TEAM_FILE
+
+_PATCHES = (
+    *("-p", "-U0", "--text", "--no-renames", "--no-merges", "--full-history", "--date-order"),
+    "--format=%x01%H %at %B%x02",
+)
+_LATEST_BY_PEOPLE, _IDS_A_CALL = 200, 1000
+
+
+class ClaimCommit(NamedTuple):
+    commit: str
+    seconds: int
+    """The author's time, which a rebase keeps."""
+    change: OwnChange | None
+    gained: set[str]
+    lost: set[str]
+    """Both are ids of claims. One that only moved or changed is in neither."""
+    changes_a_claim: bool
+    entries: list[Entry]
+    unwritten: list[Entry]
+    """The ledger lines that it added, and those that it took out."""
+
+
+def _commits(folder: Path, *arguments: str, path: str = ".") -> list[ClaimCommit]:
+    """Children before their parents."""
+    log = run_git(folder, *PLAIN_LOG, *_PATCHES, *arguments, "--", path).out
+    found = re.findall(rb"(?s)\x01(\w+) (\d+) (.*?)\x02(.*?)(?=\n\x01\w{40}|\Z)", log)
+    return [_parsed(*(part.decode(errors="replace") for part in parts)) for parts in found]
+
+
+def _parsed(commit: str, seconds: str, message: str, patch: str) -> ClaimCommit:
+    sides = [re.findall(rf"(?m)^[{sign}](.*)", patch) for sign in "+-"]
+    added, removed = (Counter(name for name, _ in MARKER.findall("\n".join(s))) for s in sides)
+    new, old = ({line.strip() for line in side if line.startswith('{"v"')} for side in sides)
+    entries = (read_ledger("\n".join(lines).encode()).entries for lines in (new - old, old - new))
+    change = own_change(commit, message)
+    gained, lost = set(added - removed), set(removed - added)
+    return ClaimCommit(commit, int(seconds), change, gained, lost, bool(added & removed), *entries)
+
+
+def commits_naming(wiki: Path, ids: Collection[str]) -> list[ClaimCommit]:
+    """With only those of their files whose changes have one of these claims or keys."""
+    names = sorted(filter(str.isalnum, ids))
+    return [
+        commit
+        for start in range(0, len(names), _IDS_A_CALL)
+        for commit in _commits(wiki, "-G" + "|".join(names[start : start + _IDS_A_CALL]))
+    ]
+
+
+def whole_commit(wiki: Path, commit: str) -> ClaimCommit:
+    return _commits(wiki, "-n1", commit)[0]
+
+
+def claims_lately_removed(wiki: Path) -> set[str]:
+    """By any commit but an ingest. Some may only have moved to a new file."""
+    not_ingests = ("--invert-grep", "--grep=^memwiki: ingest ", "--grep=^Memwiki-Change:.* ingest:")
+    commits = _commits(wiki, f"-n{_LATEST_BY_PEOPLE}", "--diff-filter=MD", *not_ingests)
+    return {claim for commit in commits for claim in commit.lost}
+
+
+def claims_lacking_at(wiki: Path, commit: str, ids: Collection[str]) -> set[str]:
+    """None of them, where that commit has no wiki at all."""
+    if run_git(wiki, "cat-file", "-e", f"{commit}:./{TEAM_FILE}").code:
+        return set()
+    markers = "".join(f"<!--mw:{claim}:\n" for claim in ids).encode()
+    asked = ("grep", "--no-color", "--text", "-h", "-o", "-F", "-f", "-", commit, "--", ".")
+    found = run_git(wiki, *asked, stdin=markers)
+    return {claim for claim in ids if found.code < 2 and claim not in found.text}
+
+
+def removed_on(top: Path, side: str, other: str, path: str) -> set[str]:
+    """The claims that left a page in the commits which one side of a merge has alone."""
+    commits = _commits(top, f"{other}..{side}", path=literal(path))
+    return {claim for commit in commits for claim in commit.lost}
+
+
+def reverted_since(wiki: Path, seconds: int) -> set[str]:
+    """The observations that `git revert` took out, each by the id of its entry."""
+    since = f"--max-age={max(seconds, 1)}"
+    commits = _commits(wiki, "--regexp-ignore-case", "--grep=revert", since)
+    reverts = [commit for commit in commits if not commit.change]
+    keys = {entry.key[:12] for commit in reverts for entry in commit.unwritten if entry.editor}
+    # Git's union merge leaves the ledger line where later ones follow it.
+    return keys.union(*(commit.lost for commit in reverts))

@@ -1,0 +1,58 @@
+"""What rebases, merges and reverts have done to the wiki, and what an ingest does about it."""
+
+from collections.abc import Sequence
+
+from memwiki.edit.writer import Writer
+from memwiki.errors import quiet
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.index import evidence, lookup
+from memwiki.index.database import Index
+from memwiki.sources.observation import Observation
+from memwiki.store.files import State
+from memwiki.text.dates import DAY_MS, now_ms
+
+
+def _checked(index: Index) -> State:
+    return State(index.workspace.cache / "history.json", quiet)
+
+
+def mend_if_moved(writer: Writer, index: Index) -> None:
+    """History is read only once HEAD has moved."""
+    state, head = _checked(index), writer.repository and writer.repository.head()
+    if head and state.text("head") != head:
+        from memwiki.edit.returned import keep_out  # loads YAML, and a poll does without
+
+        keep_out(writer, index)
+        state.save(head=head)
+
+
+def lost_keys(index: Index, repository: WikiRepository | None, redo: bool) -> set[str]:
+    """Those to take again though the ledger has them. `--redo` also takes the doubtful."""
+    state, missing = _checked(index), evidence.missing_from_pages(index)
+    unsettled = missing.keys() - ([] if redo else state.texts("deleted"))
+    if not repository or not unsettled:
+        return set()
+    from memwiki.edit.parted import parted
+    from memwiki.git.claim_history import reverted_since
+
+    found = parted(repository, {key: missing[key] for key in unsettled})
+    if index.may_write and found.deleted:
+        state.save(deleted=sorted(missing.keys() & {*state.texts("deleted"), *found.deleted}))
+    if not redo:
+        return found.surely
+    reverted = reverted_since(repository.wiki, 0)
+    return found.surely | found.perhaps | {key for key in missing if key[:12] in reverted}
+
+
+def reverted_keys(
+    index: Index, repository: WikiRepository | None, waiting: Sequence[Observation]
+) -> set[str]:
+    """Of those that the ledger lacks. They wait for `--redo`, as after `undo`."""
+    if not repository or not waiting:
+        return set()
+    from memwiki.git.claim_history import reverted_since
+
+    earliest = min(now_ms(), *(observation.at for observation in waiting)) - DAY_MS
+    reverted = reverted_since(repository.wiki, earliest // 1000)
+    keys = (o.key for o in waiting if o.key[:12] in reverted)
+    return {key for key in keys if not lookup.page_of_claim(index, key[:12])}
