@@ -133,6 +133,14 @@ class Team(_Privacy):
     commit_prefix: _Line | None = None
     """What the subject of memwiki's commits starts with; `memwiki:` if unset."""
 
+    @property
+    def rules_off(self) -> set[str]:
+        return {name for name, is_on in self.rule_switches.items() if not is_on}
+
+    @property
+    def rule_switches(self) -> dict[str, bool]:
+        return {name.strip().lower().replace("-", "_"): on for name, on in self.lint.items()}
+
 
 class Embeddings(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", defer_build=True)

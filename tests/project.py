@@ -70,7 +70,11 @@ class Result(NamedTuple):
 
 class Project:
     def __init__(self, root):
-        self.root, self.wiki = root, root / "wiki"
+        self.root = root
+
+    @property
+    def wiki(self):
+        return self.root / (".memwiki/wiki" if (self.root / ".git/memwiki").exists() else "wiki")
 
     @classmethod
     def create(cls, root):
@@ -171,6 +175,9 @@ class Project:
         assert not check or not done.returncode, done.stdout + done.stderr
         return done.stdout.rstrip()
 
+    def wiki_git(self, *arguments, check=True):
+        return self.git("-C", str(self.wiki), *arguments, check=check)
+
     def commit(self):
         self.git("add", "-A")
         self.git("commit", "--no-verify", "-m", "By hand")
@@ -204,17 +211,16 @@ class Project:
         found = self.page(path).claims()
         return [claim.text for _, claim in found if claim.bullet and claim.struck == struck]
 
-    def files(self, folder="wiki"):
-        found = (path for path in sorted((self.root / folder).rglob("*")) if path.is_file())
-        return {
-            path.relative_to(self.root / folder).as_posix(): path.read_bytes() for path in found
-        }
+    def files(self, folder=None):
+        top = self.root / (folder or self.wiki)
+        found = (path for path in sorted(top.rglob("*")) if path.is_file())
+        return {path.relative_to(top).as_posix(): path.read_bytes() for path in found}
 
-    def text(self, folder="wiki"):
+    def text(self, folder=None):
         return b"\n".join(self.files(folder).values()).decode(errors="replace")
 
     def ledger(self):
-        lines = self.text("wiki/.ledger").splitlines()
+        lines = self.text(self.wiki / ".ledger").splitlines()
         return [json.loads(line) for line in lines if line]
 
     @contextlib.contextmanager

@@ -8,8 +8,8 @@ from typer import Typer
 
 COMMANDS = (
     "demo", "install", "ingest", "context", "query", "list", "show", "edit", "remember", "lint",
-    "forget", "mv", "undo", "consolidate", "export", "import", "status", "serve", "daemon", "mcp",
-    "proxy", "register", "projects", "ingest-all", "uninstall", "merge-driver",
+    "forget", "mv", "undo", "consolidate", "export", "import", "sync", "status", "serve", "daemon",
+    "mcp", "proxy", "register", "projects", "ingest-all", "uninstall", "merge-driver",
 )  # fmt: skip
 _HIDDEN = ("merge-driver",)
 

@@ -2,6 +2,8 @@ from memwiki.cli.options import Folder, Global, Json
 from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import workspace_of
 from memwiki.setup.status import Status, status
+from memwiki.store.workspace import is_page
+from memwiki.sync.unshared import Unshared
 from memwiki.text.prose import counted
 
 
@@ -10,7 +12,9 @@ def run(as_json: Json = False, folder: Folder = None, use_global: Global = False
     found = status(workspace_of(folder, use_global), notify)
     if as_json:
         problems = [problem._asdict() for problem in found.problems]
-        say_json(vars(found) | {"spent": found.spent._asdict(), "problems": problems})
+        unshared = found.unshared and found.unshared._asdict()
+        tuples = {"spent": found.spent._asdict(), "unshared": unshared, "problems": problems}
+        say_json(vars(found) | tuples)
         return
     say("\n".join(f"{label:<14}{text}" for label, text in _rows(found).items() if text))
     say("\nTokens")
@@ -31,15 +35,29 @@ def _rows(found: Status) -> dict[str, str]:
         and found.source + ("" if found.source_answers else ", which does not answer"),
         "Pending": f"{pending}"
         + f", of which {len(found.set_aside)} set aside" * bool(found.set_aside),
-        "Last ingest": found.last_ingest[:16].replace("T", " ") + " UTC"
-        if found.last_ingest
-        else "none here",
+        "Last ingest": _moment(found.last_ingest),
         "Provider": found.provider,
         "Key": found.key_from and f"from {found.key_from}",
         "Spent": f"{today}; {spent.total:,} in all{cost}",
         "Daemon": f"running, process {found.daemon_pid}" if found.daemon_pid else "not running",
         "Hooks": f"in {counted(len(found.hooks), 'file')}" if found.hooks else "not installed",
         "Merge driver": driver[found.merge_driver],
+        **(_sharing(found.unshared) if found.unshared else {}),
+    }
+
+
+def _moment(timestamp: str) -> str:
+    return f"{timestamp[:16].replace('T', ' ')} UTC" if timestamp else "none here"
+
+
+def _sharing(unshared: Unshared) -> dict[str, str]:
+    pages = sorted(unshared.files, key=lambda path: (not is_page(path), path))
+    amounts = f"{counted(unshared.commits, 'commit')}; {counted(len(pages), 'file')}"
+    named = ", ".join(pages[:3]) + ", …" * bool(pages[3:])
+    return {
+        "Remote": unshared.remote or "none",
+        "Last sync": _moment(unshared.last_sync),
+        "Not shared": f"{amounts}: {named}" if pages else "nothing",
     }
 
 

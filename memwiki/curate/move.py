@@ -18,7 +18,7 @@ from memwiki.wiki.body import heading_text
 from memwiki.wiki.inert import inert
 from memwiki.wiki.links import path_key
 from memwiki.wiki.merge.fold_in import fold_in, make_redirect
-from memwiki.wiki.names import TYPES, is_slug, slugify, stem_of, type_of_folder
+from memwiki.wiki.names import TYPES, bare_name, is_slug, slugify, stem_of, type_of_folder
 from memwiki.wiki.page import Page
 
 
@@ -96,7 +96,7 @@ def _rename(wiki: WikiMap, old: str, name: str) -> str:
 
 def _destination(page: Page, name: str) -> tuple[str, str]:
     """The new path and title, from a title, a slug, a path or a folder."""
-    name = name.strip().replace("\\", "/").removeprefix("wiki/").removesuffix(".md")
+    name = bare_name(name.strip().replace("\\", "/"))
     folder, last = posixpath.dirname(page.path), name
     if ".." in name.split("/") or name.startswith("/") or not name:
         raise MemwikiError(f"“{name}” is not a name inside the wiki.")

@@ -14,7 +14,7 @@ from memwiki.store.layers import Layer
 from memwiki.text.words import STOP_WORDS, fold
 from memwiki.wiki.claims import plain
 from memwiki.wiki.heads import own_keys, required_keys
-from memwiki.wiki.names import NOTES, OVERVIEW, PINNED, TYPES, is_slug
+from memwiki.wiki.names import NOTES, OVERVIEW, PINNED, TYPES, bare_name, is_slug
 from memwiki.wiki.page import Page
 
 
@@ -52,7 +52,7 @@ def _session_page(
 
 def _named(name: str) -> tuple[str, str]:
     """The type and title for a page that `--page` names, if it has to be made."""
-    name = " ".join(name.split()).removeprefix("wiki/").removesuffix(".md")
+    name = bare_name(" ".join(name.split()))
     folder, _, rest = name.partition("/")
     page_type, title = (TYPES[folder], rest) if folder in TYPES and rest else ("topic", name)
     if page_type == "session" or not fold(title) or len(title) > 150 or ".." in name.split("/"):

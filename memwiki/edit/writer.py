@@ -136,15 +136,19 @@ class Writer:
                 self.deferred = _why_defer(repository, list(status), settings.commit_hooks)
             if status and not self.deferred:
                 self.commits.append(owed.commit(status, self.commit_prefix, settings.commit_hooks))
-        except HookRefusedError as error:
-            self.deferred = (
-                f"git refused it, and said:\n{error}\n"
-                "`commitPrefix` sets how the subject starts, and `commitHooks: false` skips hooks"
-            )
         except GitRefusedError as error:
-            self.deferred = f"git refused it: {error}"
+            self.deferred = why_refused(error)
         if not self.deferred:
             owed.settle()
+
+
+def why_refused(error: GitRefusedError) -> str:
+    if not isinstance(error, HookRefusedError):
+        return f"git refused it: {error}"
+    return (
+        f"git refused it, and said:\n{error}\n"
+        "`commitPrefix` sets how the subject starts, and `commitHooks: false` skips hooks"
+    )
 
 
 def keeps_lists(workspace: Workspace, repository: WikiRepository | None) -> bool:

@@ -14,6 +14,7 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
 from memwiki.privacy.escapes import strip_terminal_escapes
+from memwiki.store import notices
 from memwiki.store.daemon_process import heed_requests_to_stop, sole_daemon
 from memwiki.store.files import State
 from memwiki.store.settings import load_settings
@@ -73,6 +74,7 @@ class Watch:
             report.stopped = cause_of(error)
         except Exception as error:  # a fault of memwiki's own must not end the daemon
             report.stopped = f"Unexpected {type(error).__name__}: {error}"
+        lines += [] if report.interrupted else self._sync()
         lines += ["Working again."] if self.failures and not report.stopped else []
         self.failures = self.failures + 1 if report.stopped else 0
         self._write([*lines, *_outcome(report)], is_news=bool(report.ingested))
@@ -92,6 +94,17 @@ class Watch:
             workspace, notify, options.provider, options.model, unattended=options.unattended
         ).done
 
+    def _sync(self) -> list[str]:
+        """Also where the ingest failed, so that the team's pages still arrive."""
+        lines: list[str] = []
+        try:
+            workspace = find_workspace(self.root)
+            if workspace.on_own_branch and load_settings(workspace, quiet, "offline").auto_sync:
+                _sync_unattended(workspace, lines.append)
+        except Exception as error:
+            lines.append(f"Not synced: {cause_of(error)}")
+        return lines
+
     def _write(self, lines: list[str], *, is_news: bool) -> None:
         """What the last poll said is not said again."""
         for line in lines:
@@ -100,6 +113,22 @@ class Watch:
                     "%s: %s", self.root.name, " ".join(strip_terminal_escapes(line).split())
                 )
         self.said = set(lines)
+
+
+def _sync_unattended(workspace: Workspace, notify: Notify) -> None:
+    from memwiki.sync.run import sync
+
+    def tell(notice: str) -> bool:
+        notify(notice)
+        notices.leave(workspace, notice)
+        return True
+
+    synced = sync(workspace, notify, tell, unattended=True)
+    if synced.received or synced.sent:
+        notify(str(synced))
+        check_ahead(workspace)
+    for finding in synced.held_back:
+        notify(f"Not shared: {finding.as_line(finding.page)}")
 
 
 def _outcome(report: Report) -> list[str]:

@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
-from memwiki.git.folders import add_local_excludes, ignored_files
+from memwiki.git.folders import OWN_BRANCH, add_local_excludes, ignored_files
 from memwiki.git.run import GitResult, literal, run_git
 
 UNTRACKED = ("??", " A")
@@ -81,6 +81,8 @@ class WikiRepository:
     def is_on_default_branch(self) -> bool:
         """Where git knows of none, any branch is; but not in a shallow clone, which lacks some."""
         branch, known = self.branch(), self._default_branches
+        if branch == OWN_BRANCH and not self.prefix:
+            return True
         return branch in known if known else bool(branch) and not self.is_shallow
 
     @cached_property
@@ -109,6 +111,17 @@ class WikiRepository:
         """Those that one commit changed, or that differ between two."""
         options = ("-r", "-z", "--root", "--no-commit-id", "--name-only", "--relative")
         return self.git("diff-tree", *options, *commits).fields
+
+    def count(self, commit: str, besides: str) -> int:
+        """The commits that one has and another, which may be none, lacks."""
+        asked = ("rev-list", "--count", commit, *[f"^{besides}"] * bool(besides), "--")
+        return int(self.git(*asked).text or 0)
+
+    def paths_since(self, earlier: str, commit: str) -> list[str]:
+        """Those that differ; all, where there is no earlier commit."""
+        if earlier:
+            return self.paths_in(earlier, commit)
+        return self.git("ls-tree", "-r", "-z", "--name-only", commit).fields
 
     def file_at(self, revision: str, path: str) -> bytes | None:
         """As a checkout would write it, line endings and all."""
@@ -188,14 +201,34 @@ class WikiRepository:
         wanted = {self.prefix + path for path in (*paths, *versions)}
         staged = self.git("diff-index", "--cached", "--name-only", "-z", "HEAD").fields
         others = b"".join(os.fsencode(f":(top,literal){p}\0") for p in staged if p not in wanted)
-        index = self.git_dir / "memwiki-index"
-        try:
+        with self.spare_index() as index:
             index.write_bytes((self.git_dir / "index").read_bytes())
             if others:
                 self.write("reset", "--quiet", "HEAD", *_LISTED, stdin=others, index=index)
             self.write(*command, index=index)
+
+    @contextmanager
+    def spare_index(self) -> Iterator[Path]:
+        """An empty one, under a name that no git of a killed run is still using."""
+        index = self.git_dir / f"memwiki-index-{os.getpid()}"
+        index.unlink(missing_ok=True)
+        try:
+            yield index
         finally:
             index.unlink(missing_ok=True)
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """A commit that is on no branch yet."""
+        is_signed = self.git("config", "--type=bool", "commit.gpgSign").text == "true"
+        options = [*["-S"] * is_signed, *(f"-p{parent}" for parent in parents if parent)]
+        return self.write(*self.identity, "commit-tree", *options, "-m", message, tree)
+
+    def advance_to(self, commit: str) -> None:
+        """Git changes all files or none, and none that has uncommitted edits."""
+        options = ("--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash")
+        done = run_git(self.wiki, *self.identity, "merge", *options, commit, may_ask=False)
+        if done.code:
+            raise GitRefusedError(done.words)
 
     def _unstage(self, paths: Sequence[str]) -> None:
         with suppress(GitRefusedError):

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from memwiki.errors import quiet
-from memwiki.git.folders import git_top, main_worktree
+from memwiki.git.folders import git_top, has_own_branch, main_worktree
 from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.redactor import Echoes
@@ -108,7 +108,11 @@ class Packages:
 
     def _nearest_with_a_wiki(self, folder: str) -> Path | None:
         place = self._top / folder
-        if place == self._root or os.path.isfile(place / "wiki" / TEAM_FILE):
+        if (
+            place == self._root
+            or os.path.isfile(place / "wiki" / TEAM_FILE)
+            or has_own_branch(place)
+        ):
             return place
         return self._home_of(posixpath.dirname(folder)) if folder.strip("/") else None
 

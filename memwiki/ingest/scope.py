@@ -12,7 +12,7 @@ from memwiki.sources.observation import Observation
 from memwiki.store.settings import Configuration
 from memwiki.text.prose import counted
 
-_HOW_TO_TAKE = "Pass --project NAME, or add the name to `projects` in wiki/memwiki.json."
+_HOW_TO_TAKE = "Pass --project NAME, or add the name to `projects` in the wiki's memwiki.json."
 
 
 class Scope:

@@ -65,13 +65,12 @@ def lint(
 def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: str | None) -> Result:
     workspace = changeset.workspace
     team = load_team(workspace, notify)
-    switches = {name.strip().lower().replace("-", "_"): on for name, on in team.lint.items()}
-    for name in switches.keys() - {*ERRORS, *WARNINGS, *HINTS}:
+    for name in team.rule_switches.keys() - {*ERRORS, *WARNINGS, *HINTS}:
         notify(
             f"{workspace.wiki / TEAM_FILE}: `{name}` is not a lint rule. "
             f"The rules: {', '.join(ERRORS + WARNINGS + HINTS)}."
         )
-    off = {name for name, on in switches.items() if not on}
+    off = team.rules_off
     patterns, now = [re.compile(pattern) for pattern in team.redaction_patterns], now_ms()
     by_page: dict[str, list[Finding]] = {}
 

@@ -12,6 +12,7 @@ from memwiki.index.views import is_partly_hidden
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.text.encoding import legible, text_in
 from memwiki.text.words import fold
+from memwiki.wiki.names import bare_name
 
 Located = tuple[OpenLayer, PageRow]
 
@@ -53,7 +54,7 @@ def locate(memory: Memory, name: str) -> list[Located]:
 
 def _bare(name: str) -> str:
     name = legible(name).strip().removeprefix("[[").removesuffix("]]").replace("\\", "/")
-    return name.removeprefix("./").removeprefix("wiki/").removesuffix(".md")
+    return bare_name(name.removeprefix("./"))
 
 
 def _no_such_page(indexes: Sequence[Index], name: str) -> MemwikiError:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.config import PRESETS, combine
+from memwiki.edit.writer import writing
 from memwiki.errors import Notify
 from memwiki.git.folders import git_top, is_tracked
 from memwiki.setup.project_page import start_project_page
@@ -20,6 +21,7 @@ from memwiki.store.workspace import (
     nearest_workspace,
     workspace_at,
 )
+from memwiki.sync.hand_edits import commit_hand_edits
 from memwiki.text.encoding import decode
 from memwiki.text.lines import appended
 from memwiki.wiki.catalog import LOG
@@ -68,13 +70,17 @@ def install(workspace: Workspace, notify: Notify) -> Installed:
             path.mkdir(parents=True)
     attributes = workspace.file(".gitattributes")
     _add_lines(attributes, templates[attributes].decode().splitlines())
-    if not workspace.is_global:
+    if not workspace.is_global and not workspace.on_own_branch:
         _ignore_local_files(workspace.root / ".gitignore")
     repository = workspace.wiki_repository()
     if repository:
         repository.set_merge_driver(merge_driver())
     is_first = workspace.file(TEAM_FILE) in created or _is_unused(workspace)
     page = start_project_page(workspace, notify) if is_first and not workspace.is_global else ""
+    if workspace.on_own_branch and repository and not repository.head():
+        with writing(workspace, "install", notify) as writer:
+            writer.commit()
+            commit_hand_edits(writer, repository)
     return Installed(workspace, created, repository is not None, page)
 
 

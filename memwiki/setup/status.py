@@ -16,6 +16,7 @@ from memwiki.recall.context import brief
 from memwiki.recall.memory import with_memory
 from memwiki.setup.agents import installed_in
 from memwiki.setup.install import merge_driver
+from memwiki.setup.own_branch import left_behind
 from memwiki.sources.observation import Observation
 from memwiki.store.daemon_process import running_pid, shared_daemon_folder
 from memwiki.store.files import State
@@ -23,6 +24,7 @@ from memwiki.store.layers import stack_around
 from memwiki.store.registry import registered
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.workspace import Workspace, global_workspace
+from memwiki.sync.unshared import Unshared, unshared
 from memwiki.text.prose import counted
 from memwiki.text.tokens import estimate_tokens
 
@@ -53,6 +55,8 @@ class Status:
     discovery_tokens: int | None = None
     observation_tokens: int | None = None
     context_tokens: int = 0
+    unshared: Unshared | None = None
+    """Of a wiki on its own branch."""
     problems: list[Problem] = field(default_factory=list)
 
     def note(self, error: MemwikiError | str, mend: str = "") -> None:
@@ -66,6 +70,8 @@ def status(workspace: Workspace, notify: Notify) -> Status:
     told = with_memory(stack_around(workspace), notify, lambda m: brief(m, quiet))
     found.context_tokens = estimate_tokens(told.text)
     _look_at_set_up(found, workspace, notify)
+    if workspace.on_own_branch:
+        _look_at_sharing(found, workspace)
     return found
 
 
@@ -165,4 +171,18 @@ def _look_at_set_up(found: Status, workspace: Workspace, notify: Notify) -> None
         found.note(
             "A commit of ingested pages is still owed.",
             "Run `memwiki ingest`, which says what holds it up.",
+        )
+
+
+def _look_at_sharing(found: Status, workspace: Workspace) -> None:
+    try:
+        found.unshared = unshared(workspace)
+    except MemwikiError as error:
+        found.note(error)
+    if found.unshared and (failure := found.unshared.failure):
+        found.note(f"The last sync stopped: {failure}", "" if "\n" in failure else "Try again.")
+    if old := left_behind(workspace):
+        found.note(
+            f"{old} is no longer used.",
+            "`memwiki install --own-branch` moves what is new in it. Then `git rm -r wiki`.",
         )

@@ -11,6 +11,7 @@ from memwiki.sources.observation import DISCUSSION, SUMMARY, Observation, Passag
 from memwiki.sources.passages import arranged, fitted
 from memwiki.text.prose import commit_subject, sentences, shorten
 from memwiki.text.words import STOP_WORDS
+from memwiki.wiki.names import WIKI_FOLDERS
 from memwiki.wiki.sessions import COMMIT
 
 _MOST_FACTS, _TURN_CHARS = 100, 60_000
@@ -127,21 +128,21 @@ def _without_spanning_secrets(facts: tuple[str, ...]) -> list[str]:
 
 def _only_recalls(observation: Observation) -> bool:
     # Work on the code may mention the brief, but only the brief opens with its first line.
-    if any(not path.startswith("wiki/") for path in observation.files_modified):
+    if any(not path.startswith(WIKI_FOLDERS) for path in observation.files_modified):
         return any(_RECALL_TEXT.search(text, 0, 60) for text in observation.texts)
     if any(_RECALL_TEXT.search(text) for text in observation.texts):
         return True
     if observation.type == SUMMARY:
         return False
     files = observation.files
-    is_about_code = any(not path.startswith("wiki/") for path in files)
+    is_about_code = any(not path.startswith(WIKI_FOLDERS) for path in files)
     quoted = sum(bool(_QUOTED_OBSERVATION.match(fact)) for fact in observation.facts)
     return (
         (
             not is_about_code
             and bool(_RECALL_TITLE.search(f"{observation.title}\n{observation.subtitle[:300]}"))
         )
-        or (bool(files) and all(f.startswith("wiki/") and f.endswith(".md") for f in files))
+        or (bool(files) and all(f.startswith(WIKI_FOLDERS) and f.endswith(".md") for f in files))
         or quoted * 2 > len(observation.facts)
         or (quoted > 0 and bool(_RETRIEVED.search(f"{observation.title} {observation.subtitle}")))
     )

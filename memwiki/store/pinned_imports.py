@@ -91,7 +91,7 @@ class Importer:
             raise MemwikiError("only the user and agent layers can use `~` and variables")
         path = os.path.expanduser(re.sub(r"\$\{(\w+)\}", _variable, path))
         roots = [self._project.root, self._top] if self._project and self._top else []
-        near = [] if path.startswith("project/") else [place.file.parent / path]
+        near = [] if path.startswith("project/") else [self._beside(place.file, path)]
         far = [root / path.removeprefix("project/") for root in roots]
         far += [root / path for root in roots]
         is_from_page = not place.chain[1:] and not path.startswith(".") and not place.is_trusted
@@ -103,11 +103,24 @@ class Importer:
         is_the_projects = bool(top) and (
             not place.is_trusted or (top != Path.home() and found.is_relative_to(str(top)))
         )
+        if self._project and self._is_on_own_branch(file):
+            self._check_in_project(self._project.wiki, file, must_be_tracked=True)
+            return file, False
         if top and is_the_projects:
             self._check_in_project(top, file, must_be_tracked=not place.is_trusted or file != found)
         elif not place.is_trusted:
             raise MemwikiError("there is no repository to take it from")
         return file, not is_the_projects
+
+    def _beside(self, file: Path, path: str) -> Path:
+        project, target = self._project, Path(os.path.normpath(file.parent / path))
+        if not project or not self._is_on_own_branch(file) or self._is_on_own_branch(target):
+            return file.parent / path
+        return project.as_if_in_the_code(str(file.parent.relative_to(project.wiki) / path))
+
+    def _is_on_own_branch(self, file: Path) -> bool:
+        project = self._project
+        return bool(project and project.on_own_branch and file.is_relative_to(project.wiki))
 
     def _check_in_project(self, top: Path, file: Path, *, must_be_tracked: bool) -> None:
         if not file.is_relative_to(top):

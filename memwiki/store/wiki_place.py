@@ -13,6 +13,8 @@ def check_place(workspace: Workspace) -> None:
     wiki = workspace.wiki
     if wiki.exists() and not wiki.is_dir():
         raise MemwikiError(f"{wiki} is a file. Move it, so that the wiki can go there.")
+    if workspace.on_own_branch and not (wiki / ".git").exists():
+        raise MemwikiError(f"{wiki} has lost its `.git`. `memwiki install` mends that.")
     if workspace.is_global or workspace.on_own_branch or (wiki / TEAM_FILE).exists():
         return
     if not (wiki / ".git").exists() and is_submodule(wiki):

@@ -6,7 +6,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from os.path import normcase, realpath
+from os.path import normcase, normpath, realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,13 +15,11 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree
 from memwiki.store.files import read_json_object, read_limited, unchecked_setting
-from memwiki.wiki.names import LEDGER, TEAM_FILE, only_grows
+from memwiki.wiki.names import OWN_DOT_NAMES, TEAM_FILE, only_grows
 
 if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
     from memwiki.privacy.redactor import Redactor
-
-_OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes")
 
 
 class Workspace(NamedTuple):
@@ -43,7 +41,7 @@ class Workspace(NamedTuple):
 
     def as_if_in_the_code(self, path: str) -> Path:
         """Where a page's relative path into the code starts from."""
-        return (self.root / "wiki" if self.on_own_branch else self.wiki) / path
+        return Path(normpath((self.root / "wiki" if self.on_own_branch else self.wiki) / path))
 
     @property
     def top(self) -> Path:
@@ -54,6 +52,10 @@ class Workspace(NamedTuple):
     def code(self) -> CodeRepository | None:
         """The repository that the wiki is about. The global wiki has none."""
         top = None if self.is_global else git_top(self.root)
+        if top and self.on_own_branch:  # the pages from before a move are no code either
+            old = top / "wiki"
+            is_code = old.exists() and not (old / TEAM_FILE).exists()
+            return CodeRepository(top, top / ".memwiki" / "wiki" if is_code else old)
         return CodeRepository(top, self.wiki) if top and top != self.wiki else None
 
     def wiki_repository(self) -> "WikiRepository | None":
@@ -80,7 +82,7 @@ class Workspace(NamedTuple):
         """A file in the wiki. No path or symlink leads out of it, or into a `.git`."""
         parts = path.split("/")
         target = self.wiki.joinpath(*parts)
-        hidden = any(p.startswith(".") for p in parts[parts[0] in _OWN_DOT_NAMES :])
+        hidden = any(p.startswith(".") for p in parts[parts[0] in OWN_DOT_NAMES :])
         if hidden or not all(parts) or normcase(realpath(target)) != normcase(target):
             raise MemwikiError(
                 f"{target} is a symlink or leads out of the wiki; it is not followed."
@@ -249,6 +251,8 @@ def find_workspace(start: Path, use_global: bool = False) -> Workspace:
     use_global |= start == user_folder()
     workspace = global_workspace() if use_global else nearest_workspace(start.resolve())
     if workspace is None or not workspace.wiki.is_dir():
+        if workspace and workspace.on_own_branch:
+            raise MemwikiError(f"{workspace.wiki} is gone. `memwiki install` brings it back.")
         where, flag = (user_folder(), " --global") if use_global else (start, "")
         raise MemwikiError(f"No wiki in {where}. Run `memwiki install{flag}` first.")
     return workspace

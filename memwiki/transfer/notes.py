@@ -169,7 +169,7 @@ class NoteImport:
         top = self._workspace.top
         if self._workspace.is_global or link.is_wikilink or not file.is_relative_to(top):
             return ""
-        return Path(os.path.relpath(file, self._workspace.wiki)).as_posix()
+        return Path(os.path.relpath(file, self._workspace.as_if_in_the_code(""))).as_posix()
 
     def _attach(self, name: str) -> str:
         file = self._folder.root / name

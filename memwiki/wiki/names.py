@@ -12,6 +12,10 @@ FOLDERS = {
 }
 TYPES = {folder: page_type for page_type, folder in FOLDERS.items()}
 LEDGER, TEAM_FILE = ".ledger", "memwiki.json"
+WIKI_FOLDERS = ("wiki/", ".memwiki/wiki/")
+"""From a repository's top: inside the code's branches, and on its own."""
+OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes")
+"""The hidden files and folders that are part of a wiki."""
 OVERVIEW = "topics/overview.md"
 NOTES, PINNED = "Notes", "Pinned"
 """The titles of the pages on which `remember` files what has no page of its own."""
@@ -62,6 +66,12 @@ def is_slug(text: str) -> bool:
 def stem_of(path: str) -> str:
     name = path.rpartition("/")[2]
     return name[:-3] if name.lower().endswith(".md") else name
+
+
+def bare_name(path: str) -> str:
+    """A page's path as a person may type it, less the wiki's folder and `.md`."""
+    folder = next((folder for folder in WIKI_FOLDERS if path.startswith(folder)), "")
+    return path.removeprefix(folder).removesuffix(".md")
 
 
 def only_grows(path: str) -> bool:

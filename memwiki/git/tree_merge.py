@@ -1,0 +1,161 @@
+"""Merge two commits of a wiki on its own branch, away from the files that people read.
+
+Pages are merged as the merge driver does it. Git's own merge would leave a conflict on disk.
+"""
+
+import os
+import re
+from contextlib import closing
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from memwiki import limits
+from memwiki.git.page_merge import Versions, merge_versions
+from memwiki.git.run import Blobs
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.text.encoding import decode
+from memwiki.text.lines import split_lines
+from memwiki.wiki.forgotten import marks_in
+from memwiki.wiki.merge.files import left_of_deleted, merge_growing, merge_settings
+from memwiki.wiki.merge.three_way import Merged, merge_text
+from memwiki.wiki.names import LEDGER, TEAM_FILE, only_grows
+from memwiki.wiki.page import Page
+
+_MARKED = re.compile(r"(?ms)^<{7} ours\r?\n(.*?)^={7}\r?\n(.*?)^>{7} theirs")
+
+
+class Clash(NamedTuple):
+    """A line that two people both changed. Where the file has no lines, the texts are empty."""
+
+    path: str
+    line: int = 1
+    """In our version."""
+    ours: str = ""
+    theirs: str = ""
+
+
+class _File(NamedTuple):
+    mode: str
+    blob: str
+
+
+_Tree = dict[str, _File]
+
+
+def merge_commits(
+    repository: WikiRepository, ours: str, theirs: str, message: str
+) -> tuple[str, list[Clash]]:
+    """A commit that has both; or none, and the clashes. No branch and no file is changed."""
+    base = repository.git("merge-base", ours, theirs).text if ours else ours
+    if base in (ours, theirs):
+        return (theirs if base == ours else ours), []
+    with closing(Blobs(repository.wiki)) as blobs:
+        merge = _Merge(repository, blobs, base, ours, theirs)
+        files = merge.files()
+    if merge.clashes:
+        return "", merge.clashes
+    listing = b"".join(os.fsencode(f"{f.mode} {f.blob}\t{path}\0") for path, f in files.items())
+    with repository.spare_index() as index:
+        repository.write("update-index", "-z", "--index-info", stdin=listing, index=index)
+        tree = repository.write("write-tree", index=index)
+    return repository.commit_tree(tree, [ours, theirs], message), []
+
+
+class _Merge:
+    def __init__(
+        self, repository: WikiRepository, blobs: Blobs, base: str, ours: str, theirs: str
+    ) -> None:
+        self._repository, self._blobs, self._commits = repository, blobs, (ours, theirs)
+        self._base, self._ours, self._theirs = map(self._tree, (base, ours, theirs))
+        self._our_names: dict[str, str] = {}
+        self.clashes: list[Clash] = []
+
+    def _tree(self, commit: str) -> _Tree:
+        fields = self._repository.git("ls-tree", "-r", "-z", commit).fields if commit else []
+        rows = (field.partition("\t") for field in fields)
+        return {path: _File(*about.split()[::2]) for about, _, path in rows}
+
+    def _read(self, file: _File | None) -> bytes:
+        data = self._blobs.read(file.blob, limits.JSON_DUMP_BYTES) if file else b""
+        return b"\0" if data is None else data
+
+    def files(self) -> _Tree:
+        self._follow_renames()
+        paths = sorted(self._base.keys() | self._ours.keys() | self._theirs.keys())
+        files = {path: file for path in paths if (file := self._merged(path))}
+        folders = {str(folder) for path in files for folder in PurePosixPath(path).parents}
+        self.clashes += map(Clash, sorted(folders & files.keys()))
+        return files
+
+    def _follow_renames(self) -> None:
+        """Give a page one name in all three trees. Where both renamed it, theirs is shared."""
+        by_us, by_them = self._renamed_in(self._ours), self._renamed_in(self._theirs)
+        for old, new in (by_us | by_them).items():
+            names = old, by_us.get(old, old), by_them.get(old, old)
+            sides = list(zip((self._base, self._ours, self._theirs), names, strict=True))
+            if all(name == new or new not in tree for tree, name in sides):
+                self._our_names[new] = names[1]
+                for tree, name in (side for side in sides if side[1] in side[0]):
+                    tree[new] = tree.pop(name)
+
+    def _renamed_in(self, side: _Tree) -> dict[str, str]:
+        gone = self._by_id(self._base, self._base.keys() - side.keys())
+        made = self._by_id(side, side.keys() - self._base.keys()) if gone else {}
+        return {gone[page]: made[page] for page in gone.keys() & made.keys()}
+
+    def _by_id(self, tree: _Tree, paths: set[str]) -> dict[str, str]:
+        """A page with no id is known by its content."""
+        return {
+            Page.from_bytes(path, self._read(tree[path])).head.text("id") or tree[path].blob: path
+            for path in sorted(paths)
+            if path.lower().endswith(".md")
+        }
+
+    def _merged(self, path: str) -> _File | None:
+        base, ours, theirs = (tree.get(path) for tree in (self._base, self._ours, self._theirs))
+        if ours in (base, theirs):
+            return theirs
+        if theirs == base or not (kept := ours or theirs):
+            return ours
+        sides = Versions(*map(self._read, (base, ours, theirs)))
+        if ours and theirs:
+            merged = self._both_changed(path, sides)
+            if merged.conflicted:
+                self.clashes += _clashes(self._our_names.get(path, path), sides.ours, merged.data)
+            data: bytes | None = merged.data
+        elif path.lower().endswith(".md") and not only_grows(path):
+            data = left_of_deleted(path, sides.base, self._read(kept), self._marks)
+        else:
+            return kept
+        if data is None:
+            return None
+        return kept._replace(
+            blob=self._repository.write("hash-object", "-w", "--stdin", stdin=data)
+        )
+
+    def _both_changed(self, path: str, sides: Versions) -> Merged:
+        if only_grows(path) or path == ".gitattributes":
+            return Merged(merge_growing(*sides), False)
+        if path == TEAM_FILE:
+            return merge_settings(*sides)
+        if path.lower().endswith(".md"):
+            return merge_versions(self._repository.top, path, sides, self._commits)
+        return Merged(b"", True) if any(b"\0" in side for side in sides) else merge_text(*sides)
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        files = (*self._ours.items(), *self._theirs.items())
+        changed = (f for path, f in files if path.startswith(LEDGER) and f != self._base.get(path))
+        return marks_in(map(self._read, changed))
+
+
+def _clashes(path: str, ours: bytes, marked: bytes) -> list[Clash]:
+    lines = [line.strip() for line in split_lines(decode(ours)[0])]
+    found = []
+    for sides in _MARKED.findall(decode(marked)[0]):
+        mine, others = ([line.strip() for line in split_lines(side)] for side in sides)
+        our = next((line for line in mine if line and line not in others), "")
+        their = next((line for line in others if line and line not in mine), "")
+        found.append(Clash(path, lines.index(our) + 1 if our and our in lines else 1, our, their))
+    return found or [Clash(path)]

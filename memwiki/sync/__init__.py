@@ -1,0 +1,1 @@
+"""Share a wiki on its own branch: commit, fetch, merge, push."""

@@ -1,0 +1,166 @@
+"""One sync. The write lock is let go while the network is used."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from memwiki.edit.writer import Writer, writing
+from memwiki.errors import MemwikiError, Notify, quiet
+from memwiki.git.folders import OWN_BRANCH
+from memwiki.git.own_branch import own_repository
+from memwiki.git.remote import SHARED, Remote, RemoteError, commit_at
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.lint.findings import Finding
+from memwiki.store.files import State
+from memwiki.store.journal import writer_lock
+from memwiki.store.settings import load_configuration
+from memwiki.store.workspace import Workspace, is_page
+from memwiki.sync.hand_edits import commit_hand_edits
+from memwiki.sync.take_in import take_in
+from memwiki.text.dates import now_ms, timestamp
+from memwiki.text.prose import counted
+
+_TRIES = 8
+_KEPT = "Nothing is lost. Run `memwiki sync` again later."
+THEIRS = f"origin/{OWN_BRANCH}"
+
+
+@dataclass
+class Synced:
+    remote: str = ""
+    received: int = 0
+    sent: int = 0
+    """Both count commits."""
+    held_back: list[Finding] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        if not self.received and not self.sent:
+            return f"In step with {self.remote}."
+        received, sent = (counted(count, "commit") for count in (self.received, self.sent))
+        return f"Synced with {self.remote}: received {received}, sent {sent}."
+
+
+def last_sync(workspace: Workspace) -> State:
+    return State(workspace.local / "sync.json", quiet)
+
+
+def sync(
+    workspace: Workspace, notify: Notify, agree: Callable[[str], bool], *, unattended: bool = False
+) -> Synced:
+    """`agree` is told what a first push makes visible, and may decline it."""
+    if not workspace.on_own_branch:
+        raise MemwikiError(
+            f"{workspace.wiki} is not on a branch of its own, so `git push` shares it.\n"
+            "`memwiki install --own-branch` moves a project's wiki to one."
+        )
+    with writer_lock(workspace, "sync", notify, name="syncing"):
+        try:
+            synced = _Sync(workspace, notify, unattended).run(agree)
+        except MemwikiError as error:
+            last_sync(workspace).save(failure=str(error))
+            raise
+        last_sync(workspace).save(failure="", at=timestamp(now_ms()))
+    return synced
+
+
+class _Sync:
+    def __init__(self, workspace: Workspace, notify: Notify, unattended: bool) -> None:
+        self._workspace, self._notify, self._unattended = workspace, notify, unattended
+        self._configuration = load_configuration(workspace, notify)
+        self._repository = own_repository(workspace.root, workspace.wiki)
+        self._remote = Remote(workspace.wiki, workspace.root, may_ask=not unattended)
+        self._remote.follow_the_code()
+        self._done = Synced(str(self._remote))
+
+    def run(self, agree: Callable[[str], bool]) -> Synced:
+        with self._committed():
+            if not self._remote.url:
+                raise MemwikiError(
+                    "The wiki is committed, but there is no remote to share it through.\n"
+                    "Give the code an `origin`, or run `memwiki install --own-branch --remote URL`."
+                )
+        is_agreed, refusal, before = self._remote.was_pushed_to, "", None
+        for attempt in range(_TRIES):
+            theirs = self._fetch()
+            if refusal and theirs == before and attempt > 1:  # nobody was quicker
+                break
+            ours, before = self._merge(theirs), theirs
+            if not (count := self._repository.count(ours, theirs)):
+                return self._done
+            if not is_agreed and not (is_agreed := agree(self._what_is_shown(ours, theirs))):
+                raise MemwikiError("Nothing was pushed.")
+            if not (refusal := self._remote.push(ours)):
+                self._remote.note_pushed()
+                self._repository.write("update-ref", SHARED, ours)
+                self._done.sent = count
+                return self._done
+            time.sleep(random.uniform(0, 0.2 * attempt))  # so that two who race fall out of step
+        raise RemoteError(f"{self._remote} refused the push, and said:\n{refusal}\n{_KEPT}")
+
+    @contextmanager
+    def _committed(self) -> Iterator[Writer]:
+        repository = self._repository
+        with writing(self._workspace, "sync", self._notify, self._configuration) as writer:
+            doing = repository.unfinished()
+            is_settled_by_hand = doing == "a merge" and not self._unattended
+            if (waiting := writer.why_wait(self._unattended)) and not is_settled_by_hand:
+                raise MemwikiError(f"Cannot sync {repository.wiki} now: {waiting}.")
+            if repository.branch() != OWN_BRANCH:
+                raise MemwikiError(
+                    f"The wiki has left its branch. Run `git -C {repository.wiki} switch "
+                    f"{OWN_BRANCH}`."
+                )
+            writer.commit()
+            self._done.held_back = commit_hand_edits(writer, repository)
+            yield writer
+
+    def _fetch(self) -> str:
+        try:
+            theirs = self._remote.fetch()
+        except RemoteError as error:
+            raise RemoteError(f"{error}\n{_KEPT}") from None
+        _check_not_rewritten(self._repository, self._remote, theirs)
+        return theirs
+
+    def _merge(self, theirs: str) -> str:
+        """Gives the commit to push."""
+        repository = self._repository
+        if theirs and (count := repository.count(theirs, repository.head())):
+            with self._committed() as writer:  # a person may have saved meanwhile
+                take_in(writer, repository, theirs, THEIRS)
+            self._done.received += count
+        if theirs:
+            repository.write("update-ref", SHARED, theirs)
+        return repository.head()
+
+    def _what_is_shown(self, ours: str, theirs: str) -> str:
+        changed = self._repository.paths_since(theirs, ours)
+        pages = [path for path in changed if is_page(path)]
+        sessions = sum(path.startswith("sessions/") for path in pages)
+        return (
+            f"This first push sends {counted(len(pages), 'page')}, with every earlier version, to "
+            f"the branch {OWN_BRANCH} of {self._remote}. "
+            f"That includes {counted(sessions, 'session page')}, with what people and agents said. "
+            "Everyone who can read that repository can then read them: if it is public, anyone. "
+            "`memwiki install --own-branch --remote URL` keeps the wiki elsewhere."
+        )
+
+
+def _check_not_rewritten(repository: WikiRepository, remote: Remote, theirs: str) -> None:
+    """Someone may have purged a secret, which a merge and a push would put back."""
+    shared, git = commit_at(repository.wiki, SHARED), f"git -C {repository.wiki}"
+    if not shared or not repository.is_ancestor(shared, "HEAD"):
+        return
+    if not theirs:
+        raise MemwikiError(
+            f"The branch {OWN_BRANCH} is gone from {remote}, so nothing was pushed.\n"
+            f"If it should be there, `{git} push origin {OWN_BRANCH}` puts it back."
+        )
+    if not repository.is_ancestor(shared, theirs):
+        raise MemwikiError(
+            f"The history of the branch {OWN_BRANCH} on {remote} was rewritten, and a merge "
+            "would bring back what was taken out.\n"
+            f"`{git} rebase --onto {THEIRS} {SHARED}` puts your new commits on top of it."
+        )
