@@ -9,8 +9,10 @@ from memwiki.git.folders import OWN_BRANCH
 from memwiki.setup.agents import set_hooks
 from memwiki.setup.install import install, workspace_for_install
 from memwiki.setup.own_branch import left_behind, place_wiki
+from memwiki.setup.surroundings import warnings_about
 from memwiki.sources.opening import has_worker_file
 from memwiki.sources.transcripts.places import transcripts_hint
+from memwiki.text.prose import counted
 
 
 def run(
@@ -36,6 +38,13 @@ def run(
     say(f"Your settings are in {workspace.local / 'config.json'}")
     if installed.page:
         say(f"Started the project's page, {installed.page}, from its README or manifest.")
+    if installed.notes and not use_global:
+        say(
+            f"The folder already held {counted(installed.notes, 'page')}. They stay as they are, "
+            "and agents will be told what they say."
+        )
+    for warning in warnings_about(workspace):
+        notify(warning)
     if not installed.in_git and not use_global:
         say("This is not a git repository, so pages will be written but not committed.")
     if workspace.on_own_branch:

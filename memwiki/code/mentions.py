@@ -8,7 +8,8 @@ from memwiki.text.words import GIVES_A_CAUSE, STOP_WORDS, stem
 
 _SPAN = re.compile(r"`([^`]+)`")
 _NOISE = re.compile(
-    r"\b\w+://\S+|\d{4}-\d\d-\d\d|#\d+|(?<=[a-z]):\d+(?:[-–,]\d+)*|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b"
+    r"\b\w+://[^\s`]+|\d{4}-\d\d-\d\d|#\d+|(?<=[a-z]):\d+(?:[-–,]\d+)*"
+    r"|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b"
 )
 """Addresses, dates, references to issues, line numbers and commits."""
 _TOKEN = re.compile(r"(?<![\w-])--[a-z][\w-]*|[@.]?\w[\w@./:-]*", re.ASCII)

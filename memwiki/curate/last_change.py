@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memwiki.errors import MemwikiError
 from memwiki.git.own_commits import OwnChange, changes_named_in, own_change
 from memwiki.git.run import PLAIN_LOG
-from memwiki.git.wiki_repository import REFLOG_ACTION, WikiRepository
+from memwiki.git.wiki_repository import WikiRepository
 from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import text_in
 from memwiki.wiki.catalog import LOG, undone_in
@@ -84,11 +84,11 @@ def _log(repository: WikiRepository, *arguments: str) -> list[_Logged]:
 
 def _made_here(entry: _Logged) -> OwnChange | None:
     """The reflog still knows a commit whose message a hook has replaced."""
-    action, change = entry.action.partition(":")[0], own_change(entry.commit, entry.message)
-    if action == REFLOG_ACTION:
-        subject = entry.message.partition("\n")[0]
-        return change or OwnChange(entry.commit[:7], subject, frozenset(["remember"]))
-    return change if action in ("commit", "commit (initial)") else None
+    if changes_named_in(entry.action):
+        subject, trailer = entry.message.partition("\n")[0], ": ".join(entry.action.split(": ")[:2])
+        return own_change(entry.commit, f"{subject}\n\n{trailer}")
+    is_commit = entry.action.startswith(("commit:", "commit (initial):"))
+    return own_change(entry.commit, entry.message) if is_commit else None
 
 
 def _before_amending(commit: str, reflog: list[_Logged]) -> str:

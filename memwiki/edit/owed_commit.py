@@ -25,7 +25,7 @@ class OwedCommit:
         self._workspace, self._repository, self._notify = workspace, repository, notify
         self.left: set[str] = set()
         """Files that also hold a person's uncommitted edits."""
-        self.ignored: set[str] = set()
+        self._told_of_ignored = False
         self.read()
 
     def read(self) -> None:
@@ -51,7 +51,6 @@ class OwedCommit:
         """Before the changes are written. With `whole`, all files are committed or none."""
         repository, owed = self._repository, self._files
         status = repository.status([change.path for change in changes])
-        self._tell_of_ignored({path for path, code in status.items() if code == "!!"})
         dirty = [c for c in changes if status.get(c.path, "!!") != "!!" and c.base is not None]
         theirs = {c.path for c in dirty if not _is_own(c.path, c.base, owed)}
         committed = {c.path: _hash(c.base) for c in changes}
@@ -68,16 +67,17 @@ class OwedCommit:
         )
 
     def _tell_of_ignored(self, paths: set[str]) -> None:
-        if paths and not self.ignored:
+        if paths and not self._told_of_ignored:
             rule = "".join(self._repository.ignoring([min(paths)]).values())
             self._notify(f"Git ignores {min(paths)} in the wiki ({rule}), so it is not committed.")
-        self.ignored |= paths
+            self._told_of_ignored = True
 
     def own_changes(self) -> dict[str, str]:
         """Git's status of each file that is memwiki's to commit."""
         owed = self._files
         status = self._repository.status(sorted({*owed, *scaffold(), TEAM_FILE}))
         changed = {path: code for path, code in status.items() if code != "!!"}
+        self._tell_of_ignored(status.keys() - changed.keys())
         own = {
             path: code
             for path, code in changed.items()

@@ -6,9 +6,10 @@ person deleted looks the same on disk, but some commit had it.
 
 from collections.abc import Mapping
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
-from memwiki.git.claim_history import ClaimCommit, commits_naming, whole_commit
+from memwiki.git.claim_history import ClaimCommit, claims_lacking_at, commits_naming, whole_commit
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.wiki.ledger import Missing
 
@@ -17,7 +18,7 @@ class Parted(NamedTuple):
     surely: set[str]
     """Git brought their lines into a commit that did not write them."""
     perhaps: set[str]
-    """A person may instead have deleted the text before an amend or a squash."""
+    """A person may instead have deleted the text in an amend, a squash or a merge."""
     deleted: set[str]
 
 
@@ -29,12 +30,14 @@ def parted(repository: WikiRepository | None, suspects: Mapping[str, Missing]) -
     commits = commits_naming(repository.wiki, ids)
     seen = {claim for commit in commits for claim in commit.gained}
     bringing = {e.key: commit for commit in reversed(commits) for e in commit.entries if e.editor}
+    dropped = _dropped_by_a_merge(repository.wiki, commits, ids)
     whole = cache(partial(whole_commit, repository.wiki))
     for key in suspects.keys() & bringing.keys():
         missing, commit = suspects[key], bringing[key]
         lacks_entry = missing.entry and key[:12] not in seen
         if not lacks_entry and (not missing.claims or seen.intersection(missing.claims)):
-            found.deleted.add(key)
+            is_dropped = missing.claims and dropped.issuperset(missing.claims)
+            (found.perhaps if is_dropped else found.deleted).add(key)
             continue
         if _has_foreign_lines(whole(commit.commit)):
             found.surely.add(key)
@@ -43,6 +46,18 @@ def parted(repository: WikiRepository | None, suspects: Mapping[str, Missing]) -
         else:
             found.deleted.add(key)
     return found
+
+
+def _dropped_by_a_merge(wiki: Path, commits: list[ClaimCommit], ids: set[str]) -> set[str]:
+    """Claims that no other commit took out, and that were not folded into one of the same words."""
+    removed = {claim for commit in commits for claim in commit.lost}
+    seals = {c: seal for commit in commits for c, seal in commit.gained.items() if c in ids}
+    if not (gone := seals.keys() - removed):
+        return gone
+    gone = claims_lacking_at(wiki, "HEAD", gone)
+    for commit in commits_naming(wiki, {seals[claim] for claim in gone}):
+        gone -= {c for c in gone if c not in commit.gained and seals[c] in commit.gained.values()}
+    return gone
 
 
 def _has_foreign_lines(commit: ClaimCommit) -> bool:

@@ -73,7 +73,8 @@ class WikiMap:
 
     def pages_called(self, name: str) -> list[str]:
         """By file, or else by title or alias."""
-        found = self.targets.by_file("", name) or self.targets.by_name(name)
+        file = name.removeprefix(".memwiki/")
+        found = self.targets.by_file("", file) or self.targets.by_name(name)
         return [path for path in found if is_page(path)]
 
     def unwritable(self, path: str, problem: str) -> MemwikiError:

@@ -24,9 +24,10 @@ class ClaimCommit(NamedTuple):
     seconds: int
     """The author's time, which a rebase keeps."""
     change: OwnChange | None
-    gained: set[str]
+    gained: dict[str, str]
+    """The id of each claim, with its seal."""
     lost: set[str]
-    """Both are ids of claims. One that only moved or changed is in neither."""
+    """A claim that only moved or changed is neither gained nor lost."""
     changes_a_claim: bool
     entries: list[Entry]
     unwritten: list[Entry]
@@ -42,16 +43,18 @@ def _commits(folder: Path, *arguments: str, path: str = ".") -> list[ClaimCommit
 
 def _parsed(commit: str, seconds: str, message: str, patch: str) -> ClaimCommit:
     sides = [re.findall(rf"(?m)^[{sign}](.*)", patch) for sign in "+-"]
-    added, removed = (Counter(name for name, _ in MARKER.findall("\n".join(s))) for s in sides)
+    markers = [MARKER.findall("\n".join(side)) for side in sides]
+    added, removed = (Counter(name for name, _ in side) for side in markers)
     new, old = ({line.strip() for line in side if line.startswith('{"v"')} for side in sides)
     entries = (read_ledger("\n".join(lines).encode()).entries for lines in (new - old, old - new))
     change = own_change(commit, message)
-    gained, lost = set(added - removed), set(removed - added)
+    gained = {name: seal for name, seal in markers[0] if added[name] > removed[name]}
+    lost = set(removed - added)
     return ClaimCommit(commit, int(seconds), change, gained, lost, bool(added & removed), *entries)
 
 
 def commits_naming(wiki: Path, ids: Collection[str]) -> list[ClaimCommit]:
-    """With only those of their files whose changes have one of these claims or keys."""
+    """With only those of their files whose changes have one of these claims, seals or keys."""
     names = sorted(filter(str.isalnum, ids))
     return [
         commit

@@ -67,6 +67,11 @@ def _ingested(subject: str) -> int:
     return int(found[1].replace(",", "")) if (found := _INGESTED.match(subject)) else 0
 
 
+def trailer_of(message: str) -> str:
+    """Or git's own word for the reflog, where there is none."""
+    return found[0] if (found := _TRAILER.search(message)) else "commit"
+
+
 def changes_named_in(message: str) -> set[str]:
     """A squash merge may list the messages of many commits, and indent them."""
     return {name for name, _ in _TRAILER.findall(re.sub(r"(?m)^[ \t]+", "", message))}

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH, add_local_excludes, ignored_files
+from memwiki.git.own_commits import trailer_of
 from memwiki.git.run import GitResult, literal, run_git
 
 UNTRACKED = ("??", " A")
-REFLOG_ACTION = "memwiki"
 _UNFINISHED = {
     "MERGE_HEAD": "a merge",
     "rebase-merge": "a rebase",
@@ -238,7 +238,8 @@ class WikiRepository:
     def write(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> str:
         """Run a git that must succeed, and give what it printed."""
         variables = {"GIT_INDEX_FILE": str(index)} if index else {}
-        variables |= {"GIT_REFLOG_ACTION": REFLOG_ACTION} if "commit" in arguments else {}
+        if "--message" in arguments:  # a hook may replace the message, but not the reflog's line
+            variables["GIT_REFLOG_ACTION"] = trailer_of(arguments[arguments.index("--message") + 1])
         for pause in (0.1, 0.3, 0.6, 0):  # editors hold the index lock for a moment, all day
             result = run_git(self.wiki, *arguments, stdin=stdin, variables=variables)
             if not result.code:

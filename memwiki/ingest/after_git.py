@@ -1,15 +1,18 @@
 """What rebases, merges and reverts have done to the wiki, and what an ingest does about it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from memwiki.edit.changeset import Changeset
 from memwiki.edit.writer import Writer
-from memwiki.errors import quiet
+from memwiki.errors import MemwikiError, quiet
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.sources.observation import Observation
 from memwiki.store.files import State
 from memwiki.text.dates import DAY_MS, now_ms
+from memwiki.text.prose import counted
 
 
 def _checked(index: Index) -> State:
@@ -22,8 +25,27 @@ def mend_if_moved(writer: Writer, index: Index) -> None:
     if head and state.text("head") != head:
         from memwiki.edit.returned import keep_out  # loads YAML, and a poll does without
 
+        _mend_doubled_keys(writer, index)
         keep_out(writer, index)
         state.save(head=head)
+
+
+def _mend_doubled_keys(writer: Writer, index: Index) -> None:
+    """Those that "accept both" left, where all are the machine's."""
+    from memwiki.edit.publish import publish
+    from memwiki.wiki.heads import MACHINE_KEYS
+    from memwiki.wiki.merge.conflict_markers import doubled_keys, without_doubles
+    from memwiki.wiki.page import Page
+
+    changeset = Changeset(writer.workspace)
+    for row in index.attempt(lookup.unwritable_pages):
+        with suppress(MemwikiError):  # it is too large to read
+            page = Page.from_bytes(row.path, changeset.read(row.path) or b"")
+            if doubled_keys(page) <= MACHINE_KEYS and (data := without_doubles(page)):
+                changeset.put(row.path, data)
+    if changes := changeset.changes():
+        changeset.describe(f"mend: keys that a merge doubled on {counted(len(changes), 'page')}")
+        publish(writer, changeset, index)
 
 
 def lost_keys(index: Index, repository: WikiRepository | None, redo: bool) -> set[str]:

@@ -8,7 +8,7 @@ from memwiki.edit.writer import Writer
 from memwiki.editors.editor import Editor
 from memwiki.editors.offline import OfflineEditor
 from memwiki.errors import MemwikiError
-from memwiki.index import evidence
+from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest.batch import batches, edit_batch
 from memwiki.ingest.options import Options
@@ -58,6 +58,7 @@ class Editing:
             editor = LlmEditor(index, models, writer.configuration, hidden)
         else:
             editor = OfflineEditor(index, writer.configuration.redactor)
+            self._tell_of_unwritable_pages()
         self._pause = _BACKFILL_SECONDS * (len(waiting) > _BACKFILL)
         try:
             for batch in batches(waiting, editor.batch_limit, editor.fitting):
@@ -66,6 +67,14 @@ class Editing:
         finally:
             if self._owes_commit and not report.waiting:
                 writer.commit()
+
+    def _tell_of_unwritable_pages(self) -> None:
+        pages = self._index.attempt(lookup.unwritable_pages)
+        for page in [page for page in pages if page.type != "session"][:3]:
+            self._writer.notify(
+                f"{page.path} cannot be written ({page.problem}), so what belongs there goes on "
+                "another page. See `memwiki lint`."
+            )
 
     def _ingest(self, editor: Editor, batch: list[Observation]) -> None:
         """A batch that fails is halved until the observation at fault stands alone."""

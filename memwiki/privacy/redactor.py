@@ -53,7 +53,7 @@ class Redactor:
         self._roots = sorted(
             (prefix for root in roots if len(root) > 3 for prefix in _spellings(root)), reverse=True
         )
-        self._matchers = [_path_matcher(pattern) for pattern in excluded]
+        self._matchers = [path_matcher(pattern) for pattern in excluded]
 
     def text(self, text: str, project: str = "") -> str:
         text = scrubbed(text, self.patterns)
@@ -111,7 +111,7 @@ def _spellings(root: str) -> set[str]:
     }
 
 
-def _path_matcher(pattern: str) -> Callable[[str], bool]:
+def path_matcher(pattern: str) -> Callable[[str], bool]:
     """One matcher a pattern, so that a `!pattern` cannot take another's exclusion away."""
     from pathspec import GitIgnoreSpec
 

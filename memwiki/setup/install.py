@@ -11,6 +11,7 @@ from memwiki.edit.writer import writing
 from memwiki.errors import Notify
 from memwiki.git.folders import git_top, is_tracked
 from memwiki.setup.project_page import start_project_page
+from memwiki.setup.surroundings import has_linters
 from memwiki.store.files import read_limited, replace_file, scaffold, write_json
 from memwiki.store.settings import load_user_settings
 from memwiki.store.shell import THIS_PROGRAM
@@ -18,6 +19,7 @@ from memwiki.store.wiki_place import check_place
 from memwiki.store.workspace import (
     Workspace,
     global_workspace,
+    is_page,
     nearest_workspace,
     workspace_at,
 )
@@ -26,7 +28,7 @@ from memwiki.text.encoding import decode
 from memwiki.text.lines import appended
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.merge.three_way import CONFLICT_EXIT
-from memwiki.wiki.names import FOLDERS, TEAM_FILE
+from memwiki.wiki.names import FOLDERS, LINTER_SETTINGS, TEAM_FILE
 
 
 class Installed(NamedTuple):
@@ -35,6 +37,8 @@ class Installed(NamedTuple):
     in_git: bool
     page: str
     """The project's own page, if this install started it."""
+    notes: int
+    """The pages that a first install found in the folder."""
 
 
 def workspace_for_install(start: Path, use_global: bool, exactly_here: bool) -> Workspace:
@@ -58,6 +62,9 @@ def install(workspace: Workspace, notify: Notify) -> Installed:
         workspace.local / "aliases.json": {},
     }
     templates = {workspace.file(path): data for path, data in scaffold().items()}
+    if not _wants_linter_settings(workspace):
+        templates = {f: data for f, data in templates.items() if f.name not in LINTER_SETTINGS}
+    notes = 0 if workspace.file(TEAM_FILE).exists() else sum(map(is_page, workspace.walk()))
     folders = [workspace.wiki / folder for folder in FOLDERS.values()]
     created = [path for path in (*folders, *templates, *documents) if not os.path.lexists(path)]
     workspace.make_local()
@@ -81,7 +88,15 @@ def install(workspace: Workspace, notify: Notify) -> Installed:
         with writing(workspace, "install", notify) as writer:
             writer.commit()
             commit_hand_edits(writer, repository)
-    return Installed(workspace, created, repository is not None, page)
+    return Installed(workspace, created, repository is not None, page, notes)
+
+
+def _wants_linter_settings(workspace: Workspace) -> bool:
+    """A teammate's install adds no file to the team's wiki without a need."""
+    if workspace.is_global:
+        return False
+    is_new = not workspace.file(TEAM_FILE).exists()
+    return is_new or (not workspace.on_own_branch and has_linters(workspace.top))
 
 
 def _is_unused(workspace: Workspace) -> bool:

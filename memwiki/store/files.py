@@ -14,6 +14,7 @@ from typing import Any
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
 from memwiki.text.encoding import text_in
+from memwiki.wiki.names import LINTER_SETTINGS
 
 TEMPORARY_FILES = ".*.memwiki-tmp"
 _STRING_OR_EXTRA = re.compile(
@@ -128,7 +129,7 @@ def bundled(name: str) -> bytes:
 @cache
 def scaffold() -> dict[str, bytes]:
     """The files that a new wiki starts with."""
-    names = ("index.md", "log.md", ".gitattributes")
+    names = ("index.md", "log.md", ".gitattributes", *LINTER_SETTINGS)
     return {name: bundled(f"wiki-template/{name.lstrip('.')}") for name in names}
 
 

@@ -15,6 +15,10 @@ _CODE_LIKE = re.compile(
     r"|^[\w.~{}/-]+/$|^[./~]+/?\w.*/|/.*\.[a-z]{1,5}$"
     r"|^[\w.-]+\.(?:py|js|jsx|ts|tsx|rs|go|rb|java|c|h|sh|sql|md|json|jsonl|ya?ml|toml|csv|txt)$"
 )
+_ADDRESS = re.compile(
+    r"((?:\bhttps?://|\bwww\.|(?<![\w.+/@-])[\w.+-]{1,64}@(?=[\w-]{1,64}\.[a-z]))"
+    r"[^\s<>]*[\w/=#-])"
+)
 _BLOCK_START = re.compile(r"[#>+=|-]|\*(?=\s|\*|$)|_(?=[\s_]|$)|\[(?=[^\]]{0,200}\]:|[ xX]\])")
 _LONGEST_CODE_WORD = 300
 
@@ -29,10 +33,12 @@ def inert(text: str, *, code_spans: bool = False) -> str:
 
 def inert_fragment(text: str, *, code_spans: bool = False) -> str:
     def words(prose: str) -> str:
-        parts = _BOLD.sub(r"\1", prose).split(" ")
-        return " ".join(_word(part, code_spans) for part in parts)
+        return " ".join(
+            _addresses_set_off(w, code_spans) for w in _BOLD.sub(r"\1", prose).split(" ")
+        )
 
-    return map_prose(text, words, _tame_code)
+    # Two spans that touched would be read as one longer fence.
+    return map_prose(text, words, _tame_code).replace("``", "` `")
 
 
 def guard_line(text: str) -> str:
@@ -67,9 +73,18 @@ def _tame_code(span: str) -> str:
     return f"`{content}`" if content else ""
 
 
-def _word(word: str, code_spans: bool) -> str:
+def _addresses_set_off(word: str, code_spans: bool) -> str:
+    """Bare, an address becomes a link."""
     if word.isalnum():
         return word
+    prose, *rest = [word] if "`" in word else _ADDRESS.split(word)
+    if not rest:
+        return _word(word, code_spans)
+    parts = enumerate([prose, *rest])
+    return "".join(code_span(part) if n % 2 else _word(part, False) for n, part in parts)
+
+
+def _word(word: str, code_spans: bool) -> str:
     parts = _PUNCTUATED.fullmatch(word) if len(word) <= _LONGEST_CODE_WORD else None
     if parts and "`" not in word and "://" not in word:
         before, core, after = parts.groups()
@@ -79,4 +94,5 @@ def _word(word: str, code_spans: bool) -> str:
             return f"{before}{code_span(core)}{after}"
     word = re.sub(r"\\(?![^\W_])", r"\\\\", word).replace("`", "\\`").replace("<", "&lt;")
     word = re.sub(r"(?<=\[)\[|\[(?=\[)|(?<=\])\(|(?<=%)%|(?<=~)~|~(?=~)", r"\\\g<0>", word)
+    word = word.replace("*", "\\*")
     return re.sub(r"(?<![\w/])@(?=[\w~./$])", "&#64;", word)

@@ -14,7 +14,9 @@ TYPES = {folder: page_type for page_type, folder in FOLDERS.items()}
 LEDGER, TEAM_FILE = ".ledger", "memwiki.json"
 WIKI_FOLDERS = ("wiki/", ".memwiki/wiki/")
 """From a repository's top: inside the code's branches, and on its own."""
-OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes")
+LINTER_SETTINGS = (".markdownlint.json", ".prettierrc.json")
+"""They keep a project's own linters, whatever their settings, from failing on the wiki."""
+OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes", *LINTER_SETTINGS)
 """The hidden files and folders that are part of a wiki."""
 OVERVIEW = "topics/overview.md"
 NOTES, PINNED = "Notes", "Pinned"

@@ -13,7 +13,9 @@ import pytest
 
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import lookup
+from memwiki.ingest.note import remember
 from memwiki.store import journal
+from memwiki.store.workspace import find_workspace
 from tests.live.servers import wait_until
 from tests.project import observation
 from tests.scripted import first_facts
@@ -65,6 +67,24 @@ def test_a_kill_at_any_step_ends_in_the_same_wiki(project, expected, tmp_path):
         assert (victim.files(), victim.status()) == (expected, []), f"step {step}"
         step += 1
     assert step > 15
+
+
+def test_git_add_takes_no_temporary_file_of_a_killed_run(project, expected):
+    assert killed_at(8, project)
+    assert [path for path in project.files() if path.endswith("-tmp")]
+    project.commit()
+    assert "-tmp" not in project.git("ls-files")
+
+
+def test_an_agents_note_is_kept_while_an_ingest_waits_for_its_model(project, model):
+    def reply(prompt):
+        remember(find_workspace(project.root), "Billing rounds half up", [], "", print)
+        return first_facts(prompt)
+
+    model.reply = reply
+    project.ingest(*ROWS[:2])
+    assert len(project.claims("entities/billing.md")) == 3
+    assert project.findings() == project.status() == []
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])

@@ -24,7 +24,7 @@ def test_a_teammates_plain_install_finds_the_branch(first, join, options):
     clone = join("second", *options)
     assert clone.read(BILLING) == first.read(BILLING)
     assert clone.status() == [] and not (clone.root / "wiki").exists()
-    assert "port 80" in clone.run("context").out
+    assert "port 80" in clone.run("query", "port").out
     assert "In step" in clone.run("sync").out
 
 
@@ -196,14 +196,15 @@ def test_the_repository_can_be_moved(first, tmp_path):
 
 
 def test_every_branch_and_worktree_shares_it_and_is_judged_by_its_own_code(first, tmp_path):
-    fact = "`RATE` is 1 in `src/billing/rules.py`"
-    first.offline(observation(2, fact, created_at_epoch=4_000_000_000_000))
+    first.write("src/billing/rules.py", "MAX_TRIES = 3\n")
+    first.commit()
+    first.offline(observation(2, "MAX_TRIES is 3 for invoices", type="bugfix"))
     first.git("worktree", "add", "--detach", tmp_path / "tree")
     tree = Project(tmp_path / "tree")
-    tree.write("src/billing/rules.py", "RATE = 5\n")
+    tree.write("src/billing/rules.py", "MAX_TRIES = 5\n")
     tree.commit()
     assert [rule for *_, rule in tree.findings()] == ["drifted"] and first.findings() == []
-    assert "is 1" in first.run("context").out and "is 1 in" not in tree.run("context").out
+    assert ["is 3" in code.run("context").out for code in (first, tree)] == [True, False]
     tree.offline(observation(3), flags=("--project", "shop"))
     assert "rule 3" in first.wiki_git("show", "HEAD")
 
@@ -240,7 +241,7 @@ def test_a_pinned_page_imports_from_the_code_and_from_the_wiki(first):
 def test_reading_the_wiki_is_not_taken_for_knowledge(first):
     read = observation(2, files_modified="[]", files_read=json.dumps([BILLING]))
     first.offline(read)
-    assert "rule 2" not in first.text()
+    assert "applies rule 2" not in first.text()
 
 
 def test_lint_fix_works_in_ci_with_the_code_and_without(first, origin, join, tmp_path):

@@ -91,8 +91,8 @@ def test_what_cannot_be_shared_is_kept_and_status_says_so(first, origin, tmp_pat
     said = first.run("sync", code=1).err
     assert ("Cannot fetch" if obstacle == "offline" else "No pushes today") in said
     unshared = first.run("status", "--json").json()["unshared"]
-    assert unshared["commits"] == 1 and "topics/notes.md" in unshared["files"]
-    assert "Not shared    1 commit; 3 files: topics/notes.md" in first.run("status").out
+    assert unshared["commits"] == 1 and "entities/shop.md" in unshared["files"]
+    assert "Not shared    1 commit; 2 files: entities/shop.md" in first.run("status").out
 
 
 def test_the_first_push_says_what_becomes_visible(first, second, origin):

@@ -171,6 +171,11 @@ def test_ordinary_text_reads_as_it_was_written():
     assert plain(inert(text)) == text
 
 
+def test_an_address_does_not_become_a_link():
+    line = inert("See (https://a.example/b_c?d=1), or ann@a.example/bob@b.example.")
+    assert line == "See (`https://a.example/b_c?d=1`), or `ann@a.example/bob@b.example`."
+
+
 AWKWARD = [
     "It reads __init__.py and **/rules/*.yaml, then `a | b`",
     "It keeps _private, snake_case and 2 * 3 apart, as List<int> & [x] do",

@@ -53,12 +53,22 @@ def resolved(page: Page) -> bytes | None:
     return None if merged.conflicted else merged.data
 
 
+def _entries_by_key(page: Page) -> dict[str, list[str]]:
+    entries: dict[str, list[str]] = {}
+    keys = page.head.raw[slice(*page.head.span)]
+    for entry in re.findall(r"[^\r\n]*[\r\n]+(?:[ \t#-][^\r\n]*[\r\n]+)*", keys):
+        entries.setdefault(entry.partition(":")[0], []).append(entry)
+    return entries
+
+
+def doubled_keys(page: Page) -> set[str]:
+    return {key for key, entries in _entries_by_key(page).items() if entries[1:]}
+
+
 def without_doubles(page: Page) -> bytes | None:
     """A page whose conflict was settled with "accept both". None where people's keys clash."""
     head, (start, end) = page.head.raw, page.head.span
-    entries: dict[str, list[str]] = {}
-    for entry in re.findall(r"[^\r\n]*[\r\n]+(?:[ \t#-][^\r\n]*[\r\n]+)*", head[start:end]):
-        entries.setdefault(entry.partition(":")[0], []).append(entry)
+    entries = _entries_by_key(page)
     counts = {len(versions) for versions in entries.values()}
     first, second = (
         split_head(head[:start] + "".join(v[side] for v in entries.values()) + head[end:])[0]
