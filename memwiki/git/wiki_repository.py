@@ -268,14 +268,20 @@ class WikiRepository:
         refs = self.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/stash")
         names = [name for name in refs.text.split() if name != f"refs/heads/{self.branch()}"]
         places = {name: f"on branch {name.removeprefix('refs/heads/')}" for name in names}
-        if places.pop("refs/stash", ""):
-            places |= {f"{stash}^3": "in a stash" for stash in self._stashes()}
+        stashes = self._stashes() if places.pop("refs/stash", "") else []
+        # `pop` refuses to bring back a new page that has been written again.
+        stashes = [stash for stash in stashes if self.paths_in(f"{stash}^3")]
+        places |= {f"{stash}^3": "in a stash" for stash in stashes}
         if not places:
             return ()
         from memwiki.git.objects import new_versions
 
-        return [
-            (places[r], data) for r, data in new_versions(self.top, self.prefix + folder, places)
+        found = new_versions(self.top, self.prefix + folder, places)
+        return [(places[ref], data) for ref, data in found] + [
+            ("in a stash", self.file_at(stash, path) or b"")
+            for stash in stashes
+            for path in self.paths_in(f"{stash}^", stash)
+            if path.startswith(folder)
         ]
 
     @cached_property

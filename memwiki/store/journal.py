@@ -51,7 +51,7 @@ def recover(workspace: Workspace, branch: str, notify: Notify) -> None:
     if not path.exists():
         return
     try:
-        journal = json.loads(path.read_bytes())
+        journal = json.loads(text := path.read_bytes())
         same_branch = journal["branch"] == branch
         changes = [Change(name, *map(_unpacked, sides)) for name, *sides in journal["files"]]
         for change in changes:
@@ -63,16 +63,22 @@ def recover(workspace: Workspace, branch: str, notify: Notify) -> None:
         return
     if same_branch:
         notify("Finishing a write that was interrupted.")
-        _roll_forward(workspace, changes)
+        _roll_forward(workspace, changes, done=text.count(b"\n"))
     else:
         notify("Undoing a write that was interrupted on another branch.")
         written = [c for c in reversed(changes) if workspace.read(c.path, any_size=True) == c.new]
         _roll_forward(workspace, [Change(c.path, c.new, c.base) for c in written])
 
 
-def _roll_forward(workspace: Workspace, changes: Sequence[Change]) -> None:
-    for change in changes:
-        write_change(workspace, change)
+def _roll_forward(workspace: Workspace, changes: Sequence[Change], done: int = 0) -> None:
+    """The journal gains a newline for each file. What a person has made of such a file stays."""
+    with _journal(workspace).open("ab", buffering=0) as progress:
+        for change in changes[:done]:
+            if workspace.read(change.path, any_size=True) == change.base:  # git discarded it
+                write_change(workspace, change)
+        for change in changes[done:]:
+            write_change(workspace, change)
+            progress.write(b"\n")
     _journal(workspace).unlink()
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -67,6 +68,13 @@ def test_a_kill_at_any_step_ends_in_the_same_wiki(project, expected, tmp_path):
         assert (victim.files(), victim.status()) == (expected, []), f"step {step}"
         step += 1
     assert step > 15
+
+
+def test_a_claim_deleted_after_a_kill_stays_deleted(project, expected):
+    killed_after_the_first_pages(project)
+    project.write(BILLING, re.sub(r".*applies rule 2.*\n", "", project.read(BILLING)))
+    project.offline(*ROWS)
+    assert "applies rule 2" not in project.read(BILLING) and len(project.ledger()) == 3
 
 
 def test_git_add_takes_no_temporary_file_of_a_killed_run(project, expected):

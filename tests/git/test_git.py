@@ -13,9 +13,9 @@ BILLING = "wiki/entities/billing.md"
 CODE = "src/billing/rules.py"
 
 
-def unattended(project, *rows):
+def unattended(project, *rows, notify=print):
     options = Options(source=project.dump(*rows), provider="offline", unattended=True)
-    return ingest(find_workspace(project.root), options, print)
+    return ingest(find_workspace(project.root), options, notify)
 
 
 def conflicting_branches(project):

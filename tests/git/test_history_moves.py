@@ -98,6 +98,15 @@ def test_a_stash_does_not_part_a_deferred_commit(project, stash, then):
     assert rules(project) == [1, 2, 3] and rules_found(project) == project.status() == []
 
 
+def test_a_stash_with_a_new_page_can_still_be_popped(project):
+    rows = [SESSION[0], {**SESSION[1], "title": "Search", "files_modified": '["src/search/a.py"]'}]
+    project.offline(rows[0])
+    project.offline(*rows, flags=["--no-commit"])
+    project.git("stash", "-u")
+    assert "in a stash" in project.offline(*rows).err
+    project.git("stash", "pop")
+
+
 @pytest.mark.parametrize("is_last", [True, False])
 def test_a_reverted_ingest_waits_for_redo(project, is_last):
     for row in SESSION[: 3 - is_last]:
