@@ -19,11 +19,14 @@ from memwiki.git.claim_history import (
     whole_commit,
 )
 from memwiki.git.wiki_repository import WikiRepository
-from memwiki.index import statements
+from memwiki.index import evidence, statements
 from memwiki.index.database import Index
+from memwiki.text.encoding import decode
 from memwiki.text.prose import counted
-from memwiki.wiki.forgotten import less_forgotten, marks_in
+from memwiki.wiki.catalog import LOG
+from memwiki.wiki.forgotten import less_forgotten, marks_in, session_title, titles_back_in
 from memwiki.wiki.names import LEDGER
+from memwiki.wiki.sessions import LOGGED_SESSION
 
 
 def returned(repository: WikiRepository | None, stands: Callable[[str], bool]) -> set[str]:
@@ -62,18 +65,30 @@ def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> No
     mend_broken_links(wiki, files - wiki.files)
 
 
+def mended_log(changeset: Changeset, ledgers: Collection[str]) -> bytes | None:
+    """Less the forgotten titles that it has again, if it has any."""
+    log, encoding = decode(changeset.read(LOG) or b"" if ledgers else b"")
+    if not (back := titles_back_in(log, ledgers, changeset.read)):
+        return None
+    mended = LOGGED_SESSION.sub(lambda m: session_title(m[2]) if m[0] in back else m[0], log)
+    return encoding.encode(mended)
+
+
 def keep_out(writer: Writer, index: Index) -> None:
     """Take them out again, in a commit of its own."""
 
     def pages_with(claim: str) -> list[str]:
         return index.attempt(lambda _: statements.pages_with_machine_claim(index, claim))
 
-    if not (claims := returned(writer.repository, lambda claim: bool(pages_with(claim)))):
-        return
-    wiki = WikiMap(changeset := Changeset(writer.workspace), writer.notify)
-    take_out(wiki, (path for claim in claims for path in pages_with(claim)), claims)
+    changeset = Changeset(writer.workspace)
+    if claims := returned(writer.repository, lambda claim: bool(pages_with(claim))):
+        wiki = WikiMap(changeset, writer.notify)
+        take_out(wiki, (path for claim in claims for path in pages_with(claim)), claims)
+    ledgers = index.attempt(evidence.files_with_forgotten) if writer.keeps_lists else []
+    if log := mended_log(changeset, ledgers):
+        changeset.put(LOG, log)
     if changeset.changes():
-        amount = counted(len(claims), "claim")
+        amount = counted(len(claims), "claim") if claims else "a title"
         writer.notify(f"Taking out {amount} that had been deleted, and that git brought back.")
         changeset.withdraws = True
         changeset.describe(f"mend: take out {amount} that git brought back")

@@ -73,8 +73,9 @@ class OfflineEditor:
         if kept:
             filed.setdefault(subjects.project(), [])
         for subject, observations in filed.items():
-            operations += self._describe(subject, observations, kept)
-            operations += self._file(subject, observations, subjects)
+            described = list(self._describe(subject, observations, kept))
+            lead = "".join(description.lead for description in described)
+            operations += [*described, *self._file(subject, observations, subjects, lead)]
         return Edit(operations, "offline", is_verbatim=True)
 
     def _with_reasons(self, turns: Sequence[Observation]) -> Iterator[Observation]:
@@ -111,9 +112,8 @@ class OfflineEditor:
         )
 
     def _file(
-        self, subject: Subject, observations: list[Observation], subjects: Subjects
+        self, subject: Subject, observations: list[Observation], subjects: Subjects, lead: str
     ) -> Iterator[Operation]:
-        lead = _definition(subject, observations)[0]
         for observation in observations:
             facts = [fact for fact in lasting_facts(observation) if _sentence(fact) != lead]
             section = (GOTCHAS, observation.title) if is_trap(observation) else (observation.title,)

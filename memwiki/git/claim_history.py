@@ -93,7 +93,8 @@ def removed_on(top: Path, side: str, other: str, path: str) -> set[str]:
 def reverted_since(wiki: Path, seconds: int) -> set[str]:
     """The observations that `git revert` took out, each by the id of its entry."""
     since = f"--max-age={max(seconds, 1)}"
-    commits = _commits(wiki, "--regexp-ignore-case", "--grep=revert", since)
+    # After a squash merge, only the reflog has the revert.
+    commits = _commits(wiki, "--regexp-ignore-case", "--grep=revert", since, "--reflog", "HEAD")
     reverts = [commit for commit in commits if not commit.change]
     keys = {entry.key[:12] for commit in reverts for entry in commit.unwritten if entry.editor}
     # Git's union merge leaves the ledger line where later ones follow it.

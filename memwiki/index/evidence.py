@@ -41,6 +41,11 @@ def keys_to_redo(index: Index, by_a_model: bool, reading: int) -> set[str]:
     return {key for (key,) in index.db.execute(query, {"model": by_a_model, "reading": reading})}
 
 
+def files_with_forgotten(index: Index) -> list[str]:
+    rows = index.db.execute("SELECT DISTINCT file FROM entries WHERE state = 'forgotten'")
+    return [file for (file,) in rows]
+
+
 def withdrawn_keys(index: Index) -> set[str]:
     return {key for (key,) in index.db.execute("SELECT key FROM entries WHERE state = 'withdrawn'")}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from memwiki.edit.changeset import Changeset
 from memwiki.edit.writer import Writer
@@ -9,10 +10,13 @@ from memwiki.errors import MemwikiError, quiet
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import Observation, by_session
 from memwiki.store.files import State
 from memwiki.text.dates import DAY_MS, now_ms
 from memwiki.text.prose import counted
+from memwiki.wiki.ledger import Entry
+from memwiki.wiki.names import ledger_path
+from memwiki.wiki.sessions import session_path
 
 
 def _checked(index: Index) -> State:
@@ -78,3 +82,20 @@ def reverted_keys(
     reverted = reverted_since(repository.wiki, earliest // 1000)
     keys = (o.key for o in waiting if o.key[:12] in reverted)
     return {key for key in keys if not lookup.page_of_claim(index, key[:12])}
+
+
+def record_reverted(writer: Writer, index: Index, reverted: Sequence[Observation]) -> None:
+    """In the ledger, since a squash merge takes the revert out of the history."""
+    from memwiki.edit.publish import publish
+
+    changeset = Changeset(writer.workspace)
+    for session in by_session(reverted):
+        page = index.attempt(partial(lookup.session_page, session_ids=session[0].session_ids))
+        ledger = ledger_path(
+            page.path if page else session_path(session[0].date, session[0].session)
+        )
+        for observation in session:
+            changeset.record(ledger, Entry(observation.key, "undone", observation.at))
+    changeset.message = f"record that git reverted {counted(len(reverted), 'observation')}"
+    index.attempt(lambda _: index.put(changeset.changes()))
+    publish(writer, changeset)

@@ -42,6 +42,8 @@ class Pending:
     observations: list[Observation] = field(default_factory=list)
     void: list[Observation] = field(default_factory=list)
     """Turns that were ingested, and no longer stand."""
+    reverted: list[Observation] = field(default_factory=list)
+    """Those that `git revert` took out, of which the ledger does not know yet."""
     withheld: int = 0
     left_out: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -181,6 +183,7 @@ class _Collector:
     def _reverted(self) -> set[str]:
         waiting = [] if self._options.redo else self._pending.observations
         if keys := reverted_keys(self._index, self._repository, waiting):
+            self._pending.reverted = [o for o in waiting if o.key in keys]
             reverted = counted(len(keys), "observation")
             self._notify(f"Skipping {reverted} that git reverted. `--redo` takes them again.")
         return keys

@@ -7,7 +7,7 @@ from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index, open_index
-from memwiki.ingest.after_git import mend_if_moved
+from memwiki.ingest.after_git import mend_if_moved, record_reverted
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
 from memwiki.ingest.report import SENT_OF_A_TURN, Progress, Report, report_on
@@ -54,6 +54,8 @@ def ingest(
                 raise out_of_date()
         try:
             _record_baseline(writer, index, inherited_epoch(state))
+            if pending.reverted:
+                record_reverted(writer, index, pending.reverted)
             # After a reply, since what is withdrawn may be in its prompt.
             if pending.void and not options.is_asked:
                 _withdraw(writer, index, pending.void)

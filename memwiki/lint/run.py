@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memwiki.code.verdict import CHANGED, DRIFTED
 from memwiki.edit.changeset import Changeset, by_path
-from memwiki.edit.returned import returned
+from memwiki.edit.returned import mended_log, returned
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import Notify
 from memwiki.lint.code_rules import doubts_in
@@ -20,12 +20,14 @@ from memwiki.lint.wiki_rules import (
     link_findings,
     name_findings,
     unlisted_claims,
+    with_forgotten,
 )
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.store.journal import Change
 from memwiki.store.settings import load_team
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.dates import now_ms
+from memwiki.wiki.catalog import LOG
 from memwiki.wiki.names import FOLDERS, TEAM_FILE
 from memwiki.wiki.page import Page
 
@@ -88,6 +90,8 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
         from memwiki.lint.fixes import fix, fix_lists
 
         fix(wiki, by_page, off, back)
+        if "forgotten" not in off and (log := mended_log(changeset, with_forgotten(ledgers))):
+            wiki.put(LOG, log)
         fix_lists(wiki, repository, waiting is not None, notify)
     findings = [finding for path in wiki.outlines for finding in by_page.get(path, ())]
     findings += (

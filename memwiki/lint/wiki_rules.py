@@ -18,11 +18,10 @@ from memwiki.text.words import fold
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.chunks import chunks_of, handle_of, page_of_handle
 from memwiki.wiki.claims import plain
-from memwiki.wiki.forgotten import title_mark
+from memwiki.wiki.forgotten import titles_back_in
 from memwiki.wiki.ledger import FORGOTTEN, LISTED, Entry, listed_in, read_ledger
 from memwiki.wiki.links import should_resolve
 from memwiki.wiki.names import LEDGER, NOTES, stem_of
-from memwiki.wiki.sessions import LOGGED_SESSION
 
 
 def link_findings(
@@ -120,18 +119,15 @@ def ledger_findings(
     disputes: dict[str, str] = {}
     marks: set[str] = set()
     behind: dict[str, set[str]] = defaultdict(set)
-    sessions: set[str] = set()
-    for path, entries in ledgers.items():
+    for entries in ledgers.values():
         for entry in entries:
             disputes |= entry.disputed
             marks.update(entry.forgotten)
-            if entry.state == FORGOTTEN:
-                sessions.add(f"sessions/{PurePosixPath(path).stem}.md")
             for claim_id in (*entry.added, *entry.confirmed):
                 behind[claim_id].add(entry.key[:12])
     current = {claim.id: (s.path, claim) for s in wiki.pages() for claim in s.claims}
     if marks and "forgotten" not in off:
-        yield from _returned(wiki, marks, behind, sessions)
+        yield from _returned(wiki, marks, behind, with_forgotten(ledgers))
     for old, new in disputes.items():
         if new in current and (place := _place(wiki, old, current)):
             path, claim = current[new]
@@ -139,8 +135,12 @@ def ledger_findings(
             yield Finding(*place, "disputed", detail)
 
 
+def with_forgotten(ledgers: Mapping[str, list[Entry]]) -> list[str]:
+    return [path for path, lines in ledgers.items() if any(e.state == FORGOTTEN for e in lines)]
+
+
 def _returned(
-    wiki: WikiMap, marks: set[str], behind: Mapping[str, set[str]], sessions: set[str]
+    wiki: WikiMap, marks: set[str], behind: Mapping[str, set[str]], ledgers: list[str]
 ) -> Iterator[Finding]:
     """Git merges some files without asking memwiki. The finding must not repeat the text."""
 
@@ -151,6 +151,7 @@ def _returned(
         keys = behind.get(claim_id, set())
         return claim_id if claim_id in marks else min(keys) if keys and keys <= marks else ""
 
+    sessions = {f"sessions/{PurePosixPath(path).stem}.md" for path in ledgers}
     for outline in wiki.pages():
         if outline.path in sessions or any(mark_of(claim.id) for claim in outline.claims):
             page = wiki.page(outline.path)
@@ -158,10 +159,10 @@ def _returned(
                 is_back = claim.id in marks or not claim.text.startswith("[[")
                 if block.machine_claim and is_back and (mark := mark_of(claim.id)):
                     yield finding(outline.path, page.line_of(block), mark)
-    for number, line in enumerate(split_lines(decode(wiki.read(LOG) or b"")[0]), 1):
-        link = LOGGED_SESSION.search(line)
-        if link and link[2] in sessions and (mark := title_mark(link[1])) in marks:
-            yield finding(LOG, number, mark)
+    log = decode(wiki.read(LOG) or b"")[0]
+    back = titles_back_in(log, ledgers, wiki.read)
+    for number, line in enumerate(split_lines(log) if back else (), 1):
+        yield from (finding(LOG, number, mark) for link, mark in back.items() if link in line)
 
 
 def _place(

@@ -36,9 +36,9 @@ def makes_way(page: Page, standing: Block, arriving: Claim) -> bool:
 
 def move_in(page: Page, claim: Claim, section: Section, after: str = "") -> None:
     """Take a claim from another page or version. Where it is said already, only its citations."""
-    words = sealed_form(claim.text)
+    words = sealed_form(claim.text).rstrip(".")  # as a lead, a fact gains a full stop
     for block, twin in page.claims():
-        if block.machine_claim and sealed_form(twin.text) == words:
+        if block.machine_claim and sealed_form(twin.text).rstrip(".") == words:
             cite_also(page, block, claim.citations)
             return
     page.add(claim, section, after)

@@ -6,7 +6,8 @@ observation are in a ledger file of their own, so that no import restores it eit
 
 import json
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
+from pathlib import PurePosixPath
 
 from memwiki.text.encoding import decode
 from memwiki.text.words import fold
@@ -16,7 +17,7 @@ from memwiki.wiki.ledger import FORGOTTEN, VERSION, entries_since, read_ledger
 from memwiki.wiki.names import LEDGER, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, passages_of
-from memwiki.wiki.sessions import without_time
+from memwiki.wiki.sessions import LOGGED_SESSION, without_time
 
 KEY = "forgotten"
 MARKS_FILE = f"{LEDGER}/forgotten.jsonl"
@@ -93,3 +94,20 @@ def line_mark(passage: Passage) -> str:
 
 def page_mark(path: str) -> str:
     return digest("page", path)[:12]
+
+
+def titles_back_in(
+    log: str, ledgers: Iterable[str], read: Callable[[str], bytes | None]
+) -> dict[str, str]:
+    """The log's links that show a forgotten title, each with its mark. A merge can bring one.
+
+    `ledgers` are the files that have a forgotten observation.
+    """
+    sessions = {f"sessions/{PurePosixPath(path).stem}.md": path for path in ledgers}
+    marks, back = marks_in(read(path) or b"" for path in sessions.values()), {}
+    for link in LOGGED_SESSION.finditer(log) if marks else ():
+        if link[2] in sessions and (mark := title_mark(link[1])) in marks:
+            # Another observation, which stays, may have the same title.
+            page = Page.from_bytes(link[2], read(link[2]) or b"")
+            back |= {link[0]: mark} if mark != title_mark(page.title) else {}
+    return back

@@ -118,6 +118,19 @@ def test_a_reverted_ingest_waits_for_redo(project, is_last):
     assert rules(project) == [1, 2, 3]
 
 
+def test_a_revert_outlasts_a_squash_merge_and_the_reflog(project, three_commits):
+    project.git("revert", "--no-edit", "HEAD")
+    project.git("switch", "main")
+    project.git("merge", "--squash", "feature")
+    project.git("commit", "-m", "Feature (squashed)")
+    project.git("branch", "-D", "feature")
+    for _ in range(2):
+        assert unattended(project, *SESSION).ingested == 0
+        project.git("reflog", "expire", "--expire=now", "--all")
+    assert rules_found(project) == project.status() == []
+    assert "Ingested 1" in project.offline(*SESSION, flags=["--redo"]).out
+
+
 @pytest.mark.parametrize("update", ["merge", "rebase"])
 def test_a_branch_that_goes_on_after_its_squash_brings_nothing_back(project, update):
     project.offline(observation(1))

@@ -53,3 +53,16 @@ def test_lint_fix_in_a_pull_request_leaves_the_lists(merged):
     merged.git("switch", "-c", "another")
     merged.run("lint", "--fix")
     assert merged.status() == []
+
+
+@pytest.mark.parametrize("by", ["lint", "ingest"])
+def test_a_title_that_a_branch_forgot_leaves_the_log_that_main_wrote_meanwhile(merged, by):
+    merged.git("branch", "forgetting")
+    merged.offline(observation(4))
+    merged.git("switch", "forgetting")
+    merged.run("forget", "The cart keeps 3 shards", "--yes")
+    merged.git("switch", "main")
+    merged.git("merge", "-X", "ours", "forgetting")
+    assert "[cart](sessions/" in merged.read("wiki/log.md")
+    merged.run("lint", "--fix") if by == "lint" else merged.offline(observation(4))
+    assert "[cart](sessions/" not in merged.read("wiki/log.md")

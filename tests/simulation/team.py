@@ -106,7 +106,7 @@ class Team:
             row = observation(
                 number,
                 f"The {folder} service keeps {number} shards for {' '.join(names)}",
-                title=f"Shards of {folder}",
+                title=f"Shards of {folder} {names[0]}",
                 files_modified=json.dumps([f"src/{folder}/main.py"]),
                 memory_session_id=person.rows[-1]["memory_session_id"] if goes_on else f"s{number}",
                 created_at_epoch=MARCH + number * 600_000,
@@ -267,7 +267,10 @@ class Team:
         assert not self.forgotten.intersection(map(int, FACT.findall(first.text())))
         assert not [path for path in first.wiki_git("ls-files").split() if path.endswith("-tmp")]
         assert first.errors() == []
-        assert not {"parted", "returned", "forgotten"} & {rule for *_, rule in first.findings()}
+        left = [
+            found for found in first.findings() if found[2] in ("parted", "returned", "forgotten")
+        ]
+        assert not left, left
 
 
 def _assert_each_once(what, text, expected):
