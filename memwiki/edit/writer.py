@@ -52,7 +52,8 @@ class Writer:
         before, turn = self._lock.enter_context(lock)
         self.others_wrote |= bool(self._turn) and before != self._turn
         self.has_lock, self._turn = True, turn
-        journal.recover(self.workspace, self.branch(), self.notify)
+        uncommitted = self.repository.status if self.repository else list
+        journal.recover(self.workspace, self.branch(), uncommitted, self.notify)
 
     def let_go(self) -> None:
         self.has_lock = False

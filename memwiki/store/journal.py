@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +45,12 @@ def write_changes(workspace: Workspace, changes: Sequence[Change], branch: str) 
     _roll_forward(workspace, changes)
 
 
-def recover(workspace: Workspace, branch: str, notify: Notify) -> None:
+def recover(
+    workspace: Workspace,
+    branch: str,
+    uncommitted: Callable[[list[str]], Container[str]],
+    notify: Notify,
+) -> None:
     """Finish a write that was cut short, or undo it if the user has since left its branch."""
     path = _journal(workspace)
     if not path.exists():
@@ -67,7 +72,10 @@ def recover(workspace: Workspace, branch: str, notify: Notify) -> None:
     else:
         notify("Undoing a write that was interrupted on another branch.")
         written = [c for c in reversed(changes) if workspace.read(c.path, any_size=True) == c.new]
-        _roll_forward(workspace, [Change(c.path, c.new, c.base) for c in written])
+        loose = uncommitted([change.path for change in written])
+        _roll_forward(
+            workspace, [Change(c.path, c.new, c.base) for c in written if c.path in loose]
+        )
 
 
 def _roll_forward(workspace: Workspace, changes: Sequence[Change], done: int = 0) -> None:

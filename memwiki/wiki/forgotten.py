@@ -104,7 +104,8 @@ def titles_back_in(
     `ledgers` are the files that have a forgotten observation.
     """
     sessions = {f"sessions/{PurePosixPath(path).stem}.md": path for path in ledgers}
-    marks, back = marks_in(read(path) or b"" for path in sessions.values()), {}
+    marks = marks_in(read(path) or b"" for path in sessions.values())
+    back: dict[str, str] = {}
     for link in LOGGED_SESSION.finditer(log) if marks else ():
         if link[2] in sessions and (mark := title_mark(link[1])) in marks:
             # Another observation, which stays, may have the same title.

@@ -77,6 +77,14 @@ def test_a_claim_deleted_after_a_kill_stays_deleted(project, expected):
     assert "applies rule 2" not in project.read(BILLING) and len(project.ledger()) == 3
 
 
+def test_half_a_write_that_a_person_committed_is_not_undone_on_a_later_branch(project, expected):
+    killed_after_the_first_pages(project)
+    project.commit()
+    project.git("switch", "-c", "later")
+    project.run("remember", "Billing is slow")
+    assert "applies rule 2" in project.read(BILLING)
+
+
 def test_git_add_takes_no_temporary_file_of_a_killed_run(project, expected):
     assert killed_at(8, project)
     assert [path for path in project.files() if path.endswith("-tmp")]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from memwiki.wiki.claims import Claim
+from memwiki.wiki.merge.three_way import merge_page
 from tests.project import observation, page_text
 from tests.scripted import claim, shown_as
 
@@ -151,3 +153,27 @@ def test_lint_fix_resolves_a_merge_that_ran_no_driver(project, model, teammate, 
     ]
     assert teammate.read(BILLING).count("A line by hand.") == 1
     assert teammate.read("wiki/index.md").count("(sessions/") == 3
+
+
+def section(number):
+    return f"## Part {number}\n\n{Claim(f'{number:012}', f'Fact {number}').render()}\n"
+
+
+def merged_parts(*sides):
+    pages = (page_text("Billing", "\n".join(parts)).encode() for parts in sides)
+    data, conflicted = merge_page("entities/billing.md", *pages)
+    assert not conflicted
+    return data.decode()
+
+
+def test_sections_that_moved_neither_conflict_nor_bring_a_claim_back():
+    a, b, c, d = map(section, (1, 2, 3, 4))
+    text = merged_parts([a, b, c, d], [a, d, c, b], [a, c, "## Part 4\n", b])
+    assert [text.count(f"Fact {n}") for n in (1, 2, 3, 4)] == [1, 1, 1, 0]
+    assert text.count("## Part 2") == 1
+
+
+def test_a_paragraph_that_both_sides_have_stands_once():
+    a, b, c = map(section, (1, 2, 3))
+    text = merged_parts([a], [a, b, "By hand.\n"], [a, "Mine.\n", c, b, "By hand.\n", section(4)])
+    assert [text.count(words) for words in ("By hand.", "Mine.", "## Part 2")] == [1, 1, 1]

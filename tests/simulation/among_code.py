@@ -2,7 +2,7 @@
 
 import re
 
-from tests.simulation.team import Team
+from tests.simulation.team import FACT, Team
 
 
 class AmongCode(Team):
@@ -23,6 +23,14 @@ class AmongCode(Team):
     def after_editing(self, person):
         if self.chance.random() < 0.7:
             self.commit_by_hand(person)
+
+    def may_come_back(self, person):
+        """A known limit: once its ingest and its deletion are squashed, no commit has had a claim.
+
+        So nothing tells it from a new one, when another clone ingests the same observation.
+        """
+        on_main = person.git("grep", "-h", "shards", "origin/main", "--", "wiki", check=False)
+        return self.shared - set(map(int, FACT.findall(on_main)))
 
     def commit_by_hand(self, person):
         if person.status():

@@ -141,14 +141,14 @@ class Team:
         self.observe(person)
         self.killed(person, "ingest", "--provider", "offline", "--from", person.dump(*person.rows))
 
-    def claim_of(self, person):
+    def claim_of(self, person, besides=frozenset()):
         """A page, and the line of a claim on it that nobody has touched."""
         found = [
             (page, line, int(fact[1]))
             for page in person.knowledge()
             for line in page.read_text().splitlines(keepends=True)
             if (fact := FACT.search(line)) and line.startswith("- ")
-            if int(fact[1]) not in self.touched | self.reverted
+            if int(fact[1]) not in self.touched | self.reverted | besides
         ]
         if not found:
             return None
@@ -181,8 +181,11 @@ class Team:
         self.written.add(words)
         self.after_editing(person)
 
+    def may_come_back(self, person):
+        return set()
+
     def delete(self, person):
-        if not (claim := self.claim_of(person)):
+        if not (claim := self.claim_of(person, self.may_come_back(person))):
             return False
         person.edit(claim[0], claim[1], "")
         self.deleted.add(claim[2])
@@ -258,7 +261,8 @@ class Team:
         first = self.people[0]
         assert all(person.files() == first.files() for person in self.people)
         knowledge = "".join(page.read_text() for page in first.knowledge())
-        assert not {words for words in self.written if knowledge.count(words) != 1}
+        amiss = {words: n for words in self.written if (n := knowledge.count(words)) != 1}
+        assert not amiss, amiss
         standing = self.observed - self.forgotten - self.reverted
         passages = re.findall(r"(?m)^- .*", first.text(first.wiki / "sessions"))
         _assert_each_once("passages", "\n".join(passages), standing)

@@ -16,6 +16,7 @@ from memwiki.wiki.claim_edits import makes_way, move_in
 from memwiki.wiki.claims import Claim
 from memwiki.wiki.forgotten import KEY, without_forgotten
 from memwiki.wiki.heads import BY_MACHINE, note_persons_text
+from memwiki.wiki.merge.doubles import drop_doubles, places_in
 from memwiki.wiki.merge.head import merge_heads
 from memwiki.wiki.merge.lines import Conflict, merge_sequences, origins
 from memwiki.wiki.page import Page
@@ -104,9 +105,11 @@ class _Merge:
         self.conflicted = False
         self.sources: dict[str, str] = {}
         self.versions: list[dict[str, Block]] = []
+        self.in_base: set[str] = set()
 
     def result(self) -> bytes:
         head, clashes = merge_heads(self.base.head, self.first.head, self.second.head)
+        places = places_in(self.first), places_in(self.second)
         self._align_headings()
         on_both = {claim for _, claim in self.second.claims()}
         lifted = [*self._lift(self.first, on_both), *self._lift(self.second, set())]
@@ -117,8 +120,11 @@ class _Merge:
         # Left out of the base, such a claim is an insertion, which no removal can touch.
         taken_over = self._taken_over()
         old = [token for token in old if _claim_id(token) not in taken_over]
+        self.in_base = set(old)
         body = self._assemble(merge_sequences(old or _shared_start(one, other), one, other))
         page = Page(self.first.path, ended(head.raw, self.newline) + body, self.first.encoding)
+        if not self.conflicted:
+            drop_doubles(page, *places)
         for added in lifted:
             self._add_again(page, added)
         note_persons_text(page)
@@ -216,6 +222,9 @@ class _Merge:
         # Two people may each have rewritten a claim and taken its marker off.
         reworded = self.gone_on_both if all(wrote) else set()
         contested = [t for t in base - first - second if _claim_id(t) in {"", *reworded}]
+        # Headings come, go and move with their claims. Only two new names for one are at odds.
+        is_renamed = all(lines - self.in_base for lines in wrote)
+        contested = [token for token in contested if is_renamed or not token.startswith("#")]
         if contested and wrote[0] != wrote[1] and not self.redirected:
             texts = [self._text(side, set(written)) for side in (clash.first, clash.second)]
             written.update(map(_claim_id, (*clash.first, *clash.second)))
@@ -234,10 +243,16 @@ class _Merge:
         for token in tokens:
             if not token.startswith(_CLAIM):
                 parts.append(self.sources.get(token, token + self.newline))
-            elif (claim_id := _claim_id(token)) not in written:
+            elif (claim_id := _claim_id(token)) not in written and not self._is_gone(claim_id):
                 written.add(claim_id)
                 parts.append(self._claim_text(claim_id))
         return "".join(parts)
+
+    def _is_gone(self, claim_id: str) -> bool:
+        """One side deleted it. That the other has it in a new place changes nothing."""
+        left = [side[claim_id] for side in self.versions if claim_id in side]
+        is_as_it_was = all(b.machine_claim and not self._is_changed(claim_id, b) for b in left)
+        return claim_id in self.deleted and is_as_it_was and not self.redirected
 
     def _claim_text(self, claim_id: str) -> str:
         present = [side[claim_id] for side in self.versions if claim_id in side]
