@@ -66,9 +66,13 @@ def recover(
         notify(f"{path} is damaged and was dropped.")
         path.unlink()
         return
-    if same_branch:
+    done = text.count(b"\n")
+    if same_branch and _has_lost_a_page(workspace, changes, done):
+        notify("A write was interrupted, and a page of it is gone. What it held is pending again.")
+        path.unlink()
+    elif same_branch:
         notify("Finishing a write that was interrupted.")
-        _roll_forward(workspace, changes, done=text.count(b"\n"))
+        _roll_forward(workspace, changes, done)
     else:
         notify("Undoing a write that was interrupted on another branch.")
         written = [c for c in reversed(changes) if workspace.read(c.path, any_size=True) == c.new]
@@ -76,6 +80,13 @@ def recover(
         _roll_forward(
             workspace, [Change(c.path, c.new, c.base) for c in written if c.path in loose]
         )
+
+
+def _has_lost_a_page(workspace: Workspace, changes: Sequence[Change], done: int) -> bool:
+    """Before an ingest's ledger was written, which would then count what is on no page."""
+    if not changes or not changes[-1].is_ledger or any(c.is_ledger for c in changes[:done]):
+        return False
+    return any(c.base and not workspace.file(c.path).exists() for c in changes if not c.is_ledger)
 
 
 def _roll_forward(workspace: Workspace, changes: Sequence[Change], done: int = 0) -> None:

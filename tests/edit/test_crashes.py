@@ -85,6 +85,13 @@ def test_half_a_write_that_a_person_committed_is_not_undone_on_a_later_branch(pr
     assert "applies rule 2" in project.read(BILLING)
 
 
+def test_a_kill_and_then_a_reset_lose_no_observation(project, expected):
+    killed_after_the_first_pages(project)
+    project.git("reset", "--hard", "HEAD~")
+    project.offline(*ROWS)
+    assert len(project.claims("entities/billing.md")) == 2 and len(project.ledger()) == 3
+
+
 def test_git_add_takes_no_temporary_file_of_a_killed_run(project, expected):
     assert killed_at(8, project)
     assert [path for path in project.files() if path.endswith("-tmp")]

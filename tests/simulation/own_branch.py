@@ -57,7 +57,10 @@ class OwnBranch(Team):
         text = person.read(person.wiki / MOTTO)
         marked = re.search(r"(?s)<{7}.*>{7}[^\n]*", text)[0]
         words = dict.fromkeys(re.findall(r"\(word \d+\)", marked))
-        person.edit(person.wiki / MOTTO, marked, f"- Motto: {' '.join(words)}")
+        others = dict.fromkeys(re.findall(r"Hand .*", marked))
+        person.edit(
+            person.wiki / MOTTO, marked, "\n\n".join([f"- Motto: {' '.join(words)}", *others])
+        )
         person.run("sync")
 
     def race(self, _):

@@ -114,7 +114,7 @@ class Team:
             person.rows.append(row)
             self.observed.add(number)
             self.note(f"observes {number}")
-            if self.chance.random() < 0.1:
+            if not goes_on and self.chance.random() < 0.25:
                 other = self.chance.choice([p for p in self.people if p is not person])
                 other.rows.insert(0, row)
                 self.shared.add(number)

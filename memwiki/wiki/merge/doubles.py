@@ -30,7 +30,7 @@ def places_in(page: Page) -> Counter[Place]:
 
 
 def drop_doubles(page: Page, first: Counter[Place], second: Counter[Place]) -> None:
-    """Paragraphs, and headings with nothing under them, that each side has once and it has twice."""
+    """Paragraphs, and empty headings, that each side has once and the page has twice."""
     surplus = {
         p for p, count in places_in(page).items() if count == 2 and first[p] == second[p] == 1
     }
