@@ -51,15 +51,21 @@ def load(clone: Path, project: Path, branch: str = BRANCH) -> Path:
     return transcripts
 
 
-def keep_only(transcripts: Path, wanted: slice) -> None:
-    """Of the sessions in the order in which they began. Subagents' files stay, and do not count."""
+def in_order(transcripts: Path) -> list[Path]:
+    """The sessions in the order in which they began, without subagents."""
     began = {
         path: next((event.at for event in session.events if event.at), 0)
         for path in transcripts.iterdir()
         for session in sessions_in(path)
         if not session.is_helper
     }
-    for path in began.keys() - sorted(began, key=began.__getitem__)[wanted]:
+    return sorted(began, key=began.__getitem__)
+
+
+def keep_only(transcripts: Path, wanted: slice) -> None:
+    """Subagents' files stay, and do not count."""
+    sessions = in_order(transcripts)
+    for path in set(sessions) - set(sessions[wanted]):
         path.unlink()
 
 
