@@ -29,19 +29,23 @@ from memwiki.wiki.names import LEDGER
 from memwiki.wiki.sessions import LOGGED_SESSION
 
 
-def returned(repository: WikiRepository | None, stands: Callable[[str], bool]) -> set[str]:
+def returned(
+    repository: WikiRepository | None, stands: Callable[[str], bool], forgotten: set[str]
+) -> set[str]:
     """`stands` says whether a claim is on a page, as the machine wrote it."""
     if not repository:
         return set()
     wiki, by_removal = repository.wiki, defaultdict[str, list[str]](list)
-    candidates = set(filter(stands, claims_lately_removed(wiki)))
-    commits = commits_naming(wiki, candidates)
+    candidates = set(filter(stands, claims_lately_removed(wiki) | forgotten))
+    commits, back = commits_naming(wiki, candidates), set[str]()
     for claim in candidates:
         removal = next((commit for commit in commits if claim in commit.lost), None)
         gains = (commit for commit in commits if claim in commit.gained)
         if removal and not any(_restores(repository, gain, removal) for gain in gains):
             by_removal[removal.commit].append(claim)
-    back = {c for commit, ids in by_removal.items() for c in claims_lacking_at(wiki, commit, ids)}
+        elif not removal and claim in forgotten:  # a squash merge has hidden its removal
+            back.add(claim)
+    back |= {c for commit, ids in by_removal.items() for c in claims_lacking_at(wiki, commit, ids)}
     # What is not committed, a person has just put back.
     return back - claims_lacking_at(wiki, "HEAD", back) if back else back
 
@@ -81,11 +85,12 @@ def keep_out(writer: Writer, index: Index) -> None:
         return index.attempt(lambda _: statements.pages_with_machine_claim(index, claim))
 
     changeset = Changeset(writer.workspace)
-    if claims := returned(writer.repository, lambda claim: bool(pages_with(claim))):
+    ledgers = index.attempt(evidence.files_with_forgotten)
+    marks = marks_in(changeset.read(path) or b"" for path in ledgers)
+    if claims := returned(writer.repository, lambda claim: bool(pages_with(claim)), marks):
         wiki = WikiMap(changeset, writer.notify)
         take_out(wiki, (path for claim in claims for path in pages_with(claim)), claims)
-    ledgers = index.attempt(evidence.files_with_forgotten) if writer.keeps_lists else []
-    if log := mended_log(changeset, ledgers):
+    if writer.keeps_lists and (log := mended_log(changeset, ledgers)):
         changeset.put(LOG, log)
     if changeset.changes():
         amount = counted(len(claims), "claim") if claims else "a title"

@@ -114,6 +114,8 @@ class OfflineEditor:
     def _file(
         self, subject: Subject, observations: list[Observation], subjects: Subjects, lead: str
     ) -> Iterator[Operation]:
+        page = lookup.page_named(self._index, subject.title)
+        lead = lead or (page.lead if page else "")
         for observation in observations:
             facts = [fact for fact in lasting_facts(observation) if _sentence(fact) != lead]
             section = (GOTCHAS, observation.title) if is_trap(observation) else (observation.title,)

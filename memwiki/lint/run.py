@@ -84,7 +84,8 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     repository = workspace.wiki_repository() if against is None else None
     ledgers = ledgers_of(workspace)
     sealed = {claim for outline in wiki.pages() for claim in outline.sealed}
-    back = set() if "returned" in off else returned(repository, sealed.__contains__)
+    marks = {mark for lines in ledgers.values() for entry in lines for mark in entry.forgotten}
+    back = set() if "returned" in off else returned(repository, sealed.__contains__, marks)
     waiting = unlisted_claims(workspace, ledgers)
     if with_fixes:
         from memwiki.lint.fixes import fix, fix_lists

@@ -151,6 +151,16 @@ def test_a_branch_that_goes_on_after_its_squash_brings_nothing_back(project, upd
     assert rules_found(project) == project.status() == []
 
 
+def test_what_was_forgotten_goes_again_though_no_commit_shows_its_removal(project):
+    project.offline(*SESSION)
+    before = project.read(BILLING)
+    project.run("forget", "applies rule 2", "--yes")
+    project.write(BILLING, before)
+    project.git("commit", "-a", "--amend", "-m", "Squashed, with the page of the other side")
+    project.offline(*SESSION)
+    assert rules(project) == [1, 3] and rules_found(project) == []
+
+
 @pytest.mark.parametrize("by", ["lint", "ingest"])
 def test_a_conflict_settled_with_accept_both_is_mended(project, by):
     project.offline(observation(1))
