@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -99,6 +99,11 @@ def _rule_switches(value: object) -> object:
     return switches | dict.fromkeys(map(str, off if isinstance(off, list) else [off]), False)
 
 
+def _all_if_true(value: object) -> object:
+    return list(get_args(_PersonalData)) if value is True else _listed(value)
+
+
+_PersonalData = Literal["emails", "phones", "cards", "userNames"]
 _Text = Annotated[str, AfterValidator(str.strip)]
 _Line = Annotated[str, AfterValidator(lambda text: " ".join(text.split())), Field(max_length=50)]
 _Texts = Annotated[list[_Text], BeforeValidator(_listed)]
@@ -126,6 +131,8 @@ class Team(_Privacy):
     """The format of this file."""
     retention_days: Annotated[int, Field(ge=0)] | None = None
     """How long session pages keep facts that no claim rests on; for ever if unset."""
+    allow_personal_data: Annotated[list[_PersonalData], BeforeValidator(_all_if_true)] = []
+    """Which of `emails`, `phones`, `cards` and `userNames` are not redacted; `true` for all."""
     projects: _Texts = []
     """claude-mem project names to take, beside the folder's own."""
     lint: Annotated[dict[str, bool], BeforeValidator(_rule_switches)] = {}

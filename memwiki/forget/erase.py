@@ -12,7 +12,7 @@ from memwiki.wiki import catalog, forgotten, heads
 from memwiki.wiki.claims import Citation, cite, digest, with_citations
 from memwiki.wiki.ledger import FORGOTTEN
 from memwiki.wiki.links import wikilink
-from memwiki.wiki.names import slugify, stem_of
+from memwiki.wiki.names import MARKS_FILE, slugify, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, wording_of
 from memwiki.wiki.sessions import LOGGED_SESSION, entry_date
@@ -70,7 +70,7 @@ def _mark_forgotten(scope: ForgetScope) -> None:
         if p.is_human or not scope.keys
     }
     if unobserved := unobserved | set(map(forgotten.page_mark, scope.pages)):
-        changeset.append(forgotten.MARKS_FILE, forgotten.mark_lines(unobserved))
+        changeset.append(MARKS_FILE, forgotten.mark_lines(unobserved))
 
 
 def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -> Page:

@@ -6,13 +6,18 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from operator import attrgetter
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.index import schema
-from memwiki.store.workspace import Workspace, is_page
+from memwiki.store.workspace import Workspace, is_page, privacy_rules, quick_redactor
 from memwiki.wiki.names import LEDGER, stem_of
+
+if TYPE_CHECKING:
+    from memwiki.privacy.redactor import Redactor
 
 Result = TypeVar("Result")
 Step = Callable[["Index"], Result]
@@ -27,10 +32,22 @@ _FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
 class Index:
     def __init__(self, workspace: Workspace, notify: Notify, write: bool, wait: float) -> None:
         self.workspace, self._notify, self.may_write, self._wait = workspace, notify, write, wait
-        self._file = workspace.cache / f"index-{schema.VERSION}.sqlite"
+        self._rules = privacy_rules(workspace)
         self.db = _connect(":memory:")
-        self.is_narrowed = False
+        self.is_narrowed = self._is_open = False
         self._aliases = workspace.aliases(notify)
+
+    @property
+    def _file(self) -> Path:
+        """A new rule of privacy starts a new file, and the old one, which has the text, goes."""
+        patterns, _, bans = self._rules
+        tag = f"-{zlib.crc32(ascii([patterns, bans]).encode()):08x}" if patterns or bans else ""
+        return self.workspace.cache / f"index-{schema.VERSION}{tag}.sqlite"
+
+    @cached_property
+    def redactor(self) -> "Redactor":
+        """For whatever is shown of a page."""
+        return quick_redactor(self.workspace)
 
     def attempt(self, step: Step[Result]) -> Result:
         """Run a step, and once more on an index built anew if SQLite fails.
@@ -81,7 +98,12 @@ class Index:
 
         `files` is what `look` gave. Says whether anything may have changed.
         """
-        files = self.look() if files is None else files
+        if self._is_open and (rules := privacy_rules(self.workspace)) != self._rules:
+            self._rules = rules
+            vars(self).pop("redactor", None)
+            self._open()
+            return True
+        files, self._is_open = self.look() if files is None else files, True
         digest = _digest(files, self._aliases)
         if self._is_current(digest):
             return False
@@ -105,6 +127,7 @@ class Index:
         """One in memory, to keep: it holds no lock that another process could wait for."""
         copy = Index(self.workspace, self._notify, False, 0)
         self.db.backup(copy.db)
+        copy._is_open = True
         return copy
 
     def put(self, changes: Iterable[tuple[str, bytes | None, bytes | None]]) -> None:
@@ -176,7 +199,7 @@ class Index:
         if path.startswith(LEDGER):
             found, before = records.record_ledger(self.db, path, data)
         else:
-            found = records.record_page(self.db, path, data, aliases)
+            found = records.record_page(self.db, path, data, aliases, self.redactor.for_reading)
         if problem:
             self.db.execute("UPDATE pages SET problem = ? WHERE path = ?", (problem, path))
         self.db.execute(

@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
@@ -12,7 +12,7 @@ from itertools import groupby
 from memwiki.index import schema
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.terms import indexed
-from memwiki.privacy.redactor import scrubbed, without_private_spans
+from memwiki.privacy.redactor import without_private_spans
 from memwiki.text.dates import day_of, parse_moment
 from memwiki.text.prose import is_of_the_moment
 from memwiki.text.words import fold
@@ -28,6 +28,8 @@ from memwiki.wiki.sessions import AGENT, SUMMARY_LABELS, entry_date, speaker_and
 _MEANINGS = ("rules", "open", "gotchas", "steps", "decision")
 _STATUS_HEADINGS = ("Goals", "Files changed", "Git", "Tests", "Errors")
 _STATUS_LINES = tuple(f"{SUMMARY_LABELS[n]}: " for n in ("investigated", "completed", "next_steps"))
+Safe = Callable[[str], str]
+"""Takes out of a text what no read may show."""
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -87,18 +89,21 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     return "it was written by a newer memwiki; upgrade" if ledger.is_newer else "", ledger.before
 
 
-def record_page(db: sqlite3.Connection, path: str, data: bytes, aliases: Sequence[str]) -> str:
+def record_page(
+    db: sqlite3.Connection, path: str, data: bytes, aliases: Sequence[str], safe: Safe
+) -> str:
     """Gives why the page cannot be written, if so."""
     page = Page.from_bytes(path, data)
     chunks = list(_safe_chunks(page))
     if page.head.problem:  # its words must still be found
-        chunks.append(Chunk((), scrubbed(plain(page.head.raw).strip("- "))[:2000]))
+        chunks.append(Chunk((), safe(plain(page.head.raw).strip("- "))[:2000]))
     aliases = [*page.aliases, *aliases]
-    row = _page_row(page, chunks, aliases)
+    row = _page_row(page, chunks, aliases, safe)
     inserted = db.execute(f"INSERT INTO pages VALUES (NULL{', ?' * (len(row) - 1)})", row[1:])
     row = row._replace(id=inserted.lastrowid or 0)
     db.executemany(
-        "INSERT INTO names VALUES (?, ?, ?)", [(*name, row.id) for name in _names(page, aliases)]
+        "INSERT INTO names VALUES (?, ?, ?)",
+        [(*name, row.id) for name in _names(page, aliases, safe)],
     )
     links = {(claim.id, row.id) for _, claim in page.claims() if claim.link}
     db.executemany("INSERT INTO signposts VALUES (?, ?)", links)
@@ -108,18 +113,21 @@ def record_page(db: sqlite3.Connection, path: str, data: bytes, aliases: Sequenc
     numbered, is_legacy = enumerate(chunks, (last or first) + 1), page.is_legacy
     rows = [_chunk_row(number, row, chunk, is_legacy) for number, chunk in numbered]
     rows = list(_with_entries(rows)) if page.type == "session" else rows
+    # Only now, since a team's pattern may match the date by which an entry is known.
+    headings = {heading: safe(heading) for heading in {r.heading for r in rows}}
+    rows = [r._replace(heading=headings[r.heading], text=safe(r.text)) for r in rows]
     db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     _write_text(db, row, rows, delete=False)
     return row.problem
 
 
 def _safe_chunks(page: Page) -> Iterator[Chunk]:
-    """Machine text was redacted when it was written. A person may have pasted a secret."""
+    """A person's private span may run over several chunks."""
     depth = 0
     for chunk in chunks_of(page.blocks):
         if chunk.is_human:
             text, depth = without_private_spans(chunk.text, depth)
-            chunk = chunk._replace(text=scrubbed(text))
+            chunk = chunk._replace(text=text)
         elif depth:
             continue
         yield from [chunk] if chunk.text else []
@@ -132,13 +140,13 @@ def _day(moment: int) -> str:
 
 @lru_cache(maxsize=256)
 def _heading(section: Section) -> str:
-    return scrubbed(plain(" › ".join(section)))
+    return plain(" › ".join(section))
 
 
-def _page_row(page: Page, chunks: list[Chunk], aliases: list[str]) -> PageRow:
+def _page_row(page: Page, chunks: list[Chunk], aliases: list[str], safe: Safe) -> PageRow:
     head = page.head
     lead = next((chunk.text for chunk in chunks if chunk.is_lead), "")
-    lead = lead or scrubbed(head.text("summary") or head.text("description"))
+    lead = safe(lead or head.text("summary") or head.text("description"))
     named_date = _DATED.match(stem_of(page.path))
     created = parse_moment(head.text("created_at") or (named_date[0] if named_date else "")) or 0
     names = [*aliases, *head.items("tags"), *head.pairs("identifiers").values()]
@@ -149,7 +157,7 @@ def _page_row(page: Page, chunks: list[Chunk], aliases: list[str]) -> PageRow:
         id=0,
         path=page.path,
         type=page.type,
-        title=scrubbed(page.title),
+        title=safe(page.title),
         lead=lead,
         kind=head.word("kind"),
         status=head.word("status"),
@@ -160,14 +168,14 @@ def _page_row(page: Page, chunks: list[Chunk], aliases: list[str]) -> PageRow:
         claims=sum(not chunk.is_superseded for chunk in chunks),
         problem=page.why_read_only(),
         redirect=page.redirect,
-        names=scrubbed(", ".join(filter(None, names))),
+        names=safe(", ".join(filter(None, names))),
         pinned=page.is_pinned,
         imports=json.dumps(wanted) if (wanted := page.imports()) else "",
         is_human=any(chunk.is_human for chunk in chunks) or head.word("authored_by") != "memwiki",
     )
 
 
-def _names(page: Page, aliases: list[str]) -> set[tuple[str, int]]:
+def _names(page: Page, aliases: list[str], safe: Safe) -> set[tuple[str, int]]:
     head = page.head
     if page.type == "session":
         return {(session_id, schema.BY_SESSION_ID) for session_id in page.session_ids}
@@ -176,7 +184,7 @@ def _names(page: Page, aliases: list[str]) -> set[tuple[str, int]]:
         (schema.BY_TITLE, [page.title, stem_of(page.path)]),
         (schema.BY_ALIAS, aliases),
     )
-    return {(fold(scrubbed(name)), rank) for rank, names in ranked for name in names if name}
+    return {(fold(safe(name)), rank) for rank, names in ranked for name in names if name}
 
 
 def _chunk_row(number: int, page: PageRow, chunk: Chunk, on_legacy: bool) -> ChunkRow:

@@ -4,14 +4,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from memwiki.lint.findings import Finding
-from memwiki.privacy.secrets import Secret, find_secrets, shaped_secrets
+from memwiki.privacy.banned import Banned
+from memwiki.privacy.secrets import find_secrets
+from memwiki.privacy.shapes import Secret, shaped_secrets
 from memwiki.text.dates import DAY_MS, parse_moment
 from memwiki.text.lines import count_newlines
 from memwiki.text.prose import shorten
 from memwiki.wiki import catalog, names
-from memwiki.wiki.claims import CITED, MARKER
+from memwiki.wiki.claims import CITED, MARKER, plain
 from memwiki.wiki.frontmatter import Head
 from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import ENTRY_TIMES
@@ -19,11 +22,11 @@ from memwiki.wiki.sessions import ENTRY_TIMES
 REQUIRED = ("id", "type", "title", "slug", "created_at", "updated_at")
 OVERSIZED_CHARS = 60_000
 _STALE_MS = 90 * DAY_MS
-_OWN_MARKS = re.compile(
-    r"^(?:id|slug|sources|created_at|updated_at|memory_session_id|session_ids|confidence):.*"
-    rf"|{CITED}|{ENTRY_TIMES}|(?<=\[\[)[^|\]\n]*\|",
-    re.MULTILINE,
+_OWN_KEYS = re.compile(
+    r"(?m)^(?:id|slug|sources|created_at|updated_at|memory_session_id|session_ids|confidence"
+    r"|forgotten):[^\r\n]*"
 )
+_OWN_MARKS = re.compile(rf"{_OWN_KEYS.pattern}|{CITED}|{ENTRY_TIMES}|(?<=\[\[)[^|\]\n]*\|")
 _ID = re.compile(r"[0-9A-Za-z]{26}|[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
 
 
@@ -44,18 +47,23 @@ def text_findings(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) ->
         )
 
 
+def banned_findings(page: Page, text: str, banned: Banned) -> Iterator[Finding]:
+    detail = "this has forgotten text; run `memwiki forget --matching` with it again"
+    words = MARKER.sub(" ", _OWN_KEYS.sub("", text)) if banned else ""
+    for line in {count_newlines(words[:start]) + 1 for start, _ in banned.spans(words)}:
+        yield Finding(page.path, line, "forgotten", detail)
+
+
 def _secrets(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) -> dict[int, str]:
-    # Machine text was redacted as prose. As markdown, with backticks and a marker behind a word
-    # like "token", it can look like an assignment, so only the shapes of keys count in it.
     is_listing = page.path in (catalog.INDEX, catalog.LOG)
-    by_people = page.head.raw + "".join(
+    by_people = _OWN_KEYS.sub("", page.head.raw) + "".join(
         "\n" * count_newlines(block.source)
         if block.sealed or (is_listing and catalog.is_generated(block.source))
         else block.source
         for block in page.blocks
     )
     searches: list[tuple[str, Callable[[str], Iterator[Secret]]]] = [(by_people, find_secrets)]
-    searches += [(text, shaped_secrets)] if len(by_people) < len(text) else []
+    searches += [(text, shaped_secrets)] if is_listing else []
     if patterns:  # ids, dates and citations are memwiki's own, whatever they look like
         words = _OWN_MARKS.sub(" ", text if not is_listing else by_people)
         searches += [(words, partial(_matches, pattern)) for pattern in patterns]
@@ -66,6 +74,10 @@ def _secrets(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) -> dict
             line += count_newlines(source[position : secret.start])
             position = secret.start
             found.setdefault(line, secret.kind)
+    # Each claim was redacted on its own, and before it had escapes and a citation.
+    for block, claim in page.claims():
+        for secret in islice(find_secrets(plain(claim.text)), block.sealed):
+            found.setdefault(page.line_of(block), secret.kind)
     return found
 
 

@@ -1,6 +1,5 @@
 """Lint a wiki. It needs no index, key or worker, and without a fix it changes no page."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from memwiki.errors import Notify
 from memwiki.lint.code_rules import doubts_in
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
 from memwiki.lint.history_rules import parted_findings, returned_findings
-from memwiki.lint.page_rules import page_findings, text_findings
+from memwiki.lint.page_rules import banned_findings, page_findings, text_findings
 from memwiki.lint.wiki_rules import (
     import_findings,
     ledger_findings,
@@ -22,10 +21,10 @@ from memwiki.lint.wiki_rules import (
     unlisted_claims,
     with_forgotten,
 )
-from memwiki.privacy.secrets import redact_secrets
+from memwiki.privacy.redactor import Redactor, private_lines
 from memwiki.store.journal import Change
 from memwiki.store.settings import load_team
-from memwiki.store.workspace import Workspace, is_page
+from memwiki.store.workspace import Workspace, bans_of, is_page
 from memwiki.text.dates import now_ms
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.names import FOLDERS, TEAM_FILE
@@ -73,12 +72,15 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
             f"The rules: {', '.join(ERRORS + WARNINGS + HINTS)}."
         )
     off = team.rules_off
-    patterns, now = [re.compile(pattern) for pattern in team.redaction_patterns], now_ms()
+    redactor, now = Redactor(team.redaction_patterns, bans=bans_of(workspace)), now_ms()
     by_page: dict[str, list[Finding]] = {}
+    private: dict[str, set[int]] = {}
 
     def inspect(page: Page, text: str) -> None:
         own = page_findings(page, text, now) if is_page(page.path) else ()
-        by_page[page.path] = [*text_findings(page, text, patterns), *own]
+        by_page[page.path] = [*text_findings(page, text, redactor.patterns), *own]
+        by_page[page.path] += banned_findings(page, text, redactor.banned)
+        private[page.path] = private_lines(text)
 
     wiki = WikiMap(changeset, notify, inspect)
     repository = workspace.wiki_repository() if against is None else None
@@ -111,5 +113,12 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
         findings += (doubt.finding() for doubt in doubts_in(wiki, ledgers, notify, against))
     types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in off})
-    safe = [finding._replace(detail=redact_secrets(finding.detail)) for finding in kept]
+    safe = [_safe(finding, private.get(finding.page, set()), redactor) for finding in kept]
     return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()))
+
+
+def _safe(finding: Finding, private: set[int], redactor: Redactor) -> Finding:
+    """A message may quote any part of its line, with no tag around it."""
+    if finding.line in private and finding.rule not in ("secret", "forgotten"):
+        return finding._replace(detail="this line has private text, so it is not quoted")
+    return finding._replace(detail=redactor.for_reading(finding.detail))

@@ -2,10 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
 
+from memwiki.privacy.banned import Banned
 from memwiki.privacy.escapes import strip_terminal_escapes
-from memwiki.privacy.secrets import REDACTED, redact_secrets
+from memwiki.privacy.personal import USER_NAMES, personal_data
+from memwiki.privacy.secrets import REDACTED, redact_secrets, without_spans
+from memwiki.text.lines import split_lines
 
 _PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 _TAG_AS_A_WORD = re.compile(r"(?:`|\w(?=<P))<(?i:private)>|<private>`? (?:tags?|spans?|blocks?)\b")
@@ -15,6 +19,12 @@ _HOME = (
     r"(?:[/\\]{1,2}(?:home|Users)[/\\]{1,2}[^\W\d][^\s/\\\"'`,;:)]{0,100}|/root(?=/))"
 )
 _HOME_PATH = re.compile(_HOME)
+_USER_NAME = re.compile(
+    r"(?:(?<=/-home-)|(?<=/-Users-)|(?<=--Users-)|(?<=/media/)(?<![\w.]/media/))[a-zA-Z][\w.]{1,30}"
+    r"|(?<![\w.@-])(?!git@|root@|user@)[a-z][\w.-]{1,30}(?=@[\w-]+:(?:~|/\S*[$#] ))"
+)
+"""In the folder of an agent's transcripts, under a mounted disk, and in a shell's prompt."""
+INNER_WORKTREE = re.compile(r"(?:^|/)(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+(?=/|$)")
 _PATH_WORD = re.compile(r"(?<![\w.~@+-])[\w.~@+-]*+(?:[/\\][\w.@+-]*+)*+")
 _WORD = re.compile(r"[^\W_]+")
 _SHORTEST = 4
@@ -37,26 +47,55 @@ def without_private_spans(text: str, depth: int = 0) -> tuple[str, int]:
     return "".join([*kept, "" if depth else text[position:]]), depth
 
 
-def scrubbed(text: str, patterns: Sequence[re.Pattern[str]] = ()) -> str:
-    """Escapes go first, since one could hide a tag or split a secret."""
-    return redact_secrets(without_private_spans(strip_terminal_escapes(text))[0], patterns)
+def private_lines(text: str) -> set[int]:
+    """Those that are in a private span, wholly or in part. The first is 1."""
+    lines, depth = set[int](), 0
+    for number, line in enumerate(split_lines(text) if _PRIVATE_TAG.search(text) else (), 1):
+        kept, after = without_private_spans(line, depth)
+        if depth or kept != line:
+            lines.add(number)
+        depth = after
+    return lines
 
 
 class Redactor:
-    """The built-in rules, plus a project's own patterns and excluded paths."""
+    """The built-in rules, plus a project's own patterns, excluded paths and forgotten texts."""
 
     def __init__(
-        self, patterns: Sequence[str] = (), excluded: Sequence[str] = (), roots: Sequence[str] = ()
+        self,
+        patterns: Sequence[str] = (),
+        excluded: Sequence[str] = (),
+        bans: Sequence[str] = (),
+        roots: Sequence[str] = (),
+        allowed: Collection[str] = (),
     ) -> None:
+        """`allowed` has the kinds of personal data that stay."""
         self.rules = [*patterns, *excluded]
         self.patterns = [re.compile(pattern) for pattern in patterns]
+        self.banned, self._allowed = Banned(bans), allowed
         self._roots = sorted(
             (prefix for root in roots if len(root) > 3 for prefix in _spellings(root)), reverse=True
         )
-        self._matchers = [path_matcher(pattern) for pattern in excluded]
+        self._excluded, self._matchers = excluded, [path_matcher(pattern) for pattern in excluded]
+
+    def for_reading(self, text: str) -> str:
+        """Of a page. Escapes go first, since one could hide a tag or split a secret."""
+        return self.without_secrets(without_private_spans(strip_terminal_escapes(text))[0])
+
+    def without_secrets(self, text: str) -> str:
+        text = redact_secrets(text, self.patterns)
+        return without_spans(text, self.banned.spans(text)) if self.banned else text
+
+    def from_a_source(self, text: str, project: str = "") -> str:
+        """Less personal data too. What a person puts on a page, they mean to be there."""
+        text = self.text(text, project)
+        names = () if USER_NAMES in self._allowed else _USER_NAME.finditer(text)
+        return without_spans(
+            text, [*personal_data(text, self._allowed), *map(re.Match.span, names)]
+        )
 
     def text(self, text: str, project: str = "") -> str:
-        text = scrubbed(text, self.patterns)
+        text = self.for_reading(text)
         if "/" in text or "\\" in text:
             text = self._relative(text, project)
         if self._matchers:
@@ -82,11 +121,24 @@ class Redactor:
         return path.removeprefix("./")
 
     def excludes(self, path: str) -> bool:
+        if "worktrees/" in path and (inner := INNER_WORKTREE.split(path)[1:]):
+            return self.excludes(inner[-1].lstrip("/")) or self._excludes_as_it_is(path)
+        return self._excludes_as_it_is(path)
+
+    def _excludes_as_it_is(self, path: str) -> bool:
         # A path that could not be made relative may start anywhere.
         parts = path[:1000].split("/")
         starts = range(len(parts)) if re.match(r"[/~]|\.\.?/|[A-Za-z]:", path) else [0]
         tails = ("/".join(parts[start:]) for start in starts)
-        return any(matches(tail) for tail in tails if tail for matches in self._matchers)
+        return any(map(self._matches, filter(None, tails)))
+
+    def _matches(self, path: str) -> bool:
+        """A shell's pattern in one folder, such as `config/*`, may stand for an excluded file."""
+        if re.fullmatch(r"[^*]+/[^/]*\*[^/]*", path):
+            names = (rule.lower().strip("/") for rule in self._excluded)
+            if any(fnmatchcase(name, path.lower()) for name in names):
+                return True
+        return any(matches(path) for matches in self._matchers)
 
     def _relative(self, text: str, project: str) -> str:
         for root in self._roots:
@@ -96,7 +148,7 @@ class Redactor:
         for name in filter(None, reversed(project.split("/"))):
             inside = rf"{_HOME}(?:[/\\][^\s/\\]{{1,100}}){{0,12}}?[/\\]{re.escape(name)}[/\\](?=\S)"
             text = re.sub(inside, "", text)
-        return _HOME_PATH.sub("~", text)
+        return text if USER_NAMES in self._allowed else _HOME_PATH.sub("~", text)
 
 
 def _spellings(root: str) -> set[str]:

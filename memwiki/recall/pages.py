@@ -95,8 +95,7 @@ def page_text(index: Index, page: PageRow) -> str:
 
 
 def _file_text(index: Index, path: str) -> str:
-    from memwiki.privacy.redactor import scrubbed
     from memwiki.wiki.claims import without_markers
 
     text = text_in(index.workspace.read(path)).replace("\r\n", "\n")
-    return scrubbed(without_markers(text))
+    return index.redactor.for_reading(without_markers(text))

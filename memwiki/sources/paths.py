@@ -10,13 +10,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memwiki.git.folders import git_top, main_worktree
+from memwiki.privacy.redactor import INNER_WORKTREE
 
 # As Windows itself, its long form, a URL, Git Bash, WSL and Cygwin write a drive.
 _DRIVE = re.compile(r"(?://[?.]/|/)?([a-z]):(?=/|$)|(?:/mnt|/cygdrive)?/([a-z])(?=/)", re.I)
 _ALIAS = re.compile(r"//wsl(?:\$|\.localhost)/[^/]+|/private(?=/(?:tmp|var)/)|/System/Volumes/Data")
 _HOME = re.compile(r"(?:[a-z]:)?/(?:home|Users)/[^/]+|/root(?=/|$)")
 _AT_HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?=/)")
-_INNER_WORKTREE = re.compile(r"(?:^|/)(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+(?=/|$)")
 
 
 def spelled_alike(path: str) -> str:
@@ -48,7 +48,7 @@ def project_of(folder: str, wanted: Sequence[str]) -> str:
         if Path(folder).is_dir() and (found := top_on_disk(folder)):
             names = dict.fromkeys([found[1].name, Path(found[0]).resolve().name])
             return unicodedata.normalize("NFC", "/".join(names))
-    parts = _INNER_WORKTREE.split(spelled_alike(folder))[0].split("/")
+    parts = INNER_WORKTREE.split(spelled_alike(folder))[0].split("/")
     return next((part for part in reversed(parts) if part in wanted), parts[-1])
 
 
@@ -63,7 +63,7 @@ class Place:
         top, self._main = found[0] if found else by_name, found[1] if found else None
         # A home folder that is kept in git is not the top of a project that has left it.
         self._top = top if name in f"{top}/" or name not in f"{self._folder}/" else by_name
-        self._top = _INNER_WORKTREE.split(self._top)[0]
+        self._top = INNER_WORKTREE.split(self._top)[0]
 
     def absolute(self, path: str, ran_in: str = "") -> str:
         """As far as the session's folder is known."""
@@ -84,7 +84,7 @@ class Place:
             real = posixpath.realpath(whole) if "\0" not in whole else whole
             top, main = top_on_disk(posixpath.dirname(real)) or ("", None)
             inner = _under(spelled_alike(real), top) if main == self._main else ""
-        return _INNER_WORKTREE.split(inner)[-1].lstrip("/")
+        return INNER_WORKTREE.split(inner)[-1].lstrip("/")
 
 
 def _under(path: str, top: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
-from memwiki.privacy.secrets import REDACTED
+from memwiki.privacy.secrets import REDACTED, redact_secrets
 from memwiki.sources.observation import DISCUSSION, SUMMARY, Observation, Passage
 from memwiki.sources.passages import arranged, fitted
 from memwiki.text.prose import commit_subject, sentences, shorten
@@ -53,24 +53,26 @@ def any_excluded(paths: Iterable[str], redactor: Redactor, project: str) -> bool
 
 
 def redacted(observation: Observation, redactor: Redactor, echoes: Echoes) -> Observation:
+    def gives_away(text: str) -> bool:
+        """A sentence that names an excluded file, or forgotten text, most likely tells of it."""
+        return redactor.names_excluded(text, observation.project) or redactor.banned.is_in(text)
+
     def clean(text: str) -> str:
-        # A sentence that names an excluded file most likely tells what is in it.
-        if redactor.names_excluded(text, observation.project):
-            parts = sentences(without_private_spans(text)[0])
-            text = " ".join(
-                REDACTED if redactor.names_excluded(p, observation.project) else p for p in parts
-            )
-        return echoes.cut(redactor.text(text, observation.project))
+        if gives_away(text):
+            # Secrets first: a sentence that goes may have the word that tells of one.
+            parts = sentences(redact_secrets(without_private_spans(text)[0]))
+            text = " ".join(REDACTED if gives_away(part) else part for part in parts)
+        return echoes.cut(redactor.from_a_source(text, observation.project))
 
     def paths(files: tuple[str, ...]) -> tuple[str, ...]:
         cleaned = (clean(redactor.relative_path(f, observation.project))[:300] for f in files)
-        return tuple(dict.fromkeys(filter(None, cleaned)))
+        return tuple(dict.fromkeys(path for path in cleaned if path not in ("", REDACTED)))
 
     def name(text: str) -> str:
         return " ".join(strip_terminal_escapes(text).split())[:200]
 
     cleaned = map(clean, _without_spanning_secrets(observation.facts))
-    facts = [fact for fact in cleaned if fact]
+    facts = [fact for fact in cleaned if fact.replace(REDACTED, "").strip()]
     if len(facts) > _MOST_FACTS:
         facts[_MOST_FACTS - 1 :] = ["; ".join(facts[_MOST_FACTS - 1 :])]
     subtitle, narrative = clean(observation.subtitle), clean(observation.narrative)

@@ -11,7 +11,7 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.git.folders import is_tracked, main_worktree
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import bundled, read_json_object, read_limited
-from memwiki.store.workspace import Workspace, user_folder
+from memwiki.store.workspace import Workspace, bans_of, user_folder
 from memwiki.text.encoding import text_in
 from memwiki.wiki.names import TEAM_FILE
 
@@ -38,7 +38,9 @@ def load_configuration(
     redactor = Redactor(
         [*team.redaction_patterns, *settings.redaction_patterns],  # a person's add to the team's
         [*team.exclude_paths, *settings.exclude_paths],
+        bans_of(workspace),
         [top.as_posix() for top in tops],
+        team.allow_personal_data,
     )
     return Configuration(settings, team, redactor)
 

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.code_repository import CodeRepository
-from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree
+from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree, own_git_dir
 from memwiki.store.files import read_json_object, read_limited, unchecked_setting
-from memwiki.wiki.names import OWN_DOT_NAMES, TEAM_FILE, only_grows
+from memwiki.wiki.names import MARKS_FILE, OWN_DOT_NAMES, TEAM_FILE, only_grows
 
 if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
@@ -38,6 +38,15 @@ class Workspace(NamedTuple):
     def worktree_cache(self) -> Path:
         """For what depends on the code that is checked out."""
         return _worktree_cache(self.root, self.local) if self.on_own_branch else self.cache
+
+    @property
+    def forgotten_here(self) -> Path:
+        """What `forget` wrote in this clone, where no branch and no `git clean` reaches it."""
+        top = None if self.is_global or self.on_own_branch else git_top(self.wiki)
+        if not top:
+            return self.local / "forgotten"
+        tag = zlib.crc32(os.fsencode(self.wiki.relative_to(top)))
+        return own_git_dir(top).with_name(f"memwiki-forgotten-{tag:08x}")
 
     def as_if_in_the_code(self, path: str) -> Path:
         """Where a page's relative path into the code starts from."""
@@ -258,13 +267,26 @@ def find_workspace(start: Path, use_global: bool = False) -> Workspace:
     return workspace
 
 
+def bans_of(workspace: Workspace) -> list[str]:
+    """The hashes of what `forget --matching` took out, here or on any branch of this clone."""
+    files = (workspace.wiki / MARKS_FILE, workspace.forgotten_here)
+    found = (
+        read_limited(file, limits.JSON_DUMP_BYTES) or b"" for file in files if not file.is_symlink()
+    )
+    bans = (ban for data in found for ban in re.findall(rb'"ban": ?"(\d{1,4}:\w+)', data))
+    return sorted({ban.decode() for ban in bans})
+
+
 def privacy_rules(project: Workspace | None) -> list[list[str]]:
-    """The patterns and the excluded paths, for a read, which has no time to validate settings."""
+    """Patterns, excluded paths and bans, for a read, which has no time to validate settings."""
     files = [user_folder() / "config.json"]
     files += [project.wiki / TEAM_FILE, project.local / "config.json"] if project else []
     return [
-        [str(rule) for file in files for rule in unchecked_setting(file, name)]
-        for name in ("redactionPatterns", "excludePaths")
+        *(
+            [str(rule) for file in files for rule in unchecked_setting(file, name)]
+            for name in ("redactionPatterns", "excludePaths")
+        ),
+        bans_of(project) if project else [],
     ]
 
 

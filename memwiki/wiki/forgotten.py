@@ -14,13 +14,12 @@ from memwiki.text.words import fold
 from memwiki.wiki.body import Block, heading_level, heading_text
 from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.ledger import FORGOTTEN, VERSION, entries_since, read_ledger
-from memwiki.wiki.names import LEDGER, stem_of
+from memwiki.wiki.names import stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, passages_of
 from memwiki.wiki.sessions import LOGGED_SESSION, without_time
 
 KEY = "forgotten"
-MARKS_FILE = f"{LEDGER}/forgotten.jsonl"
 
 
 def title_mark(title: str) -> str:

@@ -12,6 +12,7 @@ FOLDERS = {
 }
 TYPES = {folder: page_type for page_type, folder in FOLDERS.items()}
 LEDGER, TEAM_FILE = ".ledger", "memwiki.json"
+MARKS_FILE = f"{LEDGER}/forgotten.jsonl"
 WIKI_FOLDERS = ("wiki/", ".memwiki/wiki/")
 """From a repository's top: inside the code's branches, and on its own."""
 LINTER_SETTINGS = (".markdownlint.json", ".prettierrc.json")

@@ -49,7 +49,9 @@ def safe_events(
             text = "\n".join(path for path in text.splitlines() if _is_inside(path, workspace))
         for key in keys:
             text = text.replace(key, REDACTED)
-        yield kept._replace(text=echoes.cut(redactor.text(text, project)), folder="", named=())
+        yield kept._replace(
+            text=echoes.cut(redactor.from_a_source(text, project)), folder="", named=()
+        )
 
 
 def _of_result(result: Event, call: Event | None) -> Event:

@@ -21,7 +21,6 @@ from memwiki.fronts.viewer.figures import fitted
 from memwiki.fronts.viewer.markdown import IMAGE
 from memwiki.fronts.viewer.site import Site, page_path, page_url
 from memwiki.index import lookup
-from memwiki.privacy.secrets import redact_secrets
 from memwiki.text.dates import day_of
 from memwiki.text.encoding import legible
 from memwiki.text.prose import counted, shorten
@@ -55,7 +54,7 @@ def _templates(site: Site) -> Environment:
         "counted": counted,
         "shorten": shorten,
         "fitted": fitted,
-        "redacted": redact_secrets,
+        "redacted": lambda text: site.index.redactor.for_reading(text),
         "day": lambda moment: day_of(moment) if moment else "",
         "number": "{:,}".format,
     }

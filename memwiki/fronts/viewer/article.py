@@ -15,8 +15,7 @@ from memwiki.code.verdicts import ChunkVerdicts
 from memwiki.fronts.viewer.markdown import PARSER, anchor
 from memwiki.fronts.viewer.site import Site
 from memwiki.index import lookup, statements
-from memwiki.privacy.redactor import without_private_spans
-from memwiki.privacy.secrets import redact_secrets
+from memwiki.privacy.redactor import Redactor, without_private_spans
 from memwiki.text.encoding import legible
 from memwiki.wiki.body import Block
 from memwiki.wiki.claims import COMMENT, plain, with_ending
@@ -40,7 +39,9 @@ class Article(NamedTuple):
 def article(site: Site, page: Page) -> Article:
     claims = [block for block in page.blocks if block.claim]
     env = {"targets": site.targets, "path": page.path}
-    tokens = PARSER.parse(without_private_spans("".join(_source(page)))[0], env)
+    tokens = PARSER.parse(
+        without_private_spans("".join(_source(page, site.index.redactor)))[0], env
+    )
     verdicts = _verdicts(site, page)
     headings, marks, seen = [], set(), Counter[str]()
     for opener, inline in pairwise(tokens):
@@ -71,23 +72,26 @@ def _html(text: str) -> Token:
     return Token("html_inline", "", 0, content=text)
 
 
-def _source(page: Page) -> Iterator[str]:
+def _source(page: Page, redactor: Redactor) -> Iterator[str]:
     """Without the title, comments, citations and a secret that somebody pasted."""
     first = next((block for block in page.blocks if block.kind != "blank"), None)
     title, number = first if first is page.title_block else None, 0
     for is_claim, run in groupby(page.blocks, key=lambda block: bool(block.claim)):
         blocks = [block for block in run if block is not title]
         if not is_claim:
-            yield redact_secrets(_without_comments(_legible("".join(b.source for b in blocks))))
+            yield redactor.without_secrets(
+                _without_comments(_legible("".join(b.source for b in blocks)))
+            )
             continue
         for block in blocks:
             if claim := block.claim:
                 mark = f" \ue000{number}\ue001"
                 if block.sealed:  # one with no bullet is a paragraph of its own
-                    yield f"{claim.bullet or chr(10)}{_legible(claim.text)}{mark}\n"
+                    text = redactor.without_secrets(_legible(claim.text))
+                    yield f"{claim.bullet or chr(10)}{text}{mark}\n"
                 else:  # it may have taken in a table, or other lines of a person's
                     text = with_ending(_legible(block.source), mark)
-                    yield redact_secrets(_without_comments(text))
+                    yield redactor.without_secrets(_without_comments(text))
                 number += 1
 
 

@@ -45,7 +45,7 @@ def page(site: Site, path: str) -> View | None:
     return "page", {
         "path": path,
         "row": row,
-        "title": row.title if row else shown.title,
+        "title": row.title if row else site.index.redactor.for_reading(shown.title),
         "head": shown.head,
         "article": article(site, shown),
         "backlinks": incoming,
@@ -57,7 +57,7 @@ def page(site: Site, path: str) -> View | None:
 def page_history(site: Site, path: str) -> View | None:
     if not (row := lookup.page_at(site.index, path)):
         return None
-    found = history.revisions(site.workspace.wiki, path)
+    found = history.revisions(site.workspace.wiki, path, site.index.redactor)
     values = {"path": path, "row": row, "title": row.title, "most": history.MOST_COMMITS}
     return "history", {**values, "revisions": found}
 

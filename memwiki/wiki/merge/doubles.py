@@ -12,6 +12,8 @@ from memwiki.wiki.page import Page
 
 Place = tuple[Section, str, str]
 """A paragraph's section, the claim that it stands right under, and its words."""
+_DISTINCT_WORDS = 6
+"""Two people do not write so many alike by chance, so these are one paragraph in any section."""
 
 
 def _paragraphs(page: Page) -> Iterator[tuple[Place, list[Block]]]:
@@ -20,7 +22,8 @@ def _paragraphs(page: Page) -> Iterator[tuple[Place, list[Block]]]:
         blocks = list(run)
         words = "\n".join(block.source.rstrip() for block in blocks)
         if kind == "text" and any(map(str.isalnum, words)) and "<!--" not in words:
-            yield (blocks[0].section, above, words), blocks
+            is_distinct = len(words.split()) >= _DISTINCT_WORDS
+            yield (() if is_distinct else blocks[0].section, above, words), blocks
         above = blocks[-1].claim.id if blocks[-1].claim else ""
 
 
