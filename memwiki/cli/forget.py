@@ -9,7 +9,7 @@ from typer import Argument, Option
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer, stack_of
-from memwiki.errors import MemwikiError, quiet
+from memwiki.errors import MemwikiError, UsageError, quiet
 from memwiki.forget.run import forget, has_match
 from memwiki.forget.target import NoMatchError
 from memwiki.store.layers import Layer, personal_layers
@@ -18,11 +18,19 @@ from memwiki.store.shell import join_command
 
 def run(
     what: Annotated[
-        list[str],
+        list[str] | None,
         Argument(
             metavar="WHAT", help="A claim's id or words, a line of yours, a page or a session."
         ),
-    ],
+    ] = None,
+    matching: Annotated[
+        str | None,
+        Option(
+            "--matching",
+            metavar="TEXT",
+            help="Instead: all that has this text, now and in later ingests.",
+        ),
+    ] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
     scope: Scope = None,
     agent: Agent = None,
@@ -30,12 +38,14 @@ def run(
     use_global: Global = False,
 ) -> None:
     """Remove a claim, page or session, with the facts behind it. Git history keeps it."""
-    words, scope = split_layer(" ".join(what), scope)
+    if (matching is None) == (not what):
+        raise UsageError("Give either WHAT to forget, or --matching TEXT.")
+    words, scope = split_layer(" ".join(what), scope) if what else (matching or "", scope)
     layer = layer_of(folder, use_global, scope, agent)
     try:
         if not layer.workspace.wiki.is_dir():
             raise NoMatchError(f"The {layer.scope} layer is empty, so there is nothing to forget.")
-        done = forget(layer.workspace, words, notify, None if yes else _agrees)
+        done = forget(layer.workspace, words, notify, None if yes else _agrees, matching=not what)
     except NoMatchError:
         if ways := _other_layers(layer, words, folder, agent):
             raise MemwikiError(

@@ -13,7 +13,9 @@ from memwiki.text.prose import counted, shorten
 from memwiki.wiki.body import RULES, STEPS, is_under
 from memwiki.wiki.claim_edits import cite_also
 from memwiki.wiki.claims import plain
+from memwiki.wiki.names import ledger_path
 from memwiki.wiki.page import Page
+from memwiki.wiki.sessions import SPEAKERS
 
 _FADED = 0.3
 _BEHIND_MS = 90 * DAY_MS
@@ -53,11 +55,16 @@ def drop_old_facts(tidying: Tidying, days: int) -> None:
             for e in {c.entry for c in chunks}
             if not evidence.has_standing_claim(tidying.index, e)
         }
-        if facts := {chunk.claim for chunk in chunks if chunk.entry in unused}:
+        facts = {chunk.claim for chunk in chunks if chunk.entry in unused}
+        if not days:  # the summary at the top too, and whatever was said beside the evidence
+            quoted = evidence.quoted_in(tidying.index, ledger_path(row.path))
+            loose = (c for c in on_page if not c.entry or c.meaning in (*SPEAKERS, "status"))
+            facts |= {c.claim for c in loose if c.claim not in quoted and not c.is_human}
+        if facts:
             page = tidying.page(row.path)
             for block, claim in list(page.claims()):
                 if claim.id in facts and block.machine_claim:
-                    page.remove(block)
+                    page.remove_with_headings(block)
             tidying.done.append(
                 f"{row.path}: dropped {counted(len(facts), 'fact')} that no claim rests on"
             )

@@ -56,7 +56,7 @@ def last_change(workspace: Workspace, repository: WikiRepository) -> LastChange:
             named = changes_named_in(logged.message)
             may_hold_it = stands or (away and logged.seconds >= max(away))
             if named & names - undone or (may_hold_it and not named - names):
-                raise _squashed(logged.commit)
+                raise _squashed(logged.commit, workspace.git)
             continue
         undone |= change.undoes
         # The first release's commits have no name that outlasts a rebase.
@@ -68,11 +68,11 @@ def last_change(workspace: Workspace, repository: WikiRepository) -> LastChange:
     raise MemwikiError("There is no change of memwiki's, made by you, to undo on this branch.")
 
 
-def _squashed(commit: str) -> MemwikiError:
+def _squashed(commit: str, git: str) -> MemwikiError:
     return MemwikiError(
         f"Your last change may be part of {commit[:7]}, a squash merge or a commit by hand, "
         "which undo does not take apart.\n"
-        "Delete the claims, or use `memwiki forget` or `git revert`."
+        f"Delete the claims, or use `memwiki forget` or `{git} revert`."
     )
 
 

@@ -72,7 +72,7 @@ def _refuse_past_forget(workspace: Workspace, repository: WikiRepository, commit
         ):
             raise MemwikiError(
                 "undo stops at a `forget`, since going further back could restore what was "
-                "forgotten.\nIf you do want it back, use `git revert`."
+                f"forgotten.\nIf you do want it back, use `{workspace.git} revert`."
             )
 
 
@@ -83,7 +83,8 @@ def _refuse_persons_text(
         more = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
         raise MemwikiError(
             f"“{subject}” wrote a person's text ({paths[0]}{more}), which undo never removes.\n"
-            f"Use `memwiki forget` with its words or page, or `git revert {commit[:7]}`."
+            f"Use `memwiki forget` with its words or page, or "
+            f"`{wiki.workspace.git} revert {commit[:7]}`."
         )
 
 

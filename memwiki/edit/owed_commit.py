@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Sequence
 
-from memwiki.errors import Notify
+from memwiki.errors import Notify, quiet
 from memwiki.git.own_commits import message_for
 from memwiki.git.wiki_repository import UNTRACKED, GitRefusedError, WikiRepository
 from memwiki.store.files import State, scaffold
@@ -12,6 +12,13 @@ from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.prose import counted
 from memwiki.wiki.ledger import Entry, entries_since, without_entries
 from memwiki.wiki.names import LEDGER, TEAM_FILE
+
+_FILE = "uncommitted.json"
+
+
+def discarded_keys(workspace: Workspace) -> list[str]:
+    """Observations of a write from which git took pages away before they were committed."""
+    return State(workspace.cache / _FILE, quiet).texts("discarded")
 
 
 def _hash(data: bytes | None) -> str:
@@ -29,7 +36,7 @@ class OwedCommit:
         self.read()
 
     def read(self) -> None:
-        self._state = State(self._workspace.cache / "uncommitted.json", self._notify)
+        self._state = State(self._workspace.cache / _FILE, self._notify)
         self._is_stashed = False
 
     @property
@@ -62,8 +69,13 @@ class OwedCommit:
         own = {c.path: f"{_hash(c.base)} {_hash(c.new)}" for c in changes if c.path not in theirs}
         messages = list(dict.fromkeys([*self.messages, *([message] if message and own else [])]))
         lines = self._state.number("lines") + sum(map(_ledger_lines_added, changes))
+        keys = [e.key for c in changes if c.is_ledger for e in entries_since(c.base, c.new)]
         self._state.save(
-            files=owed | own, committed=committed | self._written, messages=messages, lines=lines
+            keys=[*self._state.texts("keys"), *keys],
+            files=owed | own,
+            committed=committed | self._written,
+            messages=messages,
+            lines=lines,
         )
 
     def _tell_of_ignored(self, paths: set[str]) -> None:
@@ -100,7 +112,7 @@ class OwedCommit:
 
     def settle(self) -> None:
         if not self._is_stashed:
-            self._state.save(files={}, committed={}, messages=[], lines=0)
+            self._state.save(files={}, committed={}, messages=[], lines=0, keys=[])
 
     def _claims_alone(self, own: Collection[str]) -> dict[str, bytes]:
         """Of each page that a person is editing too: its committed text, plus the new claims."""
@@ -143,6 +155,10 @@ class OwedCommit:
             self._notify("A stash has claims whose commit is owed. They are written again.")
         if any(now[path] == written[path] for path in gone - restored):
             self._take_back([path for path in status if path.startswith(LEDGER)])
+            # A person may have committed the ledger meanwhile, and that is never rewritten.
+            self._state.save(
+                discarded=sorted({*discarded_keys(self._workspace), *self._state.texts("keys")})
+            )
 
     def _restore(self, path: str, stash: str, claims: set[str]) -> bool:
         old, stashed = (self._repository.file_at(at, path) for at in (f"{stash}^", stash))

@@ -4,7 +4,7 @@ A rebase that drops a commit, a cherry-pick, or a conflict settled for one side 
 person deleted looks the same on disk, but some commit had it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +22,11 @@ class Parted(NamedTuple):
     deleted: set[str]
 
 
-def parted(repository: WikiRepository | None, suspects: Mapping[str, Missing]) -> Parted:
+def parted(
+    repository: WikiRepository | None,
+    suspects: Mapping[str, Missing],
+    discarded: Container[str] = (),
+) -> Parted:
     found = Parted(set(), set(), set())
     if not repository or repository.is_shallow or not suspects:
         return found
@@ -39,7 +43,7 @@ def parted(repository: WikiRepository | None, suspects: Mapping[str, Missing]) -
             is_dropped = missing.claims and dropped.issuperset(missing.claims)
             (found.perhaps if is_dropped else found.deleted).add(key)
             continue
-        if _has_foreign_lines(whole(commit.commit)):
+        if key in discarded or _has_foreign_lines(whole(commit.commit)):
             found.surely.add(key)
         elif lacks_entry or _should_have_claims(whole(commit.commit)):
             found.perhaps.add(key)

@@ -155,7 +155,12 @@ def _moved_to(link: Link, wiki: WikiMap) -> list[str]:
     if not link.is_wikilink and not path.startswith(".") and (wiki.workspace.root / path).exists():
         return []  # it means that file of the project, from the wrong place
     name = posixpath.basename(link.target.replace("\\", "/"))
-    return targets.by_file("", name) or targets.by_name(name) if name else []
+    return targets.by_file("", name) or knowledge_called(wiki, name) if name else []
+
+
+def knowledge_called(wiki: WikiMap, name: str) -> list[str]:
+    """By title or alias. A session that has the title is not that page."""
+    return [path for path in wiki.targets.by_name(name) if not path.startswith("sessions/")]
 
 
 def _machine_lines(page: Page) -> set[int]:

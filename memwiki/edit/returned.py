@@ -4,11 +4,11 @@ Git does that to a branch which goes on after its squash merge, since it sees no
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from memwiki.edit.changeset import Changeset
 from memwiki.edit.publish import publish
-from memwiki.edit.relink import mend_broken_links, unlist
+from memwiki.edit.relink import knowledge_called, mend_broken_links, unlist
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.edit.writer import Writer
 from memwiki.git.claim_history import (
@@ -25,7 +25,7 @@ from memwiki.text.encoding import decode
 from memwiki.text.prose import counted
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.forgotten import less_forgotten, marks_in, session_title, titles_back_in
-from memwiki.wiki.names import LEDGER
+from memwiki.wiki.names import LEDGER, MARKS_FILE, stem_of
 from memwiki.wiki.sessions import LOGGED_SESSION
 
 
@@ -78,23 +78,40 @@ def mended_log(changeset: Changeset, ledgers: Collection[str]) -> bytes | None:
     return encoding.encode(mended)
 
 
-def keep_out(writer: Writer, index: Index) -> None:
-    """Take them out again, in a commit of its own."""
+def keep_out(writer: Writer, index: Index, deleted: Collection[str] = ()) -> None:
+    """Take them out again, in a commit of its own. A merge has just `deleted` these pages."""
 
     def pages_with(claim: str) -> list[str]:
         return index.attempt(lambda _: statements.pages_with_machine_claim(index, claim))
 
     changeset = Changeset(writer.workspace)
     ledgers = index.attempt(evidence.files_with_forgotten)
-    marks = marks_in(changeset.read(path) or b"" for path in ledgers)
-    if claims := returned(writer.repository, lambda claim: bool(pages_with(claim)), marks):
+    marks = marks_in(changeset.read(path) or b"" for path in (*ledgers, MARKS_FILE))
+    claims = returned(writer.repository, lambda claim: bool(pages_with(claim)), marks)
+    if claims or deleted:
         wiki = WikiMap(changeset, writer.notify)
+        unlist(wiki, [path for path in deleted if not knowledge_called(wiki, stem_of(path))])
         take_out(wiki, (path for claim in claims for path in pages_with(claim)), claims)
     if writer.keeps_lists and (log := mended_log(changeset, ledgers)):
         changeset.put(LOG, log)
     if changeset.changes():
-        amount = counted(len(claims), "claim") if claims else "a title"
+        amount = counted(len(claims), "claim") if claims else "a title or a link"
         writer.notify(f"Taking out {amount} that had been deleted, and that git brought back.")
         changeset.withdraws = True
         changeset.describe(f"mend: take out {amount} that git brought back")
         publish(writer, changeset, index)
+
+
+def forget_again(writer: Writer, index: Index, lines: Mapping[str, list[str]]) -> None:
+    """`lines` are those of a forget whose commit is gone, by their files in the ledger."""
+    wiki = WikiMap(changeset := Changeset(writer.workspace), writer.notify)
+    for path, added in lines.items():
+        changeset.append(path, added)
+    marks = marks_in("\n".join(added).encode() for added in lines.values())
+    take_out(wiki, [outline.path for outline in wiki.pages()], marks)
+    if log := mended_log(changeset, lines):
+        changeset.put(LOG, log)
+    writer.notify("A `forget` has gone with its branch. It is made again here.")
+    changeset.withdraws = True
+    changeset.describe("forget again what a deleted branch had forgotten")
+    publish(writer, changeset, index)

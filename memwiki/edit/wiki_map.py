@@ -102,10 +102,11 @@ class WikiMap:
         vars(self).pop("targets", None)
         if data is None:
             self.files.discard(path)
-            del self.outlines[path]
+            self.outlines.pop(path, None)
         else:
             self.files.add(path)
-            self.outlines[path] = self._outline(path)
+            if path.lower().endswith(".md"):
+                self.outlines[path] = self._outline(path)
 
     @cached_property
     def targets(self) -> Targets:

@@ -8,12 +8,13 @@ from functools import cached_property
 from memwiki.edit.owed_commit import OwedCommit
 from memwiki.errors import Notify
 from memwiki.git.own_commits import USUAL_PREFIX
+from memwiki.git.remote import FETCHED, is_a_wiki
 from memwiki.git.wiki_repository import GitRefusedError, HookRefusedError, WikiRepository
 from memwiki.store import journal
 from memwiki.store.files import TEMPORARY_FILES
 from memwiki.store.journal import Change, LockedError, writer_lock
 from memwiki.store.settings import Configuration, load_configuration
-from memwiki.store.wiki_place import check_place
+from memwiki.store.wiki_place import check_not_moved, check_place
 from memwiki.store.workspace import Workspace
 
 _WAIT_WITH_AN_ANSWER = 600.0
@@ -81,8 +82,9 @@ class Writer:
 
     @property
     def left(self) -> set[str]:
-        """Files that also hold a person's uncommitted edits."""
-        return self._owed.left if self._owed else set()
+        """Files that also hold a person's uncommitted edits, and are theirs to commit."""
+        is_for_sync = self.workspace.on_own_branch
+        return self._owed.left if self._owed and not is_for_sync else set()
 
     @property
     def keeps_lists(self) -> bool:
@@ -124,6 +126,12 @@ class Writer:
         if self._owed and self.repository and not self.repository.unfinished():
             self._owed.keep_together(self.configuration.settings.auto_commit)
 
+    def _tell_if_not_installed(self, repository: WikiRepository) -> None:
+        if not repository.merge_driver():
+            self.notify("Run `memwiki install` in this clone, or merges will conflict.")
+        elif repository.prefix == "wiki/" and is_a_wiki(repository.wiki, FETCHED):
+            self.notify("The team's wiki is on its own branch now. `memwiki install` joins it.")
+
     def commit(self) -> None:
         """Make the commit that is owed, or say in `deferred` why not now."""
         repository, owed, settings = self.repository, self._owed, self.configuration.settings
@@ -132,8 +140,8 @@ class Writer:
         self.deferred = ""
         try:
             if status := owed.own_changes():
-                if not self.commits and not repository.merge_driver():
-                    self.notify("Run `memwiki install` in this clone, or merges will conflict.")
+                if not self.commits:
+                    self._tell_if_not_installed(repository)
                 self.deferred = _why_defer(repository, list(status), settings.commit_hooks)
             if status and not self.deferred:
                 self.commits.append(owed.commit(status, self.commit_prefix, settings.commit_hooks))
@@ -184,6 +192,7 @@ def writing(
 ) -> Iterator[Writer]:
     """What `is_urgent` goes on without the lock, if another holds it for over a second."""
     check_place(workspace)
+    check_not_moved(workspace)
     writer = Writer(workspace, command, notify, configuration)
     try:
         writer.start(is_urgent)

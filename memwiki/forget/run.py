@@ -4,17 +4,21 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from memwiki.edit.changeset import Changeset, by_path
+from memwiki.edit.forgotten_here import keep_copy
 from memwiki.edit.publish import publish
 from memwiki.edit.relink import is_linked_by_hand
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.forget.erase import erase, new_name
+from memwiki.forget.matching import Matching
+from memwiki.forget.own_files import clear_own_files
 from memwiki.forget.scope import ForgetScope
 from memwiki.forget.target import Contents, NoMatchError, find_target
 from memwiki.index import evidence
-from memwiki.index.database import Index, delete_caches, with_index
+from memwiki.index.database import Index, with_index
 from memwiki.store.workspace import Workspace
+from memwiki.text.encoding import legible
 from memwiki.text.prose import counted
 from memwiki.wiki.claims import digest
 
@@ -27,6 +31,7 @@ class Plan(NamedTuple):
     summary: str
     """Counts only, since it goes into the log and the commit message."""
     changeset: Changeset
+    is_given_away_by: Callable[[str], bool]
 
 
 class Forgotten(NamedTuple):
@@ -45,13 +50,20 @@ def forget(
     agrees: Callable[[str], bool] | None = None,
     *,
     machine_only: bool = False,
+    matching: bool = False,
 ) -> Forgotten | None:
     """`agrees` is shown the preview while no lock is held. None where it says no."""
-    shown = _plan(workspace, what, notify, machine_only).preview if agrees else ""
+
+    def planned() -> Plan:
+        if matching:
+            return _plan_matching(workspace, what, notify)
+        return _plan(workspace, what, notify, machine_only)
+
+    shown = planned().preview if agrees else ""
     if agrees and not agrees(shown):
         return None
     with writing(workspace, "forget", notify) as writer:
-        plan = _plan(workspace, what, notify, machine_only)
+        plan = planned()
         if agrees and plan.preview != shown:
             raise MemwikiError(
                 "The wiki changed meanwhile, so nothing was forgotten. Run it again."
@@ -61,8 +73,9 @@ def forget(
         plan.changeset.describe(f"forget {plan.summary} ({tag})")
         try:
             publish(writer, plan.changeset)
+            keep_copy(workspace, plan.changeset.changes())
         finally:
-            delete_caches(workspace, notify, "index-*", "vectors.sqlite*", "verdicts-*")
+            clear_own_files(workspace, plan.is_given_away_by, notify)
     return Forgotten(plan, writer)
 
 
@@ -103,9 +116,19 @@ def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -
             raise MemwikiError("That is already forgotten.")
         summary = counted(len(scope.gone), "passage")
         summary += f" and {counted(len(scope.pages), 'page')}" if scope.pages else ""
-        return Plan(preview or "log.md: a forgotten title goes", summary, changeset)
+        return Plan(
+            preview or "log.md: a forgotten title goes", summary, changeset, scope.is_given_away_by
+        )
 
     return with_index(workspace, notify, plan, write=False)
+
+
+def _plan_matching(workspace: Workspace, text: str, notify: Notify) -> Plan:
+    matching = Matching(WikiMap(changeset := Changeset(workspace), notify), legible(text))
+    matching.erase()
+    preview = "\n".join(matching.preview) or "Nothing in the wiki has it."
+    preview += "\nLater ingests leave out every sentence that has it."
+    return Plan(preview, matching.summary, changeset, matching.is_in)
 
 
 def _going(scope: ForgetScope) -> Iterator[str]:

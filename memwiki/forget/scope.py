@@ -1,5 +1,6 @@
 """All that must go with a target: its copies, the facts behind it, and what rests on it alone."""
 
+import re
 from collections.abc import Iterable, Set
 from functools import partial
 
@@ -58,6 +59,15 @@ class ForgetScope:
     def is_repeated_in(self, wording: Wording) -> bool:
         return any(map(wording.repeats, self.seeds)) or bool(
             self._typed and wording.has(self._typed)
+        )
+
+    def is_given_away_by(self, text: str) -> bool:
+        """For text outside the wiki, which may be a line of a brief or a page's path."""
+        wording = Wording(text)
+        names = (path.removesuffix(".md") for path in self.pages | self.renamed)
+        said = (p.wording for p in self.gone if p.says_something)
+        return any(re.search(rf"{re.escape(name)}(?![\w-])", text) for name in names) or any(
+            map(wording.repeats, (*said, *map(Wording, self.titles.values())))
         )
 
     def _take(self, passages: Iterable[Passage]) -> None:

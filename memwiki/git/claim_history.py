@@ -29,6 +29,8 @@ class ClaimCommit(NamedTuple):
     lost: set[str]
     """A claim that only moved or changed is neither gained nor lost."""
     changes_a_claim: bool
+    unsaid: set[str]
+    """The lines that it took out, stripped."""
     entries: list[Entry]
     unwritten: list[Entry]
     """The ledger lines that it added, and those that it took out."""
@@ -50,7 +52,9 @@ def _parsed(commit: str, seconds: str, message: str, patch: str) -> ClaimCommit:
     change = own_change(commit, message)
     gained = {name: seal for name, seal in markers[0] if added[name] > removed[name]}
     lost = set(removed - added)
-    return ClaimCommit(commit, int(seconds), change, gained, lost, bool(added & removed), *entries)
+    unsaid = {line.strip() for line in sides[1]} - {line.strip() for line in sides[0]}
+    is_changing = bool(added & removed)
+    return ClaimCommit(commit, int(seconds), change, gained, lost, is_changing, unsaid, *entries)
 
 
 def commits_naming(wiki: Path, ids: Collection[str]) -> list[ClaimCommit]:
@@ -85,17 +89,32 @@ def claims_lacking_at(wiki: Path, commit: str, ids: Collection[str]) -> set[str]
 
 
 def removed_on(top: Path, side: str, other: str, path: str) -> set[str]:
-    """The claims that left a page in the commits which one side of a merge has alone."""
+    """The claims and the lines that left a page in the commits of one side of a merge alone."""
     commits = _commits(top, f"{other}..{side}", path=literal(path))
-    return {claim for commit in commits for claim in commit.lost}
+    return {gone for commit in commits for gone in (*commit.lost, *commit.unsaid)}
+
+
+def pages_deleted_on(top: Path, side: str, other: str) -> dict[str, str]:
+    """In the commits which one side of a merge has alone. Each with its last blob."""
+    asked = ("--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=D", "--format=")
+    fields = run_git(top, *PLAIN_LOG, *asked, "--reverse", f"{other}..{side}", "--", "*.md").fields
+    return {path: about.split()[2] for about, path in zip(*[iter(fields)] * 2, strict=False)}
+
+
+def _reverts(wiki: Path, seconds: int = 0) -> list[ClaimCommit]:
+    since = f"--max-age={max(seconds, 1)}"
+    # After a squash merge, only the reflog has the revert.
+    commits = _commits(wiki, "--regexp-ignore-case", "--grep=revert", since, "--reflog", "HEAD")
+    return [commit for commit in commits if not commit.change]
+
+
+def lines_reverted(wiki: Path) -> set[str]:
+    return {line for commit in _reverts(wiki) for line in commit.unsaid}
 
 
 def reverted_since(wiki: Path, seconds: int) -> set[str]:
     """The observations that `git revert` took out, each by the id of its entry."""
-    since = f"--max-age={max(seconds, 1)}"
-    # After a squash merge, only the reflog has the revert.
-    commits = _commits(wiki, "--regexp-ignore-case", "--grep=revert", since, "--reflog", "HEAD")
-    reverts = [commit for commit in commits if not commit.change]
+    reverts = _reverts(wiki, seconds)
     keys = {entry.key[:12] for commit in reverts for entry in commit.unwritten if entry.editor}
     # Git's union merge leaves the ledger line where later ones follow it.
     return keys.union(*(commit.lost for commit in reverts))

@@ -96,25 +96,33 @@ class Remote:
     def __str__(self) -> str:
         return without_passwords(self.url)
 
-    def point_at(self, url: str, push_url: str = "") -> None:
-        if url == self.url:
-            return
+    def point_at(self, url: str, push_url: str = "", follows: str = "") -> None:
+        """`follows` names the remote of the code that these addresses are from."""
+        if url != self.url:
+            self._replace(url)
+        for key, value in (("pushurl", push_url), ("memwikiFollows", follows)):
+            if value != setting(self._wiki, key := f"remote.origin.{key}"):
+                self._git("config", *([key, value] if value else ["--unset", key]))
+
+    def _replace(self, url: str) -> None:
         self._git("remote", "remove", "origin")
         self._git("update-ref", "-d", SHARED)
         added = self._git("remote", "add", "--no-tags", "-t", OWN_BRANCH, "--", "origin", url)
         if added.code:
             raise RemoteError(f"git will not take that remote: {_cause(added)}")
-        if push_url:
-            self._git("config", "remote.origin.pushurl", push_url)
         self._git("config", f"branch.{OWN_BRANCH}.remote", "origin")
         self._git("config", f"branch.{OWN_BRANCH}.merge", BRANCH)
         self.url = url
 
     def follow_the_code(self, name: str = "") -> None:
-        """Where none is set, take the code's remote of that name, or its usual one."""
-        if not self.url and (name := name or usual_remote(self._code)):
-            urls = (setting(self._code, f"remote.{name}.{key}") for key in ("url", "pushurl"))
-            self.point_at(*(url and absolute(url, self._code) for url in urls))
+        """Unless `--remote` chose one, take the code's remote of that name, or its usual one."""
+        followed = setting(self._wiki, "remote.origin.memwikiFollows")
+        if name := followed if self.url else name or usual_remote(self._code):
+            url, push_url = (setting(self._code, f"remote.{name}.{k}") for k in ("url", "pushurl"))
+            if url:
+                self.point_at(
+                    absolute(url, self._code), push_url and absolute(push_url, self._code), name
+                )
 
     def fetch(self) -> str:
         """The commit that the branch is at; empty where the remote has no such branch."""

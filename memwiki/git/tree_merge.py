@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memwiki import limits
+from memwiki.git.claim_history import pages_deleted_on
 from memwiki.git.page_merge import Versions, merge_versions
 from memwiki.git.run import Blobs
 from memwiki.git.wiki_repository import WikiRepository
@@ -62,6 +63,23 @@ def merge_commits(
     return repository.commit_tree(tree, [ours, theirs], message), []
 
 
+def settle_whole_files(repository: WikiRepository) -> None:
+    """In a merge that git began, a page that one side deleted or renamed has no markers."""
+    status = repository.uncommitted()
+    left = [path for path, code in status.items() if code in ("DU", "UD", "AU", "UA", "DD")]
+    base = repository.git("merge-base", "HEAD", "MERGE_HEAD").text
+    with closing(Blobs(repository.wiki)) as blobs:
+        files = _Merge(repository, blobs, base, "HEAD", "MERGE_HEAD").files() if left else {}
+        for path, file in ((path, repository.wiki / path) for path in left):
+            versions = [repository.file_at(side, path) for side in ("HEAD", "MERGE_HEAD")]
+            if not file.is_file() or file.is_symlink() or file.read_bytes() not in versions:
+                continue  # the person has settled it
+            if path in files:
+                file.write_bytes(blobs.read(files[path].blob, limits.JSON_DUMP_BYTES) or b"")
+            else:
+                file.unlink()
+
+
 class _Merge:
     def __init__(
         self, repository: WikiRepository, blobs: Blobs, base: str, ours: str, theirs: str
@@ -81,12 +99,23 @@ class _Merge:
         return b"\0" if data is None else data
 
     def files(self) -> _Tree:
+        self._recall_deleted_pages()
         self._follow_renames()
         paths = sorted(self._base.keys() | self._ours.keys() | self._theirs.keys())
         files = {path: file for path in paths if (file := self._merged(path))}
         folders = {str(folder) for path in files for folder in PurePosixPath(path).parents}
         self.clashes += map(Clash, sorted(folders & files.keys()))
         return files
+
+    def _recall_deleted_pages(self) -> None:
+        """After a squash merge, both sides have had a page that their base lacks."""
+        for (side, other), commits in (
+            ((self._ours, self._theirs), self._commits),
+            ((self._theirs, self._ours), self._commits[::-1]),
+        ):
+            for path, blob in pages_deleted_on(self._repository.top, *commits).items():
+                if path in other and path not in side:
+                    self._base.setdefault(path, other[path]._replace(blob=blob))
 
     def _follow_renames(self) -> None:
         """Give a page one name in all three trees. Where both renamed it, theirs is shared."""

@@ -286,8 +286,7 @@ def with_index(workspace: Workspace, notify: Notify, use: Step[Result], **option
 
 def delete_caches(workspace: Workspace, notify: Notify, *patterns: str) -> None:
     """SQLite keeps deleted text in free pages, so the files go, and are built anew."""
-    shared = [f"worktrees/*/{pattern}" for pattern in patterns] * workspace.on_own_branch
-    for file in (f for pattern in (*patterns, *shared) for f in workspace.cache.glob(pattern)):
+    for file in (file for pattern in patterns for file in workspace.cache.glob(pattern)):
         try:
             file.unlink(missing_ok=True)
         except OSError as error:  # Windows deletes no file that another process has open

@@ -50,6 +50,12 @@ def withdrawn_keys(index: Index) -> set[str]:
     return {key for (key,) in index.db.execute("SELECT key FROM entries WHERE state = 'withdrawn'")}
 
 
+def quoted_in(index: Index, file: str) -> set[str]:
+    """The ids of one session's passages that any claim rests on."""
+    rows = index.db.execute("SELECT quoted FROM evidence WHERE file = ?", (file,))
+    return {passage for (quoted,) in rows for passage in quoted.split()}
+
+
 def quoted_by(index: Index, claim: str, key: str = "") -> list[str]:
     """The ids of the passages that a claim rests on, in one observation or in all."""
     query = "SELECT quoted FROM evidence WHERE claim = ? AND ? IN ('', key) ORDER BY at"
@@ -74,8 +80,7 @@ def key_starting(index: Index, start: str) -> str:
 def forgotten_marks(index: Index) -> set[str]:
     from memwiki.wiki.ledger import read_ledger  # slow to import, and no read needs it
 
-    files = index.db.execute("SELECT DISTINCT file FROM entries WHERE state = 'forgotten'")
-    ledgers = (read_ledger(index.workspace.read(file) or b"") for (file,) in files)
+    ledgers = (read_ledger(index.workspace.read(f) or b"") for f in files_with_forgotten(index))
     return {mark for ledger in ledgers for entry in ledger.entries for mark in entry.forgotten}
 
 

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import partial
 
 from memwiki.edit.changeset import Changeset
+from memwiki.edit.forgotten_here import lost_lines
+from memwiki.edit.owed_commit import discarded_keys
 from memwiki.edit.writer import Writer
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.wiki_repository import WikiRepository
@@ -24,7 +26,11 @@ def _checked(index: Index) -> State:
 
 
 def mend_if_moved(writer: Writer, index: Index) -> None:
-    """History is read only once HEAD has moved."""
+    """History is read only once HEAD has moved, or a branch has taken a forget with it."""
+    if lines := lost_lines(writer):
+        from memwiki.edit.returned import forget_again
+
+        forget_again(writer, index, lines)
     state, head = _checked(index), writer.repository and writer.repository.head()
     if head and state.text("head") != head:
         from memwiki.edit.returned import keep_out  # loads YAML, and a poll does without
@@ -61,7 +67,9 @@ def lost_keys(index: Index, repository: WikiRepository | None, redo: bool) -> se
     from memwiki.edit.parted import parted
     from memwiki.git.claim_history import reverted_since
 
-    found = parted(repository, {key: missing[key] for key in unsettled})
+    found = parted(
+        repository, {key: missing[key] for key in unsettled}, discarded_keys(index.workspace)
+    )
     if index.may_write and found.deleted:
         state.save(deleted=sorted(missing.keys() & {*state.texts("deleted"), *found.deleted}))
     if not redo:

@@ -9,7 +9,13 @@ from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Su
 from memwiki.index import evidence, statements
 from memwiki.index.schema import EVIDENCE
 from memwiki.ingest.batch_pages import BatchPages, UnwritableError
-from memwiki.ingest.sessions import add_entries, open_session, summarize_session, with_digests
+from memwiki.ingest.sessions import (
+    add_entries,
+    only_cited,
+    open_session,
+    summarize_session,
+    with_digests,
+)
 from memwiki.sources.observation import Observation, by_session
 from memwiki.text.dates import parse_moment
 from memwiki.text.likeness import Wording, is_reworded, may_supersede
@@ -27,8 +33,9 @@ _CONVENTIONS = "Conventions"
 
 
 class Application(BatchPages):
-    def run(self, operations: Sequence[Operation], keeps_lists: bool) -> None:
-        self._record_sessions([op for op in operations if isinstance(op, Summarize)])
+    def run(self, operations: Sequence[Operation], keeps_lists: bool, cited_only: bool) -> None:
+        """With `cited_only`, a session's page keeps nothing but what claims rest on."""
+        self._record_sessions([op for op in operations if isinstance(op, Summarize)], cited_only)
         thinned = self.withdraw()
         # Pages come first, so that any claim or lead may link to any of them.
         described = [
@@ -42,11 +49,14 @@ class Application(BatchPages):
             entry.unlisted = not keeps_lists
         self._quote_for_claims_that_stayed()
         for observations in by_session(self.batch.values()):
-            add_entries(self.session_pages[observations[0].session], observations, self.quotes)
+            if cited_only:
+                observations = [only_cited(o, self.claimed[o.key]) for o in observations]
+            page = self.session_pages[observations[0].session]
+            add_entries(page, observations, self.quotes, cited_only)
         for path, observations in self.touched.items():
-            if (page := self.changeset.page(path)) and page.to_bytes() != self.changeset.base(path):
+            if (now := self.changeset.page(path)) and now.to_bytes() != self.changeset.base(path):
                 source_ids = [str(o.source_id) for o in observations if o.source_id is not None]
-                heads.touch(page, max(o.at for o in observations), source_ids)
+                heads.touch(now, max(o.at for o in observations), source_ids)
         for page in thinned:
             heads.archive_if_empty(page)
 
@@ -75,7 +85,7 @@ class Application(BatchPages):
             return False
         return True
 
-    def _record_sessions(self, summaries: list[Summarize]) -> None:
+    def _record_sessions(self, summaries: list[Summarize], cited_only: bool) -> None:
         sessions: dict[str, list[Observation]] = defaultdict(list)
         for observation in self.batch.values():
             sessions[observation.session].append(observation)
@@ -83,8 +93,9 @@ class Application(BatchPages):
         for session, observations in sessions.items():
             summary = by_session.get(session)
             title = summary.title if summary else ""
+            title = f"Session of {observations[0].date}" if cited_only else title
             page = open_session(self.changeset, self.index, observations, title)
-            if summary := with_digests(summary, observations, page):
+            if not cited_only and (summary := with_digests(summary, observations, page)):
                 for task in summarize_session(page, summary, observations[-1]):
                     self.note(observations[-1:], "added", task)
             self.session_pages[session] = page

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memwiki import limits
+from memwiki.config import Team
 from memwiki.edit.changeset import Changeset, Read, diff_of
 from memwiki.editors.checks import Check
 from memwiki.editors.editor import Edit
@@ -50,6 +51,7 @@ def edit_batch(
     edit: Edit,
     batch: Sequence[Observation],
     keeps_lists: bool,
+    team: Team,
     review: Callable[[str, str], bool] | None = None,
     read: Read | None = None,
 ) -> Outcome:
@@ -60,7 +62,7 @@ def edit_batch(
         made.refusals += edit.dropped
         check = Check(made.batch, edit, made.refusals.append)
         operations = edit.operations if edit.is_verbatim else check.passed(edit.operations)
-        made.run(operations, keeps_lists)
+        made.run(operations, keeps_lists, cited_only=team.retention_days == 0)
         return made
 
     application, blocked = applied(), dict[str, str]()

@@ -50,6 +50,8 @@ class BatchPages:
         for observation in batch:
             self.entries[observation.key].files = list(observation.files[:_FILES_IN_LEDGER])
             self.entries[observation.key].reading = READING * bool(observation.source)
+        self.claimed: dict[str, list[str]] = defaultdict(list)
+        """The words of the claims that rest on each observation."""
         self.quotes = {o.key: Quotes(o) for o in batch if o.source}
         self.rules = RuleEvidence(index, self.quotes)
         self.touched: dict[str, list[Observation]] = defaultdict(list)
@@ -111,6 +113,8 @@ class BatchPages:
 
     def quote(self, claim: str, text: str, cited: list[Observation], quote: str = "") -> None:
         """Keep, of each cited turn, the passages that the claim rests on."""
+        for observation in cited:
+            self.claimed[observation.key].append(text)
         for turn in (observation for observation in cited if observation.key in self.quotes):
             quotes = self.quotes[turn.key]
             share, quoted = quotes.behind(quote) if quote else (0.0, [])

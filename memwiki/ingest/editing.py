@@ -92,8 +92,9 @@ class Editing:
                 self._ingest(editor, left)
                 return
             keeps_lists, review = self._writer.keeps_lists, self._options.review
+            team = self._writer.configuration.team
             outcome = self._index.attempt(
-                lambda index: edit_batch(index, edit, batch, keeps_lists, review)
+                lambda index: edit_batch(index, edit, batch, keeps_lists, team, review)
             )
         except BatchError as error:
             if len(batch) == 1:

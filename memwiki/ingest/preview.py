@@ -14,7 +14,6 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
 from memwiki.ingest.report import SENT_OF_A_TURN, Report, report_on
 from memwiki.llm.provider import assumed_window, reply_budget
-from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import Observation
 from memwiki.store.journal import Change
 from memwiki.store.settings import Configuration, load_configuration
@@ -37,7 +36,7 @@ def preview(workspace: Workspace, options: Options, notify: Notify) -> Report:
         report = report_on(pending, settings)
         if settings.provider != "offline":
             _estimate_calls(report, index, configuration, pending.observations)
-        changes = _rehearse(index, configuration.redactor, repository, pending.observations)
+        changes = _rehearse(index, configuration, repository, pending.observations)
         pages = [change for change in changes if is_page(change.path)]
         report.created = [page.path for page in pages if page.base is None]
         report.updated = [page.path for page in pages if page.base is not None]
@@ -50,16 +49,18 @@ def preview(workspace: Workspace, options: Options, notify: Notify) -> Report:
 
 def _rehearse(
     index: Index,
-    redactor: Redactor,
+    configuration: Configuration,
     repository: WikiRepository | None,
     observations: list[Observation],
 ) -> list[Change]:
     """Run the offline editor in memory. For a model, its choice of pages is the best guess."""
-    run, editor = Changeset(index.workspace), OfflineEditor(index, redactor)
+    run, editor = Changeset(index.workspace), OfflineEditor(index, configuration.redactor)
     for batch in batches(observations, editor.batch_limit, editor.fitting):
         lists = keeps_lists(index.workspace, repository)
-        changeset = edit_batch(index, editor.edit(batch), batch, lists, read=run.read).changeset
-        add_listings(changeset, redactor, repository, index)
+        changeset = edit_batch(
+            index, editor.edit(batch), batch, lists, configuration.team, read=run.read
+        ).changeset
+        add_listings(changeset, configuration.redactor, repository, index)
         for change in changeset.changes():
             run.put(change.path, change.new)
     return sorted(run.changes())

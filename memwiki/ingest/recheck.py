@@ -209,7 +209,8 @@ def _settle(question: _Question, index: Index, writer: Writer, models: Models) -
     edit = Edit([title, operation], editor or settings.provider, shown, [page.title], pages)
     _check_may_write(writer)
     index.attempt(Index.refresh)
-    result = index.attempt(lambda _: edit_batch(index, edit, [observation], writer.keeps_lists))
+    lists, team = writer.keeps_lists, writer.configuration.team
+    result = index.attempt(lambda _: edit_batch(index, edit, [observation], lists, team))
     if refused := [*result.refusals, *result.blocked.values()]:
         return False, f"stays in doubt: {refused[0]}"
     # Archived, the page is evidence alone: it is never told as the last session.

@@ -21,6 +21,7 @@ from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import minute_of, now_ms, timestamp
 from memwiki.wiki import ledger
+from memwiki.wiki.names import TEAM_FILE
 
 
 def ingest(
@@ -62,6 +63,7 @@ def ingest(
             if models and any(observation.source for observation in pending.observations):
                 _say_once_what_is_sent(writer, state, report.editor, options.unattended)
             if pending.observations:
+                _say_once_what_is_kept(writer, state, options.unattended)
                 from memwiki.ingest.editing import Editing  # most polls have no need of it
 
                 Editing(writer, index, options, report, aside).run(
@@ -104,6 +106,24 @@ def _say_once_what_is_sent(writer: Writer, state: State, editor: str, unattended
         if unattended:
             notices.leave(writer.workspace, notice)
         state.save(told_reading=READING)
+
+
+def _say_once_what_is_kept(writer: Writer, state: State, unattended: bool) -> None:
+    if (
+        state.number("told_kept")
+        or not writer.repository
+        or writer.configuration.team.retention_days == 0
+    ):
+        return
+    notice = (
+        "Session pages are about to be committed to git. They hold what people and agents said, "
+        "less secrets and personal data. For a public repository, set `retentionDays` to 0 in "
+        f"{writer.workspace.wiki / TEAM_FILE}: they then keep only what claims cite."
+    )
+    writer.notify(notice)
+    if unattended:
+        notices.leave(writer.workspace, notice)
+    state.save(told_kept=1)
 
 
 def _record_baseline(writer: Writer, index: Index, epoch: int) -> None:

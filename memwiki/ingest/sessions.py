@@ -15,6 +15,7 @@ from memwiki.sources.observation import (
     ERRORS,
     GIT,
     GOALS,
+    SUMMARY,
     TESTS,
     Observation,
     Passage,
@@ -28,9 +29,9 @@ from memwiki.wiki.claims import Claim, claim_id, sealed_form
 from memwiki.wiki.forgotten import retitle
 from memwiki.wiki.heads import required_keys
 from memwiki.wiki.inert import code_span, inert, inert_fragment
-from memwiki.wiki.names import ledger_path
+from memwiki.wiki.names import NOTES, ledger_path
 from memwiki.wiki.page import Page
-from memwiki.wiki.passages import passages_of
+from memwiki.wiki.passages import passages_of, wording_of
 from memwiki.wiki.sessions import (
     AGENT,
     COMMIT,
@@ -99,7 +100,7 @@ def session_title(observations: Sequence[Observation]) -> str:
 
 
 def add_entries(
-    page: Page, observations: Sequence[Observation], quotes: Mapping[str, Quotes]
+    page: Page, observations: Sequence[Observation], quotes: Mapping[str, Quotes], cited_only: bool
 ) -> None:
     """`quotes` are those of each turn among them."""
     present = {claim.id: block.section for block, claim in page.claims()}
@@ -110,7 +111,7 @@ def add_entries(
         headings = {block.section for block in page.blocks}
     room = _MORE_OF_A_SESSION - sum(bool(speaker_and_words(c.text)[0]) for _, c in page.claims())
     for number, observation in enumerate(observations):
-        share = min(_MORE_OF_A_TURN, -(-room // (len(observations) - number)))
+        share = min(0 if cited_only else _MORE_OF_A_TURN, -(-room // (len(observations) - number)))
         passages = quotes[observation.key].kept(share) if observation.key in quotes else []
         room -= len(passages)
         first, *facts = _entry(observation) + [passage_claim(observation, p) for p in passages]
@@ -124,6 +125,20 @@ def add_entries(
         if observation.digest or not any(fact.id in present for fact in facts):
             for fact in (fact for fact in facts if fact.id not in present):
                 page.add(fact, section)
+
+
+def only_cited(observation: Observation, claims: Sequence[str]) -> Observation:
+    """For each claim, the text that is nearest to it. A summary's title is the person's request."""
+    texts = [Wording(t) for t in (*observation.facts, observation.subtitle, observation.narrative)]
+    kept = {max(texts, key=wording_of(claim).closeness).text for claim in claims}
+    is_titled = claims and observation.type != SUMMARY
+    return replace(
+        observation,
+        title=observation.title if is_titled else NOTES,
+        subtitle=observation.subtitle * (observation.subtitle in kept),
+        narrative=observation.narrative * (observation.narrative in kept),
+        facts=tuple(fact for fact in observation.facts if fact in kept),
+    )
 
 
 def passage_claim(turn: Observation, passage: Passage) -> Claim:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
 from itertools import islice
 
@@ -15,8 +15,10 @@ from memwiki.text.lines import count_newlines
 from memwiki.text.prose import shorten
 from memwiki.wiki import catalog, names
 from memwiki.wiki.claims import CITED, MARKER, plain
+from memwiki.wiki.forgotten import line_mark
 from memwiki.wiki.frontmatter import Head
 from memwiki.wiki.page import Page
+from memwiki.wiki.passages import passages_of
 from memwiki.wiki.sessions import ENTRY_TIMES
 
 REQUIRED = ("id", "type", "title", "slug", "created_at", "updated_at")
@@ -47,7 +49,12 @@ def text_findings(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) ->
         )
 
 
-def banned_findings(page: Page, text: str, banned: Banned) -> Iterator[Finding]:
+def forgotten_findings(page: Page, text: str, banned: Banned, marks: Set[str]) -> Iterator[Finding]:
+    """A person may have typed a line again on purpose, so none is taken out unasked."""
+    for passage in passages_of(page) if marks and any(b.is_human for b in page.blocks) else ():
+        if passage.is_human and (passage.id in marks or line_mark(passage) in marks):
+            detail = f"this is back; run `memwiki forget {passage.id}`"
+            yield Finding(page.path, page.line_of(passage.blocks[0]), "forgotten", detail)
     detail = "this has forgotten text; run `memwiki forget --matching` with it again"
     words = MARKER.sub(" ", _OWN_KEYS.sub("", text)) if banned else ""
     for line in {count_newlines(words[:start]) + 1 for start, _ in banned.spans(words)}:

@@ -11,7 +11,7 @@ from memwiki.errors import Notify
 from memwiki.lint.code_rules import doubts_in
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
 from memwiki.lint.history_rules import parted_findings, returned_findings
-from memwiki.lint.page_rules import banned_findings, page_findings, text_findings
+from memwiki.lint.page_rules import forgotten_findings, page_findings, text_findings
 from memwiki.lint.wiki_rules import (
     import_findings,
     ledger_findings,
@@ -27,7 +27,8 @@ from memwiki.store.settings import load_team
 from memwiki.store.workspace import Workspace, bans_of, is_page
 from memwiki.text.dates import now_ms
 from memwiki.wiki.catalog import LOG
-from memwiki.wiki.names import FOLDERS, TEAM_FILE
+from memwiki.wiki.forgotten import marks_in
+from memwiki.wiki.names import FOLDERS, MARKS_FILE, TEAM_FILE
 from memwiki.wiki.page import Page
 
 
@@ -73,20 +74,21 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
         )
     off = team.rules_off
     redactor, now = Redactor(team.redaction_patterns, bans=bans_of(workspace)), now_ms()
+    line_marks = marks_in([workspace.read(MARKS_FILE) or b""])
     by_page: dict[str, list[Finding]] = {}
     private: dict[str, set[int]] = {}
 
     def inspect(page: Page, text: str) -> None:
         own = page_findings(page, text, now) if is_page(page.path) else ()
         by_page[page.path] = [*text_findings(page, text, redactor.patterns), *own]
-        by_page[page.path] += banned_findings(page, text, redactor.banned)
+        by_page[page.path] += forgotten_findings(page, text, redactor.banned, line_marks)
         private[page.path] = private_lines(text)
 
     wiki = WikiMap(changeset, notify, inspect)
     repository = workspace.wiki_repository() if against is None else None
     ledgers = ledgers_of(workspace)
     sealed = {claim for outline in wiki.pages() for claim in outline.sealed}
-    marks = {mark for lines in ledgers.values() for entry in lines for mark in entry.forgotten}
+    marks = line_marks.union(*(entry.forgotten for lines in ledgers.values() for entry in lines))
     back = set() if "returned" in off else returned(repository, sealed.__contains__, marks)
     waiting = unlisted_claims(workspace, ledgers)
     if with_fixes:

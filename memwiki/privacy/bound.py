@@ -1,7 +1,9 @@
 """Values that code, a config file or a command line gives to a telling name."""
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 
 from memwiki.privacy import values
 from memwiki.privacy.telling_words import HINT, KEY, LOGIN, PASSWORD, SECRET, Word
@@ -24,11 +26,12 @@ _BOUND = re.compile(
 )
 _FLAG = re.compile(
     rf"""(?<!\S)-(?:(?P<user>[uU]|-user|-auth|a)[ =]?["']?[^\s:%"']{{1,100}}[:%]"""
-    rf"|(?P<letter>[pPaw])[ =]?){_VALUE}"
+    rf"|(?P<letter>[pPawNk])[ =]?){_VALUE}"
 )
 _TAKES_A_PASSWORD = re.compile(
     r"\b(?:login|sshpass|mysql\w*|mariadb|redis-cli|mongo\w*|ldap\w+|sqlcmd|unzip|7z)\b"
 )
+_NETRC = re.compile(r"\bmachine \S+ login \S+ $")
 _NAMES_A_PROMPT = re.compile(r"(?i)\D*(?:pass|secret|pwd)\D*")
 
 
@@ -41,6 +44,10 @@ def is_key(value: str, word: Word) -> bool:
     if values.is_hex(value.rpartition("-")[2]) or values.is_hex(value):
         return word.kind in (PASSWORD, SECRET) or (len(value) >= 32 and "-" not in value)
     return values.is_random(value)
+
+
+def _line_before(word: Word, text: str) -> str:
+    return text[max(0, word.start - 300) : word.start].rpartition("\n")[2]
 
 
 def _span_of(found: re.Match[str]) -> Span:
@@ -65,9 +72,9 @@ def _is_secret(word: Word, found: re.Match[str], value: str) -> bool:
         return False
     if name.lower() == "pass" and not found["sign"]:  # the verb
         return False
-    is_setting = name.startswith("--") or (name.isupper() and "_" in name)
+    is_setting = name.startswith("-") or (name.isupper() and "_" in name)
     if not (found["sign"] or found["quote"] or is_setting):
-        return word.is_last and word.kind == PASSWORD and values.is_password_like(value)
+        return word.is_last and _follows_as_one(word, found, value)
     if word.kind == LOGIN and not re.search("(?i)auth|cred", name):
         return False
     if is_key(value, word):
@@ -78,6 +85,19 @@ def _is_secret(word: Word, found: re.Match[str], value: str) -> bool:
     return (is_telling and values.is_password_like(value)) or (
         word.is_last and _is_plain_password(word, found, value)
     )
+
+
+def _follows_as_one(word: Word, found: re.Match[str], value: str) -> bool:
+    """After a space alone, as in a header, a `.netrc` or a server's config."""
+    text = found.string
+    if (name := text[word.start : word.end].lower()) == "basic":
+        with suppress(ValueError):
+            return bool(re.fullmatch(rb"[!-~]+:[ -~]+", b64decode(value + "==", validate=False)))
+    if word.kind != PASSWORD:
+        return name in ("bearer", "auth") and len(value) >= 8 and values.is_password_like(value)
+    before = _line_before(word, text)
+    is_a_directive = name in ("requirepass", "masterauth") and not before.strip()
+    return is_a_directive or bool(_NETRC.search(before)) or values.is_password_like(value)
 
 
 def _is_plain_password(word: Word, found: re.Match[str], value: str) -> bool:
@@ -100,14 +120,14 @@ def _is_plain_password(word: Word, found: re.Match[str], value: str) -> bool:
 def _is_a_settings_line(word: Word, found: re.Match[str], value: str) -> bool:
     """With no quotes, a word in code is a variable, and in prose just a word."""
     text = found.string
-    before, name = (
-        text[text.rfind("\n", 0, word.start) + 1 : word.start],
-        text[word.start : word.end],
-    )
+    before, name = _line_before(word, text), text[word.start : word.end]
     if found["bare"].endswith((",", ")")) or re.search(r"[(,] ?$", before):
         return False
-    if name.startswith("--") or (found["sign"] == "=" and "= " not in found[0]):
-        return bool(found["sign"]) or not value.isalpha()
+    if name.startswith("-"):  # prose may go on after a flag's name
+        is_in_a_command = re.search(r" --?\w", before) and len(value) >= 8
+        return bool(found["sign"] or is_in_a_command) or not value.replace("-", "").isalpha()
+    if found["sign"] == ">" or (found["sign"] == "=" and "= " not in found[0]):
+        return found["sign"] == "=" or text.startswith("</", found.end())
     if not found["sign"] or "\n" in found[0].rpartition(found["sign"])[2]:
         return False
     fills_the_line = not before.strip(" \t-") and text[found.end() : found.end() + 1] in "\r\n"
@@ -125,7 +145,7 @@ def after_flags(text: str) -> Iterator[Span]:
             continue
         if _TAKES_A_PASSWORD.search(command) or (found["user"] and "curl" in command):
             is_secret = len(value) > 3 and value[0] != "-" and not value.isdigit()
-            is_secret &= found["letter"] not in ("P", "w") or not value.isalpha()
+            is_secret &= found["letter"] not in ("P", "w", "N", "k") or not value.isalpha()
         else:
             is_secret = values.is_strong_password(value) and not re.search("[=/:]", value)
         if is_secret and command.strip():

@@ -10,13 +10,15 @@ from memwiki.privacy.telling_words import HINT, KEY, LOGIN, PASSWORD, SECRET, Wo
 _REACH, _REACH_BACK, _MOST_WORDS = 120, 50, 12
 _LONG = re.compile(r"[\w+/~.-]{16,}=*", re.ASCII)
 _PIECE = re.compile(
-    r"""(?P<quote>["'`])(?P<quoted>[^\s"'`]{4,})(?P=quote)|(?:(?!\\n)[!#-&(-_a-{}~])+"""
+    r"""(?P<quote>["'`])(?P<quoted>[^\s"'`]{4,})(?P=quote)|(?:(?!\\n)[!#-&(-9;=?-_a-{}~])+"""
 )
 _PARAGRAPH_END = re.compile(r"(?<![:\s])[ \t]*\n\s*\n(?!\s*```)")
 _SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z][a-z]* )|。|(?<![:\s`])[ \t]*\n")
 _SAID_TO_BE = re.compile(
     r"""(?: (?:for|of|to|on) [\w .-]{1,40}?)?(?: is| was| to|(?<=\w{2}):) """
-    r"""(?:(["'“])([a-z][^"'”\n]{3,80})["'”]|([a-z]{4}(?: [a-z]{4}){3})(?![ \w]))"""
+    r"""(?:(["'“])([a-z][^"'”\n]{3,80})["'”]"""
+    r"""|((?=[a-z ]{0,17}[^aeiouy ]{3})[a-z]{4}(?: [a-z]{4}){3})\b"""
+    r"""|(\d{4,12})\b(?! *[a-z%]|[.,]\d)|((?:[a-z]{3,8} ){11,23}[a-z]{3,8})(?![ \w]))"""
 )
 _BEFORE_A_COMMIT = re.compile(r"\b(?:in|at|since|from|by|of|on|after|before|see|and)\W+\Z")
 
@@ -37,7 +39,8 @@ def keys_near(word: Word, text: str) -> Iterator[Span]:
     if word.kind == HINT and "hook" not in name:
         return
     first, last = _sentence_before(word, text), _end_of(word, text, _PARAGRAPH_END)
-    for found in _LONG.finditer(text, max(0, first - 100), last + 1000):
+    for cut in _LONG.finditer(text, max(0, first - 100), last + 16):
+        found = _LONG.match(text, cut.start(), last + 1000) or cut
         start, value = found.start(), found[0].rstrip(".")
         if start > last or found.end() < first or word.start < found.end() > start < word.end:
             continue
@@ -78,9 +81,9 @@ def passwords_near(word: Word, text: str) -> Iterator[Span]:
     ):
         return
     if word.kind == PASSWORD and (said := _SAID_TO_BE.match(text, word.end)):
-        yield from [said.span(said.lastindex or 0)] * (
-            not values.stands_in(said[said.lastindex or 0])
-        )
+        group = said.lastindex or 0
+        if not values.stands_in(said[group]):
+            yield said.span(group)
     first, last = _sentence_before(word, text), _end_of(word, text, _SENTENCE_END)
     pieces = [p for p in _PIECE.finditer(text, word.end, last + 200) if p.start() < last]
     pieces = pieces[:_MOST_WORDS]
@@ -103,7 +106,7 @@ def _is_password_near(word: Word, value: str, is_quoted: bool) -> bool:
         return values.is_password_like(value)
     # Beside a weaker word, an id or a name with digits in it is more likely.
     has_a_sign = re.search(r"[!@#$%^&*]", value)
-    is_said_aloud = value[0].isupper() and value.isalnum() and not values.is_random(value)
+    is_said_aloud = re.fullmatch(r"[A-Z]\w{7,19}", value) and not values.is_random(value)
     is_in_a_login = (
         word.kind in (LOGIN, SECRET) and is_said_aloud and len(re.findall(r"\d", value)) > 1
     )
@@ -111,16 +114,17 @@ def _is_password_near(word: Word, value: str, is_quoted: bool) -> bool:
 
 
 def in_table_with(word: Word, text: str) -> Iterator[Span]:
-    """The cells beside it, and those under it."""
-    start = text.rfind("\n", 0, word.start) + 1
-    if not word.is_last or word.kind in (LOGIN, HINT) or word.start - start > 500:
+    """The cells beside it, and those under it where it is in the first row."""
+    above, _, before = text[max(0, word.start - 1000) : word.start].rpartition("\n")
+    if not word.is_last or word.kind in (LOGIN, HINT) or len(before) > 500:
         return
-    rows = text[start : word.end + 10_000].split("\n")
+    start, above = word.start - len(before), above.rpartition("\n")[2]
+    rows = text[start : word.end + 10_000].split("\n", 100)
     for bar in (bar for bar in "|\t," if bar in rows[0] and (bar != "," or ", " not in rows[0])):
         column, position = text.count(bar, start, word.start), start
         if len(rows[0].split(bar)[column].split()) > 4:
             continue
-        for row in rows:
+        for row in rows[:1] if above.count(bar) == rows[0].count(bar) else rows:
             if row.count(bar) != rows[0].count(bar):
                 break
             cells = row.split(bar)

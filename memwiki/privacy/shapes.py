@@ -30,6 +30,7 @@ _IN_AN_ADDRESS = (
     r"://(?P<value>[\w-]{24,200})@",
     r"(?<![\w:/.-])[\w.-]{1,60}:(?P<value>[^\s/]{1,200})@(?:tcp|unix)\(",
 )
+_PGPASS = re.compile(r"(?<![\w.*-])[\w.*-]{1,100}:543\d:[\w*-]+:[\w*-]+:([^\s'\"`]+)")
 _BEFORE_A_HOST = re.compile(r"(?<![\w/.-])\w{1,60}[:/]([^\s/:]{6,200})@(?://)?[a-z]", re.ASCII)
 
 
@@ -45,6 +46,9 @@ def shaped_secrets(text: str) -> Iterator[Secret]:
     for found in _TOKENS.finditer(text) if _LONG_WORD.search(text) else ():
         if len(set(found[0][-12:].lower())) > 1 and not found[0].endswith("EXAMPLE"):
             yield Secret(*found.span(), "an API key or token")
+    for found in _PGPASS.finditer(text) if ":543" in text else ():
+        if not stands_in(found[1]):
+            yield Secret(*found.span(1), "a password")
     if "@" in text:
         yield from _in_addresses(text)
 

@@ -17,7 +17,7 @@ _OF_A_SECRET_KEY = (
 _ANYWHERE = {
     PASSWORD: r"pass(?:word|wd|phrase|code|wort)|(?<=[a-z])(?<!by|om|ur)pass(?![a-z])|masterauth"
     r"|identified (?:with \w+ )?by|kennwort|wachtwoord|contraseña|mot de passe|lösenord|hasło"
-    r"|şifre|парол|密码|密碼|口令|パスワード|비밀번호",
+    r"|(?:recovery|seed) phrase|mnemonic|şifre|парол|密码|密碼|口令|パスワード|비밀번호",
     SECRET: rf"(?:{'|'.join(_OF_A_SECRET_KEY)})[ _.-]?keys?|secret(?!ar)|token(?!i[sz])|bearer"
     r"|authorization|schlüssel|klucz|sleutel|nyckel|ключ|токен|секрет|密钥|秘钥|令牌|トークン"
     r"|シークレット|토큰|apiキー|api 키",
@@ -27,7 +27,7 @@ _ANYWHERE = {
     HINT: r"cookie|hooks?(?![a-z])|session[_-]?id|sessid|signature|キー",
 }
 _AS_A_WORD = {
-    PASSWORD: r"pass|pwd?|psk|mdp|senha|clave|parola",
+    PASSWORD: r"pass|pwd?|pin|psk|mdp|senha|clave|parola",
     SECRET: r"pat|hmac|clé|chave|chiave|jeton",
     LOGIN: r"creds?|auth|user(?:name)?|admin|root",
     KEY: r"keys?|jwt|sign|seed|t?otp|2fa",
@@ -37,7 +37,7 @@ _KINDS = [
     (kind, re.compile(f"{_ANYWHERE[kind]}|(?P<word>{_AS_A_WORD[kind]})")) for kind in _ANYWHERE
 ]
 _ANY = re.compile("|".join([*_ANYWHERE.values(), *_AS_A_WORD.values()]))
-_STARTS_A_PHRASE = (*_OF_A_SECRET_KEY, "identified", "mot", "log", "logged", "sign")
+_STARTS_A_PHRASE = (*_OF_A_SECRET_KEY, "identified", "recovery", "mot", "log", "logged", "sign")
 _LONGEST_PHRASE = 40
 _PUBLIC = re.compile(
     r"sha|md|blake|hash(?:e[sd])?|digest|checksum|integrity|commits?|rev(?:ision)?|fingerprint"
@@ -83,7 +83,8 @@ def _known_words(text: str, first: int, last: int) -> Iterator[tuple[int, int, s
             (k, m) for k, words in _KINDS if (m := words.match(lowered, found.start()))
         )
         start, end = first + known.start(), first + known.end()
-        if not known["word"] or _stands_alone(text, start, end):
+        is_a_verb = known[0] == "pin" and text[start:end] != "PIN"
+        if not known["word"] or (_stands_alone(text, start, end) and not is_a_verb):
             yield start, end, kind
 
 

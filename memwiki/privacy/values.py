@@ -32,7 +32,7 @@ _LABEL = re.compile(
     r"[0-9a-f]{7,12}|[A-Z]+[-_]?\d+|[#v~^]?[\d.,:_/+-]+(?:[A-Za-z]{1,3}|%|T[\d:.]+Z?)?"
     r"|--?[a-z][\w-]*|[\w.]+(?:-[a-z]+)+|[a-z]+\d?(?:[_:/.-](?:[a-z]+\d?|v?\d{1,8}))+"
     r"|[\w-]+[@-]v?\d+(?:\.\d+)+|[\w-]+@v\d+|[A-Za-z]{1,7}\d[a-z]{0,2}|[A-Za-z-]+[?*+]"
-    r"|[a-z][\w-]*#\d+|\*+[A-Za-z]+\**"
+    r"|[a-z][a-z\d-]*#\d+|\*+[A-Za-z]+\**"
     r"|(?i:(?:sha|aes|rsa|hmac|base|utf|x|ed|[ehpr]s|pbkdf|argon|o?auth|u?int)[-_]?\d+[\w-]*)"
 )
 _NAME = re.compile(r"[A-Za-z][a-z]+\d{0,5}(?:[A-Z][a-z]+)+|[a-z\d]+(?:_[a-z\d]+)*_[a-z]+")
@@ -54,7 +54,9 @@ def is_random(value: str, shortest: int = 16) -> bool:
         return False
     longest = max(re.split(r"[_.:/|-]", value), key=len)
     if len(longest) >= shortest:  # words may stand before it
-        return len(set(longest)) > 7 and not longest.isdigit() and _sayable_share(longest) < 0.62
+        is_strewn = len(re.findall(r"[A-Za-z]\d+(?=[A-Za-z])", longest)) >= 3  # with digits
+        is_unsayable = is_strewn or _sayable_share(longest) < 0.62
+        return is_unsayable and len(set(longest)) > 7 and not longest.isdigit()
     if _IN_GROUPS.fullmatch(value):
         return True
     is_varied = len(longest) >= 8 or not (value.islower() or value.isupper())

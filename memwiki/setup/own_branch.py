@@ -46,7 +46,9 @@ def place_wiki(workspace: Workspace, is_asked: bool, url: str | None, notify: No
         name = "" if url else _teams_remote(workspace, is_asked, notify)
         if not name and not is_asked:
             return workspace
-    old = _wiki_to_move(root, is_asked, notify)
+    # Unasked, only once: the team may have purged something from the history since.
+    is_due = is_asked or not workspace.on_own_branch
+    old = _wiki_to_move(root, is_asked, notify) if is_due else None
     return _set_up(workspace, old, url and absolute(url, Path.cwd()), name, notify)
 
 
@@ -120,6 +122,8 @@ def _fill(
             repository.write("update-ref", SHARED, theirs)
         if old and (source := old.wiki_repository()):
             _move(source, writer, repository)
+        elif is_new and theirs:
+            _move_from_branches(root / "wiki", writer, repository)
 
 
 def _fetched(
@@ -147,10 +151,23 @@ def _move(old: WikiRepository, writer: Writer, new: WikiRepository) -> None:
     message = f"{writer.commit_prefix} move the wiki to its own branch".strip()
     committed = own_branch.copy_history(old, "HEAD", new) if old.head() else ""
     _take(writer, new, own_branch.commit_folder(old.wiki, committed, new, message), old.branch())
-    for ref in own_branch.branches_with_the_wiki(old):
-        _take(writer, new, own_branch.copy_history(old, ref, new), ref.removeprefix("refs/heads/"))
+    _move_from_branches(old.wiki, writer, new)
     if count := new.count("HEAD", before):
         writer.notify(f"Moved the wiki from {old.wiki}, with {counted(count, 'commit')}.")
+
+
+def _move_from_branches(folder: Path, writer: Writer, new: WikiRepository) -> None:
+    """Older branches may have the wiki, though this one has had it removed."""
+    if is_gone := not os.path.lexists(folder):
+        folder.mkdir()
+    try:
+        if folder.is_dir() and (old := WikiRepository.around(folder)):
+            for ref in own_branch.branches_with_the_wiki(old):
+                copy = own_branch.copy_history(old, ref, new)
+                _take(writer, new, copy, ref.removeprefix("refs/heads/"))
+    finally:
+        if is_gone:
+            folder.rmdir()
 
 
 def _take(writer: Writer, new: WikiRepository, commit: str, branch: str) -> None:

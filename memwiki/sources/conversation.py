@@ -1,6 +1,7 @@
 """What was said and done in each turn, gathered event by event. Nothing is chosen by its words."""
 
 import json
+import posixpath
 import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from memwiki.sources.commands import as_typed, doing, effects_of
 from memwiki.sources.events import Event, went_well
 from memwiki.sources.observation import ERRORS, GIT, TESTS, Observation, Passage
 from memwiki.sources.paths import Place
+from memwiki.sources.shell import folders_of, searches
 from memwiki.text.prose import sentences
 from memwiki.text.words import fold
 from memwiki.wiki.body import OPEN
@@ -87,7 +89,7 @@ class Conversation:
             turn.events, turn.at, turn.key = turn.events + 1, event.at, event.key
         if event.kind == kinds.PROMPT and event.speaker != kinds.NOBODY:
             self._named, self._failure = set(), None
-        self._named |= paths_named_by(event, self._place)
+        self._named |= paths_named_by(event, self._place, self._calls.get(event.id))
         turn.named = self._named
         if event.void and not turn.void:
             return
@@ -230,7 +232,23 @@ class _Failure:
         return f"Then this worked{where}: {', then '.join(f'`{as_typed(step)}`' for step in steps)}"
 
 
-def paths_named_by(call: Event, place: Place) -> set[str]:
-    """As they were written, from where the call ran, and from the repository's top."""
-    placed = [place.absolute(path, call.folder) for path in call.named]
-    return {*call.named, *placed, *map(place.name_of, placed)} - {""}
+def paths_named_by(event: Event, place: Place, call: Event | None = None) -> set[str]:
+    """As they were written, from where the call ran, and from the repository's top.
+
+    `call` is the one that a result answers.
+    """
+    if event.kind == kinds.RESULT:
+        return _listed_by(event, place, call or event)
+    placed = [place.absolute(path, event.folder) for path in event.named]
+    return {*event.named, *placed, *map(place.name_of, placed)} - {""}
+
+
+def _listed_by(result: Event, place: Place, call: Event) -> set[str]:
+    """A search shows what is in a file. `ls`, or a file that names another, does not."""
+    is_shell = call.tool == kinds.SHELL
+    if not result.named or (not searches(call.text) if is_shell else call.tool):
+        return set()
+    folders = [
+        place.absolute(f, call.folder) for f in (folders_of(call.text) if is_shell else [""])
+    ]
+    return {*result.named, *(posixpath.join(f, path) for f in folders for path in result.named)}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from memwiki.privacy.redactor import without_private_spans
-from memwiki.sources.shell import named_by, paths_in
+from memwiki.sources.shell import named_by, named_in_script, paths_in
 from memwiki.text.encoding import legible
 from memwiki.wiki.sessions import AGENT, PERSON
 
@@ -36,6 +36,10 @@ _TOOLS = {
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _EXIT = re.compile(r"^(?:Process exited with code|Exit code:?) (-?\d+)", re.MULTILINE)
 _TELLING = re.compile(r"(?m)^(?:\[\S+ (?:\(root-commit\) )?[0-9a-f]{7,40}\]|test result:) .*")
+_LISTED = re.compile(
+    r"(?m)^(?:diff --git a/|==> |Binary file |[0-9a-f]{7,40}:|HEAD:)?"
+    r"((?:[A-Z]:)?(?=[^\s:]*[./\\])[\w.~@+/\\-]{2,300}?)(?=:|-\d+-| b/| <==| matches|\r?$)"
+)
 _UNFINISHED = re.compile(
     r"\A(?:The user (?:doesn't want to|denied)|<tool_use_error>|\[Request interrupted"
     r"|Permission (?:to use|for this)|(?:Error: )?PreToolUse|Command running in background"
@@ -83,7 +87,7 @@ class Event(NamedTuple):
     folder: str = ""
     """Where the call ran, if that is told."""
     named: tuple[str, ...] = ()
-    """Whatever in the call may be a path."""
+    """Whatever in a call may be a path; in a result, those that open its lines."""
     speaker: str = ""
     """Where it is not the person for a prompt, or the agent for a reply."""
     is_unsandboxed: bool = False
@@ -207,6 +211,7 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
         named = text.splitlines()
     else:
         named = [] if tool in (TODO, TASK) else list(_named_in(given or arguments))
+        named += named_in_script(arguments) if isinstance(arguments, str) and not given else ()
     text = _head(text, _LONGEST_TEXT)
     is_free = given.get("sandbox_permissions") == "require_escalated" or given.get(
         "dangerouslyDisableSandbox"
@@ -237,13 +242,13 @@ def result_event(at: int, call_id: object, content: object, failed: bool | None 
         failed = failed or code[1] != "0"
     if _UNFINISHED.match(text):
         return Event(RESULT, at, "", str(call_id or ""), UNFINISHED)
-    text = without_private_spans(text)[0]
+    text, listed = without_private_spans(text)[0], tuple(set(_LISTED.findall(text)))
     if len(text) > _LONGEST_OUTPUT:
         head = _head(text, _LONGEST_OUTPUT // 3)
         tail = text[-2 * _LONGEST_OUTPUT // 3 :].partition("\n")[2]
         middle = _TELLING.findall(text, len(head), len(text) - len(tail))
         text = "\n".join([head, *(line[:300] for line in middle[:100]), tail])
-    return Event(RESULT, at, legible(text), str(call_id or ""), failed=failed)
+    return Event(RESULT, at, legible(text), str(call_id or ""), failed=failed, named=listed)
 
 
 def went_well(call: Event, result: Event) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from posixpath import normpath
 
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
@@ -48,7 +49,9 @@ def is_withheld(observation: Observation, redactor: Redactor) -> bool:
 
 def any_excluded(paths: Iterable[str], redactor: Redactor, project: str) -> bool:
     """Each may be a file, or a folder whose whole content is excluded."""
-    folders = (redactor.relative_path(f"{path}/", project) for path in paths if redactor.rules)
+    folders = (
+        redactor.relative_path(f"{normpath(path)}/", project) for path in paths if redactor.rules
+    )
     return any(redactor.excludes(f[:-1]) or redactor.excludes(f"{f}?") for f in folders if f)
 
 

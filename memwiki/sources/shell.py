@@ -10,6 +10,11 @@ HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n(.*?)\n\s*\2\b", re.DOTAL
 _SEGMENT = re.compile(
     r"""((?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^;&|\n]|(?<=>)&|&(?=>))++)([;&|\s]*)""", re.DOTALL
 )
+_WORKDIR = re.compile(r"""\b(?:workdir|cwd)["']?\s*[:=]\s*["'`]([^"'`\n]+)""")
+_STRING = re.compile(r"""(["'`])((?:\\.|(?!\1).)*+)\1""")
+_SEARCHES = re.compile(
+    r"\b(?:[ef]?grep|rg|ag|ack|find|fd|Select-String|findstr)\b|\bgit\b.* (?:diff|show|-p)\b"
+)
 _PATH_LIKE = re.compile(r"(?<![\w.~+/\\-])[\w~+-]*+[./\\][\w.~@+/\\-]*+")
 
 
@@ -49,12 +54,32 @@ def paths_in(text: str) -> list[str]:
     return _PATH_LIKE.findall(text)
 
 
-def named_by(command: str) -> Iterator[str]:
-    """Whatever may be a path, from each folder that the command may be in."""
-    steps, folders = steps_of(command[:20_000]), [""]
-    for words, _ in steps:
+def folders_of(command: str) -> list[str]:
+    """Each that the command may be in, from where it started."""
+    folders = [""]
+    for words, _ in steps_of(command[:20_000]) if re.search("cd |pushd ", command) else ():
         if words[0].lstrip("(") in ("cd", "pushd") and words[1:] and len(folders) < 10:
             folders.append(posixpath.join(folders[-1], words[-1]))
+    return folders + re.findall(r"\bgit -C ([^\s;&|]+)", command)[:10]
+
+
+def named_by(command: str) -> Iterator[str]:
+    """Whatever may be a path, from each folder that the command may be in."""
+    folders, steps = folders_of(command), steps_of(command[:20_000])
     arguments = (word for words, _ in steps for word in words[1:] if len(word) < 300)
     for word in {*arguments, *paths_in(command)}:
         yield from (posixpath.join(folder, word) for folder in folders)
+
+
+def named_in_script(script: str) -> Iterator[str]:
+    """By the commands in a program's strings, from each folder that it gives one."""
+    folders = ["", *_WORKDIR.findall(script)[:10]]
+    for _, command in _STRING.findall(script[:20_000]):
+        yield from (
+            posixpath.join(folder, path) for path in named_by(command) for folder in folders
+        )
+
+
+def searches(command: str) -> bool:
+    """Whether its output may have lines of files that it does not name."""
+    return bool(_SEARCHES.search(command))

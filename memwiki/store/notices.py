@@ -12,7 +12,7 @@ _FILE = "notice.txt"
 
 
 def leave(workspace: Workspace, notice: str) -> None:
-    replace_file(workspace.local / _FILE, notice.encode())
+    replace_file(workspace.local / _FILE, f"{waiting(workspace)} {notice}".strip().encode())
 
 
 def waiting(workspace: Workspace) -> str:

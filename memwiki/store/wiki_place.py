@@ -2,6 +2,7 @@
 
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import is_submodule
+from memwiki.git.run import PLAIN_LOG, run_git
 from memwiki.store.workspace import Workspace
 from memwiki.wiki.names import TEAM_FILE
 
@@ -24,6 +25,19 @@ def check_place(workspace: Workspace) -> None:
         )
     if (found := _sign_of_code(workspace)) and not (wiki / "log.md").exists():
         raise MemwikiError(f"{wiki} holds code ({found}), so nothing was written.\n{_ELSEWHERE}")
+
+
+def check_not_moved(workspace: Workspace) -> None:
+    """A pull has taken the wiki away. Its empty folders stay, and all would be ingested again."""
+    wiki = workspace.wiki
+    if workspace.is_global or (wiki / TEAM_FILE).exists() or (wiki / "log.md").exists():
+        return
+    asked = ("-n1", "--format=%h", "--diff-filter=D", "--", TEAM_FILE)
+    if wiki.is_dir() and (commit := run_git(wiki, *PLAIN_LOG, *asked).text):
+        raise MemwikiError(
+            f"Commit {commit} removed {wiki}, so nothing was written.\n"
+            "`memwiki install` joins the team's wiki if that has moved, or else starts a new one."
+        )
 
 
 def _sign_of_code(workspace: Workspace) -> str:

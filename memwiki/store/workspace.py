@@ -48,6 +48,11 @@ class Workspace(NamedTuple):
         tag = zlib.crc32(os.fsencode(self.wiki.relative_to(top)))
         return own_git_dir(top).with_name(f"memwiki-forgotten-{tag:08x}")
 
+    @property
+    def git(self) -> str:
+        """How advice starts a git command that is about the wiki."""
+        return f"git -C {self.wiki}" if self.on_own_branch else "git"
+
     def as_if_in_the_code(self, path: str) -> Path:
         """Where a page's relative path into the code starts from."""
         return Path(normpath((self.root / "wiki" if self.on_own_branch else self.wiki) / path))

@@ -3,21 +3,22 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.folders import OWN_BRANCH
 from memwiki.git.own_branch import own_repository
-from memwiki.git.remote import SHARED, Remote, RemoteError, commit_at
+from memwiki.git.remote import FETCHED, SHARED, Remote, RemoteError, commit_at
+from memwiki.git.tree_merge import merge_commits
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.lint.findings import Finding
 from memwiki.store.files import State
 from memwiki.store.journal import writer_lock
-from memwiki.store.settings import load_configuration
+from memwiki.store.settings import load_configuration, load_team
 from memwiki.store.workspace import Workspace, is_page
-from memwiki.sync.hand_edits import commit_hand_edits
+from memwiki.sync.hand_edits import check_hand_commits, commit_hand_edits
 from memwiki.sync.take_in import take_in
 from memwiki.text.dates import now_ms, timestamp
 from memwiki.text.prose import counted
@@ -50,6 +51,8 @@ def sync(
     workspace: Workspace, notify: Notify, agree: Callable[[str], bool], *, unattended: bool = False
 ) -> Synced:
     """`agree` is told what a first push makes visible, and may decline it."""
+    if workspace.wiki == workspace.root:
+        raise MemwikiError("This is a checkout of the wiki alone, which `git push` shares.")
     if not workspace.on_own_branch:
         raise MemwikiError(
             f"{workspace.wiki} is not on a branch of its own, so `git push` shares it.\n"
@@ -57,12 +60,26 @@ def sync(
         )
     with writer_lock(workspace, "sync", notify, name="syncing"):
         try:
+            _fetch_mended_settings(workspace, unattended)
             synced = _Sync(workspace, notify, unattended).run(agree)
         except MemwikiError as error:
             last_sync(workspace).save(failure=str(error))
             raise
         last_sync(workspace).save(failure="", at=timestamp(now_ms()))
     return synced
+
+
+def _fetch_mended_settings(workspace: Workspace, unattended: bool) -> None:
+    """Team settings that cannot be read stop every command, and their mend must still get here."""
+    with suppress(MemwikiError):
+        load_team(workspace, quiet)
+        return
+    repository = own_repository(workspace.root, workspace.wiki)
+    with suppress(MemwikiError), writer_lock(workspace, "sync", quiet):
+        remote = Remote(workspace.wiki, workspace.root, may_ask=not unattended)
+        _check_not_rewritten(repository, remote, theirs := remote.fetch())
+        if theirs and (merged := merge_commits(repository, repository.head(), theirs, "sync")[0]):
+            repository.advance_to(merged)
 
 
 class _Sync:
@@ -89,6 +106,8 @@ class _Sync:
             ours, before = self._merge(theirs), theirs
             if not (count := self._repository.count(ours, theirs)):
                 return self._done
+            if theirs:
+                check_hand_commits(self._repository, f"{THEIRS}..{ours}", self._configuration)
             if not is_agreed and not (is_agreed := agree(self._what_is_shown(ours, theirs))):
                 raise MemwikiError("Nothing was pushed.")
             if not (refusal := self._remote.push(ours)):
@@ -129,6 +148,11 @@ class _Sync:
         repository = self._repository
         if theirs and (count := repository.count(theirs, repository.head())):
             with self._committed() as writer:  # a person may have saved meanwhile
+                base = repository.git("merge-base", "HEAD", theirs).text
+                changed = repository.paths_since(base, theirs)
+                if held := [f for f in self._done.held_back if f.page in changed]:
+                    line = held[0].as_line(str(repository.wiki / held[0].page))
+                    raise MemwikiError(f"Others changed this page too, so mend it first:\n{line}")
                 take_in(writer, repository, theirs, THEIRS)
             self._done.received += count
         if theirs:
@@ -151,6 +175,10 @@ class _Sync:
 def _check_not_rewritten(repository: WikiRepository, remote: Remote, theirs: str) -> None:
     """Someone may have purged a secret, which a merge and a push would put back."""
     shared, git = commit_at(repository.wiki, SHARED), f"git -C {repository.wiki}"
+    # A `git pull` by hand has taken in more, of which the reflog knows.
+    pulled = repository.git("merge-base", "--fork-point", FETCHED, "HEAD").text
+    if pulled and shared and repository.is_ancestor(shared, pulled):
+        shared = pulled
     if not shared or not repository.is_ancestor(shared, "HEAD"):
         return
     if not theirs:
@@ -162,5 +190,5 @@ def _check_not_rewritten(repository: WikiRepository, remote: Remote, theirs: str
         raise MemwikiError(
             f"The history of the branch {OWN_BRANCH} on {remote} was rewritten, and a merge "
             "would bring back what was taken out.\n"
-            f"`{git} rebase --onto {THEIRS} {SHARED}` puts your new commits on top of it."
+            f"`{git} rebase --onto {THEIRS} {shared[:12]}` puts your new commits on top of it."
         )

@@ -7,6 +7,7 @@ from memwiki.git.run import PLAIN_LOG, literal
 from memwiki.git.tree_merge import Clash, merge_commits
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.index.database import open_index
+from memwiki.store.workspace import is_page
 from memwiki.text.prose import shorten
 from memwiki.wiki.claims import without_markers
 
@@ -39,8 +40,10 @@ def take_in(writer: Writer, repository: WikiRepository, theirs: str, name: str) 
     except GitRefusedError as error:
         raise GitRefusedError(f"{name} was not merged. Git said:\n{error}") from None
     if ours and merged != theirs:  # both may have ingested what one of them has deleted since
+        changed = {*repository.paths_in(ours, merged), *repository.paths_in(theirs, merged)}
+        deleted = [p for p in changed if is_page(p) and not (repository.wiki / p).exists()]
         with open_index(writer.workspace, writer.notify) as index:
-            keep_out(writer, index)
+            keep_out(writer, index, deleted)
 
 
 def _described(writer: Writer, repository: WikiRepository, clash: Clash, theirs: str) -> str:

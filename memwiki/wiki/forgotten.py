@@ -74,6 +74,10 @@ def mark_lines(marks: Iterable[str]) -> list[str]:
     return [json.dumps({"v": VERSION, "mark": mark}) for mark in sorted(marks)]
 
 
+def ban_line(ban: str) -> str:
+    return json.dumps({"v": VERSION, "mark": ban[-12:], "ban": ban})
+
+
 def less_forgotten(path: str, data: bytes, marks: Set[str]) -> bytes | None:
     """A page less what was forgotten. None where nothing of it is left."""
     page = Page.from_bytes(path, data)

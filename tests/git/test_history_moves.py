@@ -151,6 +151,37 @@ def test_a_branch_that_goes_on_after_its_squash_brings_nothing_back(project, upd
     assert rules_found(project) == project.status() == []
 
 
+def test_a_persons_text_does_not_come_back_after_a_squash_either(project):
+    project.offline(observation(1))
+    project.git("switch", "-c", "feature")
+    project.run("remember", "The plan is alpha", "--page", "billing")
+    project.run("remember", "Acme pays late", "--page", "acme")
+    project.git("switch", "main")
+    project.git("merge", "--squash", "feature")
+    project.commit()
+    for words in ("plan is alpha", "acme"):
+        project.run("forget", words, "--yes")
+    project.offline(observation(2))
+    project.git("switch", "feature")
+    project.git("merge", "main")
+    assert "alpha" not in project.read(BILLING)
+    # Git adds a page that one side lacks without asking the driver.
+    assert [page for page, _, rule in project.findings() if rule == "forgotten"] == [
+        "topics/acme.md"
+    ]
+
+
+def test_claims_that_a_dropped_stash_took_from_a_committed_ledger_are_ingested_again(project):
+    rows = [observation(1), observation(2)]
+    project.offline(rows[0])
+    project.offline(*rows, flags=["--no-commit"])
+    project.git("stash")
+    project.commit()
+    project.git("stash", "drop")
+    project.offline(*rows)
+    assert rules(project) == [1, 2]
+
+
 def test_what_was_forgotten_goes_again_though_no_commit_shows_its_removal(project):
     project.offline(*SESSION)
     before = project.read(BILLING)

@@ -42,6 +42,17 @@ SECRETS = [
     f"mysql -u root -p{BODY[:8]}",
     f"<password>{BODY[:8]}</password>",
     f"uses sk-\x1b[1m{BODY}",
+    *(form.replace("X", BODY) for form in (
+        "the password for the staging database is X", "the key for Mailgun is X", "DB_PW=X",
+        'os.environ["API_KEY"] = "X"', 'os.getenv("DB_PASSWORD", "X")', "app:X@tcp(db:3306)/app",
+        'const apiKey: string = "X"', "- name: DB_PASSWORD\n  value: X", "https://a.io/b?sig=X",
+        "docker login -p X", "redis-cli -a X", "CREATE USER a IDENTIFIED BY 'X'",
+        "| Service | Token |\n|---|---|\n| Mail | X |", "X is the new token", "密码是X。",
+        "### Admin token\n\n```\nX\n```",
+        'variable "db_password" {\n  type = string\n  default = "X"',
+    )),
+    f"Das Passwort für die Datenbank lautet {BODY[:8]}#84, danke.",
+    f'smtp.login("alerts", "{BODY[:8]}!x")',
 ]  # fmt: skip
 
 
@@ -67,13 +78,21 @@ def test_a_secret_is_redacted(text):
         "pad_token = tokenizer.eos_token, sort_key=created_at_2, cache_key = user:12345:profile_v2",
         "The Basic OAuth2-based flow sets password_min_length = 12 and secret_path=/run/secrets/db",
         "Use the <private> tag to hide text",
+        "Fixed the token refresh in 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "The token's request id is 55fc34e2-fef3-46e7-85c0-8fe718bcfe88",
+        f"The public key is {BODY}, and its checksum {BODY}",
+        "password: z.string().min(12), private_key: Ed25519PrivateKey",
+        'They pass `GIT_TERMINAL_PROMPT=0` and requirements_pass: "skipped"',
+        "export GH_TOKEN=ghp_xxxxxxxxxxxx TARGET_TOKEN=$GH_TOKEN; mkdir -p build/x2",
+        "git@github.com:a/b.git, ann@example.com, react@18.2.0, logo@2x.png and v1.22.333.4444",
+        "It ran from 2026-03-01 09:00 to 1772355600000, as job 4539148803436468 on 10.20.30.40",
         "Clone git@host:<private-repo>.git to get a Promise<Private> back",
         "GET /home/dashboard and /Users/123 render src/app/(main)/home/page.tsx or @/home/index.ts",
         "Listens on http://localhost:8080/users/me@example",
     ],
 )
 def test_what_only_looks_like_one_is_left_alone(text):
-    assert Redactor().text(text) == text
+    assert Redactor().from_a_source(text) == text
 
 
 @pytest.mark.parametrize(
@@ -106,7 +125,11 @@ def test_nothing_private_reaches_a_prompt_page_index_log_or_commit(project, mode
     spanning = ["Billing <private>opens", "leak-middle", "closes</private> here"]
     rows = [
         observation(
-            1, *SECRETS[:-2], *spanning, title=f"Billing {SECRETS[0]}", subtitle=SECRETS[1]
+            1,
+            *(s for s in SECRETS if "<PRIVATE>" not in s),
+            *spanning,
+            title=f"Billing {SECRETS[0]}",
+            subtitle=SECRETS[1],
         ),
         observation(
             2,

@@ -254,3 +254,50 @@ def test_lint_fix_works_in_ci_with_the_code_and_without(first, origin, join, tmp
     job.run("sync")
     first.run("sync")
     assert first.errors() == [] and "Tag it." in first.read(".memwiki/wiki/topics/release-steps.md")
+
+
+def test_a_teammate_who_has_not_joined_starts_no_second_wiki_and_loses_no_branch(
+    project, origin, join
+):
+    project.offline(observation(1))
+    project.git("push", "origin", "main")
+    teammate = join("second")
+    teammate.git("switch", "-c", "feature")
+    project.run("install", "--own-branch")
+    project.run("sync")
+    project.git("rm", "-r", "wiki")
+    project.commit()
+    project.git("push", "origin", "main")
+    teammate.git("fetch")
+    assert "`memwiki install` joins it" in teammate.run("remember", "Billing is slow").err
+    teammate.git("switch", "main")
+    teammate.git("pull")
+    assert "`memwiki install` joins" in teammate.offline(observation(1), code=1).err
+    teammate.run("install")
+    assert "Billing is slow" in teammate.read(BILLING)
+
+
+def test_a_move_takes_nothing_deleted_from_a_branch_that_was_squashed(project):
+    project.offline(observation(1))
+    project.git("switch", "-c", "stale")
+    project.run("remember", "The plan is alpha", "--page", "billing")
+    project.run("remember", "Acme pays late", "--page", "acme")
+    project.git("switch", "main")
+    project.run("remember", "Billing is slow")
+    project.git("merge", "--squash", "stale")
+    project.commit()
+    project.run("forget", "acme", "--yes")
+    project.edit(OLD_BILLING, "- The plan is alpha\n", "")
+    project.commit()
+    project.run("install", "--own-branch")
+    assert not [words for words in ("alpha", "pays late") if words in project.text()]
+
+
+def test_a_second_plain_install_does_not_move_the_old_history_again(project):
+    project.offline(observation(1))
+    project.run("install", "--own-branch")
+    project.wiki_git("commit", "--amend", "-m", "Rewritten")
+    head = project.wiki_git("rev-parse", "HEAD")
+    project.write(OLD_BILLING, project.read(OLD_BILLING) + "\nPurged.\n")
+    project.run("install")
+    assert project.wiki_git("rev-parse", "HEAD") == head

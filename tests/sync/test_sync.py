@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from memwiki.git.remote import Remote
+from tests.privacy.test_privacy import SECRETS
 from tests.project import observation, page_text
 from tests.sync.conftest import BILLING
 
@@ -258,3 +259,63 @@ def test_sync_says_why_it_has_nothing_to_do(project):
     assert "--own-branch" in project.run("sync", code=1).err
     project.run("install", "--own-branch")
     assert "no remote" in project.run("sync", code=1).err
+
+
+def test_a_merge_by_hand_does_not_bring_a_deleted_page_back(first, second):
+    first.run("remember", "Acme pays late", "--page", "acme")
+    settle(first, second)
+    first.run("forget", "acme", "--yes")
+    first.edit(BILLING, "Another line.", "Ask finance.")
+    first.run("sync")
+    second.run("remember", "They moved to Lyon", "--page", "acme")
+    second.edit(BILLING, "Another line.", "Ask legal.")
+    second.run("sync", code=1)
+    second.wiki_git("merge", "origin/memwiki", check=False)
+    second.wiki_git("checkout", "--theirs", "entities/billing.md")
+    settle(second, first)
+    assert "Lyon" in first.text() and "pays late" not in first.text()
+
+
+def test_a_purge_is_noticed_after_a_pull_by_hand(first, second):
+    first.run("remember", "The door code is on the fridge")
+    first.run("sync")
+    second.wiki_git("pull")
+    first.wiki_git("push", "--force", "origin", "HEAD~:memwiki")
+    assert "was rewritten" in second.run("sync", code=1).err
+
+
+def test_half_of_a_rename_is_not_shared(first, second):
+    first.edit(BILLING, "Another line.", SECRETS[0])
+    first.run("mv", "billing", "payments")
+    first.run("sync", code=1)
+    second.run("sync")
+    assert "port 80" in second.read(BILLING) and second.errors() == []
+
+
+def test_a_secret_in_a_commit_by_hand_is_not_pushed(first, origin):
+    first.edit(BILLING, "Another line.", SECRETS[0])
+    first.wiki_git("commit", "-am", "Oops")
+    first.edit(BILLING, SECRETS[0], "Ask finance.")
+    first.git(*first.run("sync", code=1).err.split("`")[1].split()[1:])
+    first.run("sync")
+    pushed = origin.git("log", "-p", "memwiki")
+    assert "Ask finance." in pushed and SECRETS[0] not in pushed
+
+
+def test_settings_that_a_teammate_broke_and_mended_arrive(first, second):
+    good = first.read(first.wiki / "memwiki.json")
+    for text in ("{ broken", good):
+        first.write(first.wiki / "memwiki.json", text)
+        first.wiki_git("commit", "-am", "Settings")
+        first.wiki_git("push")
+        second.run("sync", code=None)
+    assert "In step" in second.run("sync").out
+
+
+def test_the_wiki_follows_the_codes_remote_to_a_new_address(first, origin, tmp_path):
+    origin.git("clone", "--bare", ".", tmp_path / "new.git")
+    first.git("remote", "set-url", "origin", tmp_path / "new.git")
+    first.offline(observation(2))
+    said = first.run("sync")
+    assert "new.git" in said.out and "first push" in said.err
+    assert "rule 2" not in origin.git("log", "-p", "memwiki")

@@ -16,6 +16,7 @@ from memwiki.sources.events import (
     EDIT,
     PROMPT,
     READ,
+    REPLY,
     RESULT,
     SHELL,
     Event,
@@ -40,7 +41,7 @@ def safe_events(
     for place, event in enumerate((*before, *new)):
         # Ingest would withhold such a turn, but cannot tell once the path has been redacted.
         is_withheld &= event.kind != PROMPT
-        is_withheld |= _is_excluded(event, redactor, project)
+        is_withheld |= _is_excluded(event, calls.get(event.id), redactor, project)
         if is_withheld or place < len(before):
             continue
         kept = _of_result(event, calls.get(event.id)) if event.kind == RESULT else event
@@ -70,14 +71,14 @@ def _is_inside(path: str, workspace: Workspace) -> bool:
 def _turn_so_far(messages: Sequence[Message]) -> list[Event]:
     events: list[Event] = []
     for message in reversed(messages):
-        found = [event for event in message_events(message, 0) if event.kind in (PROMPT, CALL)]
+        found = [event for event in message_events(message, 0) if event.kind != REPLY]
         events[:0] = found
         if any(event.kind == PROMPT for event in found):
             break
     return events
 
 
-def _is_excluded(event: Event, redactor: Redactor, project: str) -> bool:
-    if any_excluded(paths_named_by(event, Place("", project)), redactor, project):
+def _is_excluded(event: Event, call: Event | None, redactor: Redactor, project: str) -> bool:
+    if any_excluded(paths_named_by(event, Place("", project), call), redactor, project):
         return True
     return event.kind in (PROMPT, CALL) and redactor.names_excluded(event.text, project)

@@ -24,6 +24,8 @@ class Conversation:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     context: str | None = None
     """None until memory has been asked."""
+    last_forget: float = 0
+    """When it was, as the context was made. After a later one, memory is asked again."""
     is_off: bool = False
     went_on: bool = False
     """It got past its first turn."""
@@ -35,6 +37,7 @@ class Conversation:
 class Conversations:
     def __init__(self, workspace: Workspace) -> None:
         self._folder = user_folder() / "proxy" / digest(str(workspace.wiki))
+        self._forgotten = workspace.forgotten_here
         self._by_mark: dict[str, Conversation] = {}
         self._openings: list[tuple[str, Conversation]] = []
         """Recent conversations that have had one turn, each with its mark."""
@@ -47,10 +50,13 @@ class Conversations:
             self._by_mark |= dict.fromkeys(conversation.marks, conversation)
 
     def of(self, history: History) -> Conversation:
-        """Touches no file. A history that nothing matches starts a conversation."""
+        """A history that nothing matches starts a conversation."""
+        last_forget = self._forgotten.stat().st_mtime if self._forgotten.exists() else 0
         with self._lock:
             # Many conversations open with the same words, so an opening always starts one.
             conversation = (None if history.is_opening else self._match(history)) or Conversation()
+            if conversation.last_forget != last_forget:
+                conversation.context, conversation.last_forget = None, last_forget
             conversation.last_seen = now = time.time()
             conversation.went_on |= not history.is_opening
             if history.is_off is not None:

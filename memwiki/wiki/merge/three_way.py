@@ -59,13 +59,17 @@ def merge_page(
 
 
 def less_removed(path: str, data: bytes, base: bytes, other: bytes, removed: Set[str]) -> bytes:
-    """One side of a merge, less the claims that the other side has had and `removed`.
+    """One side of a merge, less the claims and lines that the other side has had and `removed`.
 
-    After a squash merge both sides have had claims that their base lacks.
+    After a squash merge both sides have had text that their base lacks.
     """
-    gone = {claim for claim in removed if not any(claim.encode() in v for v in (base, other))}
-    page = Page.from_bytes(path, data)
-    return without_forgotten(page, gone).to_bytes() if gone and not page.why_read_only() else data
+    page, kept = Page.from_bytes(path, data), decode(base)[0] + decode(other)[0]
+    if not (gone := {item for item in removed if item not in kept}) or page.why_read_only():
+        return data
+    for block in [b for b in page.blocks if b.kind == "text" and b.source.strip() in gone]:
+        if any(map(str.isalnum, block.source)) and "<!--" not in block.source:
+            page.remove_with_headings(block)
+    return without_forgotten(page, gone).to_bytes()
 
 
 def merge_text(base: bytes, ours: bytes, theirs: bytes) -> Merged:
