@@ -130,7 +130,8 @@ class Team(_Privacy):
     version: int = 1
     """The format of this file."""
     retention_days: Annotated[int, Field(ge=0)] | None = None
-    """How long session pages keep facts that no claim rests on; for ever if unset."""
+    """How long session pages keep facts that no claim rests on; for ever if unset. 0 suits a
+    [public repository](guarantees.md#a-public-repository)."""
     allow_personal_data: Annotated[list[_PersonalData], BeforeValidator(_all_if_true)] = []
     """Which of `emails`, `phones`, `cards` and `userNames` are not redacted; `true` for all."""
     projects: _Texts = []

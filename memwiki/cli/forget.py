@@ -1,5 +1,6 @@
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +10,12 @@ from typer import Argument, Option
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer, stack_of
-from memwiki.errors import MemwikiError, UsageError, quiet
-from memwiki.forget.run import forget, has_match
+from memwiki.errors import MemwikiError, Notify, UsageError, quiet
+from memwiki.forget.run import forget, has_match, has_text
 from memwiki.forget.target import NoMatchError
 from memwiki.store.layers import Layer, personal_layers
 from memwiki.store.shell import join_command
+from memwiki.store.workspace import Workspace
 
 
 def run(
@@ -47,7 +49,7 @@ def run(
             raise NoMatchError(f"The {layer.scope} layer is empty, so there is nothing to forget.")
         done = forget(layer.workspace, words, notify, None if yes else _agrees, matching=not what)
     except NoMatchError:
-        if ways := _other_layers(layer, words, folder, agent):
+        if ways := _other_layers(layer, words, folder, agent, has_match):
             raise MemwikiError(
                 f"Nothing in the {layer.scope} layer matches, but another has it. "
                 f"Run it with {' or '.join(ways)}."
@@ -59,9 +61,17 @@ def run(
     say(done.plan.preview if yes else "")
     say(done.report)
     show_commit(done.writer)
+    if not what and (ways := _other_layers(layer, words, folder, agent, has_text)):
+        notify(f"Another layer has the text too. Run it again with {' and with '.join(ways)}.")
 
 
-def _other_layers(tried: Layer, words: str, folder: Path | None, agent: str | None) -> list[str]:
+def _other_layers(
+    tried: Layer,
+    words: str,
+    folder: Path | None,
+    agent: str | None,
+    has: Callable[[Workspace, str, Notify], bool],
+) -> list[str]:
     """The options that lead to each layer with a match."""
     layers: list[Layer] = []
     with suppress(MemwikiError):
@@ -71,7 +81,7 @@ def _other_layers(tried: Layer, words: str, folder: Path | None, agent: str | No
         f"`{_option(layer)}`"
         for layer in dict.fromkeys(layers)
         if layer.workspace.wiki != tried.workspace.wiki
-        if has_match(layer.workspace, words, notify)
+        if has(layer.workspace, words, notify)
     ]
 
 

@@ -21,9 +21,13 @@ from memwiki.git.claim_history import (
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, statements
 from memwiki.index.database import Index
+from memwiki.privacy.banned import Banned
+from memwiki.store.workspace import bans_of
 from memwiki.text.encoding import decode
+from memwiki.text.lines import split_lines
 from memwiki.text.prose import counted
-from memwiki.wiki.catalog import LOG
+from memwiki.wiki.catalog import LOG, is_generated
+from memwiki.wiki.claims import plain
 from memwiki.wiki.forgotten import less_forgotten, marks_in, session_title, titles_back_in
 from memwiki.wiki.names import LEDGER, MARKS_FILE, stem_of
 from memwiki.wiki.sessions import LOGGED_SESSION
@@ -70,12 +74,13 @@ def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> No
 
 
 def mended_log(changeset: Changeset, ledgers: Collection[str]) -> bytes | None:
-    """Less the forgotten titles that it has again, if it has any."""
-    log, encoding = decode(changeset.read(LOG) or b"" if ledgers else b"")
-    if not (back := titles_back_in(log, ledgers, changeset.read)):
-        return None
+    """Less the forgotten titles and texts that it has again, if it has any."""
+    banned = Banned(bans_of(changeset.workspace))
+    log, encoding = decode(changeset.read(LOG) or b"" if ledgers or banned else b"")
+    back = titles_back_in(log, ledgers, changeset.read)
     mended = LOGGED_SESSION.sub(lambda m: session_title(m[2]) if m[0] in back else m[0], log)
-    return encoding.encode(mended)
+    lines = (n for n in split_lines(mended) if not (is_generated(n) and banned.is_in(plain(n))))
+    return encoding.encode(mended) if (mended := "".join(lines)) != log else None
 
 
 def keep_out(writer: Writer, index: Index, deleted: Collection[str] = ()) -> None:

@@ -11,7 +11,7 @@ from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.forget.erase import new_name
 from memwiki.privacy.banned import SHORTEST, Banned, ban_for, letters_of
-from memwiki.privacy.secrets import without_spans
+from memwiki.privacy.secrets import REDACTED, without_spans
 from memwiki.store.workspace import is_page
 from memwiki.text.encoding import decode, text_in
 from memwiki.text.lines import split_lines
@@ -35,28 +35,38 @@ _OF_THE_FORMAT = (
         forgotten.KEY,
     ),
 )
+_OWN_WORDS = " . ".join(
+    [*FOLDERS, *FOLDERS.values(), *_OF_THE_FORMAT, "memwiki", "observation", "claim", "Notes"]
+)
 
 
 class Matching:
     """Fills the changeset of a wiki."""
 
     def __init__(self, wiki: WikiMap, text: str) -> None:
-        if len(letters_of(text)) < SHORTEST:
+        if len(letters_of(text).encode()) < SHORTEST:
             raise UsageError(f"--matching needs at least {SHORTEST} letters or digits.")
         self._wiki, self._text, self._ban = wiki, text.strip().casefold(), ban_for(text)
         self._banned = Banned([self._ban])
         if self.is_in(wiki.workspace.project) and not wiki.workspace.is_global:
             raise MemwikiError("That is in the project's own name, which every session's page has.")
+        if self.is_in(_OWN_WORDS):
+            raise MemwikiError("That is a word of the wiki's own format, which every page has.")
         self.preview: list[str] = []
+        self._retitled: set[str] = set()
         self._marks: set[str] = set()
         self._passages = self._files = 0
 
     def is_in(self, text: str) -> bool:
-        return self._text in text.casefold() or self._banned.is_in(text)
+        return self._banned.is_in(text)
 
     @property
     def summary(self) -> str:
         return f"a text, in {counted(self._passages, 'passage')} and {counted(self._files, 'file')}"
+
+    @property
+    def has_found_it(self) -> bool:
+        return bool(self._files)
 
     def erase(self) -> None:
         wiki, changeset = self._wiki, self._wiki.changeset
@@ -99,6 +109,7 @@ class Matching:
         page = forgotten.without_forgotten(page, marks)
         if page.type != "session" and self._says_it(page.title):
             forgotten.retitle(page, new_name(page)[1])
+            self._retitled.add(path)  # its file name may have only a part of the text
         shown += (f"(a key) {key}" for key in self._drop_values(page))
         if marks and page.head.raw and not page.head.problem:
             page.head = page.head.with_items(forgotten.KEY, sorted(marks))
@@ -115,7 +126,14 @@ class Matching:
     def _take(self, passage: Passage) -> set[str]:
         """Gives the marks that keep it out of a merge."""
         block = passage.blocks[0]
-        if passage.is_human:
+        if passage.is_human and (left := _holds_others(passage)):
+            block.source = without_spans(block.source, self._banned.spans(block.source))
+            block.source = (
+                block.source if "|" in left else f"{left}{REDACTED}{passage.page.newline}"
+            )
+            for more in passage.blocks[1:]:
+                passage.page.remove(more)
+        elif passage.is_human:
             passage.remove_by_hand()
         elif passage.id == passage.entry and block.claim:  # it ties the rest to its observation
             files = re.sub(
@@ -128,12 +146,22 @@ class Matching:
 
     def _drop_values(self, page: Page) -> list[str]:
         keys = [key for key in page.head.values if key not in _OF_THE_FORMAT]
-        keys = [key for key in keys if self.is_in(page.head.entry(key).partition(":")[2])]
+        keys = [key for key in keys if self.is_in(page.head.entry(key))]
         for key in keys:
-            pairs = {k: v for k, v in page.head.pairs(key).items() if not self.is_in(f"{k} {v}")}
-            items = [item for item in page.head.items(key) if not self.is_in(item)]
-            left = pairs or items
-            page.head = page.head.with_value(key, left) if left else page.head.with_entry(key, "")
+            entry, value = page.head.entry(key), page.head.values[key]
+            inner = value.values() if isinstance(value, dict) else value
+            if self.is_in(entry.partition(":")[0]) or isinstance(value, str):
+                page.head = page.head.with_entry(key, "")
+            elif not all(isinstance(item, str) for item in inner):  # nested, so only the words go
+                hidden = without_spans(entry, self._banned.spans(entry)).replace(
+                    REDACTED, "redacted"
+                )
+                page.head = page.head.with_entry(key, hidden)
+            elif isinstance(value, dict):
+                pairs = {k: v for k, v in value.items() if not self.is_in(f"{k} . {v}")}
+                page.head = page.head.with_value(key, pairs)
+            else:
+                page.head = page.head.with_value(key, [i for i in value if not self.is_in(i)])
         return keys
 
     def _without_the_rest(self, page: Page) -> str:
@@ -150,7 +178,7 @@ class Matching:
         for path in sorted(wiki.files - {TEAM_FILE, catalog.INDEX, catalog.LOG}):
             top, _, rest = path.partition("/")
             folder, name = (top, rest) if rest and top in FOLDERS.values() else ("", path)
-            if not self.is_in(posixpath.splitext(name)[0]):
+            if path not in self._retitled and not self.is_in(posixpath.splitext(name)[0]):
                 continue
             if is_page(path) and not wiki.outlines[path].read_only:
                 page = wiki.page(path)
@@ -192,7 +220,27 @@ class Matching:
             self._wiki.changeset.put(ledger, encoding.encode(new))
 
     def _staying(self) -> Iterator[str]:
-        for path in sorted(path for path in self._wiki.files if not path.lower().endswith(".md")):
+        longer: set[str] = set()
+        for path in sorted(self._wiki.files):
             with suppress(MemwikiError):
-                if self._text in text_in(self._wiki.read(path)).casefold():
+                text = text_in(self._wiki.read(path)).casefold()
+                if path.lower().endswith(".md"):
+                    words = _NOT_WORDS.sub("", text) if self._text in text else ""
+                    longer.update(word for word in re.findall(r"\w+", words) if self._text in word)
+                elif self._text in text:
                     yield f"Kept, though it has the text, since it is no page: {path}."
+        if longer:
+            listed = ", ".join(sorted(longer)[:12])
+            yield f"Kept, since so short a text counts only as a word: {listed}."
+
+
+def _holds_others(passage: Passage) -> str:
+    """The bar of a table's first row, or the bullet of an item that has others under it."""
+    blocks, first = passage.page.blocks, passage.blocks[0].source
+    after = "".join(b.source for b in blocks[blocks.index(passage.blocks[-1]) + 1 :][:1])
+    if "|" in first and re.fullmatch(r"[\s|:-]*-[\s|:-]*", after) and "|" in after:
+        return "|"
+    bullet, inner = (
+        re.match(r"( *)(?:[-*+]|\d+[.)]) ", line) for line in (first, after.expandtabs())
+    )
+    return bullet[0] if bullet and inner and len(inner[1]) > len(bullet[1]) else ""

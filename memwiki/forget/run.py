@@ -1,6 +1,8 @@
 """Show what goes, ask, and write it as one commit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memwiki.edit.changeset import Changeset, by_path
@@ -21,6 +23,7 @@ from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import legible
 from memwiki.text.prose import counted
 from memwiki.wiki.claims import digest
+from memwiki.wiki.names import FOLDERS
 
 _HISTORY = "Git history still has it, here and in every clone. If it was a secret, revoke it."
 _NO_HISTORY = "This wiki is not in git. Any backup or git history of it still has the text."
@@ -73,16 +76,34 @@ def forget(
         plan.changeset.describe(f"forget {plan.summary} ({tag})")
         try:
             publish(writer, plan.changeset)
-            keep_copy(workspace, plan.changeset.changes())
+            keep_copy(workspace, changes := plan.changeset.changes())
+            _remove_emptied_folders(workspace, (c.path for c in changes if c.new is None))
         finally:
             clear_own_files(workspace, plan.is_given_away_by, notify)
     return Forgotten(plan, writer)
+
+
+def _remove_emptied_folders(workspace: Workspace, deleted: Iterable[str]) -> None:
+    """Their names may have the text. The wiki's own five stay."""
+    folders = {folder for path in deleted for folder in PurePosixPath(path).parents[:-1]}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            if str(folder) not in FOLDERS.values():
+                (workspace.wiki / folder).rmdir()
 
 
 def forget_claim(workspace: Workspace, what: str, notify: Notify) -> str:
     """For agents: only what the machine wrote, and with no question."""
     done = forget(workspace, what, notify, machine_only=True)
     return f"{done.plan.preview}\n\n{done.report}" if done else ""
+
+
+def has_text(workspace: Workspace, text: str, notify: Notify) -> bool:
+    with suppress(MemwikiError):
+        matching = Matching(WikiMap(Changeset(workspace), notify), legible(text))
+        matching.erase()
+        return matching.has_found_it
+    return False
 
 
 def has_match(workspace: Workspace, what: str, notify: Notify) -> bool:
@@ -126,6 +147,8 @@ def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -
 def _plan_matching(workspace: Workspace, text: str, notify: Notify) -> Plan:
     matching = Matching(WikiMap(changeset := Changeset(workspace), notify), legible(text))
     matching.erase()
+    if not changeset.changes():
+        raise MemwikiError("That is already forgotten.")
     preview = "\n".join(matching.preview) or "Nothing in the wiki has it."
     preview += "\nLater ingests leave out every sentence that has it."
     return Plan(preview, matching.summary, changeset, matching.is_in)

@@ -56,7 +56,7 @@ def forgotten_findings(page: Page, text: str, banned: Banned, marks: Set[str]) -
             detail = f"this is back; run `memwiki forget {passage.id}`"
             yield Finding(page.path, page.line_of(passage.blocks[0]), "forgotten", detail)
     detail = "this has forgotten text; run `memwiki forget --matching` with it again"
-    words = MARKER.sub(" ", _OWN_KEYS.sub("", text)) if banned else ""
+    words = MARKER.sub(" ", _OWN_MARKS.sub(" ", text)) if banned else ""
     for line in {count_newlines(words[:start]) + 1 for start, _ in banned.spans(words)}:
         yield Finding(page.path, line, "forgotten", detail)
 

@@ -8,12 +8,19 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate
 
-SHORTEST = 3
+SHORTEST, _INSIDE_WORDS = 3, 5
+"""A shorter text, such as "Ann", counts only as a word or as a part of a name, not in "cannot"."""
 _WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")
+_PARTS = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z]+")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 
 
 def _folded(word: str) -> str:
-    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
+    """Without accents, as in a slug."""
+    if word.isascii():
+        return word.lower()
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word))
+    return unicodedata.normalize("NFC", bare).casefold()
 
 
 def _hash(letters: str) -> str:
@@ -48,19 +55,22 @@ class Banned:
         words = [_folded(word[0]) for word in found]
         letters, starts = "".join(words), [0, *accumulate(map(len, words))]
         for first, word in enumerate(words):
-            if self._is_within(word):
+            if self._is_within(found[first][0]):
                 yield found[first].span()
             for length, hashes in self._hashes.items():
                 end = starts[first] + length
                 if len(word) < length and _hash(letters[starts[first] : end]) in hashes:
                     last = next(n for n in range(first, len(words)) if starts[n + 1] >= end)
                     # "Acme Corporation" has "Acme Corp", but "a cm edge" has no "acme".
-                    if starts[last + 1] == end or end - starts[last] >= SHORTEST:
+                    if starts[last + 1] == end or (
+                        end - starts[last] >= SHORTEST and length >= _INSIDE_WORDS
+                    ):
                         yield found[first].start(), found[last].end()
 
-    def _look_within(self, word: str) -> bool:
-        return any(
-            _hash(word[start : start + length]) in hashes
-            for length, hashes in self._hashes.items()
-            for start in range(len(word) - length + 1)
-        )
+    def _look_within(self, written: str) -> bool:
+        word = _folded(written)
+        shortest = 0 if _UNSPACED.search(word) else _INSIDE_WORDS
+        pieces = [word, *map(_folded, _PARTS.findall(written))]
+        for length in (length for length in self._hashes if length >= shortest):
+            pieces += (word[start : start + length] for start in range(len(word) - length + 1))
+        return any(len(p) in self._hashes and _hash(p) in self._hashes[len(p)] for p in pieces)

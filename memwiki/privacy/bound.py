@@ -141,7 +141,10 @@ def after_flags(text: str) -> Iterator[Span]:
         start, end = _span_of(found)
         value, before = text[start:end], text[max(0, found.start() - 200) : found.start()]
         command = re.split(r"[\n|;&`]", before.replace("\\\n", " "))[-1]
-        if values.is_harmless(value):
+        # After a space, MySQL takes the word for a database, and asks for the password.
+        if values.is_harmless(value) or (
+            "mysql" in command and found[0][2] == " " and value.islower()
+        ):
             continue
         if _TAKES_A_PASSWORD.search(command) or (found["user"] and "curl" in command):
             is_secret = len(value) > 3 and value[0] != "-" and not value.isdigit()

@@ -1,4 +1,4 @@
-"""E-mail addresses, phone numbers and card numbers."""
+"""E-mail addresses, phone numbers, card numbers and user names."""
 
 import re
 from collections.abc import Container, Iterator
@@ -6,15 +6,22 @@ from collections.abc import Container, Iterator
 EMAILS, PHONES, CARDS, USER_NAMES = "emails", "phones", "cards", "userNames"
 
 _EMAIL = re.compile(
-    r"(?<![\w.+%/\\-])(\w[\w.+%'-]{0,63})@((?:[\w-]{1,63}\.){1,6}[^\W\d_]{2,24})\b(?!\(|:[\w~/]*/|:\w+\.git)"
+    r"(?<![\w.+%\\-])(?<!ssh )(?<!sftp )(\w[\w.+%'-]{0,63})"
+    r"@((?:[\w-]{1,63}\.){1,6}[^\W\d_]{2,24})\b(?!\(|:[\w~/]*/|:\w+\.git)"
 )
 _NOBODYS_NAME = re.compile(
     r"git|hg|(?:no-?|do-?not-?)reply|user(?:name)?|you|name|email|root|ubuntu|ec2-user"
 )
 _NOBODYS_HOST = re.compile(
     r"(?:.*\.)?(?:example(?:\.\w+)?|test|invalid|localhost|local|internal|(?:your)?domain\.\w+)"
+    r"|openssh\.com|(?:self|this|cls)\..*"
     r"|.*\.(?:png|jpe?g|svg|webp|gif|[jt]sx?|json|css|md|ya?ml|service|socket|timer|txt|py|patch)"
 )
+_USER_NAME = re.compile(
+    r"(?:(?<=/-home-)|(?<=/-Users-)|(?<=--Users-)|(?<=/run/media/))[a-zA-Z][\w.]{1,30}"
+    r"|(?<![\w.@-])(?!git@|root@|user@)[a-z][\w.-]{1,30}(?=@[\w-]+:(?:~|/\S*[$#] ))"
+)
+"""In the folder of an agent's transcripts, under a mounted disk, and in a shell's prompt."""
 _PHONE = re.compile(
     r"(?<![\w.+/=:-])(?:(?P<world>\+[1-9]\d{0,2}(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12})"
     r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d(?P<gap>[.-]))[2-9]\d\d(?(gap)(?P=gap)|[ .-])\d{4})"
@@ -32,6 +39,8 @@ _OF_A_CARD = re.compile(r"(?i)card|visa|amex|\bcc\b|\bpan\b|karte|carte|tarjeta"
 
 
 def personal_data(text: str, allowed: Container[str] = ()) -> Iterator[tuple[int, int]]:
+    if ("@" in text or "/" in text) and USER_NAMES not in allowed:
+        yield from (found.span() for found in _USER_NAME.finditer(text))
     if "@" in text and EMAILS not in allowed:
         for found in _EMAIL.finditer(text):
             is_nobodys = _NOBODYS_NAME.fullmatch(found[1].lower()) or _NOBODYS_HOST.fullmatch(
@@ -50,6 +59,7 @@ def personal_data(text: str, allowed: Container[str] = ()) -> Iterator[tuple[int
 
 def _is_a_phone(number: str) -> bool:
     is_other = re.match(r"\d{4}-\d\d-\d\d|\+?\d+\.\d+$|\d+(?:\.\d{1,3}){3}$", number)
+    is_other = is_other or re.fullmatch(r"1\d{9}(?:\d{3})?|\+\d{9}", number)  # an epoch, a count
     return not is_other and 9 <= len(re.findall(r"\d", number)) <= 15
 
 

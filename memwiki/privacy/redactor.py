@@ -19,11 +19,6 @@ _HOME = (
     r"(?:[/\\]{1,2}(?:home|Users)[/\\]{1,2}[^\W\d][^\s/\\\"'`,;:)]{0,100}|/root(?=/))"
 )
 _HOME_PATH = re.compile(_HOME)
-_USER_NAME = re.compile(
-    r"(?:(?<=/-home-)|(?<=/-Users-)|(?<=--Users-)|(?<=/media/)(?<![\w.]/media/))[a-zA-Z][\w.]{1,30}"
-    r"|(?<![\w.@-])(?!git@|root@|user@)[a-z][\w.-]{1,30}(?=@[\w-]+:(?:~|/\S*[$#] ))"
-)
-"""In the folder of an agent's transcripts, under a mounted disk, and in a shell's prompt."""
 INNER_WORKTREE = re.compile(r"(?:^|/)(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+(?=/|$)")
 _PATH_WORD = re.compile(r"(?<![\w.~@+-])[\w.~@+-]*+(?:[/\\][\w.@+-]*+)*+")
 _WORD = re.compile(r"[^\W_]+")
@@ -89,10 +84,7 @@ class Redactor:
     def from_a_source(self, text: str, project: str = "") -> str:
         """Less personal data too. What a person puts on a page, they mean to be there."""
         text = self.text(text, project)
-        names = () if USER_NAMES in self._allowed else _USER_NAME.finditer(text)
-        return without_spans(
-            text, [*personal_data(text, self._allowed), *map(re.Match.span, names)]
-        )
+        return without_spans(text, personal_data(text, self._allowed))
 
     def text(self, text: str, project: str = "") -> str:
         text = self.for_reading(text)

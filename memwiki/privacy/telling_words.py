@@ -113,5 +113,7 @@ def telling_words(text: str) -> Iterator[Word]:
         tail = "".join(_NAME_AFTER.findall(text[end : end + 60])[:1])
         # Of a plain key or token, what stands before it says which kind it is.
         about = {"key": before.rpartition("\n")[2], "token": head or "".join(before.split()[-1:])}
+        if "arn:" in text[max(0, start - 80) : start].rpartition(" ")[2]:
+            continue
         if not says_public(f"{about.get(text[start:end].lower().removesuffix('s'), '')} {tail}"):
             yield Word(kind, start - len(head), end + len(tail), not re.search("[A-Za-z]{2}", tail))

@@ -26,16 +26,19 @@ _CODE = re.compile(
     r"[&*!]?[A-Za-z_][\w.:]*(?:\(\)?|\([\w.]+\)?|\[|[<{].*|\[[A-Za-z\]]+)|\w+(?:\.\w+)+\(.*"
     r"|[&*]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|![A-Za-z]+"
     r"|[A-Za-z][a-z]+\d*(?:[A-Z][a-z]+\d*)*(?:Key|Token|Secret|Password|Str|String)"
-    r"|[A-Z]+(?:_[A-Z]+)+=.*"
+    r"|[A-Z]+(?:_[A-Z]+)+=.*|[a-z]+(?:\|[a-z]+(?::\w+)?)+"
 )
 _LABEL = re.compile(
+    r"[A-Z]+(?:-\d+[A-Z]?)+|"
     r"[0-9a-f]{7,12}|[A-Z]+[-_]?\d+|[#v~^]?[\d.,:_/+-]+(?:[A-Za-z]{1,3}|%|T[\d:.]+Z?)?"
     r"|--?[a-z][\w-]*|[\w.]+(?:-[a-z]+)+|[a-z]+\d?(?:[_:/.-](?:[a-z]+\d?|v?\d{1,8}))+"
     r"|[\w-]+[@-]v?\d+(?:\.\d+)+|[\w-]+@v\d+|[A-Za-z]{1,7}\d[a-z]{0,2}|[A-Za-z-]+[?*+]"
     r"|[a-z][a-z\d-]*#\d+|\*+[A-Za-z]+\**"
     r"|(?i:(?:sha|aes|rsa|hmac|base|utf|x|ed|[ehpr]s|pbkdf|argon|o?auth|u?int)[-_]?\d+[\w-]*)"
 )
-_NAME = re.compile(r"[A-Za-z][a-z]+\d{0,5}(?:[A-Z][a-z]+)+|[a-z\d]+(?:_[a-z\d]+)*_[a-z]+")
+_NAME = re.compile(
+    r"[A-Za-z][a-z]+\d{0,5}(?:V\d|[A-Z][a-z]+)*[A-Z][a-z]+|[a-z\d]+(?:_[a-z\d]+)*_[a-z]+"
+)
 
 
 def _sayable_share(value: str) -> float:

@@ -74,6 +74,7 @@ class Conversation:
     def __init__(self, session: str, project: str, folder: str) -> None:
         self._session, self._project, self._folder = session, project, folder
         self._place, self._named = Place(folder, project), set[str]()
+        self._for_next_turn: set[str] = set()
         self._runs: dict[str, list[str]] = defaultdict(list)
         self._calls: dict[str, Event] = {}
         self._tasks: dict[str, tuple[str, str]] = {}
@@ -82,13 +83,15 @@ class Conversation:
 
     def take(self, event: Event, turn: Turn) -> None:
         if event.kind == kinds.RECALLED:
-            self._recalled.append(fold(event.text))
+            self._recalled.extend([fold(event.text)] if event.text else [])
+            named = self._for_next_turn if event.tool == kinds.PROMPT else self._named
+            named |= paths_named_by(event, self._place)
             return
         if not event.is_keyless:
             turn.void = turn.void if turn.key else event.void
             turn.events, turn.at, turn.key = turn.events + 1, event.at, event.key
         if event.kind == kinds.PROMPT and event.speaker != kinds.NOBODY:
-            self._named, self._failure = set(), None
+            self._named, self._for_next_turn, self._failure = self._for_next_turn, set(), None
         self._named |= paths_named_by(event, self._place, self._calls.get(event.id))
         turn.named = self._named
         if event.void and not turn.void:

@@ -13,6 +13,7 @@ from memwiki.text.encoding import legible
 from memwiki.wiki.sessions import AGENT, PERSON
 
 PROMPT, REPLY, CALL, RESULT, RECALLED = "prompt", "reply", "call", "result", "recalled"
+"""What is recalled is shown to the agent unasked. With the tool `PROMPT`, it goes with the next."""
 ASIDE = "aside"
 """What the user says in the middle of a turn."""
 NOTE = "note"
@@ -37,8 +38,8 @@ _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", r
 _EXIT = re.compile(r"^(?:Process exited with code|Exit code:?) (-?\d+)", re.MULTILINE)
 _TELLING = re.compile(r"(?m)^(?:\[\S+ (?:\(root-commit\) )?[0-9a-f]{7,40}\]|test result:) .*")
 _LISTED = re.compile(
-    r"(?m)^(?:diff --git a/|==> |Binary file |[0-9a-f]{7,40}:|HEAD:)?"
-    r"((?:[A-Z]:)?(?=[^\s:]*[./\\])[\w.~@+/\\-]{2,300}?)(?=:|-\d+-| b/| <==| matches|\r?$)"
+    r'(?m)^(?:diff --git a/|==> |Binary file |[0-9a-f]{7,40}:|HEAD:|\{.{0,30}"path":\{"text":")?'
+    r"((?:[A-Z]:)?(?=[^\s:]*[./\\])[\w.~@+/\\-]{2,300}?)(?=:|-\d+-| b/| <==| matches|\x22\}|\r?$)"
 )
 _UNFINISHED = re.compile(
     r"\A(?:The user (?:doesn't want to|denied)|<tool_use_error>|\[Request interrupted"

@@ -10,6 +10,8 @@ HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n(.*?)\n\s*\2\b", re.DOTAL
 _SEGMENT = re.compile(
     r"""((?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^;&|\n]|(?<=>)&|&(?=>))++)([;&|\s]*)""", re.DOTALL
 )
+_SOME_FOLDER = re.compile(r"""(?<![\w/])(?:\$\{?(?!HOME\b)\w+\}?|\$\([^()]{1,80}\))"?/""")
+_BRACES = re.compile(r"(?<!\S)([^\s{}]*)\{([^\s{}]*,[^\s{}]*)\}(\S*)")
 _WORKDIR = re.compile(r"""\b(?:workdir|cwd)["']?\s*[:=]\s*["'`]([^"'`\n]+)""")
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1).)*+)\1""")
 _SEARCHES = re.compile(
@@ -65,8 +67,19 @@ def folders_of(command: str) -> list[str]:
 
 def named_by(command: str) -> Iterator[str]:
     """Whatever may be a path, from each folder that the command may be in."""
+    command = _SOME_FOLDER.sub("/", command)
     folders, steps = folders_of(command), steps_of(command[:20_000])
-    arguments = (word for words, _ in steps for word in words[1:] if len(word) < 300)
+    arguments = [word for words, _ in steps for word in words[1:] if len(word) < 300]
+    arguments += [
+        before + choice + after
+        for before, choices, after in _BRACES.findall(" ".join(arguments))
+        for choice in choices.split(",")
+    ]
+    for words, _ in steps:
+        if words[0] == "find":  # the name is looked for under the folder
+            arguments += (posixpath.join(words[1], word) for word in words[2:])
+        elif words[0].endswith("sh") and len(words) > 2 and words[1].endswith("c"):
+            arguments += named_by(words[2])
     for word in {*arguments, *paths_in(command)}:
         yield from (posixpath.join(folder, word) for folder in folders)
 

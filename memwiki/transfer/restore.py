@@ -10,8 +10,9 @@ from memwiki import limits
 from memwiki.config import Team, validate
 from memwiki.edit.changeset import Changeset
 from memwiki.errors import MemwikiError, Notify
+from memwiki.privacy.banned import Banned
 from memwiki.store.files import parse_json, scaffold
-from memwiki.store.workspace import Workspace, is_page
+from memwiki.store.workspace import Workspace, bans_of, is_page
 from memwiki.text.encoding import text_in
 from memwiki.transfer.archive import ATTRIBUTES, Archive
 from memwiki.wiki import catalog
@@ -28,6 +29,7 @@ _PRIVACY_KEYS = ("redactionPatterns", "excludePaths")
 def restore(changeset: Changeset, archive: Archive, notify: Notify) -> bool:
     """Says whether the wiki was empty, and so is now the export exactly, index and log included."""
     workspace = changeset.workspace
+    banned = Banned(bans_of(workspace))
     for path in archive.files:
         if any(up.exists() and not up.is_dir() for up in workspace.file(path).parents):
             raise MemwikiError(f"{path} cannot be imported: a file stands where its folder goes.")
@@ -54,7 +56,7 @@ def restore(changeset: Changeset, archive: Archive, notify: Notify) -> bool:
             changeset.append(path, _own_lines(path, theirs))
             is_exact = False
         elif path in (catalog.LOG, ATTRIBUTES) or path.startswith(LEDGER):
-            changeset.append(path, filter(None, _lines(theirs)))
+            changeset.append(path, (n for n in _lines(theirs) if n and not banned.is_in(n)))
         elif path not in pages or not _united(changeset, pages, path, theirs, known):
             _keep_both(changeset, path, theirs, notify)
     return is_exact

@@ -69,6 +69,51 @@ def test_it_stays_out_of_later_ingests_in_every_clone(wiki, tmp_path):
     assert "blueheron" not in clone.text().lower()
 
 
+def test_a_log_line_stays_out_after_a_pull_and_an_import(project, tmp_path):
+    project.offline(ROWS[1])
+    project.run("export", tmp_path / "old.json")
+    clone = project.clone(tmp_path / "clone" / "shop")
+    clone.offline(observation(9))
+    project.run("forget", "--matching", "Blue Heron", "--yes")
+    clone.git("pull", "--no-rebase")
+    clone.offline(observation(9))
+    project.run("import", tmp_path / "old.json")
+    assert "heron" not in (clone.read("wiki/log.md") + project.read("wiki/log.md")).lower()
+
+
+def test_a_short_name_counts_only_as_a_word(project):
+    project.offline(
+        observation(1, "Billing cannot round", "Billing is for Ann", "Billing has annBot")
+    )
+    assert "as a word: cannot" in project.run("forget", "--matching", "Ann", "--yes").out
+    project.offline(observation(2, "Billing needs planning", "Billing mails ANN daily"))
+    assert project.claims("entities/billing.md") == [
+        "Billing cannot round",
+        "Billing needs planning",
+    ]
+
+
+@pytest.mark.parametrize("name", ["Müller", "蓝鹭"])
+def test_a_name_goes_from_the_slug_that_was_made_of_it(project, name):
+    project.offline(observation(1, "It is cheaper", type="decision", title=f"Host with {name}"))
+    project.run("forget", "--matching", name, "--yes")
+    assert [path for path in project.files() if "host" in path] == [] == project.errors()
+
+
+def test_what_stands_around_it_keeps_its_shape(project):
+    body = "| Plan | Heron |\n| --- | --- |\n| a | b |\n\n- Other\n- Heron pays\n  - by card"
+    keys = {"heron_id": 42, "links": "\n  - name: Heron\n  - name: Acme"}
+    project.write("wiki/topics/plan.md", page_text("Plan", body, type="topic", **keys))
+    project.run("remember", "Ask Heron about it", "--scope", "user")
+    assert "`--scope user`" in project.run("forget", "--matching", "Heron", "--yes").err
+    text = project.read("wiki/topics/plan.md")
+    assert (
+        "| Plan | [redacted] |" in text and "- [redacted]\n  - by card" in text and "Acme" in text
+    )
+    assert traces(project) == project.errors() == []
+    assert "already" in project.run("forget", "--matching", "Heron", "--yes", code=1).err
+
+
 def test_what_a_merge_brings_is_reported_and_not_told(wiki):
     wiki.run("forget", "--matching", "Blue Heron", "--yes")
     wiki.write("wiki/topics/late.md", page_text("Late", "Invoices go to Blue Heron.", type="topic"))
@@ -82,6 +127,7 @@ def test_what_a_merge_brings_is_reported_and_not_told(wiki):
         ([], 2, "either"),
         (["a", "--matching", "abc"], 2, "either"),
         (["--matching", "a."], 2, "3 letters"),
+        (["--matching", "session"], 1, "own format"),
         (["--matching", "shop"], 1, "project's own name"),
     ],
 )

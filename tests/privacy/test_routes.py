@@ -20,6 +20,7 @@ PLANTED = [
     "The MarkerCorp deal needs it.",
 ]
 TRACES = (BODY[:8].lower(), "marker", "2345 6789", "1488 0343", "osprey-7")
+RG_JSON = '{"type":"match","data":{"path":{"text":"config/prod.yml"},"lines":{"text":"a"}}}'
 TOLD = "Invoices go to the marker ledger, because the bank wants that."
 
 
@@ -45,7 +46,7 @@ def ingested(project, lines):
 
 def test_through_claude_mem(guarded, model, home):
     text = " ".join(PLANTED)
-    files = json.dumps(["src/billing/rules.py", "docs/marker-corp.md"])
+    files = json.dumps(["src/billing/rules.py", "docs/marker-corp.md", "data/marker@harbor.io.csv"])
     rows = [
         observation(1, "Billing rounds up", *PLANTED, narrative=text, files_modified=files),
         observation(2, title=PLANTED[1], subtitle=PLANTED[0]),
@@ -87,7 +88,17 @@ def script(text):
     [
         (claude_lines, ("Read", {"file_path": f"ROOT/.claude/worktrees/fix/{PROD}"}, "a", False)),
         (claude_lines, ("Bash", {"command": "cd config && cat prod.yml"}, "a", False)),
-        (claude_lines, ("Bash", {"command": "cat config/*.yml"}, "a", False)),
+        *(
+            (claude_lines, ("Bash", {"command": command}, "a", False))
+            for command in (
+                "cat config/*.yml",
+                "cat config/{dev,prod}.yml",
+                'cat "$PROJECT_DIR/config/prod.yml"',
+                'bash -lc "cd config && cat prod.yml"',
+                "find config -name prod.yml -exec cat {} +",
+            )
+        ),
+        (claude_lines, ("Bash", {"command": "rg --json a"}, RG_JSON, False)),
         (claude_lines, ("Grep", {"pattern": "ledger"}, f"Found 2 files\nsrc/a.py\n{PROD}", False)),
         (claude_lines, ("Grep", {"pattern": "ledger"}, f"ROOT/{PROD}-3-ledger: a", False)),
         (claude_lines, ("Bash", {"command": "git diff"}, f"diff --git a/{PROD} b/{PROD}", False)),
@@ -111,6 +122,18 @@ def test_through_an_excluded_file(guarded, model, home, lines_of, step):
     results = ingested(guarded, lines_of(guarded.root, steps))
     assert_no_trace(guarded, model, home, *results)
     assert "Withheld 1" in results[1].err
+
+
+@pytest.mark.parametrize("route", ["attached", "selected", "printed"])
+def test_through_a_file_that_the_person_showed(guarded, model, home, route):
+    asked, file = "Where do invoices go?", f"{guarded.root}/{PROD}"
+    selection = f"<ide_selection>The user selected the lines 1 to 2 from {file}:\na</ide_selection>"
+    steps = [("user", f"<bash-input>cat {PROD}</bash-input>")] * (route == "printed")
+    steps += [("user", selection * (route == "selected") + asked), ("assistant", TOLD)]
+    lines = claude_lines(guarded.root, steps)
+    if route == "attached":
+        lines.insert(1, json.dumps({"attachment": {"type": "file", "filename": file}}) + "\n")
+    assert_no_trace(guarded, model, home, *ingested(guarded, lines))
 
 
 @pytest.mark.parametrize("command", ["ls config/..", "cat .gitignore"])

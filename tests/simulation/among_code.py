@@ -124,7 +124,7 @@ class AmongCode(Team):
             for person in self.people:
                 self.log.append(f"settling {person.name}")
                 self.update(person)
-                self.poll(person)
+                self.catch_up(person)
                 self.pull_request(person, goes_on=False)
         self.forge.run("lint", "--fix", code=None)
         self.commit_by_hand(self.forge)

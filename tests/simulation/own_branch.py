@@ -120,7 +120,7 @@ class OwnBranch(Team):
             for person in self.people:
                 self.log.append(f"settling {person.name}")
                 self.sync(person)
-                self.poll(person)
+                self.catch_up(person)
                 self.sync(person)
         for person in self.people:
             self.sync(person)

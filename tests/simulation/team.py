@@ -125,6 +125,14 @@ class Team:
             report = unattended(person, *person.rows, notify=self.note)
             assert not (report.stopped or report.problems or report.set_aside), report
 
+    def catch_up(self, person):
+        """A poll, and what lint then advises. `--redo` takes reverted observations too."""
+        self.poll(person)
+        if person.rows and "parted" in {rule for *_, rule in person.findings()}:
+            person.offline(*person.rows, flags=["--redo"])
+            self.reverted -= {row["id"] for row in person.rows}
+            self.tally["redone as lint advised"] += 1
+
     def ingest(self, person):
         self.observe(person)
         self.poll(person)

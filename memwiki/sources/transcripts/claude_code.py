@@ -21,6 +21,7 @@ from memwiki.sources.events import (
     text_of,
 )
 from memwiki.sources.observation import NO_TURN, REWOUND
+from memwiki.sources.shell import named_by, paths_in
 from memwiki.sources.transcripts.lines import (
     UNSEEN,
     Record,
@@ -34,6 +35,7 @@ from memwiki.sources.transcripts.lines import (
 from memwiki.wiki.sessions import PASTED, PLAN, PROGRAM, SKILL
 
 _BACKGROUND = re.compile(r"<tool-use-id>(\w+)</tool-use-id>.*?(exit code (\d+))", re.DOTALL)
+_SHOWN = re.compile(r"<bash-input>((?s:.{1,4000}?))</bash-input>|<ide_selection>(.*)")
 _NOT_THE_CONVERSATION = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 
 
@@ -149,6 +151,7 @@ def _sender(record: Record, overview: _Overview) -> str:
 def _record_events(record: Record, at: int, queued: str) -> Iterator[Event]:
     attached, result = as_object(record.get("attachment")), as_object(record.get("toolUseResult"))
     now, text = moment_of(record, at), text_of(as_object(record.get("message")).get("content"))
+    yield from _brought_in(record, attached, text, at)
     if queued:
         yield from (e._replace(is_keyless=True) for e in said_event(ASIDE, now, queued))
     elif "hook" in str(attached.get("type")):
@@ -171,6 +174,18 @@ def _record_events(record: Record, at: int, queued: str) -> Iterator[Event]:
     if isinstance(plan := result.get("plan"), str):  # it was approved
         yield note_event(now, PLAN, plan)
     yield from _messages(record, at)
+
+
+def _brought_in(record: Record, attached: Record, text: str, at: int) -> Iterator[Event]:
+    """Files that a person showed the agent: attached, selected, or printed by their own command."""
+    folder = str(record.get("cwd") or "")
+    if isinstance(file := attached.get("filename"), str) and "opened" not in str(
+        attached.get("type")
+    ):
+        yield Event(RECALLED, at, folder=folder, named=(file,))
+    for command, selected in _SHOWN.findall(text) if "<" in text else ():
+        named = tuple(named_by(command) if command else paths_in(selected))
+        yield Event(RECALLED, at, tool=PROMPT, folder=folder, named=named)
 
 
 def _messages(record: Record, at: int) -> Iterator[Event]:
