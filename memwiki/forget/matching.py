@@ -115,7 +115,9 @@ class Matching:
             page.head = page.head.with_items(forgotten.KEY, sorted(marks))
         text = self._without_the_rest(page)
         if text != original:
-            is_emptied = not any(block.is_filled for block in page.blocks)
+            is_emptied = page.head.word("kind") != "repo" and not any(
+                b.is_filled for b in page.blocks
+            )
             self.preview += [
                 f"{path}:{' the whole page' * is_emptied}",
                 *(f"  - {s}" for s in shown),
