@@ -24,12 +24,17 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "openrouter": Preset("https://openrouter.ai/api/v1", "openrouter/free", "OPENROUTER_API_KEY"),
-    "openai": Preset("https://api.openai.com/v1", "gpt-5-mini", "OPENAI_API_KEY"),
+    "openai": Preset("https://api.openai.com/v1", "gpt-6-luna", "OPENAI_API_KEY"),
     "ollama": Preset("http://localhost:11434/v1", "qwen3:8b"),
     "custom": Preset("http://localhost:1234/v1"),
     "offline": Preset(),
     "command": Preset(),
+    "claude": Preset(),
+    "codex": Preset(),
 }
+PROGRAMS = ("command", "claude", "codex")
+"""The providers that run a program."""
+_EARLIER_DEFAULTS = ("gpt-5-mini",)
 
 
 def _lowered(value: object) -> object:
@@ -43,7 +48,7 @@ def _listed(value: object) -> object:
 def _source_names(value: object) -> object:
     """An agent's name in any spelling, or a path. `transcripts` stands for all agents."""
     agents = {"claudecode": "claude-code", "codex": "codex", "hermes": "hermes"}
-    known = {**agents, "claudemem": "claude-mem"}
+    known = {**agents, "claudemem": "claude-mem", "git": "git"}
     if not isinstance(items := _listed(value) or ["claude-mem"], list):
         return items
     names: list[object] = []
@@ -172,7 +177,8 @@ class Settings(_Privacy):
     provider: Annotated[str, BeforeValidator(_lowered), AfterValidator(_known_provider)] = (
         "openrouter"
     )
-    """Also `openai`, `ollama`, `custom`, `command` and `offline`: see [Models](models.md)."""
+    """Also `openai`, `ollama`, `custom`, `claude`, `codex`, `command` and `offline`: see
+    [Models](models.md)."""
     model: _Text = ""
     """The provider's usual one if unset. For `command`, the program to run."""
     base_url: _Url = ""
@@ -182,11 +188,13 @@ class Settings(_Privacy):
     claude_mem_url: _Url = FIND_THE_WORKER
     """The worker. Exactly the default means "find it"."""
     sources: Annotated[list[_Text], BeforeValidator(_source_names)] = ["claude-mem"]
-    """Also `claude-code`, `codex`, `hermes` and paths: see [Transcripts](transcripts.md)."""
+    """Also `claude-code`, `codex`, `hermes`, `git` and paths: see [Transcripts](transcripts.md)."""
     max_tokens: _Count = 4096
     """The longest reply. At most a third of the window is used."""
     fallback_models: _Texts = []
     """Tried in order, at the same provider."""
+    route_by_record: bool = False
+    """Try first whichever of those models has [the best record](models.md#the-record)."""
     context_window: _Count | None = None
     """The model's window, in tokens. If unset, it is asked for or assumed."""
     timeout_seconds: Annotated[float, Field(gt=0, le=86_400)] = 300
@@ -196,7 +204,7 @@ class Settings(_Privacy):
     allow_data_collection: bool = False
     """Let OpenRouter use hosts that store prompts."""
     auto_commit: bool = True
-    """Commit what memwiki writes: see [Git and teams](git.md)."""
+    """Commit what memwiki writes: see [Git](git.md)."""
     commit_hooks: bool = True
     """Run git's hooks for those commits."""
     commit_prefix: _Line | None = None
@@ -258,7 +266,7 @@ def combine(
             raise UsageError(f"--provider: {error}.") from None
     settings = Settings.model_construct(**values)
     preset = PRESETS[settings.provider]
-    from_environment = "" if settings.provider == "command" else environment.get("LLM_MODEL")
+    from_environment = "" if settings.provider in PROGRAMS else environment.get("LLM_MODEL")
     settings.model = model or from_environment or settings.model or preset.model
     try:
         url = _web_address(environment.get("LLM_BASE_URL", "").strip())
@@ -288,7 +296,8 @@ def _without_leftovers(given: dict[str, Any]) -> dict[str, Any]:
         if given["provider"] == "custom" and name != "openrouter":
             continue
         for field, value in preset._asdict().items():
-            if given.get(field) == value and not (field == "api_key_env" and own_address):
+            values = (value, *_EARLIER_DEFAULTS * (name == "openai" and field == "model"))
+            if given.get(field) in values and not (field == "api_key_env" and own_address):
                 del kept[field]
     return kept
 

@@ -14,8 +14,8 @@ _INPUT_BYTES = 8 * 1024 * 1024
 
 def run(arguments: list[str]) -> None:
     with suppress(BaseException):
-        if arguments == ["ingest"]:  # what the end of a session starts in the background
-            _ingest()
+        if arguments[:1] == ["ingest"]:  # what the end of a session starts in the background
+            _ingest(Path(arguments[1]) if arguments[1:] else None)
         elif arguments[:1] == ["check"]:  # what a hook starts when it lacked a verdict
             _check(arguments[1:])
         else:
@@ -28,14 +28,15 @@ def _input() -> dict[str, object]:
     return {}
 
 
-def _ingest() -> None:
+def _ingest(handed: Path | None) -> None:
     from memwiki.fronts.daemon import Watch, open_log
     from memwiki.ingest.options import Options
     from memwiki.store.workspace import find_workspace
 
     workspace = find_workspace(Path.cwd())
     workspace.make_local()
-    Watch(workspace.root, Options(unattended=True), open_log(workspace.cache)).poll(0)
+    options = Options(unattended=True, handed=handed)
+    Watch(workspace.root, options, open_log(workspace.cache)).poll(0)
 
 
 def _check(claims: list[str]) -> None:

@@ -40,7 +40,8 @@ def _show_plan(report: Report, most: int | None) -> None:
     else:
         tokens = f"{report.prompt_tokens:,} tokens in and {report.completion_tokens:,} out"
         say(f"Would send them, redacted, to {report.editor}.")
-        say(f"Estimate: {counted(report.calls, 'call')}, {tokens}.")
+        price = f", about ${report.price:,.4f}" if report.price else ", free" * (report.price == 0)
+        say(f"Estimate: {counted(report.calls, 'call')}, {tokens}{price}.")
         if report.days:
             say(f"Under the daily token limit, that takes {counted(report.days, 'day')}.")
         say(f"It would get {report.sends}." * bool(report.sends))

@@ -5,19 +5,23 @@ from typer import Option
 from memwiki.cli.options import Folder, Global
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import start_folder
+from memwiki.config import combine
+from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH
 from memwiki.setup.agents import set_hooks
+from memwiki.setup.first_use import save_editor, save_sources, what_next
 from memwiki.setup.install import install, workspace_for_install
 from memwiki.setup.own_branch import left_behind, place_wiki
 from memwiki.setup.surroundings import warnings_about
-from memwiki.sources.opening import has_worker_file
-from memwiki.sources.transcripts.places import transcripts_hint
 from memwiki.text.prose import counted
 
 
 def run(
     hooks: Annotated[
-        bool, Option("--hooks", help="Also add hooks and an MCP entry for Claude Code and Codex.")
+        bool,
+        Option(
+            "--hooks", help="Also add hooks, an MCP entry and a skill for Claude Code and Codex."
+        ),
     ] = False,
     own_branch: Annotated[
         bool,
@@ -27,10 +31,15 @@ def run(
         str | None,
         Option("--remote", metavar="URL", help="With --own-branch: share it there, not on origin."),
     ] = None,
+    provider: Annotated[
+        str | None, Option("--provider", metavar="P", help="Save this provider as the editor.")
+    ] = None,
+    model: Annotated[str | None, Option("--model", metavar="M", help="Save this model.")] = None,
     folder: Folder = None,
     use_global: Global = False,
 ) -> None:
     """Set up a wiki in this repository. Safe to repeat."""
+    combine([], provider, environment={})  # a wrong name stops it before anything is written
     workspace = workspace_for_install(start_folder(folder), use_global, folder is not None)
     workspace = place_wiki(workspace, own_branch, remote, notify)
     installed = install(workspace, notify)
@@ -57,7 +66,13 @@ def run(
         if changed and not use_global:
             say("Commit those files to give the team the same, if `memwiki` is on everyone's PATH.")
         say("Claude Code will ask about the MCP server. In Codex, trust the hooks with /hooks.")
-    if not has_worker_file():
-        say(transcripts_hint(workspace))
-    flag = " --global" if use_global else ""
-    say(f"Next: `memwiki ingest{flag} --dry-run` shows what would be taken in, and sends nothing.")
+    try:
+        if provider is not None or model is not None:
+            say(save_editor(workspace, provider, model))
+        is_new = workspace.local / "config.json" in installed.created
+        for line in (*save_sources(workspace, is_new, hooks), *what_next(workspace)):
+            say(line)
+    except MemwikiError as error:
+        if provider is not None or model is not None:
+            raise
+        notify(str(error))

@@ -1,3 +1,5 @@
+from typing import Any
+
 from memwiki.cli.options import Folder, Global, Json
 from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import workspace_of
@@ -20,6 +22,9 @@ def run(as_json: Json = False, folder: Folder = None, use_global: Global = False
     say("\nTokens")
     for label, number in _tokens(found).items():
         say("" if number is None else f"  {number:>11,}  {label}")
+    say("\nModels" * bool(found.records))
+    for record in found.records:
+        say(f"  {_record_line(record)}")
     say("".join(f"\n{what}\n  {mend}" for what, mend in found.problems) or "\nNo problems.")
 
 
@@ -44,6 +49,15 @@ def _rows(found: Status) -> dict[str, str]:
         "Merge driver": driver[found.merge_driver],
         **(_sharing(found.unshared) if found.unshared else {}),
     }
+
+
+def _record_line(record: dict[str, Any]) -> str:
+    seconds = record["milliseconds"] / 1000 / max(record["calls"], 1)
+    return (
+        f"{record['model']}, {record['task']}: {counted(record['calls'], 'call')}, "
+        f"{record['unusable']:,} unusable, {counted(record['refused'], 'operation')} refused, "
+        f"{seconds:.1f} s a call, ${record['microdollars'] / 1e6:.4f}"
+    )
 
 
 def _moment(timestamp: str) -> str:

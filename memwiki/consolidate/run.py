@@ -167,7 +167,7 @@ class _Run:
         if not (waiting := self._prepare()):
             return answers
         try:
-            with closing(Models(self._index.workspace, settings, notify)) as models:
+            with closing(Models(self._index.workspace, settings, notify, "consolidate")) as models:
                 notify(f"Sending {counted(len(waiting), 'page')} to {destination(settings)}.")
                 for row in waiting:
                     try:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -11,6 +12,7 @@ from memwiki.code.ahead import check_ahead
 from memwiki.consolidate.run import consolidate
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.ingest.options import Options
+from memwiki.ingest.pending import NothingMatchesError
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
 from memwiki.privacy.escapes import strip_terminal_escapes
@@ -19,12 +21,13 @@ from memwiki.store.daemon_process import heed_requests_to_stop, sole_daemon
 from memwiki.store.files import State
 from memwiki.store.settings import load_settings
 from memwiki.store.workspace import Workspace, find_workspace
-from memwiki.text.prose import counted
+from memwiki.text.prose import counted, shorten
 
 DEFAULT_INTERVAL_MS, SHORTEST_INTERVAL_MS = 600_000, 30_000
 LONGEST_QUIET_MS = 300_000
 _LONGEST_BACKOFF_SECONDS = 3600
 _LOOK_SECONDS = 5
+_FAILING = "memwiki has failed to update the wiki"
 _LOG_BYTES = 1024 * 1024
 
 
@@ -62,7 +65,7 @@ class Watch:
     def poll(self, interval: float) -> None:
         """Raises only KeyboardInterrupt. A failure puts the next poll off for longer each time."""
         lines: list[str] = []
-        report = Report()
+        report, is_empty = Report(), False
         try:
             workspace = find_workspace(self.root)
             report = ingest(workspace, self.options, lines.append)
@@ -71,9 +74,11 @@ class Watch:
             if report.ingested and not report.interrupted:
                 check_ahead(workspace)
         except (MemwikiError, OSError) as error:
-            report.stopped = cause_of(error)
+            report.stopped, is_empty = cause_of(error), isinstance(error, NothingMatchesError)
         except Exception as error:  # a fault of memwiki's own must not end the daemon
             report.stopped = f"Unexpected {type(error).__name__}: {error}"
+        with suppress(MemwikiError, OSError):
+            _count_failure(find_workspace(self.root), "" if is_empty else report.stopped)
         lines += [] if report.interrupted else self._sync()
         lines += ["Working again."] if self.failures and not report.stopped else []
         self.failures = self.failures + 1 if report.stopped else 0
@@ -113,6 +118,16 @@ class Watch:
                     "%s: %s", self.root.name, " ".join(strip_terminal_escapes(line).split())
                 )
         self.said = set(lines)
+
+
+def _count_failure(workspace: Workspace, cause: str) -> None:
+    """Nobody reads the log, so the next brief tells of failures in a row. No cause ends them."""
+    state = State(workspace.cache / "daily.json", quiet)
+    if (count := state.number("failures") + 1 if cause else 0) != state.number("failures"):
+        state.save(failures=count)
+        first_line = shorten(cause.partition("\n")[0].rstrip("."), 200)
+        notice = f"{_FAILING} {count} times in a row: {first_line}. See `memwiki status`."
+        notices.leave(workspace, notice * (count > 1), in_place_of=_FAILING)
 
 
 def _sync_unattended(workspace: Workspace, notify: Notify) -> None:

@@ -43,7 +43,10 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
     if event == "session-end":
         from memwiki.store.shell import detach
 
-        detach(["hook", "ingest"], workspace.root)
+        handed = (
+            [str(start / path)] if isinstance(path := given.get("transcript_path"), str) else []
+        )
+        detach(["hook", "ingest", *handed], workspace.root)
         return ""
     told, source = Told(str(given.get("session_id") or "")), given.get("source")
     # A transcript that goes on has the brief in it still.

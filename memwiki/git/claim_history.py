@@ -114,7 +114,9 @@ def lines_reverted(wiki: Path) -> set[str]:
 
 def reverted_since(wiki: Path, seconds: int) -> set[str]:
     """The observations that `git revert` took out, each by the id of its entry."""
-    reverts = _reverts(wiki, seconds)
-    keys = {entry.key[:12] for commit in reverts for entry in commit.unwritten if entry.editor}
-    # Git's union merge leaves the ledger line where later ones follow it.
-    return keys.union(*(commit.lost for commit in reverts))
+    reverted: set[str] = set()
+    for commit in _reverts(wiki, seconds):
+        keys = {entry.key[:12] for entry in commit.unwritten if entry.editor}
+        # Git's union merge may have left a line in the ledger, or have brought another along.
+        reverted |= commit.lost if keys & commit.lost else commit.lost | keys
+    return reverted

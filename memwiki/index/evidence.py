@@ -46,6 +46,10 @@ def files_with_forgotten(index: Index) -> list[str]:
     return [file for (file,) in rows]
 
 
+def commits_of_turns(index: Index) -> set[str]:
+    return {key for (key,) in index.db.execute("SELECT key FROM commits")}
+
+
 def withdrawn_keys(index: Index) -> set[str]:
     return {key for (key,) in index.db.execute("SELECT key FROM entries WHERE state = 'withdrawn'")}
 

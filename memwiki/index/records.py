@@ -28,6 +28,15 @@ from memwiki.wiki.sessions import AGENT, SUMMARY_LABELS, entry_date, speaker_and
 _MEANINGS = ("rules", "open", "gotchas", "steps", "decision")
 _STATUS_HEADINGS = ("Goals", "Files changed", "Git", "Tests", "Errors")
 _STATUS_LINES = tuple(f"{SUMMARY_LABELS[n]}: " for n in ("investigated", "completed", "next_steps"))
+_OF_A_LEDGER = (
+    "entries",
+    "evidence",
+    "touched",
+    "successions",
+    "dismissals",
+    "unlisted",
+    "commits",
+)
 Safe = Callable[[str], str]
 """Takes out of a text what no read may show."""
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
@@ -43,7 +52,7 @@ def forget_files(db: sqlite3.Connection, paths: Iterable[str]) -> None:
 def forget_file(db: sqlite3.Connection, path: str) -> None:
     if not db.execute("DELETE FROM files WHERE path = ?", (path,)).rowcount:
         return
-    for table in ("entries", "evidence", "touched", "successions", "dismissals", "unlisted"):
+    for table in _OF_A_LEDGER:
         db.execute(f"DELETE FROM {table} WHERE file = ?", (path,))
     found = db.execute("SELECT * FROM pages WHERE path = ?", (path,)).fetchone()
     if not found:
@@ -84,6 +93,8 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     db.executemany("INSERT INTO successions VALUES (?, ?, ?)", successions)
     unlisted = {(entry.key, path) for entry in ledger.entries if entry.unlisted}
     db.executemany("INSERT INTO unlisted VALUES (?, ?)", unlisted)
+    commits = {(key, path) for entry in ledger.entries for key in entry.commits}
+    db.executemany("INSERT INTO commits VALUES (?, ?)", commits)
     dismissals = [(*pair, path) for pair in dismissals_in(ledger.entries)]
     db.executemany("INSERT INTO dismissals VALUES (?, ?, ?)", dismissals)
     return "it was written by a newer memwiki; upgrade" if ledger.is_newer else "", ledger.before

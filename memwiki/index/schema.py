@@ -58,6 +58,8 @@ TABLES = (
     "CREATE INDEX entries_by_key ON entries (key)",
     "CREATE TABLE unlisted (key TEXT, file TEXT)",
     "CREATE INDEX unlisted_by_file ON unlisted (file)",
+    "CREATE TABLE commits (key TEXT, file TEXT)",
+    "CREATE INDEX commits_by_file ON commits (file)",
     "CREATE TABLE successions (old TEXT, new TEXT, file TEXT)",
     "CREATE INDEX successions_by_file ON successions (file)",
     "CREATE INDEX entries_by_file ON entries (file)",

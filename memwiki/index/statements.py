@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from memwiki.index.database import Index
-from memwiki.index.schema import CURRENT, EVIDENCE, SUPERSEDED, ChunkRow
+from memwiki.index.schema import CURRENT, EVIDENCE, FIRST_ON_SESSIONS, SUPERSEDED, ChunkRow
 from memwiki.index.search import TELLABLE
 
 _WITH_PAGES = "CROSS JOIN pages ON pages.id = page"
@@ -151,6 +151,12 @@ def current_claims(index: Index) -> list[ChunkRow]:
     clause = f"""{_WITH_PAGES} WHERE claim != '' AND standing = {CURRENT} AND status != 'archived'
         ORDER BY chunks.id"""
     return _chunks(index, clause)
+
+
+def git_lines(index: Index) -> list[str]:
+    """Of all sessions' pages."""
+    query = "SELECT text FROM chunks WHERE id > ? AND heading = 'Git'"
+    return [text for (text,) in index.db.execute(query, (FIRST_ON_SESSIONS,))]
 
 
 def pages_with_machine_claim(index: Index, claim: str) -> list[str]:

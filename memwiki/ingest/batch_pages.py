@@ -50,6 +50,7 @@ class BatchPages:
         for observation in batch:
             self.entries[observation.key].files = list(observation.files[:_FILES_IN_LEDGER])
             self.entries[observation.key].reading = READING * bool(observation.source)
+            self.entries[observation.key].commits = list(observation.commits)
         self.claimed: dict[str, list[str]] = defaultdict(list)
         """The words of the claims that rest on each observation."""
         self.quotes = {o.key: Quotes(o) for o in batch if o.source}

@@ -33,7 +33,8 @@ class Editing:
         self._report, self._aside, self._failures = report, aside, 0
         self._refreshed = self._committed = time.monotonic()
         self._pause, self._owes_commit, self._touched = 0.0, False, set[str]()
-        self._has_a_model, self._revisions = False, dict[str, int | None]()
+        self._revisions: dict[str, int | None] = {}
+        self._models: Models | None = None
 
     def run(self, waiting: list[Observation], models: Models | None, progress: Progress) -> None:
         writer, index, report = self._writer, self._index, self._report
@@ -52,7 +53,7 @@ class Editing:
             writer.notify(
                 f"Sending {counted(len(waiting), 'redacted observation')} to {report.editor}."
             )
-            self._has_a_model, self._revisions = True, {o.key: self._revision(o) for o in waiting}
+            self._models, self._revisions = models, {o.key: self._revision(o) for o in waiting}
             redone = {o.key for o in waiting} if self._options.redo else ()
             hidden = index.attempt(lambda _: evidence.resting_on(index, redone))
             editor = LlmEditor(index, models, writer.configuration, hidden)
@@ -83,7 +84,7 @@ class Editing:
         if not (batch := self._still_pending(batch)):
             return
         try:
-            with self._writer.unlocked() if self._has_a_model else nullcontext():
+            with self._writer.unlocked() if self._models else nullcontext():
                 edit = editor.edit(batch)
             self._failures = 0
             if not self._may_write():
@@ -106,6 +107,8 @@ class Editing:
         publish(self._writer, outcome.changeset, self._index, commit="later")
         self._report.ingested += len(batch) - len(outcome.blocked)
         self._report.refusals += outcome.refusals
+        if self._models and outcome.refusals:
+            self._models.note_refused(len(outcome.refusals))
         for page in outcome.pages:
             if page.path not in self._touched:
                 self._touched.add(page.path)

@@ -11,6 +11,8 @@ from memwiki.sources.source import Source
 class Options:
     source: Path | Source | None = None
     """What to read in place of the worker."""
+    handed: Path | None = None
+    """The transcript that a hook was given. It is read if its agent is among the sources."""
     project: str | None = None
     all_projects: bool = False
     since: int | None = None

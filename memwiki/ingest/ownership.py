@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Set
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,15 +13,17 @@ from memwiki.git.folders import git_top, has_own_branch, main_worktree
 from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.redactor import Echoes
-from memwiki.sources.observation import Observation
+from memwiki.sources.commits import commit_key
+from memwiki.sources.observation import Observation, Passage
 from memwiki.sources.paths import Place
 from memwiki.store.layers import personal_layers
 from memwiki.store.registry import registered
 from memwiki.store.workspace import Workspace
-from memwiki.text.prose import sentences
+from memwiki.text.prose import commit_subject, sentences
+from memwiki.text.words import fold
 from memwiki.wiki.ledger import read_ledger
 from memwiki.wiki.names import TEAM_FILE, ledger_path
-from memwiki.wiki.sessions import session_tag, tag_in
+from memwiki.wiki.sessions import COMMIT, session_tag, tag_in
 
 
 class Namesakes:
@@ -137,6 +140,31 @@ def told_twice(index: Index, waiting: list[Observation], in_claude_mem: Set[str]
     return {
         o.key for o in waiting if owners[o.session_ids] and o.source not in owners[o.session_ids]
     }
+
+
+def commits_of_turns(index: Index, waiting: list[Observation]) -> set[str]:
+    """The keys of commits from the git history that a conversation has, or will have."""
+    if not (commits := [observation for observation in waiting if observation.is_commit]):
+        return set()
+    keys = evidence.commits_of_turns(index).union(*(o.commits for o in waiting))
+    # Turns from before the ledger kept those keys name their commits on the session's page.
+    subjects = {
+        fold(commit_subject(line.partition(": ")[2])) for line in statements.git_lines(index)
+    }
+    return {o.key for o in commits if o.key in keys or fold(o.title) in subjects}
+
+
+def without_known_commits(turn: Observation, known: Set[str]) -> Observation:
+    """Less the explanations that came in from the git history first. Their subjects stay."""
+    if known.isdisjoint(turn.commits):
+        return turn
+    passages = (
+        Passage(COMMIT, text.partition("\n")[0])
+        if who == COMMIT and commit_key(text) in known
+        else Passage(who, text)
+        for who, text in turn.passages
+    )
+    return replace(turn, passages=tuple(passages))
 
 
 def echoes_of_personal_notes(workspace: Workspace) -> Echoes:

@@ -14,7 +14,14 @@ from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest.after_git import lost_keys, reverted_keys
 from memwiki.ingest.options import Options
-from memwiki.ingest.ownership import Namesakes, Packages, echoes_of_personal_notes, told_twice
+from memwiki.ingest.ownership import (
+    Namesakes,
+    Packages,
+    commits_of_turns,
+    echoes_of_personal_notes,
+    told_twice,
+    without_known_commits,
+)
 from memwiki.ingest.scope import Scope
 from memwiki.privacy.redactor import Echoes
 from memwiki.sources.observation import READING, REWOUND, Observation, by_session
@@ -164,6 +171,7 @@ class _Collector:
                 f"Skipping {counted(len(sessions), 'session')} that both claude-mem and a "
                 "transcript recorded. Each is taken from one of them only."
             )
+        twice |= commits_of_turns(self._index, pending.observations)
         # A copy of a turn may lack the subagent that read an excluded file.
         pending.withheld, gone = len(self._withheld), twice | self._withheld | self._reverted()
         once = [
@@ -194,7 +202,8 @@ class _Collector:
         names = sorted(dict.fromkeys(self._settings.sources), key=lambda name: name != CLAUDE_MEM)
         for name in names:
             try:
-                self._gather(open_named(workspace, self._settings, name, self._scope.is_own))
+                is_own, handed = self._scope.is_own, options.handed
+                self._gather(open_named(workspace, self._settings, name, is_own, handed))
             except MemwikiError as error:
                 is_stuck = names == [CLAUDE_MEM] and not self._sources and not options.unattended
                 failures.append(
@@ -235,6 +244,7 @@ class _Collector:
             elif not observation.source and observation.size > limits.OBSERVATION_CHARS:
                 pending.problems.append(self._too_large(source, observation))
             else:
+                observation = without_known_commits(observation, self._known)
                 pending.observations.append(redacted(observation, self._redactor, self._echoes))
         pending.problems += source.problems
         pending.left_out += source.left_out

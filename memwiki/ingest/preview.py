@@ -14,7 +14,7 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
 from memwiki.ingest.report import SENT_OF_A_TURN, Report, report_on
 from memwiki.llm.provider import assumed_window, reply_budget
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import TRANSCRIPT, Observation
 from memwiki.store.journal import Change
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.workspace import Workspace, is_page
@@ -83,4 +83,10 @@ def _estimate_calls(
         growth += min(prompt.wiki_room_left, _GROWTH_A_CALL * (report.calls - 1))
     if limit := configuration.settings.daily_token_limit:
         report.days = -(-(report.prompt_tokens + growth + report.completion_tokens) // limit)
-    report.sends = SENT_OF_A_TURN * any(observation.source for observation in observations)
+    report.sends = SENT_OF_A_TURN * any(o.source == TRANSCRIPT for o in observations)
+    if observations:
+        from memwiki.llm.chat import price_of  # httpx is slow to import
+
+        report.price = price_of(
+            configuration.settings, report.prompt_tokens, report.completion_tokens
+        )

@@ -88,7 +88,7 @@ def recheck(
         editing_lock(workspace, "consolidate --recheck", notify),
         writing(workspace, "consolidate --recheck", notify, configuration) as writer,
         open_index(workspace, notify) as index,
-        closing(Models(workspace, settings, notify)) as models,
+        closing(Models(workspace, settings, notify, "consolidate")) as models,
     ):
         _check_may_write(writer)
         result, questions = Rechecked(writer=writer), index.attempt(open_questions)

@@ -59,6 +59,8 @@ class Report:
     """Of a dry run: what of a conversation the provider would receive."""
     days: int = 0
     """Of a dry run: how long it takes under the daily limit."""
+    price: float | None = None
+    """Of a dry run: in dollars, where the provider publishes its prices."""
 
     @property
     def failed(self) -> bool:

@@ -12,7 +12,7 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
 from memwiki.ingest.report import SENT_OF_A_TURN, Progress, Report, report_on
 from memwiki.llm.models import Models, destination
-from memwiki.sources.observation import READING, Observation
+from memwiki.sources.observation import READING, TRANSCRIPT, Observation
 from memwiki.sources.source import Source
 from memwiki.store import notices
 from memwiki.store.files import State
@@ -38,7 +38,7 @@ def ingest(
             return Report(editor=destination(settings), waiting=waiting)
         models = None
         if settings.provider != "offline" and not options.is_asked:
-            models = opened.enter_context(closing(Models(workspace, settings, notify)))
+            models = opened.enter_context(closing(Models(workspace, settings, notify, "ingest")))
         state = State(workspace.local / "state.json", notify)
         index = opened.enter_context(open_index(workspace, notify))
         if not options.is_asked:  # a reply is to the wiki as its prompt showed it
@@ -60,10 +60,10 @@ def ingest(
             # After a reply, since what is withdrawn may be in its prompt.
             if pending.void and not options.is_asked:
                 _withdraw(writer, index, pending.void)
-            if models and any(observation.source for observation in pending.observations):
+            if models and any(o.source == TRANSCRIPT for o in pending.observations):
                 _say_once_what_is_sent(writer, state, report.editor, options.unattended)
             if pending.observations:
-                _say_once_what_is_kept(writer, state, options.unattended)
+                _say_once_what_is_kept(writer, index, options.unattended)
                 from memwiki.ingest.editing import Editing  # most polls have no need of it
 
                 Editing(writer, index, options, report, aside).run(
@@ -108,12 +108,9 @@ def _say_once_what_is_sent(writer: Writer, state: State, editor: str, unattended
         state.save(told_reading=READING)
 
 
-def _say_once_what_is_kept(writer: Writer, state: State, unattended: bool) -> None:
-    if (
-        state.number("told_kept")
-        or not writer.repository
-        or writer.configuration.team.retention_days == 0
-    ):
+def _say_once_what_is_kept(writer: Writer, index: Index, unattended: bool) -> None:
+    is_bare = writer.configuration.team.retention_days == 0
+    if is_bare or not writer.repository or index.attempt(evidence.newest_evidence):
         return
     notice = (
         "Session pages are about to be committed to git. They hold what people and agents said, "
@@ -123,7 +120,6 @@ def _say_once_what_is_kept(writer: Writer, state: State, unattended: bool) -> No
     writer.notify(notice)
     if unattended:
         notices.leave(writer.workspace, notice)
-    state.save(told_kept=1)
 
 
 def _record_baseline(writer: Writer, index: Index, epoch: int) -> None:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from memwiki import limits
 from memwiki.config import Settings
@@ -45,6 +45,8 @@ except OSError as error:
 
 
 class Command:
+    _ADVICE = "Check `model`."
+
     def __init__(self, settings: Settings, command: str) -> None:
         self._settings = settings
         try:
@@ -55,7 +57,7 @@ class Command:
             raise ProviderDownError(
                 'The `command` provider needs a program: pass --model "PROGRAM ARGS".'
             )
-        self.model = Path(words[0]).name
+        self.model = self._name = Path(words[0]).name
         # It runs in an empty folder, where it finds no project files or hooks to act on.
         words = [os.path.expanduser(word) for word in words]
         self._program = shutil.which(words[0]) or ""
@@ -67,9 +69,13 @@ class Command:
     def close(self) -> None:
         pass
 
+    def _arguments_for(self, request: Request, folder: Path) -> list[str]:
+        """`folder` is the empty one that it runs in."""
+        return self._arguments
+
     def complete(self, request: Request) -> Reply:
         if not self._program:
-            raise ProviderDownError(f"Cannot run `{self.model}`: no such program.\nCheck `model`.")
+            raise ProviderDownError(f"Cannot run `{self._name}`: no such program.\n{self._ADVICE}")
         prompt = f"{request.system}\n\n{request.user}\n".encode()
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
@@ -79,16 +85,20 @@ class Command:
         ):
             stdin.write(prompt)
             stdin.seek(0)
-            command = [os.path.abspath(self._program), *self._arguments]
+            command = [os.path.abspath(self._program), *self._arguments_for(request, Path(folder))]
             with _process_tree(command, folder, (stdin, stdout, stderr)) as process:
                 code = self._wait(process, (stdout, stderr))
-            if code:
-                stderr.seek(max(0, _size(stderr) - 2000))
-                said = strip_terminal_escapes(text_in(stderr.read())).strip()
-                last = shorten(redact_secrets(said).rpartition("\n")[2], 200)
-                raise CallError(f"`{self.model}` exited with {code}: {last}", suspect=True)
             stdout.seek(0)
-            return Reply(_unwrapped(text_in(stdout.read())), model=self.model)
+            result = _result_in(output := text_in(stdout.read()))
+            if code or result.get("is_error"):
+                stderr.seek(max(0, _size(stderr) - 2000))
+                said = (text_in(stderr.read()), str(result.get("result") or output[-2000:]))
+                how = f"exited with {code}" if code else "reported an error"
+                reasons = "; ".join(dict.fromkeys(filter(None, map(_last_line, said))))
+                raise CallError(
+                    f"`{self._name}` {how}: {reasons or 'it gave no reason'}", suspect=True
+                )
+            return _reply(output, result)._replace(model=self.model)
 
     def _wait(self, process: "subprocess.Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
         seconds = self._settings.timeout_seconds
@@ -145,14 +155,29 @@ def _process_tree(
         os.close(held)
 
 
-def _unwrapped(output: str) -> str:
-    """Agent CLIs wrap their answer in a result object."""
+def _last_line(said: str) -> str:
+    return shorten(redact_secrets(strip_terminal_escapes(said).strip()).rpartition("\n")[2], 200)
+
+
+def _result_in(output: str) -> dict[str, Any]:
+    """Agents' programs wrap their answer in a result object, the last of a list with --verbose."""
     with suppress(ValueError, RecursionError):
-        result = json.loads(output)
-        if isinstance(result, dict) and result.get("is_error"):
-            raise CallError("the command reported an error", suspect=True)
-        if isinstance(result, dict) and (
-            inner := result.get("structured_output") or result.get("result")
-        ):
-            return inner if isinstance(inner, str) else json.dumps(inner)
-    return output
+        value = json.loads(output)
+        result = value[-1] if isinstance(value, list) and value else value
+        return result if isinstance(result, dict) else {}
+    return {}
+
+
+def _reply(output: str, result: dict[str, Any]) -> Reply:
+    if not (inner := result.get("structured_output") or result.get("result")):
+        return Reply(output)
+    usage, cost = result.get("usage"), result.get("total_cost_usd")
+    counts = (
+        {k: v for k, v in usage.items() if isinstance(v, int)} if isinstance(usage, dict) else {}
+    )
+    return Reply(
+        inner if isinstance(inner, str) else json.dumps(inner),
+        sum(count for name, count in counts.items() if name.endswith("input_tokens")),
+        counts.get("output_tokens", 0),
+        float(cost) if isinstance(cost, int | float) else 0.0,
+    )

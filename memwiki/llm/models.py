@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from memwiki.config import Settings, check_model
-from memwiki.errors import Notify
+from memwiki.config import PROGRAMS, Settings, check_model
+from memwiki.errors import MemwikiError, Notify
 from memwiki.llm.meter import Meter
 from memwiki.llm.provider import (
     BatchError,
@@ -18,6 +19,7 @@ from memwiki.llm.provider import (
     TooLargeError,
     api_key,
 )
+from memwiki.llm.record import Record, Records
 from memwiki.store.workspace import Workspace
 from memwiki.text.tokens import estimate_tokens
 
@@ -35,6 +37,8 @@ def destination(settings: Settings) -> str:
         return "offline"
     if settings.provider == "command":
         return f"the command `{''.join(settings.model.split()[:1])}`"
+    if settings.provider in PROGRAMS:
+        return f"your own `{settings.provider}`{f' with {settings.model}' * bool(settings.model)}"
     host = urlsplit(settings.base_url).netloc.rpartition("@")[2]
     models = ", then ".join([settings.model or "its loaded model", *settings.fallback_models])
     if settings.provider != "openrouter":
@@ -44,10 +48,23 @@ def destination(settings: Settings) -> str:
 
 
 class Models:
-    def __init__(self, workspace: Workspace, settings: Settings, notify: Notify) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings, notify: Notify, task: str) -> None:
+        """`task` is ingest, consolidate or answer: a model has a record for each."""
         self.meter = Meter(workspace.local / "usage.json", settings.daily_token_limit, notify)
         self._notify = notify
-        self._providers = _providers(settings)
+        self._providers, self._records, self._task = _providers(settings), Records(workspace), task
+        if settings.route_by_record:
+            best = self._records.best_of(task, [provider.model for provider in self._providers])
+            self._providers.sort(key=lambda provider: provider.model != best)
+        self._last = self._providers[0]
+
+    def note_refused(self, operations: int) -> None:
+        """Of the last answer."""
+        self._note(self._last, Record(refused=operations))
+
+    def _note(self, provider: Provider, more: Record) -> None:
+        self._last = provider
+        self._records.add(self._task, provider.model, more)
 
     def close(self) -> None:
         for provider in self._providers:
@@ -77,9 +94,15 @@ class Models:
     ) -> tuple[Parsed, str]:
         def once(request: Request) -> tuple[Parsed, str]:
             reply = self._call_or_blame(provider, request)
-            if reply.fault:
-                raise reply.fault
-            return parse(reply.text), reply.model
+            try:
+                if reply.fault:
+                    raise reply.fault
+                parsed = parse(reply.text)
+            except MemwikiError:
+                self._note(provider, Record(unusable=1))
+                raise
+            self._note(provider, Record(successes=1))
+            return parsed, reply.model
 
         try:
             return once(request)
@@ -111,7 +134,9 @@ class Models:
         pauses = list(PAUSES)
         while True:
             try:
-                return self._call(provider, request)
+                if not (reply := self._call(provider, request)).asks_again:
+                    return reply
+                self._note(provider, Record(unusable=1))
             except CallError as error:
                 if error.wait == 0:  # the request was changed, which happens only a few times
                     continue
@@ -126,12 +151,17 @@ class Models:
     def _call(self, provider: Provider, request: Request) -> Reply:
         estimate = estimate_tokens(request.system) + estimate_tokens(request.user)
         self.meter.reserve(estimate)
+        start, reply, counts = time.monotonic(), Reply(""), True
         try:
             reply = provider.complete(request)
         except CallError as error:
+            counts = error.wait != 0
             if not error.sent:
                 self.meter.adjust(-estimate, 0)
             raise
+        finally:
+            taken, cost = round((time.monotonic() - start) * 1000), round(reply.cost * 1e6)
+            self._note(provider, Record(int(counts), milliseconds=taken, microdollars=cost))
         written = reply.completion_tokens or estimate_tokens(reply.text[:100_000])
         self.meter.adjust((reply.prompt_tokens or estimate) - estimate, written, reply.cost)
         return reply
@@ -148,7 +178,15 @@ def _providers(settings: Settings) -> list[Provider]:
         from memwiki.llm.command import Command
 
         return [Command(settings, model) for model in models]
-    from memwiki.llm.chat import Chat
+    if settings.provider in PROGRAMS:
+        from memwiki.llm.agents import Agent
 
-    key = api_key(settings)
-    return [Chat(settings, model, key) for model in models]
+        return [Agent(settings, model) for model in models]
+    from memwiki.llm.chat import Chat
+    from memwiki.llm.ollama import Ollama
+
+    key, kind = api_key(settings), Chat
+    if settings.provider == "ollama":
+        with closing(Ollama(settings, settings.model, key)) as server:
+            kind = Chat if server.is_only_compatible() else Ollama
+    return [kind(settings, model, key) for model in models]

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from memwiki.config import PRESETS, Settings
 from memwiki.errors import MemwikiError
 
-_USUAL_WINDOWS = {"ollama": 4096, "custom": 16_384}
+_USUAL_WINDOWS = {"ollama": 16_384, "custom": 16_384}
 
 
 class Request(NamedTuple):
@@ -23,8 +23,10 @@ class Reply(NamedTuple):
     completion_tokens: int = 0
     cost: float = 0.0
     model: str = ""
-    fault: "BatchError | None" = None
+    fault: MemwikiError | None = None
     """The call was paid for, but its text is of no use."""
+    asks_again: bool = False
+    """The provider has changed how it asks, and the same request may now succeed."""
 
 
 class Provider(Protocol):

@@ -36,7 +36,7 @@ def answer(workspace: Workspace, question: str, hits: Sequence[Hit], notify: Not
         return Answer(NOT_KNOWN, {})
 
     instructions = load_instructions(workspace, "answer.md")
-    with closing(Models(workspace, settings, notify)) as models:
+    with closing(Models(workspace, settings, notify, "answer")) as models:
         window = models.window()
         room = window - reply_budget(settings, window) - estimate_tokens(instructions + question)
         notes = _notes(hits, min(_NOTES_TOKENS, room))

@@ -50,7 +50,8 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
     home = memory.home
     if len(memory.layers) == 1 and lookup.is_empty(home.index):
         notify(_why_empty(memory))
-        return Context()
+        notice = notices.waiting(home.index.workspace)
+        return Context(f"For the user: {notice}", []) if notice else Context()
     branch, rank, is_settled = branch_of(home.index), memory.layers.index(home) + 1, False
     # Git is asked about all of a draft's claims at once. Others take the place of those that fall.
     while not is_settled:

@@ -1,4 +1,4 @@
-"""Put memwiki's hooks and MCP entry into the agents' settings, and take exactly those out again."""
+"""Put memwiki's hooks, MCP entry and skill into the agents' settings, and take them out again."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import tomlkit
 
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
-from memwiki.store.files import State, read_limited, replace_file
+from memwiki.store.files import State, bundled, read_limited, replace_file
 from memwiki.store.shell import THIS_PROGRAM, join_command
 from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import decode
@@ -30,6 +30,7 @@ _HOOKS = {
     "SessionEnd": "session-end",
 }
 _FOR_SUBAGENTS = {"SubagentStart": "subagent-start"}
+_SKILL = "skills/memwiki-ingest/SKILL.md"
 _OUR_HOOK = re.compile(r"""memwiki(?:\.exe)?['"]? hook [\w-]+$""")
 
 
@@ -54,6 +55,7 @@ def _files(workspace: Workspace) -> dict[Path, Editor]:
         ),
         top / ".codex/hooks.json": _in_json(partial(_hooks, _HOOKS)),
         top / ".codex/config.toml": _mcp_table,
+        **{top / folder / _SKILL: _skill for folder in (".claude", ".agents")},
     }
 
 
@@ -100,9 +102,10 @@ def _write(path: Path, data: bytes | None) -> None:
         replace_file(path.resolve(), data)
         return
     path.unlink()
-    if path.parent.name in (".claude", ".codex"):
+    ours = path.parents[:3] if path.match(_SKILL) else path.parents[:1]
+    for folder in ours if ours[-1].name in (".claude", ".codex", ".agents") else ():
         with suppress(OSError):  # only if it is empty
-            path.parent.rmdir()
+            folder.rmdir()
 
 
 def installed_in(workspace: Workspace) -> list[Path]:
@@ -112,6 +115,15 @@ def installed_in(workspace: Workspace) -> list[Path]:
             text = decode(read_limited(path, 64 * limits.MIB) or b"")[0]
             found += [path] if edit(text, False) != text else []
     return found
+
+
+def _skill(text: str, wanted: bool) -> str:
+    """One that a person has changed is theirs."""
+    template = bundled("prompts/skill.md").decode()
+    any_program = re.escape(template).replace(re.escape("{memwiki}"), "[^`]+")
+    if text and not re.fullmatch(any_program, text.replace("\r\n", "\n")):
+        return text
+    return template.replace("{memwiki}", join_command(_program())) * wanted
 
 
 def _in_json(change: Callable[[dict[str, Any], bool], None]) -> Editor:

@@ -1,7 +1,7 @@
 """What is pending, what was spent, what is wrong and how to mend it. It calls no model."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memwiki.config import PRESETS, Settings, check_model
 from memwiki.errors import MemwikiError, Notify, quiet
@@ -12,6 +12,7 @@ from memwiki.ingest.pending import NothingMatchesError, find_pending
 from memwiki.llm.meter import Spending, spending
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
+from memwiki.llm.record import Records
 from memwiki.recall.context import brief
 from memwiki.recall.memory import with_memory
 from memwiki.setup.agents import installed_in
@@ -57,6 +58,8 @@ class Status:
     context_tokens: int = 0
     unshared: Unshared | None = None
     """Of a wiki on its own branch."""
+    records: list[dict[str, Any]] = field(default_factory=list)
+    """Of each model at each task."""
     problems: list[Problem] = field(default_factory=list)
 
     def note(self, error: MemwikiError | str, mend: str = "") -> None:
@@ -80,6 +83,10 @@ def _look(index: Index, notify: Notify) -> Status:
     found = Status(str(workspace.wiki))
     found.pages = len(lookup.content_hashes(index))
     found.spent = spending(workspace.local / "usage.json", notify)
+    found.records = [
+        {"task": task, "model": model, **record._asdict()}
+        for (task, model), record in Records(workspace).all().items()
+    ]
     state = State(workspace.local / "state.json", notify)
     found.last_ingest = state.text("last_ingest_at")
     found.set_aside = [*state.mapping("set_aside").values()]

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from memwiki.sources import events as kinds
 from memwiki.sources.commands import as_typed, doing, effects_of
+from memwiki.sources.commits import commit_key, explains
 from memwiki.sources.events import Event, went_well
-from memwiki.sources.observation import ERRORS, GIT, TESTS, Observation, Passage
+from memwiki.sources.observation import ERRORS, GIT, NO_TURN, TESTS, Observation, Passage
 from memwiki.sources.paths import Place
 from memwiki.sources.shell import folders_of, searches
 from memwiki.text.prose import sentences
@@ -23,6 +24,9 @@ _EDITED = "Edited "
 _AFTER_A_REJECTION = "\n\nNote: The user's next message may contain"
 """Claude Code adds this to the person's reason."""
 _ASKS_MEMORY = re.compile(r"\bmemwiki (?:query|context|show)\b|\bwiki/[\w/-]+\.md")
+_EDITS_THE_WIKI = re.compile(
+    r"""(?m)(?:^|[|;&(]) *\S*(?: -m )?memwiki['"]? ingest [^\n|;&]*--(?:prompt|reply)"""
+)
 _SHORTEST_ECHO, _LONGEST_NOD = 20, 10
 
 
@@ -124,6 +128,8 @@ class Conversation:
         if call.tool in (kinds.TODO, kinds.TASK):
             if not turn.void:
                 self._plan(call)
+        elif call.tool == kinds.SHELL and _EDITS_THE_WIKI.search(call.text):
+            turn.void = turn.void or NO_TURN  # it would only retell other sessions
         elif call.tool:
             asks_memory = call.tool != kinds.EDIT and _ASKS_MEMORY.search(call.text)
             turn.tools.add(kinds.MEMORY if asks_memory else call.tool)
@@ -208,6 +214,7 @@ class Conversation:
             passages=tuple(passages),
             digest=(*digest.items(), (OPEN, tuple(filter(None, turn.tasks))[:_MOST_LINES])),
             folder=self._folder,
+            commits=tuple(commit_key(message) for message in commits if explains(message)),
         )
 
 

@@ -57,11 +57,15 @@ class Observation:
     """Why a turn that was ingested once is not to stand: `REWOUND` or `NO_TURN`."""
     is_lost: bool = False
     """The ledger has it, and it was git, not a person, that took its claims off the pages."""
+    is_commit: bool = False
+    """It is from the git history, and is read as a turn that did nothing but commit."""
+    commits: tuple[str, ...] = ()
+    """Of a turn: the keys that its commits have in the git history."""
 
     @property
     def source(self) -> str:
         """Empty for claude-mem."""
-        return TRANSCRIPT if self.digest else ""
+        return "git" if self.is_commit else TRANSCRIPT if self.digest else ""
 
     @property
     def session(self) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from memwiki.config import FIND_THE_WORKER, Settings
 from memwiki.errors import MemwikiError
+from memwiki.sources.commits import GIT_HISTORY, Commits
 from memwiki.sources.database import Database, is_database
 from memwiki.sources.dump import Dump
 from memwiki.sources.source import Source
@@ -18,16 +19,20 @@ CLAUDE_MEM = "claude-mem"
 _PORT, _DATA = "CLAUDE_MEM_WORKER_PORT", "CLAUDE_MEM_DATA_DIR"
 
 
-def open_named(workspace: Workspace, settings: Settings, name: str, is_own: bool) -> Source:
-    """`is_own` keeps an agent's transcripts to this repository's."""
+def open_named(
+    workspace: Workspace, settings: Settings, name: str, is_own: bool, handed: Path | None
+) -> Source:
+    """`is_own` keeps an agent's transcripts to this repository's. A hook was `handed` one."""
     if name == CLAUDE_MEM:
         from memwiki.sources.worker import Worker  # httpx is slow to import
 
         return Worker(worker_addresses(settings.claude_mem_url))
     if name in AGENTS:
-        return transcripts_of(name, Worktrees(workspace) if is_own else None)
+        return transcripts_of(name, Worktrees(workspace) if is_own else None, handed)
+    if name == GIT_HISTORY:
+        return Commits(workspace)
     if not (path := workspace.root / Path(name).expanduser()).exists():
-        known = ", ".join([CLAUDE_MEM, *AGENTS])
+        known = ", ".join([CLAUDE_MEM, *AGENTS, GIT_HISTORY])
         raise MemwikiError(f"`sources`: `{name}` is no file or folder, nor one of {known}.")
     return open_file(path)
 
@@ -66,9 +71,15 @@ def worker_addresses(configured: str) -> list[str]:
     return [f"http://127.0.0.1:{port}" for port in dict.fromkeys(numbers) if 0 < port < 65536]
 
 
-def has_worker_file() -> bool:
+def _has_worker_file() -> bool:
     """Whether a worker seems to be running, without asking it."""
     return any((folder / "worker.pid").exists() for folder in _folders())
+
+
+def has_claude_mem(configured: str) -> bool:
+    """Whether it is installed or was pointed at, though its worker may not run just now."""
+    is_named = configured not in ("", FIND_THE_WORKER) or _PORT in os.environ
+    return is_named or _has_worker_file() or (_folders()[0] / "claude-mem.db").exists()
 
 
 def _folders() -> tuple[Path, Path]:

@@ -32,6 +32,11 @@ _AGENT_FILE = re.compile(r"(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md")
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf)$", re.IGNORECASE)
 
 
+def _name_of(page: Page) -> str:
+    """Claude Code's memory files have theirs under `name`."""
+    return " ".join((page.head.text("title") or page.head.text("name")).split()) or page.title
+
+
 class NoteImport:
     def __init__(
         self, changeset: Changeset, folder: Folder, redactor: Redactor, notify: Notify
@@ -132,7 +137,7 @@ class NoteImport:
 
     def _title(self, note: Note, path: str) -> str:
         """One that names no other page."""
-        plain, parent = self._clean(note.page.title), self._clean(note.file.parent.name)
+        plain, parent = self._clean(_name_of(note.page)), self._clean(note.file.parent.name)
         if _AGENT_FILE.fullmatch(note.file.name):
             if path in self._outlines:  # another clone's folder may have another name
                 return self._outlines[path].title

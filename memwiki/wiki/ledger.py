@@ -12,6 +12,7 @@ from memwiki.wiki.names import LEDGER
 
 BASELINE, LISTED = f"{LEDGER}/baseline.jsonl", f"{LEDGER}/listed.jsonl"
 VERSION = 1
+_LISTS = ("files", "added", "confirmed", "removed", "retired", "forgotten", "rules", "commits")
 FORGOTTEN, WITHDRAWN = "forgotten", "withdrawn"
 
 
@@ -45,6 +46,8 @@ class Entry:
     """Those of its claims that are rules, so that one which a person deleted is known for it."""
     dismissed: dict[str, str] = field(default_factory=dict)
     """From a claim to the state of the code in which a person found it still true."""
+    commits: list[str] = field(default_factory=list)
+    """Of a turn: the keys that its commits have in the git history."""
     unlisted: bool = False
     """It was ingested off the default branch, where the shared lists are left alone."""
 
@@ -99,7 +102,7 @@ def read_ledger(data: bytes) -> Ledger:
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
             for name in ("editor", "source"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))
-            for name in ("files", "added", "confirmed", "removed", "retired", "forgotten", "rules"):
+            for name in _LISTS:
                 setattr(entry, name, _texts(record.get(name)))
             for name in ("superseded", "disputed", "quoted", "dismissed"):
                 pairs = found.items() if isinstance(found := record.get(name), dict) else ()

@@ -118,6 +118,15 @@ def test_a_reverted_ingest_waits_for_redo(project, is_last):
     assert rules(project) == [1, 2, 3]
 
 
+def test_reverting_a_pick_does_not_revert_what_the_pick_left_behind(project, three_commits):
+    project.git("switch", "-c", "picked", three_commits[0])
+    project.git("cherry-pick", three_commits[2])
+    project.git("branch", "-D", "feature")
+    project.git("revert", "--no-edit", "HEAD")
+    unattended(project, *SESSION)
+    assert rules(project) == [1, 2]
+
+
 def test_a_revert_outlasts_a_squash_merge_and_the_reflog(project, three_commits):
     project.git("revert", "--no-edit", "HEAD")
     project.git("switch", "main")

@@ -1,6 +1,7 @@
-"""A real llama.cpp server on loopback. Its tiny model tests the protocol, not the writing."""
+"""Real model servers on loopback. Their tiny model tests the protocol, not the writing."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,25 +10,27 @@ from pathlib import Path
 from .servers import (
     INSTALL_ENV,
     LOOPBACK,
-    ServerError,
     answers,
     cached,
     find_program,
     free_port,
+    from_conda_forge,
     run_installer,
     start_server,
     stop_server,
 )
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+OLLAMA = "ollama=0.24.0=cpu*"
 MODEL = "smollm2"  # the name the server lists; it accepts any other as well
 
 
 @contextmanager
 def running_llama(folder: Path, window: int = 8192) -> Iterator[str]:
     """Serve the model with a context of `window` tokens and yield the OpenAI-style base URL."""
-    program = find_program("llama-server") or cached("llama.cpp", _install) / "env/bin/llama-server"
-    weights = cached(f"{REPOSITORY.split('/')[1]}-q8_0", _convert) / "model.gguf"
+    program = find_program("llama-server")
+    program = program or from_conda_forge("llama.cpp", "llama.cpp=*=cpu*") / "llama-server"
+    weights = _weights()
     folder = folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     port = free_port()
@@ -55,15 +58,26 @@ def running_llama(folder: Path, window: int = 8192) -> Iterator[str]:
         stop_server(process)
 
 
-def _install(target: Path) -> None:
-    micromamba = find_program("micromamba")
-    if not micromamba:
-        raise ServerError(
-            "the live model tests need `llama-server` (from llama.cpp) on PATH, "
-            "or `micromamba` to install it with; neither was found"
-        )
-    flags = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-    run_installer([micromamba, "create", "--prefix", target / "env", *flags, "llama.cpp=*=cpu*"])
+@contextmanager
+def running_ollama(folder: Path) -> Iterator[str]:
+    """Serve the same model under the name `MODEL`, and yield the server's address."""
+    program = from_conda_forge("ollama", OLLAMA) / "ollama"
+    folder.mkdir(parents=True)
+    (folder / "Modelfile").write_text(f"FROM {_weights()}\nPARAMETER num_thread 2\n")
+    root = f"http://{LOOPBACK}:{free_port()}"
+    env = {"HOME": str(folder), "OLLAMA_HOST": root, "OLLAMA_NO_CLOUD": "1"}
+    process = start_server(
+        [program, "serve"], env, folder / "ollama.log", lambda _: answers(f"{root}/api/version")
+    )
+    try:
+        subprocess.run([program, "create", MODEL], cwd=folder, env=env, check=True)
+        yield root
+    finally:
+        stop_server(process)
+
+
+def _weights() -> Path:
+    return cached(f"{REPOSITORY.split('/')[1]}-q8_0", _convert) / "model.gguf"
 
 
 def _convert(target: Path) -> None:

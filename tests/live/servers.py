@@ -100,6 +100,18 @@ def cached(name: str, build: Callable[[Path], None]) -> Path:
     return target
 
 
+def from_conda_forge(name: str, package: str) -> Path:
+    """The folder with the package's programs."""
+
+    def install(target: Path) -> None:
+        if not (micromamba := find_program("micromamba")):
+            raise ServerError(f"the live tests need `micromamba`, to install {name} with")
+        flags = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+        run_installer([micromamba, "create", "--prefix", target / "env", *flags, package])
+
+    return cached(name, install) / "env/bin"
+
+
 def start_server(
     command: Sequence[str | Path],
     env: Mapping[str, str],

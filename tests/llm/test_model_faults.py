@@ -96,11 +96,10 @@ def test_a_batch_that_is_too_large_is_split(project, model, too_large):
     assert project.claims(BILLING) == [f"Billing has fact {n}" for n in range(4)]
 
 
-def test_ollamas_window_is_read_once_the_model_is_loaded(project, model):
+def test_a_gateway_in_front_of_ollama_is_taken_to_have_its_least_window(project, model):
     model.serve(project, provider="ollama")
-    model.routes["/api/ps"] = {"models": [{"name": "m:latest", "context_length": 32768}]}
     project.ingest(*map(observation, range(15)))
-    assert [request["max_tokens"] for request in model.requests] == [4096]
+    assert {request["max_tokens"] for request in model.requests} == {4096 // 3}
 
 
 def test_refused_parameters_are_swapped_or_dropped_and_remembered(project, model):

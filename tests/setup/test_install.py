@@ -105,7 +105,7 @@ def test_ingest_adds_to_the_page_that_install_started_and_commits_it(tmp_path):
     project = described(tmp_path, {"README.md": f"# Shop\n\n[![ci](x)](y)\n\n{LEAD}\n"})
     assert project.page("entities/shop.md").head.word("kind") == "repo"
     assert not project.findings()
-    assert not project.offline(observation(1)).err
+    assert "Committed" in project.offline(observation(1)).out
     assert not project.status()
     assert not project.findings()
     assert list(project.files("wiki/entities")) == ["billing.md", "shop.md"]

@@ -38,8 +38,10 @@ class Worktrees:
         return False
 
 
-def transcripts_of(agent: str, worktrees: Worktrees | None) -> Transcripts:
-    """Without `worktrees`, all that the agent has."""
+def transcripts_of(
+    agent: str, worktrees: Worktrees | None, handed: Path | None = None
+) -> Transcripts:
+    """Without `worktrees`, all that the agent has. One that was `handed` over may lie anywhere."""
     place = place_of(agent)
     if agent == "claude-code":
         files = list(place.glob("*/*.jsonl"))
@@ -47,12 +49,16 @@ def transcripts_of(agent: str, worktrees: Worktrees | None) -> Transcripts:
         files = transcripts_under(place) + transcripts_under(place.with_name("archived_sessions"))
     else:
         files = [place] * place.is_file()
+    if handed and handed.is_file():
+        files += [handed] * (
+            agent == ("codex" if handed.name.startswith("rollout-") else "claude-code")
+        )
     label = f"{AGENTS[agent][0]}'s transcripts"
     return Transcripts(label, sorted(set(files)), worktrees.holds if worktrees else bool)
 
 
-def transcripts_hint(workspace: Workspace) -> str:
-    """What a user without claude-mem could ingest instead; empty if there is nothing."""
+def transcripts_here(workspace: Workspace) -> dict[str, list[Path]]:
+    """By agent."""
     worktrees = None if workspace.is_global else Worktrees(workspace)
     found: dict[str, list[Path]] = {}
     for agent in AGENTS:
@@ -61,9 +67,18 @@ def transcripts_hint(workspace: Workspace) -> str:
                 for session in sessions_in(file):
                     if not worktrees or worktrees.holds(session.folder):
                         found.setdefault(agent, []).append(file)
-    if not found:
+    return found
+
+
+def in_words(found: dict[str, list[Path]]) -> list[str]:
+    return [counted(len(files), f"{AGENTS[agent][0]} session") for agent, files in found.items()]
+
+
+def transcripts_hint(workspace: Workspace) -> str:
+    """What a user without claude-mem could ingest instead; empty if there is nothing."""
+    if not (found := transcripts_here(workspace)):
         return ""
-    counts = " and ".join(counted(len(f), f"{AGENTS[a][0]} session") for a, f in found.items())
+    counts = " and ".join(in_words(found))
     names = ", ".join(f'"{agent}"' for agent in found)
     first = os.path.commonpath(next(iter(found.values())))
     return (

@@ -1,0 +1,153 @@
+"""Leave an install ready: the sources that there are, an editor, and the command to run next."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memwiki import limits
+from memwiki.config import PRESETS, Settings, combine
+from memwiki.errors import MemwikiError, quiet
+from memwiki.git.folders import is_tracked
+from memwiki.llm.models import destination
+from memwiki.llm.provider import key_variable
+from memwiki.sources.commits import GIT_HISTORY, Commits
+from memwiki.sources.opening import has_claude_mem
+from memwiki.sources.transcripts.places import in_words, place_of, transcripts_here
+from memwiki.store.files import State, read_json_object, read_limited, write_json
+from memwiki.store.settings import load_settings, load_user_settings
+from memwiki.store.workspace import Workspace
+from memwiki.text.prose import counted
+
+_WITH_HOOKS = ["claude-code", "codex"]
+_FOLDERS_OF_DECISIONS = (
+    "docs/adr",
+    "docs/decisions",
+    "doc/adr",
+    "docs/architecture/decisions",
+    "adr",
+)
+
+
+def _save(workspace: Workspace, **values: object) -> None:
+    path = workspace.local / "config.json"
+    old, problem = read_json_object(path), "git tracks it" * is_tracked(path)
+    try:
+        json.loads(read_limited(path, limits.SETTINGS_BYTES) or b"{}")
+    except ValueError:
+        problem = "it has comments or the like, which would be lost"
+    if problem:
+        raise MemwikiError(
+            f"{path} was not changed, since {problem}.\nSet this there: {json.dumps(values)}"
+        )
+    write_json(path, old | values)
+
+
+def save_editor(workspace: Workspace, provider: str | None, model: str | None) -> str:
+    """Gives it in words."""
+    before = load_settings(workspace, quiet)
+    chosen = combine([before], provider, model, environment={})
+    if chosen.provider == "command" and not chosen.model:
+        raise MemwikiError('The `command` provider needs a program: pass --model "PROGRAM ARGS".')
+    values: dict[str, object] = {"provider": chosen.provider, "model": chosen.model}
+    if chosen.provider != before.provider:
+        preset = PRESETS[chosen.provider]
+        values |= {"baseUrl": preset.base_url, "apiKeyEnv": preset.api_key_env}
+        values |= {"fallbackModels": []} if before.fallback_models else {}
+    _save(workspace, **values)
+    return f"Saved the editor: {destination(load_settings(workspace, quiet))}."
+
+
+def _lacks_a_key(settings: Settings) -> bool:
+    with suppress(MemwikiError):
+        key_variable(settings)
+        return False
+    return True
+
+
+def _has_chosen_sources(workspace: Workspace, settings: Settings) -> bool:
+    """A person has, and not an earlier install."""
+    found = State(workspace.local / "state.json", quiet).texts("found_sources")
+    return "sources" in settings.model_fields_set and settings.sources != found
+
+
+def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterator[str]:
+    """Only in a new clone, or for hooks: an upgrade alone must not start sending anything."""
+    settings = load_settings(workspace, quiet)
+    if not (is_new or with_hooks) or _has_chosen_sources(workspace, settings):
+        return
+    agents = transcripts_here(workspace) if is_new and not workspace.is_global else {}
+    commits = sum(1 for _ in Commits(workspace).observations()) if is_new and workspace.code else 0
+    found = [
+        *in_words(agents),
+        *[f"{counted(commits, 'commit')} with an explanation"] * bool(commits),
+    ]
+    names = [*agents, *[GIT_HISTORY] * bool(commits)]
+    if has_claude_mem(settings.claude_mem_url):
+        more = (
+            f" Also found {' and '.join(found)}: add {json.dumps(names)} to `sources` to take them."
+        )
+        yield f"Source: claude-mem.{more * bool(found)}"
+        return
+    earlier = settings.sources * ("sources" in settings.model_fields_set)
+    names = list(dict.fromkeys([*earlier, *names, *_WITH_HOOKS * with_hooks]))
+    if names and names != earlier:
+        _save(workspace, sources=names)
+        State(workspace.local / "state.json", quiet).save(found_sources=names)
+        yield f"Found {' and '.join(found)}." * bool(found)
+        yield f"There is no claude-mem here, so `sources` is now {json.dumps(names)}."
+        yield from _editor_for_hooks(workspace) if with_hooks else ()
+
+
+def _editor_for_hooks(workspace: Workspace) -> Iterator[str]:
+    settings = load_settings(workspace, quiet)
+    is_untouched = (settings.provider, settings.model) == (
+        "openrouter",
+        PRESETS["openrouter"].model,
+    )
+    if (
+        is_untouched
+        and _lacks_a_key(settings)
+        and not load_user_settings(quiet).model_fields_set & {"provider"}
+    ):
+        save_editor(workspace, "offline", None)
+        yield "No editor was chosen and no key is set, so it is `offline`, which sends nothing."
+    elif settings.provider != "offline":
+        yield f"From now on, each session's transcript goes to {destination(settings)}, redacted."
+
+
+def editors_here() -> list[str]:
+    """By their programs and keys. Nothing is asked of any server."""
+    programs = [name for name in ("claude", "codex", "ollama") if shutil.which(name)]
+    return programs + [
+        n for n, p in PRESETS.items() if p.api_key_env and os.environ.get(p.api_key_env)
+    ]
+
+
+def _to_import(workspace: Workspace) -> list[Path]:
+    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in str(workspace.root))
+    folders = [
+        *(workspace.root / f for f in _FOLDERS_OF_DECISIONS),
+        place_of("claude-code") / name / "memory",
+    ]
+    return [folder for folder in folders if any(folder.glob("*.md")) and not workspace.is_global]
+
+
+def what_next(workspace: Workspace) -> Iterator[str]:
+    settings, flag = load_settings(workspace, quiet), " --global" * workspace.is_global
+    for folder in _to_import(workspace):
+        yield f"`memwiki import {folder}` would add those notes."
+    has_no_model = settings.provider == "offline" or _lacks_a_key(settings)
+    if has_no_model and (editors := editors_here()):
+        yield (
+            f"A model writes a better wiki. This machine has: {', '.join(editors)}. "
+            f"To choose one: `memwiki install{flag} --provider {editors[0]}`."
+        )
+    if settings.provider == "offline":
+        yield f"Next: `memwiki ingest{flag}` writes the wiki."
+    elif has_no_model:
+        yield f"Next: `memwiki ingest{flag} --provider offline` writes the wiki, with no model."
+    else:
+        yield f"Next: `memwiki ingest{flag} --dry-run` shows what would be sent, and sends nothing."

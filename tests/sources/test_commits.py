@@ -1,0 +1,81 @@
+"""The git history as a source."""
+
+import pytest
+
+from tests.conversations import claude_lines
+from tests.project import Project
+
+WHY = "The bank rejects a file whose totals differ, because it rounds each line half to even."
+OTHER = "A refund failed at midnight, because the two servers disagreed about the date."
+
+
+def commit(project, subject, body="", file="src/billing/rules.py"):
+    project.write(file, f"# {subject}\n")
+    project.git("add", file)
+    project.git("commit", "-m", f"{subject}\n\n{body}")
+
+
+@pytest.fixture
+def history(project):
+    project.configure(provider="offline", sources=["git"])
+    commit(project, "Tidy up")
+    commit(project, "Add things", "- one\n- two\n\nSigned-off-by: T <t@example.com>")
+    commit(project, "fix: round each line", WHY)
+    return project
+
+
+def told(project):
+    return project.text("wiki/entities").count("rounds each line half to even")
+
+
+def test_messages_that_explain_something_are_taken_once(history, tmp_path):
+    assert "Ingested 1 observation" in history.run("ingest").out
+    (entry,) = history.ledger()
+    assert (entry["source"], entry["files"]) == ("git", ["src/billing/rules.py"])
+    assert WHY in history.run("context", "--for", "why does the bank reject totals").out
+    history.run("remember", "Billing is slow, because nobody has had the time to profile it yet")
+    clone = history.clone(tmp_path / "clone" / "shop")
+    clone.configure(provider="offline")
+    assert "Nothing new" in history.run("ingest").out + clone.run("ingest").out
+    commit(history, "Refund by UTC", OTHER)
+    assert "Ingested 1 observation" in history.run("ingest").out
+
+
+@pytest.mark.parametrize("how", ["rebase", "git's squash", "a forge's squash"])
+def test_a_commit_counts_once_however_it_reaches_main(history, how):
+    history.git("switch", "-c", "feature", "HEAD~")
+    commit(history, "Refund by UTC", OTHER, "src/refunds.py")
+    commit(history, "fix: round each line", WHY, "src/lines.py")
+    assert "Ingested 2" in history.run("ingest").out
+    if how == "rebase":
+        history.git("rebase", "main")
+    else:
+        history.git("switch", "main")
+        history.git("merge", "--squash", "feature")
+        listed = f"Refunds (#7)\n\n* Refund by UTC\n\n{OTHER}\n\n* fix: round each line\n\n{WHY}"
+        history.git("commit", *(["--no-edit"] if how == "git's squash" else ["-m", listed]))
+        history.git("branch", "-D", "feature")
+    assert "Nothing new" in history.run("ingest").out and told(history) == 1
+
+
+@pytest.mark.parametrize("order", [["git", "talk"], ["talk", "git"], ["git talk"]])
+def test_a_commit_that_a_transcript_has_is_told_once(history, order):
+    command = {"command": f"git commit -m 'fix: round each line' -m '{WHY}'"}
+    steps = [("user", "Fix the rounding."), ("Bash", command, "[main abc1234] fix: round", False)]
+    history.write("talk", "".join(claude_lines(history.root, steps)))
+    for names in order:
+        history.configure(sources=names.split())
+        history.run("ingest")
+    assert told(history) == history.text("wiki/sessions").count("half to even") == 1
+
+
+def test_a_commit_of_an_excluded_file_is_withheld(history):
+    history.configure(excludePaths=["rules.py"])
+    assert "Withheld 1" in history.run("ingest").err
+
+
+def test_outside_git_it_says_so(tmp_path):
+    (folder := tmp_path / "plain").mkdir()
+    (project := Project(folder)).run("install", "--provider", "offline")
+    project.configure(sources=["git"])
+    assert "is not in git" in project.run("ingest", code=1).err
