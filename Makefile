@@ -10,7 +10,7 @@ demo: .venv/installed
 test: .venv/dev-installed
 	$(BIN)/pytest -q -n 4 --dist worksteal
 
-# Needs npm, Chromium, and llama-server or micromamba. Downloads go to ~/.cache/memwiki-tests.
+# Needs npm, Chromium and micromamba. Downloads go to ~/.cache/memwiki-tests.
 test-live: .venv/dev-installed
 	$(BIN)/pytest -q -n 2 -m live
 

@@ -23,6 +23,7 @@ from memwiki.sources.observation import AGENT_NOTE, SUMMARY, Observation, by_ses
 from memwiki.text.prose import commit_subject, sentences, shorten
 from memwiki.text.words import PLACEHOLDER_LEADS, STOP_WORDS, fold
 from memwiki.wiki.body import GOTCHAS, OPEN, STEPS
+from memwiki.wiki.names import REASONS
 from memwiki.wiki.sessions import SUMMARY_LABELS
 
 _BATCH_CHARS, _REASONS_A_SESSION = 600_000, 3
@@ -122,7 +123,7 @@ class OfflineEditor:
             section = ("Notes",) if observation.type == AGENT_NOTE else section
             if observation.source:
                 # Most are of faults that are mended, and so no gotchas for every session's brief.
-                facts, section = list(observation.facts), ("Reasons",)
+                facts, section = list(observation.facts), (REASONS,)
             for fact in _linked(facts, subject.title, subjects):
                 yield Add(
                     evidence=(observation.key,), page=subject.title, section=section, text=fact

@@ -86,6 +86,12 @@ def newest_with_meaning(index: Index, meaning: str, limit: int) -> list[ChunkRow
     return _chunks(index, clause, meaning, limit)
 
 
+def newest_under(index: Index, heading: str, limit: int) -> list[ChunkRow]:
+    clause = f"""{_WITH_PAGES} WHERE chunks.id < ? AND heading = ? AND standing = {CURRENT}
+        AND redirect = '' AND status NOT IN ('archived', 'superseded') {_NEWEST}"""
+    return _chunks(index, clause, FIRST_ON_SESSIONS, heading, limit)
+
+
 def rules(index: Index, limit: int = 300) -> list[ChunkRow]:
     """Those that hold, the strongest first: a person's own text, then by sessions and date."""
     sessions = "(SELECT count(DISTINCT file) FROM evidence WHERE evidence.claim = chunks.claim)"

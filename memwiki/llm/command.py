@@ -92,7 +92,10 @@ class Command:
             result = _result_in(output := text_in(stdout.read()))
             if code or result.get("is_error"):
                 stderr.seek(max(0, _size(stderr) - 2000))
-                said = (text_in(stderr.read()), str(result.get("result") or output[-2000:]))
+                said = (
+                    text_in(stderr.read()),
+                    str(result.get("result") or result.get("errors") or output[-2000:]),
+                )
                 how = f"exited with {code}" if code else "reported an error"
                 reasons = "; ".join(dict.fromkeys(filter(None, map(_last_line, said))))
                 raise CallError(

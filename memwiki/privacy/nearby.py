@@ -131,6 +131,11 @@ def in_table_with(word: Word, text: str) -> Iterator[Span]:
             for cell in cells[column + 1 :] if position == start else [cells[column]]:
                 value = cell.strip(" `*\"'\r")
                 is_password = word.kind != KEY and values.is_password_like(value)
-                if (is_password or is_key(value, word)) and not values.stands_in(value):
+                is_a_cell = not re.search(r'["{}]', value)  # and no piece of JSON on one line
+                if (
+                    (is_password or is_key(value, word))
+                    and is_a_cell
+                    and not values.stands_in(value)
+                ):
                     yield position + row.index(value), position + row.index(value) + len(value)
             position += len(row) + 1

@@ -17,13 +17,14 @@ from memwiki.store.workspace import quick_redactor
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
-from memwiki.wiki.names import FOLDERS, MANIFEST
+from memwiki.wiki.names import FOLDERS, MANIFEST, REASONS
 from memwiki.wiki.sessions import PERSON
 
 _ACTIVE_MS = 7 * DAY_MS
 _SESSIONS, _ITEMS, _TITLES, _MOST_FILES = 5, 8, 20, 200
 _FINDINGS, _LOOKED_AT = 3, 20
 """Of the last session's claims."""
+_REASONS, _FEW = 6, 3
 _RULES_LABEL = "**What people here asked for**"
 _TELLS_WHY = re.compile(
     r"\b(?:fix\w*|because|cause\w*|must|requires?|now|instead|fail\w*|error)\b", re.I
@@ -88,16 +89,21 @@ class Brief:
     def body(self, branch: "Branch") -> list[Part]:
         changed, unmerged = branch
         stopped = [f"{_day(page)}: {self._outcome(page) or page.title}" for page in unmerged]
-        return [
+        parts = [
             self._branch(changed),
             Part("**Where work stopped.**", stopped, share=3, separator=" "),
             *map(self._found_in, unmerged),
             self._open(is_merged=not unmerged),
-            self._gotchas(),
-            self._decisions(),
-            self._active(),
-            self._last_sessions(),
         ]
+        lasting = [self._gotchas(), self._decisions()]
+        # A wiki that was made from commits, with no model, has only their reasons.
+        known = sum(len(part.items) for part in lasting) + len(statements.rules(self._index, _FEW))
+        reasons = [self._reasons()] if known < _FEW else []
+        return [*parts, *lasting, *reasons, self._active(), self._last_sessions()]
+
+    def _reasons(self) -> Part:
+        chunks = statements.newest_under(self._index, REASONS, _LOOKED_AT)
+        return Part("**Why recent changes were made**", self._lines(chunks, _REASONS), 3)
 
     def _found_in(self, session: PageRow) -> Part:
         """Those of its claims that have no section of their own."""

@@ -20,7 +20,7 @@ LINTER_SETTINGS = (".markdownlint.json", ".prettierrc.json")
 OWN_DOT_NAMES = (LEDGER, ".prompts", ".gitattributes", *LINTER_SETTINGS)
 """The hidden files and folders that are part of a wiki."""
 OVERVIEW = "topics/overview.md"
-NOTES, PINNED = "Notes", "Pinned"
+NOTES, PINNED, REASONS = "Notes", "Pinned", "Reasons"
 """The titles of the pages on which `remember` files what has no page of its own."""
 KINDS = ("repo", "service", "api", "tool", "person", "unknown")
 ENTITY_WORDS = {"kind": KINDS, "status": ("active", "archived", "unknown")}

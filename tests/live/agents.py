@@ -4,12 +4,15 @@ import ctypes
 import fcntl
 import itertools
 import json
+import shutil
 import socket
 import struct
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+
+import pexpect
 
 from tests.live.servers import cached, find_program, from_conda_forge, run_installer
 from tests.scripted import Http, Server
@@ -116,7 +119,7 @@ class Machine:
         (home / ".codex").mkdir()
         (home / ".codex/config.toml").write_text(
             'model_provider = "scripted"\ncheck_for_update_on_startup = false\n'
-            "[analytics]\nenabled = false\n"
+            "[analytics]\nenabled = false\n[features]\ndaemon_auto_start = false\n"
             f'[model_providers.scripted]\nname = "s"\nbase_url = "{url}/v1"\n'
             'env_key = "SCRIPTED_KEY"\n'
             f'[projects."{repository}"]\ntrust_level = "trusted"\n'
@@ -130,10 +133,26 @@ class Machine:
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout + done.stderr
 
-    def type_in(self, agent, words, **more):
-        return self.run(
-            *{"claude": ("claude", "-p"), "codex": ("codex", "exec")}[agent], words, **more
+    def type_in(self, agent, words, is_answered):
+        """A session at a terminal, as a person has it. A prompt to `-p` or `exec` makes no rule."""
+        known = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["none"]},
+            "projects": {str(self.repository): {"hasTrustDialogAccepted": True}},
+        }
+        (self.home / ".claude.json").write_text(json.dumps(known))
+        (self.repository / ".claude/settings.local.json").write_text(
+            '{"enableAllProjectMcpServers": true}'
         )
+        program = shutil.which(agent, path=self.env["PATH"])
+        env = self.env | {"TERM": "xterm"}
+        with pexpect.spawn(program, [words], cwd=self.repository, env=env, timeout=60) as terminal:
+            terminal.expect(is_answered)
+            terminal.expect(pexpect.TIMEOUT, timeout=1)
+            terminal.send("/exit")
+            terminal.expect(pexpect.TIMEOUT, timeout=1)  # or the return would count as pasted
+            terminal.send("\r")
+            terminal.expect(pexpect.EOF)
 
     def trust_the_hooks_in_codex(self):
         """As its /hooks does."""

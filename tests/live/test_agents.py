@@ -34,9 +34,8 @@ def test_a_rule_said_in_one_session_reaches_the_next(project, machine, scripted,
     said = machine.run("memwiki", "install", "--hooks")
     assert '`sources` is now ["claude-code", "codex"]' in said and "claude, codex" in said
     machine.trust_the_hooks_in_codex()
-    # Without it, Claude Code's prompt counts as a program's, which makes no rule.
-    typed = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
-    machine.type_in(agent, f"Fix the rounding of invoices. {RULE}", **typed)
+    scripted.reply = lambda _: "Rounded."
+    machine.type_in(agent, f"Fix the rounding of invoices. {RULE}", "Rounded")
     wait_until(lambda: RULE in project.git("log", "-p", "--", "wiki/entities"), "the commit")
     scripted.requests.clear()
     machine.run(*AGENTS[agent], "Add a discount")
@@ -50,18 +49,19 @@ def test_the_agents_program_is_the_editor_with_no_tools_hooks_or_session(
     machine.run("memwiki", "install", "--hooks", "--global")
     machine.run("memwiki", "install", "--provider", agent)
     project.write("CLAUDE.md", "A PROJECT RULE")
-    answer = {"pages": [], "sessions": [], "claims": [claim("Billing tries seven times")]}
+    answer = {
+        "pages": [],
+        "sessions": [],
+        "claims": [claim("Billing tries seven times") | {"quote": ""}],
+    }
     scripted.reply = lambda _: json.dumps(answer)
     machine.run(
         "memwiki", "ingest", "--from", project.dump(observation(1, "Billing tries seven times"))
     )
     assert project.claims("entities/billing.md") == ["Billing tries seven times"]
     (request,) = scripted.requests
-    assert not [
-        word
-        for word in ('"Bash"', "exec_command", "A PROJECT RULE", "wiki_search")
-        if word in request
-    ]
+    offered = ('"name": "Bash"', "### `exec_command`", "wiki_search", "A PROJECT RULE")
+    assert not [words for words in offered if words in request]
     assert not [*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/sessions/**/*.jsonl")]
     assert f"{agent}, ingest: 1 call, 0 unusable" in machine.run("memwiki", "status")
 

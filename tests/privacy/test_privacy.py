@@ -78,6 +78,7 @@ def test_a_secret_is_redacted(text):
         "pad_token = tokenizer.eos_token, sort_key=created_at_2, cache_key = user:12345:profile_v2",
         "The Basic OAuth2-based flow sets password_min_length = 12 and secret_path=/run/secrets/db",
         "Use the <private> tag to hide text",
+        '{"usage":{"input_tokens":400,"cache_read_input_tokens":0,"output_tokens":40}}',
         "The password reset is in PasswordResetV2Controller, by the password policy NIST-800-63B",
         "password: required|min:8, then mysql -u app -p appdb",
         "arn:aws:secretsmanager:us-east-1:123456789012:secret:db-AbCdEf",

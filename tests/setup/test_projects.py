@@ -56,6 +56,7 @@ def test_where_no_path_tells_them_apart_ingest_warns(project, namesake):
 
 def test_a_second_clone_is_no_namesake(project, tmp_path):
     clone = project.clone(tmp_path / "clone" / "shop")
+    clone.offline(observation(2))
     assert not clone.offline(touching(1, project.root / "src/a.py")).err
 
 

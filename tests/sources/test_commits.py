@@ -33,6 +33,7 @@ def test_messages_that_explain_something_are_taken_once(history, tmp_path):
     (entry,) = history.ledger()
     assert (entry["source"], entry["files"]) == ("git", ["src/billing/rules.py"])
     assert WHY in history.run("context", "--for", "why does the bank reject totals").out
+    assert f"**Why recent changes were made**\n- billing: {WHY}" in history.run("context").out
     history.run("remember", "Billing is slow, because nobody has had the time to profile it yet")
     clone = history.clone(tmp_path / "clone" / "shop")
     clone.configure(provider="offline")
