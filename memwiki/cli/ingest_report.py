@@ -24,7 +24,7 @@ def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None
     if report.withdrawn and not as_json:
         turns = counted(report.withdrawn, "turn")
         verb = "Would withdraw" if dry_run else "Withdrew"
-        say(f"{verb} {turns}: rewound, empty or a subagent's.")
+        say(f"{verb} {turns}: rewound, reverted, empty or a subagent's.")
     _show_warnings(report, most)
 
 

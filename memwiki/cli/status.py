@@ -53,9 +53,11 @@ def _rows(found: Status) -> dict[str, str]:
 
 def _record_line(record: dict[str, Any]) -> str:
     seconds = record["milliseconds"] / 1000 / max(record["calls"], 1)
+    unanswered = max(0, record["calls"] - record["successes"] - record["unusable"])
     return (
         f"{record['model']}, {record['task']}: {counted(record['calls'], 'call')}, "
-        f"{record['unusable']:,} unusable, {counted(record['refused'], 'operation')} refused, "
+        f"{record['unusable']:,} unusable, {unanswered:,} unanswered, "
+        f"{counted(record['refused'], 'operation')} refused, "
         f"{seconds:.1f} s a call, ${record['microdollars'] / 1e6:.4f}"
     )
 

@@ -56,6 +56,8 @@ class Models:
         if settings.route_by_record:
             best = self._records.best_of(task, [provider.model for provider in self._providers])
             self._providers.sort(key=lambda provider: provider.model != best)
+            if best != settings.model:
+                notify(f"By its record, {best} is asked first.")
         self._last = self._providers[0]
 
     def note_refused(self, operations: int) -> None:

@@ -14,8 +14,13 @@ from memwiki.git.folders import is_tracked
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
 from memwiki.sources.commits import GIT_HISTORY, Commits
-from memwiki.sources.opening import has_claude_mem
-from memwiki.sources.transcripts.places import in_words, place_of, transcripts_here
+from memwiki.sources.opening import has_claude_mem, has_worker_file
+from memwiki.sources.transcripts.places import (
+    in_words,
+    place_of,
+    transcripts_here,
+    transcripts_hint,
+)
 from memwiki.store.files import State, read_json_object, read_limited, write_json
 from memwiki.store.settings import load_settings, load_user_settings
 from memwiki.store.workspace import Workspace
@@ -31,7 +36,7 @@ _FOLDERS_OF_DECISIONS = (
 )
 
 
-def _save(workspace: Workspace, **values: object) -> None:
+def _save(workspace: Workspace, *dropped: str, **values: object) -> None:
     path = workspace.local / "config.json"
     old, problem = read_json_object(path), "git tracks it" * is_tracked(path)
     try:
@@ -42,22 +47,29 @@ def _save(workspace: Workspace, **values: object) -> None:
         raise MemwikiError(
             f"{path} was not changed, since {problem}.\nSet this there: {json.dumps(values)}"
         )
-    write_json(path, old | values)
+    write_json(path, {key: old[key] for key in old if key not in dropped} | values)
 
 
 def save_editor(workspace: Workspace, provider: str | None, model: str | None) -> str:
     """Gives it in words."""
     before = load_settings(workspace, quiet)
     chosen = combine([before], provider, model, environment={})
+    if is_another := chosen.provider != before.provider:
+        chosen = combine([load_user_settings(quiet)], provider, model, environment={})
     if chosen.provider == "command" and not chosen.model:
         raise MemwikiError('The `command` provider needs a program: pass --model "PROGRAM ARGS".')
     values: dict[str, object] = {"provider": chosen.provider, "model": chosen.model}
-    if chosen.provider != before.provider:
-        preset = PRESETS[chosen.provider]
-        values |= {"baseUrl": preset.base_url, "apiKeyEnv": preset.api_key_env}
-        values |= {"fallbackModels": []} if before.fallback_models else {}
-    _save(workspace, **values)
+    if is_another:
+        is_named = "api_key_env" in chosen.model_fields_set
+        variable = chosen.api_key_env if is_named else PRESETS[chosen.provider].api_key_env
+        values |= {"baseUrl": chosen.base_url, "apiKeyEnv": variable}
+    _save(workspace, *("fallbackModels", "contextWindow") * is_another, **values)
+    _state(workspace).save(chosen_editor=chosen.provider)
     return f"Saved the editor: {destination(load_settings(workspace, quiet))}."
+
+
+def _state(workspace: Workspace) -> State:
+    return State(workspace.local / "state.json", quiet)
 
 
 def _lacks_a_key(settings: Settings) -> bool:
@@ -69,14 +81,18 @@ def _lacks_a_key(settings: Settings) -> bool:
 
 def _has_chosen_sources(workspace: Workspace, settings: Settings) -> bool:
     """A person has, and not an earlier install."""
-    found = State(workspace.local / "state.json", quiet).texts("found_sources")
+    found = _state(workspace).texts("found_sources")
     return "sources" in settings.model_fields_set and settings.sources != found
 
 
 def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterator[str]:
     """Only in a new clone, or for hooks: an upgrade alone must not start sending anything."""
     settings = load_settings(workspace, quiet)
-    if not (is_new or with_hooks) or _has_chosen_sources(workspace, settings):
+    if _has_chosen_sources(workspace, settings):
+        return
+    if not (is_new or with_hooks):
+        if "sources" not in settings.model_fields_set and not has_worker_file():
+            yield transcripts_hint(workspace)
         return
     agents = transcripts_here(workspace) if is_new and not workspace.is_global else {}
     commits = sum(1 for _ in Commits(workspace).observations()) if is_new and workspace.code else 0
@@ -95,25 +111,31 @@ def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterat
     names = list(dict.fromkeys([*earlier, *names, *_WITH_HOOKS * with_hooks]))
     if names and names != earlier:
         _save(workspace, sources=names)
-        State(workspace.local / "state.json", quiet).save(found_sources=names)
+        _state(workspace).save(found_sources=names)
         yield f"Found {' and '.join(found)}." * bool(found)
         yield f"There is no claude-mem here, so `sources` is now {json.dumps(names)}."
-        yield from _editor_for_hooks(workspace) if with_hooks else ()
+    if with_hooks:
+        yield from _editor_for_hooks(workspace)
+
+
+def _has_chosen_an_editor(workspace: Workspace, settings: Settings) -> bool:
+    """A key that is meant for the usual one is a choice too. `LLM_API_KEY` may be any tool's."""
+    usual = PRESETS["openrouter"]
+    values = settings.provider, settings.model, settings.base_url, settings.fallback_models
+    return (
+        values != ("openrouter", usual.model, usual.base_url, [])
+        or settings.api_key_env not in (None, usual.api_key_env)
+        or bool(_state(workspace).text("chosen_editor"))
+        or "provider" in load_user_settings(quiet).model_fields_set
+        or (not _lacks_a_key(settings) and key_variable(settings) != "LLM_API_KEY")
+    )
 
 
 def _editor_for_hooks(workspace: Workspace) -> Iterator[str]:
     settings = load_settings(workspace, quiet)
-    is_untouched = (settings.provider, settings.model) == (
-        "openrouter",
-        PRESETS["openrouter"].model,
-    )
-    if (
-        is_untouched
-        and _lacks_a_key(settings)
-        and not load_user_settings(quiet).model_fields_set & {"provider"}
-    ):
+    if not _has_chosen_an_editor(workspace, settings):
         save_editor(workspace, "offline", None)
-        yield "No editor was chosen and no key is set, so it is `offline`, which sends nothing."
+        yield "No editor was chosen, so it is `offline`, which sends nothing."
     elif settings.provider != "offline":
         yield f"From now on, each session's transcript goes to {destination(settings)}, redacted."
 
@@ -138,7 +160,7 @@ def _to_import(workspace: Workspace) -> list[Path]:
 def what_next(workspace: Workspace) -> Iterator[str]:
     settings, flag = load_settings(workspace, quiet), " --global" * workspace.is_global
     for folder in _to_import(workspace):
-        yield f"`memwiki import {folder}` would add those notes."
+        yield f"`memwiki import {folder} --dry-run` shows which of those notes it would add."
     has_no_model = settings.provider == "offline" or _lacks_a_key(settings)
     if has_no_model and (editors := editors_here()):
         yield (

@@ -25,7 +25,8 @@ _AFTER_A_REJECTION = "\n\nNote: The user's next message may contain"
 """Claude Code adds this to the person's reason."""
 _ASKS_MEMORY = re.compile(r"\bmemwiki (?:query|context|show)\b|\bwiki/[\w/-]+\.md")
 _EDITS_THE_WIKI = re.compile(
-    r"""(?m)(?:^|[|;&(]) *\S*(?: -m )?memwiki['"]? ingest [^\n|;&]*--(?:prompt|reply)"""
+    r"(?m)(?:^|[|;&(]) *(?:(?:\S+ run|uvx|\w+=\S*) )*\S*(?: -m )?"
+    r"""memwiki['"]? ingest [^\n|;&]*--(?:prompt|reply)"""
 )
 _SHORTEST_ECHO, _LONGEST_NOD = 20, 10
 
@@ -38,6 +39,8 @@ class Turn:
     void: str = ""
     was_missed: bool = False
     """Its prompt is unseen."""
+    edits_the_wiki: bool = False
+    """From here on it would only retell other sessions."""
     passages: list[Passage] = field(default_factory=list)
     commands: set[str] = field(default_factory=set)
     """Slash commands. One that the agent did nothing about was the client's own."""
@@ -98,7 +101,7 @@ class Conversation:
             self._named, self._for_next_turn, self._failure = self._for_next_turn, set(), None
         self._named |= paths_named_by(event, self._place, self._calls.get(event.id))
         turn.named = self._named
-        if event.void and not turn.void:
+        if (event.void and not turn.void) or (turn.edits_the_wiki and event.kind != kinds.ASIDE):
             return
         if event.kind == kinds.CALL:
             self._start(event, turn)
@@ -129,7 +132,9 @@ class Conversation:
             if not turn.void:
                 self._plan(call)
         elif call.tool == kinds.SHELL and _EDITS_THE_WIKI.search(call.text):
-            turn.void = turn.void or NO_TURN  # it would only retell other sessions
+            turn.edits_the_wiki = True
+            did_other_work = turn.files[kinds.EDIT] or turn.lines
+            turn.void = turn.void or NO_TURN * (not did_other_work)
         elif call.tool:
             asks_memory = call.tool != kinds.EDIT and _ASKS_MEMORY.search(call.text)
             turn.tools.add(kinds.MEMORY if asks_memory else call.tool)

@@ -71,7 +71,7 @@ def worker_addresses(configured: str) -> list[str]:
     return [f"http://127.0.0.1:{port}" for port in dict.fromkeys(numbers) if 0 < port < 65536]
 
 
-def _has_worker_file() -> bool:
+def has_worker_file() -> bool:
     """Whether a worker seems to be running, without asking it."""
     return any((folder / "worker.pid").exists() for folder in _folders())
 
@@ -79,7 +79,7 @@ def _has_worker_file() -> bool:
 def has_claude_mem(configured: str) -> bool:
     """Whether it is installed or was pointed at, though its worker may not run just now."""
     is_named = configured not in ("", FIND_THE_WORKER) or _PORT in os.environ
-    return is_named or _has_worker_file() or (_folders()[0] / "claude-mem.db").exists()
+    return is_named or has_worker_file() or (_folders()[0] / "claude-mem.db").exists()
 
 
 def _folders() -> tuple[Path, Path]:

@@ -71,7 +71,12 @@ def read_folder(path: Path, workspace: Workspace, redactor: Redactor, notify: No
             if root != path:
                 raise
             notify(f"Left out: {error}")
-    notes = [note for note in notes if note.page.render().strip()]
+    # Claude Code's memory marks what it knows about the person.
+    is_shared = root == path and not workspace.is_global
+    personal = [note for note in notes if is_shared and note.page.head.text("type") == "user"]
+    for note in personal:
+        notify(f"Left out {note.file}, which is about you. Import that file with --scope user.")
+    notes = [note for note in notes if note not in personal and note.page.render().strip()]
     if not notes:
         raise MemwikiError(f"{path} has no markdown to import: it is empty, ignored or excluded.")
     return Folder(root, files, notes)

@@ -1,8 +1,7 @@
-"""The real Claude Code and Codex, in a scratch home, with a scripted model on loopback."""
+"""The real agents, in a scratch home and with no network but loopback."""
 
 import ctypes
 import fcntl
-import itertools
 import json
 import shutil
 import socket
@@ -15,20 +14,24 @@ from pathlib import Path
 import pexpect
 
 from tests.live.servers import cached, find_program, from_conda_forge, run_installer
-from tests.scripted import Http, Server
 
-PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3")
-_numbers = itertools.count(1)
+PACKAGES = (
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.3",
+    "@google/gemini-cli@0.72.0",
+    "opencode-ai@1.19.5",
+)
 
 
 def programs():
-    """The folders that hold the two agents, and the Node that they need."""
+    """The folders that hold the agents, and the Node that they need."""
     node = from_conda_forge("node-22", "nodejs=22")
 
     def install(target):
         run_installer([find_program("npm"), "install", "--prefix", target, *PACKAGES])
 
-    return [cached("agents-2.1.358-0.177.3", install) / "node_modules/.bin", node]
+    versions = "-".join(package.rpartition("@")[2] for package in PACKAGES)
+    return [cached(f"agents-{versions}", install) / "node_modules/.bin", node]
 
 
 @contextmanager
@@ -50,61 +53,8 @@ def only_loopback():
                 libc.setns(usual.fileno(), new_network)
 
 
-def _as_messages(text, tool):
-    """Anthropic's events. With a tool's name, the text is that tool's input."""
-    usage, number = {"input_tokens": 100, "output_tokens": 10}, next(_numbers)
-    message = {"id": f"msg_{number}", "role": "assistant", "model": "scripted", "usage": usage}
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
-    if tool:
-        block = {"type": "tool_use", "id": f"toolu_{number}", "name": tool, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": text}
-    return {
-        "message_start": {"message": message | {"type": "message", "content": []}},
-        "content_block_start": {"index": 0, "content_block": block},
-        "content_block_delta": {"index": 0, "delta": delta},
-        "content_block_stop": {"index": 0},
-        "message_delta": {
-            "delta": {"stop_reason": "tool_use" if tool else "end_turn"},
-            "usage": usage,
-        },
-        "message_stop": {},
-    }
-
-
-def _as_responses(text, _tool):
-    name, usage = f"r{next(_numbers)}", {"input_tokens": 100, "output_tokens": 10}
-    item = {"type": "message", "id": f"msg_{name}", "role": "assistant"}
-    return {
-        "response.created": {"response": {"id": name}},
-        "response.output_item.done": {
-            "item": item | {"content": [{"type": "output_text", "text": text}]}
-        },
-        "response.completed": {"response": {"id": name, "usage": usage | {"total_tokens": 110}}},
-    }
-
-
-class AgentsModel(Server):
-    """Speaks both agents' protocols. `reply(request)` is given a request as JSON text."""
-
-    def __init__(self):
-        super().__init__(self._answer)
-        self.reply, self.requests = lambda _: "Done.", []
-
-    def _answer(self, path, body, _headers):
-        if body is None or "count_tokens" in path:
-            return Http(200, {"input_tokens": 100}) if body else Http(404, {})
-        self.requests.append(request := json.dumps(body))
-        tool = "StructuredOutput" * ('"name": "StructuredOutput"' in request)
-        events = (_as_messages if "/messages" in path else _as_responses)(self.reply(request), tool)
-        lines = (
-            f"event: {kind}\ndata: {json.dumps({'type': kind, **rest})}\n\n"
-            for kind, rest in events.items()
-        )
-        return Http(200, "".join(lines).encode(), [("Content-Type", "text/event-stream")])
-
-
 class Machine:
-    """A person's machine with both agents. It inherits nothing from the one that runs the tests."""
+    """A person's machine with the agents. It inherits nothing from the one that runs the tests."""
 
     def __init__(self, home, repository, url):
         self.home, self.repository = home, repository
@@ -113,6 +63,9 @@ class Machine:
             "HOME": str(home), "PATH": ":".join(map(str, path)), "LANG": "C.UTF-8",
             "ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none", "SCRIPTED_KEY": "none",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1",
+            "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "npm_config_offline": "true",  # or OpenCode waits a minute for a package
             # Whatever an agent would fetch from elsewhere is refused by the scripted server.
             "HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": "127.0.0.1",
         }  # fmt: skip
@@ -124,6 +77,23 @@ class Machine:
             'env_key = "SCRIPTED_KEY"\n'
             f'[projects."{repository}"]\ntrust_level = "trusted"\n'
         )
+        gemini = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "model": {"name": "gemini-2.5-pro"},
+        }
+        opencode = {
+            "model": "anthropic/claude-sonnet-4-5",
+            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}},
+        }
+        for name, settings in {
+            ".gemini/settings.json": gemini,
+            ".gemini/trustedFolders.json": {str(repository): "TRUST_FOLDER"},
+            ".config/opencode/opencode.json": opencode,
+        }.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(json.dumps(settings))
 
     def run(self, *command, code=0, **more):
         done = subprocess.run(

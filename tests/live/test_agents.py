@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.live.agents import AgentsModel, Machine, only_loopback, programs
+from tests.live.agents import Machine, only_loopback, programs
+from tests.live.agents_model import AgentsModel
 from tests.live.servers import wait_until
 from tests.project import observation
 from tests.scripted import claim

@@ -85,4 +85,4 @@ def test_the_model_with_the_best_record_goes_first_after_five_successes(project,
     project.configure(sources=["git"])
     said = project.run("status").out
     assert "m, ingest: 10 calls, 10 unusable" in said
-    assert "better, ingest: 6 calls, 0 unusable, 6 operations refused" in said
+    assert "better, ingest: 6 calls, 0 unusable, 0 unanswered, 6 operations refused" in said

@@ -120,6 +120,42 @@ def test_claude_codes_memory_is_named_and_imported_by_its_names(project, home):
     memory = claude_file(home, project.root).parent / "memory"
     note = "---\nname: Money is cents\ndescription: Why\ntype: feedback\n---\n\nNo floats.\n"
     Project(memory).write("feedback_money.md", note)
-    assert f"`memwiki import {memory}`" in project.run("install").out
-    project.run("import", memory)
+    Project(memory).write("user_role.md", "---\nname: Role\ntype: user\n---\n\nIs job hunting.\n")
+    assert f"`memwiki import {memory} --dry-run`" in project.run("install").out
+    assert "--scope user" in project.run("import", memory).err and "hunting" not in project.text()
     assert project.page("topics/feedback-money.md").title == "Money is cents"
+
+
+def test_hooks_get_an_editor_though_the_sources_were_saved_before(used, monkeypatch):
+    used.run("install", "--hooks")
+    used.configure(provider="openrouter", model="", baseUrl="", apiKeyEnv="OPENROUTER_API_KEY")
+    (used.root / ".memwiki/state.json").write_text(
+        json.dumps({"found_sources": saved(used)["sources"]})
+    )
+    monkeypatch.setenv("LLM_API_KEY", "another tool's")
+    assert "`offline`" in used.run("install", "--hooks").out
+
+
+def test_hooks_keep_an_editor_whose_key_is_not_set_just_now(project):
+    project.configure(apiKeyEnv="WORK_KEY")
+    project.run("install", "--hooks")
+    assert (saved(project)["provider"], saved(project)["apiKeyEnv"]) == ("openrouter", "WORK_KEY")
+    project.configure(apiKeyEnv="OPENROUTER_API_KEY")
+    project.run("install", "--hooks", "--provider", "openrouter")
+    assert saved(project)["provider"] == "openrouter"
+
+
+def test_another_provider_takes_the_users_address_and_not_the_old_window(project, home):
+    mine = {"provider": "custom", "baseUrl": "http://127.0.0.1:9/v1", "model": "mine"}
+    Project(home).write(".memwiki/config.json", json.dumps(mine))
+    project.configure(provider="openai", contextWindow=200_000)
+    project.run("install", "--provider", "custom")
+    assert mine.items() <= saved(project).items() and "contextWindow" not in saved(project)
+
+
+def test_work_before_the_agent_edits_the_wiki_is_ingested(project):
+    ask = ("Bash", {"command": "uv run memwiki ingest --prompt"}, "The prompt", False)
+    steps = [*work(project.root), ask, ("assistant", "Billing now has a claim on Lyon.")]
+    project.write("talk.jsonl", "".join(claude_lines(project.root, steps)))
+    project.run("ingest", "--provider", "offline", "--from", "talk.jsonl")
+    assert "Never use floats" in project.text() and "Lyon" not in project.text()

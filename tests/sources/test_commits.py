@@ -42,7 +42,7 @@ def test_messages_that_explain_something_are_taken_once(history, tmp_path):
     assert "Ingested 1 observation" in history.run("ingest").out
 
 
-@pytest.mark.parametrize("how", ["rebase", "git's squash", "a forge's squash"])
+@pytest.mark.parametrize("how", ["rebase", "rebase -i", "git's squash", "a forge's squash"])
 def test_a_commit_counts_once_however_it_reaches_main(history, how):
     history.git("switch", "-c", "feature", "HEAD~")
     commit(history, "Refund by UTC", OTHER, "src/refunds.py")
@@ -50,6 +50,8 @@ def test_a_commit_counts_once_however_it_reaches_main(history, how):
     assert "Ingested 2" in history.run("ingest").out
     if how == "rebase":
         history.git("rebase", "main")
+    elif how == "rebase -i":
+        history.git("-c", "sequence.editor=sed -i 2,3s/pick/squash/", "rebase", "-i", "main")
     else:
         history.git("switch", "main")
         history.git("merge", "--squash", "feature")
@@ -80,3 +82,31 @@ def test_outside_git_it_says_so(tmp_path):
     (project := Project(folder)).run("install", "--provider", "offline")
     project.configure(sources=["git"])
     assert "is not in git" in project.run("ingest", code=1).err
+
+
+def test_a_subject_or_a_cause_that_looks_like_a_trailer_is_kept(history):
+    commit(history, "git-sync: refund by UTC", f"Root-cause: {OTHER}\n\nChange-Id: I12")
+    assert "Ingested 2" in history.run("ingest").out
+    assert "git-sync: refund by UTC" in history.text() and "Change-Id" not in history.text()
+
+
+def test_two_changes_for_one_reason_both_count(history):
+    commit(history, "Round the refunds too", WHY, "src/refunds.py")
+    assert "Ingested 2" in history.run("ingest").out
+
+
+def test_a_reverted_commit_is_not_told(history):
+    fixed = history.git("rev-parse", "HEAD").strip()
+    history.run("ingest")
+    commit(history, "Refund by UTC", OTHER, "src/refunds.py")
+    history.git("revert", "--no-edit", "HEAD", fixed)
+    history.run("ingest")
+    assert not told(history) and "midnight" not in history.text()
+
+
+def test_the_oldest_commit_of_a_shallow_clone_is_left_out(history, tmp_path):
+    commit(history, "Refund by UTC", OTHER, "src/refunds.py")
+    history.git("clone", "--depth=2", f"file://{history.root}", tmp_path / "shallow")
+    (clone := Project(tmp_path / "shallow")).run("install", "--provider", "offline")
+    clone.run("ingest")
+    assert [entry["files"] for entry in clone.ledger()] == [["src/refunds.py"]]

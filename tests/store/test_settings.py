@@ -33,7 +33,7 @@ def test_another_provider_brings_its_own_address_model_and_key(project, monkeypa
     if not by_flag:
         project.configure(provider="openai")
     settings = settings_of(project, provider="openai" if by_flag else None)
-    assert (settings.base_url, settings.model) == ("https://api.openai.com/v1", "gpt-5-mini")
+    assert (settings.base_url, settings.model) == ("https://api.openai.com/v1", "gpt-6-luna")
     assert api_key(settings) == "openai-key"
 
 
