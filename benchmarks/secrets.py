@@ -9,7 +9,8 @@ from pathlib import Path
 from memwiki.privacy.personal import personal_data
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import find_secrets
-from memwiki.sources.transcripts.source import sessions_in, transcripts_under
+from memwiki.sources.transcripts.lines import transcripts_under
+from memwiki.sources.transcripts.source import sessions_in
 from memwiki.sources.turns import observations_of
 from memwiki.text.encoding import text_in
 

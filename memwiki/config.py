@@ -46,9 +46,13 @@ def _listed(value: object) -> object:
 
 
 def _source_names(value: object) -> object:
-    """An agent's name in any spelling, or a path. `transcripts` stands for all agents."""
+    """An agent's name in any spelling, or a path.
+
+    `transcripts` stands for the first three agents alone, or an upgrade would start sending more.
+    """
     agents = {"claudecode": "claude-code", "codex": "codex", "hermes": "hermes"}
-    known = {**agents, "claudemem": "claude-mem", "git": "git"}
+    known = {**agents, "claudemem": "claude-mem", "git": "git", "opencode": "opencode"}
+    known |= {"gemini": "gemini", "geminicli": "gemini"}
     if not isinstance(items := _listed(value) or ["claude-mem"], list):
         return items
     names: list[object] = []
@@ -188,7 +192,7 @@ class Settings(_Privacy):
     claude_mem_url: _Url = FIND_THE_WORKER
     """The worker. Exactly the default means "find it"."""
     sources: Annotated[list[_Text], BeforeValidator(_source_names)] = ["claude-mem"]
-    """Also `claude-code`, `codex`, `hermes`, `git` and paths: see [Transcripts](transcripts.md)."""
+    """Also agents' names, `git` and paths: see [Transcripts](transcripts.md)."""
     max_tokens: _Count = 4096
     """The longest reply. At most a third of the window is used."""
     fallback_models: _Texts = []

@@ -48,7 +48,18 @@ def _scratch_home(home, monkeypatch):
     """A scratch HOME, and no key or setting of the person who runs the tests."""
     for name in list(os.environ):
         if name.startswith(
-            ("GIT_", "LLM_", "CLAUDE_", "CODEX_", "HERMES_", "XDG_", "MEMWIKI_AGENT", "MEMWIKI_ENV")
+            (
+                "GIT_",
+                "LLM_",
+                "CLAUDE_",
+                "CODEX_",
+                "HERMES_",
+                "GEMINI_",
+                "OPENCODE_",
+                "XDG_",
+                "MEMWIKI_AGENT",
+                "MEMWIKI_ENV",
+            )
         ) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     home.mkdir()

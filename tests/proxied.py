@@ -7,9 +7,10 @@ from pathlib import Path
 
 
 @contextmanager
-def running_proxy(root: Path, upstream: str, env=None):
+def running_proxy(root: Path, upstream: str, env=None, flags=()):
     """Yields its address. What it says goes to `proxy.log`, beside the project."""
     command = [sys.executable, "-m", "memwiki", "proxy", "--upstream", upstream, "--port", "0"]
+    command += flags
     with (
         (root.parent / "proxy.log").open("a") as log,
         subprocess.Popen(

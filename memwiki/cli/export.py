@@ -9,6 +9,7 @@ from memwiki.cli.values import layer_of, start_folder
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.text.prose import counted
 from memwiki.transfer.archive import archive_of, save, to_json
+from memwiki.transfer.rules import export_rules
 from memwiki.transfer.skills import export_skills
 
 
@@ -19,15 +20,25 @@ def run(
     skills: Annotated[
         Path | None, Option(metavar="DIR", help="Write the skill pages as Agent Skills instead.")
     ] = None,
+    rules: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Instead, keep the rules in a block of this file."),
+    ] = None,
     scope: Scope = None,
     agent: Agent = None,
     folder: Folder = None,
     use_global: Global = False,
 ) -> None:
-    """Write a layer to one JSON file, or its skills to Agent Skills folders."""
-    if file and skills:
-        raise UsageError("Pass FILE or --skills, not both.")
+    """Write a layer to one JSON file, its skills to folders, or the rules into AGENTS.md."""
+    if sum(map(bool, (file, skills, rules))) > 1:
+        raise UsageError("Pass only one of FILE, --skills and --rules.")
     layer, start = layer_of(folder, use_global, scope, agent), start_folder(folder)
+    if rules and layer.scope != "project":
+        raise UsageError(f"--rules exports a project's wiki. The {layer.scope} layer is private.")
+    if rules:
+        has_changed = export_rules(layer.workspace, start / rules.expanduser(), notify)
+        say(f"Wrote the rules into {rules}." if has_changed else f"{rules} is up to date.")
+        return
     if skills:
         written = export_skills(layer.workspace, start / skills.expanduser(), notify)
         say(f"Exported {counted(len(written), 'skill')} to {skills}.")

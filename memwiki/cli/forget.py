@@ -10,6 +10,7 @@ from typer import Argument, Option
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer, stack_of
+from memwiki.code.exported_rules import out_of_date
 from memwiki.errors import MemwikiError, Notify, UsageError, quiet
 from memwiki.forget.run import forget, has_match, has_text
 from memwiki.forget.target import NoMatchError
@@ -61,6 +62,10 @@ def run(
     say(done.plan.preview if yes else "")
     say(done.report)
     show_commit(done.writer)
+    for file, _ in out_of_date(layer.workspace):
+        notify(
+            f"The rules in {file} may still have it. Run `memwiki export --rules` for that file."
+        )
     if not what and (ways := _other_layers(layer, words, folder, agent, has_text)):
         notify(f"Another layer has the text too. Run it again with {' and with '.join(ways)}.")
 

@@ -8,8 +8,8 @@ from memwiki.cli.values import start_folder
 from memwiki.config import combine
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH
-from memwiki.setup.agents import set_hooks
 from memwiki.setup.first_use import save_editor, save_sources, what_next
+from memwiki.setup.hooks import agents_here, set_hooks
 from memwiki.setup.install import install, workspace_for_install
 from memwiki.setup.own_branch import left_behind, place_wiki
 from memwiki.setup.surroundings import warnings_about
@@ -19,9 +19,7 @@ from memwiki.text.prose import counted
 def run(
     hooks: Annotated[
         bool,
-        Option(
-            "--hooks", help="Also add hooks, an MCP entry and a skill for Claude Code and Codex."
-        ),
+        Option("--hooks", help="Also add hooks, an MCP entry and a skill for your agents."),
     ] = False,
     own_branch: Annotated[
         bool,
@@ -65,7 +63,7 @@ def run(
         say("\n".join(f"Added memwiki to {path}" for path in changed) or "The hooks are in place.")
         if changed and not use_global:
             say("Commit those files to give the team the same, if `memwiki` is on everyone's PATH.")
-        say("Claude Code will ask about the MCP server. In Codex, trust the hooks with /hooks.")
+        say(" ".join(filter(None, (agent.next_step for agent in agents_here(workspace)))))
     try:
         if provider is not None or model is not None:
             say(save_editor(workspace, provider, model))

@@ -1,6 +1,7 @@
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
+from posixpath import normpath
 from typing import Annotated
 
 from typer import Exit, Option
@@ -72,7 +73,7 @@ def run(
         lines = [
             _annotation(f, prefix, on_code=against is not None)
             if style is Format.GITHUB
-            else f.as_line(here + f.page)
+            else f.as_line(normpath(here + f.page))
             for f in findings
         ]
         show("\n".join([*lines, *_summary(result, dry_run)]))
@@ -99,7 +100,7 @@ def _annotation(finding: Finding, prefix: str, on_code: bool) -> str:
     def escaped(text: str, special: str = "%\r\n") -> str:
         return "".join(f"%{ord(char):02X}" if char in special else char for char in text)
 
-    file, line, detail = prefix + finding.page, finding.line, finding.detail
+    file, line, detail = normpath(prefix + finding.page), finding.line, finding.detail
     if on_code:
         file, line, detail = finding.code_file, finding.code_line, f"{detail} ({file}:{line})"
     file, level = escaped(file, "%\r\n:,"), finding.level.replace("hint", "notice")

@@ -1,7 +1,7 @@
 from memwiki.cli.options import Folder, Global
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import start_folder
-from memwiki.setup.agents import set_hooks
+from memwiki.setup.hooks import set_hooks
 from memwiki.setup.install import workspace_for_install
 
 

@@ -14,6 +14,7 @@ from memwiki.text.prose import sentences
 from memwiki.wiki.body import scan
 from memwiki.wiki.chunks import chunks_of
 from memwiki.wiki.markup import without_frontmatter
+from memwiki.wiki.rules_block import without_block
 
 _README = re.compile(r"readme(?:\.(?:md|markdown|rst|txt))?", re.IGNORECASE)
 _PICTURE = re.compile(r"\[?!\[[^\]]*\](?:[(\[][^)\]]*[)\]])(?:\][(\[][^)\]]*[)\]])?")
@@ -28,7 +29,7 @@ def project_file(root: Path, name: str, redactor: Redactor) -> str:
         if file.is_relative_to(top) and file.suffix == Path(name).suffix:
             inside = file.relative_to(top)
             if ".git" not in inside.parts and not redactor.excludes(inside.as_posix()):
-                return text_in(read_limited(file, limits.SETTINGS_BYTES))
+                return without_block(text_in(read_limited(file, limits.SETTINGS_BYTES)))
     return ""
 
 

@@ -9,6 +9,7 @@ from memwiki.code.mentions import Name, levelled
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import REDACTED
 from memwiki.text.encoding import text_in
+from memwiki.wiki.rules_block import without_block
 
 RECORD, PROSE, TEST, CODE = range(1, 5)
 """How much it says about today's code that a name stands on a line, the least first."""
@@ -34,7 +35,7 @@ class SourceFile:
         self.is_private = redactor.excludes(path)
         """Then only whether it has a name may be told."""
         self.exists = data is not None
-        self.text = "" if not data or b"\0\0" in data[:8000] else text_in(data)
+        self.text = "" if not data or b"\0\0" in data[:8000] else without_block(text_in(data))
         self._named: dict[Name, list[int]] = {}
         self._worded: dict[str, set[int]] = {}
 

@@ -23,7 +23,7 @@ def clear_own_files(workspace: Workspace, has: Has, notify: Notify) -> None:
         delete_caches(
             workspace._replace(cache=folder), notify, "index-*", "vectors.sqlite*", "verdicts-*"
         )
-        for file in (*(folder / f"{name}.json" for name in _STATE), *folder.glob("spool/*")):
+        for file in (*(folder / f"{name}.json" for name in _STATE), *folder.glob("spool*/*")):
             _rewrite(file, _without_values, has, notify)
     for file in home.glob("proxy/*/*.json"):
         _rewrite(file, _without_values, has, notify)

@@ -1,4 +1,4 @@
-"""What Claude Code and Codex run at a session's start, on each prompt and at its end.
+"""What the agents run at a session's start, on each prompt and at its end.
 
 A hook must never hold the user up: it uses no network, waits for no lock and loads little.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memwiki.errors import quiet
+from memwiki.fronts.clients import client_of, rules_loaded_by
 from memwiki.fronts.told import Told
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store import notices
@@ -26,6 +27,10 @@ EVENTS = {
 _OUTPUT_CHARS = 9500
 _PROMPT_TOKENS, _PROMPT_CLAIMS = 400, 5
 _MOST_NAMED = 200
+_ADDED_TO_A_PROMPT = re.compile(
+    r"(?s)\A<hook_context>.*?</hook_context>|\n--- Content from referenced files ---.*"
+)
+"""By Gemini CLI."""
 
 
 def run_hook(event: str, given: dict[str, Any]) -> str:
@@ -49,8 +54,9 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
         detach(["hook", "ingest", *handed], workspace.root)
         return ""
     told, source = Told(str(given.get("session_id") or "")), given.get("source")
-    # A transcript that goes on has the brief in it still.
-    if event == "session-start" and (source == "fork" or (source == "resume" and told.read())):
+    # A transcript that goes on has the brief in it still. Gemini CLI drops it.
+    goes_on = source == "fork" or (source == "resume" and told.read())
+    if event == "session-start" and goes_on and client_of(given) != "gemini":
         return ""
     # Two hooks of one event are given the same.
     if not told.is_first_at(occasion := f"{event} {sorted(given.items())}"):
@@ -63,7 +69,8 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
 
     def told_by(memory: Memory) -> str:
         if event == "prompt":
-            return _notes(memory, str(given.get("prompt") or ""), told.read())
+            typed = _ADDED_TO_A_PROMPT.sub("", str(given.get("prompt") or "")).strip()
+            return _notes(memory, typed, told.read())
         if event == "subagent-start":
             from memwiki.recall.context import brief_for_a_subagent
 
@@ -73,7 +80,8 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
         return _brief(memory)
 
     stack = stack_around(workspace, start=start if project else None)
-    text, unchecked = with_memory(stack, quiet, recall, may_wait=False)
+    known = rules_loaded_by(client_of(given), workspace.root)
+    text, unchecked = with_memory(stack, quiet, recall, may_wait=False, known=known)
     if unchecked:
         from memwiki.store.shell import detach
 

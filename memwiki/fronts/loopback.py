@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -16,6 +17,8 @@ from memwiki.errors import MemwikiError
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
+Hosts = Callable[[], list[str]]
+"""Gives the names under which a reverse proxy may pass requests on."""
 HOST = "127.0.0.1"
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
 
@@ -49,7 +52,7 @@ def address_of(listener: socket.socket) -> str:
     return f"http://{HOST}:{listener.getsockname()[1]}"
 
 
-def guarded(app: "ASGIApp", *, has_pages: bool) -> "ASGIApp":
+def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts) -> "ASGIApp":
     """Any web page can call loopback, and by rebinding its own name can read the answer too.
 
     A server that has pages lets a browser open them, and lets them call it.
@@ -59,8 +62,11 @@ def guarded(app: "ASGIApp", *, has_pages: bool) -> "ASGIApp":
 
     def refusal(headers: Headers) -> str:
         host, site = headers.get("host", ""), headers.get("sec-fetch-site")
-        if not _OWN_HOST.fullmatch(host):
-            return f"memwiki answers only as {HOST} or localhost."
+        allowed = {name.lower() for name in hosts()}
+        if not _OWN_HOST.fullmatch(host) and allowed.isdisjoint(
+            {host.lower(), host.lower().partition(":")[0]}
+        ):
+            return f"memwiki answers only as {HOST} or localhost, or as a users file's `hosts`."
         if not has_pages:
             return "memwiki takes no calls from a browser." * bool(site or "origin" in headers)
         is_visit = headers.get("sec-fetch-dest") == "document"
@@ -75,12 +81,12 @@ def guarded(app: "ASGIApp", *, has_pages: bool) -> "ASGIApp":
     return guard
 
 
-def serve(app: "ASGIApp", listener: socket.socket, *, has_pages: bool) -> None:
+def serve(app: "ASGIApp", listener: socket.socket, *, has_pages: bool, hosts: Hosts = list) -> None:
     """Behind the guard, until SIGINT or SIGTERM."""
     import uvicorn
 
     config = uvicorn.Config(
-        guarded(app, has_pages=has_pages),
+        guarded(app, has_pages, hosts),
         lifespan="off",
         ws="none",
         log_level="warning",

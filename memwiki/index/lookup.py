@@ -189,6 +189,13 @@ def latest_pages(
     return _pages(index, clause, *types, limit)
 
 
+def fullest_pages(index: Index, limit: int) -> list[PageRow]:
+    """Those with the most claims, less sessions and people."""
+    clause = f"""WHERE type != 'session' AND kind != 'person' AND {_STANDING}
+        ORDER BY claims DESC, path LIMIT ?"""
+    return _pages(index, clause, limit)
+
+
 def confident_entities(index: Index, since: int, limit: int) -> list[PageRow]:
     clause = f"""WHERE type = 'entity' AND {_STANDING} AND confidence > 0.7 AND updated > ?
         ORDER BY updated DESC, path LIMIT ?"""

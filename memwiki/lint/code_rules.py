@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from os.path import relpath
+from pathlib import Path
 from typing import NamedTuple
 
+from memwiki.code.exported_rules import out_of_date
 from memwiki.code.verdict import CHANGED, Statement, Verdict, statement_of
 from memwiki.code.verdicts import Verdicts
 from memwiki.edit.wiki_map import CurrentClaim, WikiMap
 from memwiki.errors import MemwikiError, Notify
 from memwiki.lint.findings import Finding
+from memwiki.store.shell import join_command
+from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted, shorten
 from memwiki.text.words import PLACEHOLDER_LEADS
 from memwiki.wiki.claims import plain
@@ -84,3 +89,10 @@ def _statements(
             if footing and footing[0][0] and not is_link and not text.startswith(PLACEHOLDER_LEADS):
                 heading, paths = "".join(claim.section[:1]), (file for _, file in footing if file)
                 yield outline.path, claim, statement_of(text, heading, paths, -footing[0][0])
+
+
+def exported_findings(workspace: Workspace) -> Iterator[Finding]:
+    for file, line in out_of_date(workspace):
+        command = join_command(["memwiki", "export", "--rules", relpath(file, workspace.root)])
+        page = Path(relpath(file, workspace.wiki)).as_posix()
+        yield Finding(page, line, "exported_rules", f"its rules are out of date: run `{command}`")

@@ -8,7 +8,7 @@ from memwiki.edit.changeset import Changeset, by_path
 from memwiki.edit.returned import mended_log, returned
 from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import Notify
-from memwiki.lint.code_rules import doubts_in
+from memwiki.lint.code_rules import doubts_in, exported_findings
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
 from memwiki.lint.history_rules import parted_findings, returned_findings
 from memwiki.lint.page_rules import forgotten_findings, page_findings, text_findings
@@ -110,6 +110,7 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     findings += ledger_findings(wiki, ledgers, off)
     findings += returned_findings(wiki, back)
     findings += () if "parted" in off else parted_findings(wiki, repository, ledgers)
+    findings += () if "exported_rules" in off or against else exported_findings(workspace)
     findings = findings if against is None else []
     if not off >= {DRIFTED, CHANGED}:
         findings += (doubt.finding() for doubt in doubts_in(wiki, ledgers, notify, against))

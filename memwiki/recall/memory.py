@@ -1,6 +1,6 @@
 """The layers, open together. On one subject, the stronger layer wins."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -11,6 +11,7 @@ from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.layer_precedence import StrongerLayer
 from memwiki.store.layers import Layer, Stack
 from memwiki.store.workspace import Workspace
+from memwiki.text.likeness import as_told
 
 if TYPE_CHECKING:
     from memwiki.code.verdicts import ChunkVerdicts
@@ -20,13 +21,21 @@ Result = TypeVar("Result")
 
 class OpenLayer:
     def __init__(
-        self, layer: Layer, index: Index, stronger: Sequence["OpenLayer"], may_wait: bool
+        self,
+        layer: Layer,
+        index: Index,
+        stronger: Sequence["OpenLayer"],
+        may_wait: bool,
+        known: Set[str],
     ) -> None:
         self.scope, self.label = layer.scope, layer.label
         self.index, self._stronger, self._may_wait = index, stronger, may_wait
+        self._known = known
 
     def holds(self, chunk: ChunkRow) -> bool:
-        """Whether a session should be told it: neither the code nor a layer has overtaken it."""
+        """Whether a session should be told it: it is news, and nothing has overtaken it."""
+        if as_told(chunk.text) in self._known:
+            return False
         return not self.verdicts.has_drifted(chunk) and not self.overruled_by(chunk)
 
     def mark(self, chunk: ChunkRow) -> str:
@@ -74,8 +83,12 @@ def with_memory(
     use: Callable[[Memory], Result],
     project: str | None = None,
     may_wait: bool = True,
+    known: Set[str] = frozenset(),
 ) -> Result:
-    """Without `may_wait`, neither for a writer of the index nor for git's word on a claim."""
+    """Without `may_wait`, neither for a writer of the index nor for git's word on a claim.
+
+    `known` has the rules that the reader has from an exported block.
+    """
 
     def opening(opened: list[OpenLayer]) -> Result:
         if len(opened) == len(stack.layers):
@@ -89,7 +102,7 @@ def with_memory(
                 views.only_personal_and(index, stack.here.project_names)
             elif project:
                 views.without_other_projects(index, project)
-            return opening([*opened, OpenLayer(layer, index, opened, may_wait)])
+            return opening([*opened, OpenLayer(layer, index, opened, may_wait, known)])
 
         return with_index(layer.workspace, notify, narrowed, wait=1 if may_wait else 0.02)
 

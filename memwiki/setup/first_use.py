@@ -13,11 +13,12 @@ from memwiki.errors import MemwikiError, quiet
 from memwiki.git.folders import is_tracked
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
+from memwiki.setup.hooks import agents_here
 from memwiki.sources.commits import GIT_HISTORY, Commits
 from memwiki.sources.opening import has_claude_mem, has_worker_file
+from memwiki.sources.transcripts import claude_code
 from memwiki.sources.transcripts.places import (
     in_words,
-    place_of,
     transcripts_here,
     transcripts_hint,
 )
@@ -26,7 +27,6 @@ from memwiki.store.settings import load_settings, load_user_settings
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
-_WITH_HOOKS = ["claude-code", "codex"]
 _FOLDERS_OF_DECISIONS = (
     "docs/adr",
     "docs/decisions",
@@ -108,7 +108,8 @@ def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterat
         yield f"Source: claude-mem.{more * bool(found)}"
         return
     earlier = settings.sources * ("sources" in settings.model_fields_set)
-    names = list(dict.fromkeys([*earlier, *names, *_WITH_HOOKS * with_hooks]))
+    hooked = [agent.source for agent in agents_here(workspace) if with_hooks]
+    names = list(dict.fromkeys([*earlier, *names, *hooked]))
     if names and names != earlier:
         _save(workspace, sources=names)
         _state(workspace).save(found_sources=names)
@@ -152,7 +153,7 @@ def _to_import(workspace: Workspace) -> list[Path]:
     name = "".join(c if c.isascii() and c.isalnum() else "-" for c in str(workspace.root))
     folders = [
         *(workspace.root / f for f in _FOLDERS_OF_DECISIONS),
-        place_of("claude-code") / name / "memory",
+        claude_code.home() / "projects" / name / "memory",
     ]
     return [folder for folder in folders if any(folder.glob("*.md")) and not workspace.is_global]
 

@@ -15,7 +15,7 @@ from memwiki.llm.provider import key_variable
 from memwiki.llm.record import Records
 from memwiki.recall.context import brief
 from memwiki.recall.memory import with_memory
-from memwiki.setup.agents import installed_in
+from memwiki.setup.hooks import installed_in
 from memwiki.setup.install import merge_driver
 from memwiki.setup.own_branch import left_behind
 from memwiki.sources.observation import Observation

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.sources.shell import named_by, named_in_script, paths_in
 from memwiki.text.encoding import legible
+from memwiki.wiki.rules_block import without_block
 from memwiki.wiki.sessions import AGENT, PERSON
 
 PROMPT, REPLY, CALL, RESULT, RECALLED = "prompt", "reply", "call", "result", "recalled"
@@ -28,9 +29,9 @@ _TOOLS = {
     SHELL: r"bash|powershell|(?:local_|run_)?shell(?:_command)?|terminal|run_terminal_cmd"
     r"|(?:exec|execute|run)_command|container\.exec",
     EDIT: r"(?:multi|notebook)?edit|write|(?:apply_)?patch|(?:write|edit|create)_(?:to_)?file"
-    r"|replace_in_file|str_replace(?:_\w+)?",
+    r"|replace(?:_in_file)?|str_replace(?:_\w+)?",
     READ: r"read|(?:read|view)_file",
-    TODO: r"todo(?:_?write)?|update_plan",
+    TODO: r"todo(?:_?write)?|write_todos|update_plan",
     TASK: r"task(?:create|update)",
     MEMORY: r".*(?:memwiki|claude.mem|mem.search).*|wiki_(?:search|read|context)|session_search",
 }
@@ -42,11 +43,13 @@ _LISTED = re.compile(
     r"((?:[A-Z]:)?(?=[^\s:]*[./\\])[\w.~@+/\\-]{2,300}?)(?=:|-\d+-| b/| <==| matches|\x22\}|\r?$)"
 )
 _UNFINISHED = re.compile(
-    r"\A(?:The user (?:doesn't want to|denied)|<tool_use_error>|\[Request interrupted"
+    r"\A(?:The user (?:doesn't want to|denied|rejected permission)|<tool_use_error>"
+    r"|\[Request interrupted"
     r"|Permission (?:to use|for this)|(?:Error: )?PreToolUse|Command running in background"
     r"|Background process started|[\w ]{0,30}(?:rejected|aborted|denied) by (?:the )?user)"
     r"|\A(?:(?:Chunk ID|Wall time).*\n)*(?:Process running with session ID|aborted by user)"
 )
+_DONE = r"(?i)\b(?:success|ok\b|done|completed|updated|created|wrote|applied|edited|saved)|written"
 _WHEN_REJECTING = re.compile(r"The user doesn't want to .{0,400}?the user said:(.+)", re.DOTALL)
 # Cline and its kin send a tool's output as the user's message.
 _RESULT_AS_TEXT = re.compile(r"\s*\[([a-z]+(?:_[a-z]+)+)(?: (?:for|to|in) (.*?))?\] Result:", re.S)
@@ -192,7 +195,17 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
     if isinstance(command, list):
         words = list(map(str, command))
         command = words[2] if words[2:] and words[1] in ("-c", "-lc") else shlex.join(words)
-    patch = str(given.get("input") or given.get("patch") or command or arguments) if tool else ""
+    patch = (
+        str(
+            given.get("input")
+            or given.get("patch")
+            or given.get("patchText")
+            or command
+            or arguments
+        )
+        if tool
+        else ""
+    )
     text = ""
     if tool in (SHELL, EDIT) and (patched := _PATCHED.findall(patch)):
         tool, text = EDIT, "\n".join(patched)
@@ -205,7 +218,7 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
     elif tool in (TODO, TASK):
         tasks = objects_in(given.get("todos") or given.get("plan") or [given] * (tool == TASK))
         text = json.dumps(list(map(_task, tasks))) if tasks else ""
-    folder = str(given.get("workdir") or given.get("cwd") or "")
+    folder = str(given.get("workdir") or given.get("cwd") or given.get("dir_path") or "")
     if tool == SHELL:
         named = list(named_by(text))
     elif tool in (EDIT, READ) and text:
@@ -257,10 +270,12 @@ def went_well(call: Event, result: Event) -> bool:
     if result.failed is not None:
         return not result.failed
     start = re.sub(r"\S*[/.]\w\S*", "", result.text[:200].strip().partition("\n")[0])
-    if re.search(r"(?i)error|fail|\b(?:not?|cannot|unable|denied|invalid)\b|n't", start):
+    done = re.search(_DONE, start)
+    # After the word that it is done, a "no" is about something else.
+    is_denied = re.search(r"(?i)\b(?:not?|cannot|unable)\b|n't", start[: done and done.end()])
+    if is_denied or re.search(r"(?i)error|fail|\b(?:denied|invalid)\b", start):
         return False
-    done = r"(?i)\b(?:success|ok\b|done|updated|created|wrote|applied|edited|saved)|written"
-    return call.tool == READ or bool(re.search(done, start))
+    return call.tool == READ or bool(done)
 
 
 def _head(text: str, length: int) -> str:
@@ -280,12 +295,12 @@ def as_object(value: object) -> dict[str, Any]:
 
 def _task(task: dict[str, Any]) -> list[str]:
     """Its id, its words and its status."""
-    fields = (("taskId", "id"), ("subject", "content", "step"), ("status",))
+    fields = (("taskId", "id"), ("subject", "content", "step", "description"), ("status",))
     return [next((str(task[n]) for n in names if task.get(n)), "") for names in fields]
 
 
 def spoken(text: str) -> str:
-    text = _NOT_SAID.sub("", text) if "<" in text else text
+    text = _NOT_SAID.sub("", without_block(text)) if "<" in text else text
     text = re.sub(r"(?<!`)</?(?:command-args|task)>", "", _BRIEF.sub("", text))
     text = text.rpartition("## My request for Codex:")[2].strip()
     return "" if _NOT_A_PROMPT.match(text) else text

@@ -10,8 +10,9 @@ from memwiki.sources.commits import GIT_HISTORY, Commits
 from memwiki.sources.database import Database, is_database
 from memwiki.sources.dump import Dump
 from memwiki.sources.source import Source
+from memwiki.sources.transcripts.lines import transcripts_under
 from memwiki.sources.transcripts.places import AGENTS, Worktrees, transcripts_of
-from memwiki.sources.transcripts.source import Transcripts, is_transcript, transcripts_under
+from memwiki.sources.transcripts.source import Transcripts, is_transcript
 from memwiki.store.files import read_json_object
 from memwiki.store.workspace import Workspace
 

@@ -16,7 +16,7 @@ from memwiki.limits import MIB
 from memwiki.sources.events import Event
 from memwiki.sources.observation import Observation
 from memwiki.sources.turns import observations_of
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import Workspace, served_person
 
 IDLE_SECONDS = 30 * 60
 CAP_BYTES = 10 * MIB
@@ -27,6 +27,8 @@ _PARTIAL_FACT = "Partial: the conversation passed 10 MB, and the rest was not ca
 class Spool:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._folder = workspace, workspace.cache / "spool"
+        if person := served_person.get():
+            self._folder = workspace.cache / f"spool-{person.name}"
         if self._folder.is_symlink():
             raise MemwikiError(f"{self._folder} is a symlink; it is not followed.")
 

@@ -12,6 +12,7 @@ from memwiki.store.workspace import (
     Workspace,
     find_workspace,
     global_workspace,
+    served_person,
     user_folder,
     workspace_at,
 )
@@ -57,7 +58,9 @@ def stack_around(
         here = workspace_at(git_top(start) or start) if start else None
         return Stack([*filter(_is_readable, named), user], user, here)
     projects = _project_layers(workspace)
-    above = [*filter(_is_current, [_session_layer(projects)]), *filter(_is_readable, named)]
+    # People whom one proxy serves may share a worktree, and this layer is one person's.
+    session = [] if served_person.get() else [_session_layer(projects)]
+    above = [*filter(_is_current, session), *filter(_is_readable, named)]
     return Stack([*above, *projects, *filter(_is_readable, [user])], projects[0], workspace)
 
 

@@ -12,12 +12,13 @@ from memwiki.errors import MemwikiError, cause_of
 from memwiki.git.run import ask_git, literal
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import read_limited
-from memwiki.store.workspace import Workspace, quick_redactor
+from memwiki.store.workspace import Workspace, quick_redactor, served_person
 from memwiki.text.encoding import text_in
 from memwiki.text.lines import split_lines
 from memwiki.wiki.imports import Import, imports_in
 from memwiki.wiki.markup import HEADING, literal_lines, without_frontmatter
 from memwiki.wiki.names import slugify
+from memwiki.wiki.rules_block import without_block
 
 DEPTH = 5
 _MOST_FILES = 50
@@ -51,6 +52,7 @@ class Importer:
         self._given: set[tuple[Path, str]] = set()
 
     def follow(self, page: Path, imports: Sequence[Import], *, trusted: bool) -> Iterator[Imported]:
+        trusted &= not served_person.get()  # or one person could name another's files
         for wanted in imports:
             yield from self._follow(wanted, _Place(page, trusted, ((page, ""),)), wanted.line)
 
@@ -135,7 +137,7 @@ class Importer:
         text = text_in(read_limited(file, limits.MIB))
         if "\0" in text:
             raise MemwikiError("it is not text")
-        text = self._redactor.text(without_frontmatter(text))
+        text = self._redactor.text(without_block(without_frontmatter(text)))
         return _section(text, heading) if heading else text
 
     @cached_property

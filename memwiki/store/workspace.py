@@ -6,6 +6,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from os.path import normcase, normpath, realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -171,8 +172,18 @@ def is_page(path: str) -> bool:
     return path[-3:].lower() == ".md" and path not in ("index.md", "log.md")
 
 
+class Person(NamedTuple):
+    name: str
+    home: Path
+
+
+served_person: ContextVar[Person | None] = ContextVar("served_person", default=None)
+"""For whom a team's proxy is at work. Their home then stands for that of the process."""
+
+
 def user_folder() -> Path:
-    return Path.home().resolve() / ".memwiki"
+    person = served_person.get()
+    return (person.home if person else Path.home()).resolve() / ".memwiki"
 
 
 def global_workspace() -> Workspace:

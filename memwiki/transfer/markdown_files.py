@@ -21,6 +21,7 @@ from memwiki.wiki.claims import digest, without_markers
 from memwiki.wiki.frontmatter import Head, new_head, split_head
 from memwiki.wiki.names import ENTITY_WORDS
 from memwiki.wiki.page import FORMAT_VERSION, Page
+from memwiki.wiki.rules_block import without_block
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _KEY_LINE = re.compile(r"([\w -]+:[ \t]+|\s*- )([^\n]+?)\s*")
@@ -96,7 +97,7 @@ def _files(root: Path, workspace: Workspace) -> list[str]:
 
 def _note(root: Path, name: str, redactor: Redactor) -> Note:
     data = read_limited(root / name, limits.PAGE_BYTES // 2) or b""
-    text = text_in(data)
+    text = without_block(text_in(data))
     if "\0" in text:
         raise MemwikiError(f"{root / name} is neither markdown nor a memwiki export.")
     clean = redactor.text(text)

@@ -53,6 +53,14 @@ def only_loopback():
                 libc.setns(usual.fileno(), new_network)
 
 
+def enter(terminal, words, answer):
+    terminal.expect(pexpect.TIMEOUT, timeout=2)
+    terminal.send(words)
+    terminal.expect(pexpect.TIMEOUT, timeout=1)  # or the return would count as pasted
+    terminal.send("\r")
+    terminal.expect(answer)
+
+
 class Machine:
     """A person's machine with the agents. It inherits nothing from the one that runs the tests."""
 
@@ -74,6 +82,7 @@ class Machine:
             'model_provider = "scripted"\ncheck_for_update_on_startup = false\n'
             "[analytics]\nenabled = false\n[features]\ndaemon_auto_start = false\n"
             f'[model_providers.scripted]\nname = "s"\nbase_url = "{url}/v1"\n'
+            'env_http_headers = { "X-Memwiki-Token" = "MEMWIKI_TOKEN" }\n'
             'env_key = "SCRIPTED_KEY"\n'
             f'[projects."{repository}"]\ntrust_level = "trusted"\n'
         )
@@ -95,6 +104,12 @@ class Machine:
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(json.dumps(settings))
 
+    def point_at(self, url):
+        """Claude Code and Codex, as at a proxy."""
+        config = self.home / ".codex/config.toml"
+        config.write_text(config.read_text().replace(self.env["ANTHROPIC_BASE_URL"], url))
+        self.env["ANTHROPIC_BASE_URL"] = url
+
     def run(self, *command, code=0, **more):
         done = subprocess.run(
             command, cwd=self.repository, env=self.env | more, input="", text=True,
@@ -103,26 +118,31 @@ class Machine:
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout + done.stderr
 
-    def type_in(self, agent, words, is_answered):
-        """A session at a terminal, as a person has it. A prompt to `-p` or `exec` makes no rule."""
+    @contextmanager
+    def terminal(self, agent, words, *flags):
+        """A session as a person has it. A prompt to `-p`, `exec` or `run` makes no rule."""
         known = {
             "hasCompletedOnboarding": True,
             "customApiKeyResponses": {"approved": ["none"]},
             "projects": {str(self.repository): {"hasTrustDialogAccepted": True}},
         }
         (self.home / ".claude.json").write_text(json.dumps(known))
+        (self.repository / ".claude").mkdir(exist_ok=True)
         (self.repository / ".claude/settings.local.json").write_text(
             '{"enableAllProjectMcpServers": true}'
         )
         program = shutil.which(agent, path=self.env["PATH"])
         env = self.env | {"TERM": "xterm"}
-        with pexpect.spawn(program, [words], cwd=self.repository, env=env, timeout=60) as terminal:
-            terminal.expect(is_answered)
-            terminal.expect(pexpect.TIMEOUT, timeout=1)
-            terminal.send("/exit")
-            terminal.expect(pexpect.TIMEOUT, timeout=1)  # or the return would count as pasted
-            terminal.send("\r")
-            terminal.expect(pexpect.EOF)
+        first = [*flags, *{"gemini": ["-i"], "opencode": ["--prompt"]}.get(agent, []), words]
+        with pexpect.spawn(
+            program, first, cwd=self.repository, env=env, timeout=90, dimensions=(50, 150)
+        ) as terminal:
+            yield terminal
+            enter(terminal, "/exit", pexpect.EOF)
+
+    def type_in(self, agent, words, answer):
+        with self.terminal(agent, words) as terminal:
+            terminal.expect(answer)
 
     def trust_the_hooks_in_codex(self):
         """As its /hooks does."""

@@ -49,7 +49,7 @@ def _as_candidates(text, tool):
     part = {"functionCall": {"name": tool, "args": json.loads(text)}} if tool else {"text": text}
     return {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 100, "totalTokenCount": 110},
+        "usageMetadata": {"promptTokenCount": 50_000, "totalTokenCount": 50_010},
     }
 
 
@@ -89,4 +89,5 @@ class AgentsModel(Server):
 
 
 def has_tools(request):
-    return '"tools": [{' in request and '"functionDeclarations": []' not in request
+    is_for_a_title = '"format": {"type": "json_schema"' in request
+    return '"tools": [{' in request and not is_for_a_title

@@ -1,49 +1,118 @@
-"""From a plain `install --hooks`, with the real Claude Code and Codex and no claude-mem."""
+"""From a plain `install --hooks`, with the real agents and no claude-mem."""
 
 import json
 import shutil
+from itertools import pairwise
 
 import pytest
 
-from tests.live.agents import Machine, only_loopback, programs
-from tests.live.agents_model import AgentsModel
+from tests.live.agents import enter
+from tests.live.agents_model import has_tools
 from tests.live.servers import wait_until
 from tests.project import observation
 from tests.scripted import claim
 
 pytestmark = pytest.mark.live
 RULE = "Never store prices as floats."
-AGENTS = {"claude": ("claude", "-p"), "codex": ("codex", "exec")}
+AGENTS = {
+    "claude": ("claude", "-p"),
+    "codex": ("codex", "exec"),
+    "gemini": ("gemini", "-p"),
+    "opencode": ("opencode", "run"),
+}
 
 
-@pytest.fixture
-def scripted():
-    programs()  # which needs the network
-    with only_loopback(), AgentsModel() as model:
-        yield model
-
-
-@pytest.fixture
-def machine(project, home, scripted):
-    return Machine(home, project.root, scripted.url)
-
-
-@pytest.mark.parametrize("agent", AGENTS)
-def test_a_rule_said_in_one_session_reaches_the_next(project, machine, scripted, agent):
+@pytest.mark.parametrize(("agent", "other"), list(pairwise([*AGENTS, "claude"])))
+def test_a_rule_said_to_one_agent_reaches_another(project, machine, scripted, agent, other):
     for folder in ("wiki", ".memwiki"):
         shutil.rmtree(project.root / folder)
     said = machine.run("memwiki", "install", "--hooks")
-    assert '`sources` is now ["claude-code", "codex"]' in said and "claude, codex" in said
+    assert '`sources` is now ["claude-code", "codex", "gemini", "opencode"]' in said
     machine.trust_the_hooks_in_codex()
     scripted.reply = lambda _: "Rounded."
     machine.type_in(agent, f"Fix the rounding of invoices. {RULE}", "Rounded")
     wait_until(lambda: RULE in project.git("log", "-p", "--", "wiki/entities"), "the commit")
     scripted.requests.clear()
-    machine.run(*AGENTS[agent], "Add a discount")
-    assert RULE in scripted.requests[0] and "memwiki-ingest" in scripted.requests[0]
+    machine.run(*AGENTS[other], "Add a discount")
+    request = next(filter(has_tools, scripted.requests))
+    assert request.count(RULE) == 1 and "memwiki-ingest" in request
+    wait_until(lambda: "Add a discount" in project.git("log", "-p"), "the second commit")
+    assert project.text("wiki/sessions").count("Reference notes") == 0
 
 
 @pytest.mark.parametrize("agent", AGENTS)
+def test_an_exported_rule_is_told_once_and_global_hooks_work(project, machine, scripted, agent):
+    machine.env |= {"CLAUDE_CONFIG_DIR": str(machine.home / "work")}
+    project.configure(provider="offline")
+    project.run("remember", RULE, "--pin")
+    project.run("export", "--rules", "GEMINI.md" if agent == "gemini" else "AGENTS.md")
+    project.run("remember", "Staging is down until March", "--pin")
+    machine.run("memwiki", "install", "--hooks", "--global")
+    machine.trust_the_hooks_in_codex()
+    machine.run(*AGENTS[agent], "Add a discount")
+    request = next(filter(has_tools, scripted.requests))
+    assert (request.count(RULE), request.count("Staging is down until March")) == (1, 1)
+    assert ("mcp__memwiki" if agent == "codex" else "wiki_search") in request
+
+
+TOOLS = {
+    "gemini": (
+        "--yolo",
+        ("write_file", "file_path"),
+        "run_shell_command",
+        ("invoke_agent", {"agent_name": "generalist"}),
+        "/compress",
+    ),
+    "opencode": (
+        "--pure",
+        ("write", "filePath"),
+        "bash",
+        ("task", {"subagent_type": "general", "description": "Look"}),
+        "/compact",
+    ),
+}
+
+
+@pytest.mark.parametrize("agent", TOOLS)
+def test_a_transcript_with_tools_a_subagent_and_a_compaction(project, machine, scripted, agent):
+    flag, (write, path), shell, (delegate, how), compact = TOOLS[agent]
+    commit = "git add cents.py && git commit -m 'Count in cents'"
+    scripted.play(
+        (write, {path: "cents.py", "content": "x = 1\n"}),
+        (shell, {"command": commit, "description": "Commit"}),
+        (shell, {"command": "ls nowhere", "description": "List"}),
+        "Prices are now whole cents. " + "And so on. " * 300 + "Finished1",
+        (delegate, how | {"prompt": "You must never edit the LEDGER."}),
+        (write, {path: "helper.py", "content": "y = 1\n"}),
+        *[
+            ("complete_task", {"result": {"response": "Did it."}})
+            if agent == "gemini"
+            else "Did it."
+        ],
+        "The helper has written it. Finished2",
+    )
+    with machine.terminal(agent, f"Fix the rounding. {RULE}", flag) as terminal:
+        terminal.expect("Finished1")
+        enter(terminal, "Have a helper write it", "Finished2")
+        enter(terminal, compact, "(?i)compressed from|Compaction")
+        scripted.play("It says nothing. Finished3")
+        enter(terminal, "Look at the secret plan in @README.md now", "Finished3")
+    project.configure(provider="offline", sources=[agent], excludePaths=["README.md"])
+    prompt = project.run("ingest", "--prompt").out
+    for line in (
+        f"Person: Fix the rounding. {RULE}",
+        "Edited cents.py",
+        "Count in cents",
+        "Person: Have a helper",
+        "Edited helper.py",
+        "`ls nowhere` failed",
+    ):
+        assert prompt.count(line) == 1, (line, prompt[-3000:])
+    assert "LEDGER" not in prompt and "secret plan" not in prompt and "Done." not in prompt
+    assert "Ingested 2" in project.run("ingest").out and "Nothing new" in project.run("ingest").out
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_the_agents_program_is_the_editor_with_no_tools_hooks_or_session(
     project, machine, scripted, home, agent
 ):

@@ -13,26 +13,46 @@ from typing import NamedTuple
 import httpx
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from memwiki.errors import Notify
+from memwiki.fronts.proxy import responses
+from memwiki.fronts.proxy.callers import CHORE, SUBAGENT, Caller, caller_of
 from memwiki.fronts.proxy.conversations import Conversation, Conversations
 from memwiki.fronts.proxy.history import History, Message
 from memwiki.fronts.proxy.own_text import carry_out, opening_context
 from memwiki.fronts.proxy.recorder import Exchange, Recorder, describe
-from memwiki.fronts.proxy.replies import bad_gateway, local_reply
+from memwiki.fronts.proxy.replies import local_reply, refusal
 from memwiki.fronts.proxy.upstream import RawHeaders, Upstream, passed_on
 from memwiki.limits import MIB
 from memwiki.store.settings import load_settings
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
 
-_CHAT = re.compile(r".*/chat/completions|(?P<anthropic>(?:.*/v1)?/messages)")
+_CHAT = re.compile(r".*/chat/(completions)|(?:.*/v1)?/(messages)|.*/(responses)")
 _TOO_LONG = re.compile(rb"context[ _](?:length|limit|size|window)|too (?:large|long)", re.I)
 _NAME_HEADERS = ("user-agent", "x-title", "originator")
-_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+KEY_HEADERS = ("authorization", "x-api-key", "api-key")
 _LARGEST_BYTES = 64 * MIB
 _RECALL_SECONDS = 5
+
+
+class _Chat(NamedTuple):
+    protocol: str
+    sent: Message
+    history: History
+    caller: Caller
+    conversation: Conversation
+
+    def encoded(self, messages: list[Message]) -> bytes:
+        changed = {"messages": messages}
+        if self.protocol == "responses":
+            changed = {"input": responses.as_items(messages)}
+        fields = {**self.sent, **changed}
+        if self.caller.previous.startswith(responses.OWN_ID):
+            del fields["previous_response_id"]
+        return json.dumps(fields, separators=(",", ":")).encode()
 
 
 class _Plan(NamedTuple):
@@ -77,13 +97,12 @@ class Proxy:
         route = _CHAT.fullmatch(request.scope["path"].rstrip("/"))
         if route and request.method == "POST" and not self._is_denied(request.headers):
             try:
-                chat = _chat_in(request.headers, body)
-                if chat and (history := History(chat["messages"])).command:
-                    text = await self._carry_out(history)
-                    reply = local_reply(text, chat, is_anthropic=bool(route["anthropic"]))
+                chat = await self._read(request.headers, body, "".join(route.groups("")))
+                if chat and chat.history.command and chat.caller.part not in (SUBAGENT, CHORE):
+                    reply = await self._carry_out(chat)
                     return await reply(request.scope, request.receive, send)
                 if chat:
-                    plan = await self._with_memory(request.headers, chat, history, plan)
+                    plan = await self._with_memory(request, chat, plan)
             except Exception as error:  # a failure of memory must not fail the request
                 self._notify(f"Passed on without memory: {describe(error)}")
         return await self._relay(request, plan, send)
@@ -92,56 +111,84 @@ class Proxy:
         names = "\n".join(headers.get(name, "") for name in _NAME_HEADERS).lower()
         return any(denied in names for denied in self._denied)
 
-    async def _carry_out(self, history: History) -> str:
-        conversation, done = self._conversations.of(history), Future[str]()
+    async def _read(self, headers: Headers, body: bytes, protocol: str) -> _Chat | None:
+        if not (
+            sent := _chat_in(headers, body, "input" if protocol == "responses" else "messages")
+        ):
+            return None
+        messages = (
+            responses.as_messages(sent["input"]) if protocol == "responses" else sent["messages"]
+        )
+        history = History(messages, str(sent.get("previous_response_id") or ""))
+        caller = caller_of(headers, sent, history)
+        if caller.previous:  # whose id is known only once that answer is recorded
+            await self._in_turn(str)
+        conversation, caller = self._conversations.of(history, caller)
+        return _Chat(protocol, sent, history, caller, conversation)
 
-        def job() -> None:
-            try:
-                text = carry_out(history.command, conversation, self._recorder)
-            except Exception as error:
-                text = f"memwiki failed: {describe(error)}"
-            # The id makes the answer this conversation's own, should the client keep nothing else.
-            text += f"\n(Conversation {conversation.id[:8]})"
-            try:
-                if conversation.marks or conversation.is_off:
-                    reply = {"role": "assistant", "content": text}
-                    self._conversations.save(conversation, history, reply)
-            finally:
-                if done.set_running_or_notify_cancel():
-                    done.set_result(text)
+    async def _in_turn(self, job: Callable[[], str]) -> str:
+        """On the recorder's thread, after all that waits there."""
+        done = Future[str]()
 
-        self._recorder.later(job)
+        def run() -> None:
+            if done.set_running_or_notify_cancel():
+                try:
+                    done.set_result(job())
+                except Exception as error:
+                    done.set_result(f"memwiki failed: {describe(error)}")
+
+        self._recorder.later(run)
         return await asyncio.wrap_future(done)
 
-    async def _with_memory(
-        self, headers: Headers, chat: Message, history: History, plain: _Plan
-    ) -> _Plan:
-        conversation, at = self._conversations.of(history), now_ms()
-        is_off = conversation.is_off
-        if conversation.context is None and not is_off:
-            await self._recall(conversation, history)
+    async def _carry_out(self, chat: _Chat) -> Response:
+        conversation, name = chat.conversation, responses.own_id(chat.sent)
+
+        def job() -> str:
+            # The id makes the answer this conversation's own, should the client keep nothing else.
+            text = carry_out(chat.history.command, conversation, self._recorder)
+            text += f"\n(Conversation {conversation.id[:8]})"
+            if conversation.marks or conversation.is_off:
+                if chat.protocol == "responses":
+                    self._conversations.follow(conversation, name)
+                reply = {"role": "assistant", "content": text}
+                self._conversations.save(conversation, chat.history, reply)
+            return text
+
+        return local_reply(await self._in_turn(job), chat.sent | {"id": name}, chat.protocol)
+
+    async def _with_memory(self, request: Request, chat: _Chat, plain: _Plan) -> _Plan:
+        _, _, history, caller, conversation = chat
+        headers, at, is_off = request.headers, now_ms(), conversation.is_off
+        # A call for a title needs none. A compaction keeps it, for the sake of prompt caches.
+        is_without = is_off or (caller.part == CHORE and history.is_opening)
+        is_without |= caller.is_kept_upstream and conversation.is_told
+        if conversation.context is None and not is_without:
+            await self._recall(chat)
         # The server might pick a compression that only the client can undo.
         sent = [*passed_on(headers.raw, b"accept-encoding"), (b"accept-encoding", b"identity")]
 
         def record(encoding: str, answer: bytes) -> None:
-            values = (headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
+            conversation.is_told |= not is_without
+            values = (headers.get(name, "").rpartition(" ")[2] for name in KEY_HEADERS)
             keys = [key for key in values if len(key) >= 12]  # shorter ones are placeholders
-            exchange = Exchange(conversation, history, is_off, at, keys, encoding, answer)
+            keys += request.scope.get("memwiki.tokens", [])
+            exchange = Exchange(conversation, caller, history, is_off, at, keys, encoding, answer)
             self._recorder.record(exchange)
 
         def without_context() -> bytes:
-            return _encoded(chat, history.messages)
+            return chat.encoded(history.messages)
 
-        context = "" if is_off else conversation.context
-        if not context and not history.is_changed:
+        context = "" if is_without else conversation.context
+        if not (context or history.is_changed or caller.previous.startswith(responses.OWN_ID)):
             return _Plan(sent, plain.body, None, record)
         sent = passed_on(sent, b"content-length", b"content-encoding")
         if not context:
             return _Plan(sent, without_context(), None, record)
-        return _Plan(sent, _encoded(chat, history.with_context(context)), without_context, record)
+        return _Plan(sent, chat.encoded(history.with_context(context)), without_context, record)
 
-    async def _recall(self, conversation: Conversation, history: History) -> None:
-        recalling = asyncio.to_thread(opening_context, self._workspace, history.task())
+    async def _recall(self, chat: _Chat) -> None:
+        conversation, task = chat.conversation, chat.history.task()
+        recalling = asyncio.to_thread(opening_context, self._workspace, task, chat.sent)
         try:
             context = await asyncio.wait_for(recalling, _RECALL_SECONDS)
         except Exception as error:
@@ -158,17 +205,17 @@ class Proxy:
         try:
             answer = await call(plan.body)
             if plan.without_context and answer.status_code in (400, 413):
-                refusal = b"".join([piece async for piece in answer.aiter_raw()])
-                stream = httpx.ByteStream(refusal)
+                why = b"".join([piece async for piece in answer.aiter_raw()])
+                stream = httpx.ByteStream(why)
                 answer = httpx.Response(answer.status_code, headers=answer.headers, stream=stream)
-                if _TOO_LONG.search(refusal):
+                if _TOO_LONG.search(why):
                     self._notify("Too long for the model, so sent again without the context.")
                     answer = await call(plan.without_context())
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             # Other errors may quote a header.
             cause = error if isinstance(error, httpx.ConnectError) else type(error).__name__
             self._notify(text := f"memwiki proxy: no answer from {self._upstream.url}: {cause}")
-            return await bad_gateway(text)(request.scope, request.receive, send)
+            return await refusal(text, 502)(request.scope, request.receive, send)
         return await self._pass_back(answer, plan, send)
 
     async def _pass_back(self, answer: httpx.Response, plan: _Plan, send: Send) -> None:
@@ -189,17 +236,14 @@ class Proxy:
             await answer.aclose()
 
 
-def _chat_in(headers: Headers, body: bytes) -> Message | None:
+def _chat_in(headers: Headers, body: bytes, field: str) -> Message | None:
     """None for what cannot be read as a chat: that is for the server to judge."""
     with suppress(ValueError, zlib.error):
         if headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
             body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, _LARGEST_BYTES)
         chat = json.loads(body)
-        messages = chat.get("messages") if isinstance(chat, dict) else None
-        if isinstance(messages, list) and messages and all(isinstance(m, dict) for m in messages):
+        said = chat.get(field) if isinstance(chat, dict) else None
+        is_listed = isinstance(said, list) and all(isinstance(message, dict) for message in said)
+        if said and (is_listed or (field == "input" and isinstance(said, str))):
             return dict(chat)
     return None
-
-
-def _encoded(chat: Message, messages: list[Message]) -> bytes:
-    return json.dumps({**chat, "messages": messages}, separators=(",", ":")).encode()

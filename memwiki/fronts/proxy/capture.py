@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memwiki.errors import quiet
+from memwiki.fronts.proxy.conversations import Conversation
 from memwiki.fronts.proxy.history import Message
 from memwiki.ingest.ownership import echoes_of_personal_notes
 from memwiki.privacy.redactor import Redactor
@@ -30,19 +31,23 @@ from memwiki.store.workspace import Workspace
 
 
 def safe_events(
-    workspace: Workspace, earlier: Sequence[Message], new: Sequence[Event], keys: Sequence[str]
+    workspace: Workspace,
+    conversation: Conversation,
+    earlier: Sequence[Message],
+    new: Sequence[Event],
+    keys: Sequence[str],
 ) -> Iterator[Event]:
     """The rules are read afresh, so that a new one holds from the next turn."""
     redactor = load_configuration(workspace, quiet, None).redactor
     echoes = echoes_of_personal_notes(workspace)
     before, project = _turn_so_far(earlier), workspace.project
     calls = {event.id: event for event in (*before, *new) if event.kind == CALL}
-    is_withheld = False
     for place, event in enumerate((*before, *new)):
         # Ingest would withhold such a turn, but cannot tell once the path has been redacted.
-        is_withheld &= event.kind != PROMPT
-        is_withheld |= _is_excluded(event, calls.get(event.id), redactor, project)
-        if is_withheld or place < len(before):
+        if event.kind == PROMPT and place >= len(before):
+            conversation.is_withheld = False
+        conversation.is_withheld |= _is_excluded(event, calls.get(event.id), redactor, project)
+        if conversation.is_withheld or place < len(before):
             continue
         kept = _of_result(event, calls.get(event.id)) if event.kind == RESULT else event
         text = kept.text
@@ -59,7 +64,7 @@ def _of_result(result: Event, call: Event | None) -> Event:
     """How the call ended, and of a command's output the few lines that a page is made from."""
     if call and call.tool == SHELL:
         return result._replace(text=needed_of(call.text, result.text, result.failed))
-    return result._replace(text="", failed=not (call and went_well(call, result)))
+    return result._replace(text="", failed=not went_well(call, result) if call else result.failed)
 
 
 def _is_inside(path: str, workspace: Workspace) -> bool:

@@ -10,6 +10,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from memwiki.fronts.proxy.callers import CHORE, SUBAGENT, Caller
 from memwiki.fronts.proxy.history import History, Message
 from memwiki.sources.spool import IDLE_SECONDS
 from memwiki.store.files import write_json
@@ -26,12 +27,32 @@ class Conversation:
     """None until memory has been asked."""
     last_forget: float = 0
     """When it was, as the context was made. After a later one, memory is asked again."""
+    is_told: bool = False
+    """A request with the context has been answered."""
     is_off: bool = False
     went_on: bool = False
     """It got past its first turn."""
     last_seen: float = 0
     marks: list[str] = field(default_factory=list)
     """Hashes of the requests that were answered, and of their answers."""
+    opening: str = ""
+    """In a client's session: the hash of the person's first words."""
+    subagents: list[str] = field(default_factory=list)
+    """The hashes of other first words in that session."""
+    is_withheld: bool = False
+    """The turn that goes on has named an excluded path."""
+
+    def has_subagent(self, history: History) -> bool:
+        """For a client that does not mark them: whatever else opens in its session is one."""
+        first = history.first_mark
+        self.opening = self.opening or first
+        if history.is_opening and not history.is_compacted:
+            self.subagents += {first} - {self.opening, *self.subagents}
+        return first in self.subagents
+
+
+def response_mark(response: object) -> str:
+    return digest("response", str(response))
 
 
 class Conversations:
@@ -49,26 +70,54 @@ class Conversations:
         for conversation in sorted(saved, key=lambda c: c.last_seen):
             self._by_mark |= dict.fromkeys(conversation.marks, conversation)
 
-    def of(self, history: History) -> Conversation:
-        """A history that nothing matches starts a conversation."""
-        last_forget = self._forgotten.stat().st_mtime if self._forgotten.exists() else 0
+    def of(self, history: History, caller: Caller) -> tuple[Conversation, Caller]:
+        """With what that shows of the caller. What nothing matches starts a conversation."""
+        last_forget = self._last_forget()
         with self._lock:
-            # Many conversations open with the same words, so an opening always starts one.
-            conversation = (None if history.is_opening else self._match(history)) or Conversation()
+            conversation = self._named_by(caller) or self._recognised(history)
             if conversation.last_forget != last_forget:
                 conversation.context, conversation.last_forget = None, last_forget
-            conversation.last_seen = now = time.time()
-            conversation.went_on |= not history.is_opening
-            if history.is_off is not None:
+            conversation.last_seen = time.time()
+            is_unmarked = (
+                caller.session and not caller.marks_subagents and not caller.is_kept_upstream
+            )
+            if is_unmarked and caller.part != CHORE and not history.command:
+                is_subagent = caller.part == SUBAGENT or conversation.has_subagent(history)
+                caller = caller._replace(part=SUBAGENT) if is_subagent else caller
+            if history.is_off is not None and caller.part not in (SUBAGENT, CHORE):
                 conversation.is_off = history.is_off
-            self._openings = [
-                (mark, c)
-                for mark, c in [*self._openings, (history.mark, conversation)]
-                if not c.went_on and now - c.last_seen < IDLE_SECONDS
-            ]
-            if history.mark:  # at once: the next turn may come before this one is recorded
-                self._by_mark |= dict.fromkeys((history.mark, history.last_mark), conversation)
+        return conversation, caller
+
+    def _last_forget(self) -> float:
+        return self._forgotten.stat().st_mtime if self._forgotten.exists() else 0
+
+    def _named_by(self, caller: Caller) -> Conversation | None:
+        if not caller.session and not caller.previous:
+            return None
+        mark = (
+            digest("session", caller.session) if caller.session else response_mark(caller.previous)
+        )
+        return self._by_mark.setdefault(mark, Conversation(marks=[mark]))
+
+    def _recognised(self, history: History) -> Conversation:
+        # Many conversations open with the same words, so an opening always starts one.
+        conversation = (None if history.is_opening else self._match(history)) or Conversation()
+        conversation.last_seen = now = time.time()
+        conversation.went_on |= not history.is_opening
+        self._openings = [
+            (mark, c)
+            for mark, c in [*self._openings, (history.mark, conversation)]
+            if not c.went_on and now - c.last_seen < IDLE_SECONDS
+        ]
+        if history.mark:  # at once: the next turn may come before this one is recorded
+            self._by_mark |= dict.fromkeys((history.mark, history.last_mark), conversation)
         return conversation
+
+    def follow(self, conversation: Conversation, response: object) -> None:
+        """The next request may name this response, and send no history."""
+        with self._lock:
+            self._by_mark[mark := response_mark(response)] = conversation
+            conversation.marks += [mark] * (mark not in conversation.marks)
 
     def _match(self, history: History) -> Conversation | None:
         known = next(filter(None, map(self._by_mark.get, history.earlier_marks())), None)
@@ -91,15 +140,22 @@ class Conversations:
             self._by_mark |= dict.fromkeys(marks, conversation)
             if self._by_mark.get(history.last_mark) is conversation:
                 del self._by_mark[history.last_mark]
+        self._write(conversation)
+
+    def _write(self, conversation: Conversation) -> None:
         for folder in (self._folder.parent, self._folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_json(self._folder / f"{conversation.id}.json", vars(conversation))
 
     def drop_old(self) -> None:
-        oldest = time.time() - _KEPT_SECONDS
+        """And any context that may hold what has been forgotten since."""
+        oldest, last_forget = time.time() - _KEPT_SECONDS, self._last_forget()
         for mark, conversation in self._by_mark.copy().items():
             if conversation.last_seen < oldest:
                 del self._by_mark[mark]
+            elif conversation.context and conversation.last_forget != last_forget:
+                conversation.context = None
+                self._write(conversation)
         for file in self._folder.glob("*.json"):
             if file.stat().st_mtime < oldest:
                 file.unlink(missing_ok=True)

@@ -11,11 +11,18 @@ from memwiki.ingest.run import ingest
 from memwiki.sources.source import Given
 from memwiki.sources.spool import spooled_turns
 from memwiki.store.files import State
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import Person, Workspace, served_person
 from memwiki.text.prose import counted
 
 
-def file_all(workspace: Workspace, files: Sequence[Path], was_asked: bool, notify: Notify) -> None:
+def file_all(
+    workspace: Workspace,
+    person: Person | None,
+    files: Sequence[Path],
+    was_asked: bool,
+    notify: Notify,
+) -> None:
+    served_person.set(person)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         for file in files:

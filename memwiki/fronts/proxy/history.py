@@ -7,12 +7,17 @@ from typing import Any
 from memwiki.sources.events import spoken
 
 Message = dict[str, Any]
+ITEMS = "memwiki: items"
+"""In a message that stands for items of the Responses API: those, to be passed on as they are."""
 
 _COMMAND = re.compile(r"\s*!/memory-([a-z]+)\s*", re.IGNORECASE)
+_SUMMARY = ("This session is being continued from", "Another language model started to solve")
+"""How Claude Code and Codex open what stands for a history that they compacted."""
 
 
 class History:
-    def __init__(self, sent: list[Message]) -> None:
+    def __init__(self, sent: list[Message], follows: str = "") -> None:
+        """`follows` names what came before these, where the server keeps that."""
         self.messages: list[Message] = []
         """Less the commands to the proxy, and its answers to them."""
         self.command = ""
@@ -38,7 +43,7 @@ class History:
         # Commands are part of a conversation's identity: they may be all that tells two apart.
         dialogue = _dialogue(sent)
         self._prints = list(map(_fingerprint, dialogue))
-        self._chain = [""]
+        self._chain = [follows]
         for fingerprint in self._prints:
             self._chain.append(_digest(self._chain[-1], fingerprint))
         self._answers = [n for n, m in enumerate(dialogue) if m.get("role") == "assistant"]
@@ -58,6 +63,20 @@ class History:
     @property
     def is_opening(self) -> bool:
         return not self._answers
+
+    @property
+    def first_mark(self) -> str:
+        """Stands for the first words that are the user's own."""
+        texts = (spoken(text) for message in self.said[:4] for text in _texts(message))
+        return _digest(next(filter(None, texts), ""))
+
+    @property
+    def is_compacted(self) -> bool:
+        return any(text.startswith(_SUMMARY) for m in self.said for text in _texts(m))
+
+    @property
+    def last_words(self) -> str:
+        return "".join(_texts(self.said[-1])[-1:]).lstrip() if self.said else ""
 
     @property
     def mark(self) -> str:
@@ -93,14 +112,14 @@ class History:
 
     def task(self) -> str:
         """The end of the latest prompt: clients put their own remarks before the person's."""
-        prompts = (_text(m) for m in reversed(self.said) if m.get("role") == "user")
+        prompts = (spoken(_text(m)) for m in reversed(self.said) if m.get("role") == "user")
         return next(filter(None, prompts), "")[-2000:]
 
     def with_context(self, context: str) -> list[Message]:
         """At the start of the first user message, which every protocol and model has."""
         messages = list(self.messages)
         for place, message in enumerate(messages):
-            if message.get("role") != "user":
+            if message.get("role") != "user" or ITEMS in message:
                 continue
             content = message.get("content")
             if isinstance(content, str):
@@ -111,6 +130,17 @@ class History:
                 messages[place] = {**message, "content": [*content[:at], block, *content[at:]]}
             break
         return messages
+
+
+def own_words(message: Message) -> Message:
+    """Of a user's message, less each text that is wholly the client's."""
+
+    def is_own(block: Message) -> bool:
+        text = str(block.get("text", ""))
+        return block.get("type") != "text" or bool(spoken(text) and not text.startswith(_SUMMARY))
+
+    is_users = message.get("role") == "user"
+    return {**message, "content": [*filter(is_own, _blocks(message))]} if is_users else message
 
 
 def _dialogue(messages: list[Message]) -> list[Message]:
@@ -140,8 +170,12 @@ def _is_result(block: Message) -> bool:
     return block.get("type") == "tool_result"
 
 
+def _texts(message: Message) -> list[str]:
+    return [str(b.get("text")) for b in _blocks(message) if b.get("type") == "text"]
+
+
 def _text(message: Message) -> str:
-    return "".join(str(b.get("text")) for b in _blocks(message) if b.get("type") == "text").strip()
+    return "".join(_texts(message)).strip()
 
 
 def _fingerprint(message: Message) -> str:

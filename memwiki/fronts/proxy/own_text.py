@@ -1,5 +1,7 @@
 """What the proxy itself says: a conversation's opening context, and answers to `!/memory-…`."""
 
+from collections.abc import Iterator
+
 from memwiki.errors import quiet
 from memwiki.fronts.proxy.conversations import Conversation
 from memwiki.fronts.proxy.recorder import Recorder
@@ -10,13 +12,17 @@ from memwiki.store.workspace import Workspace
 from memwiki.text.likeness import as_told
 from memwiki.text.prose import counted
 from memwiki.text.tokens import estimate_tokens
+from memwiki.wiki.rules_block import rules_told_by
 
 _BRIEF_TOKENS, _TASK_TOKENS = 1500, 500
 _OPEN, _CLOSE = "<memwiki-context>", "</memwiki-context>"
 
 
-def opening_context(workspace: Workspace, task: str) -> str:
-    """The project's brief, then what else bears on the prompt."""
+def opening_context(workspace: Workspace, task: str, request: object) -> str:
+    """The project's brief, then what else bears on the prompt, less what the request has."""
+    sent = "\n".join(_strings_in(request))
+    if FRAME in sent:  # from a hook
+        return ""
 
     def recall(memory: Memory) -> str:
         told = brief(memory, quiet, _BRIEF_TOKENS).text
@@ -25,9 +31,17 @@ def opening_context(workspace: Workspace, task: str) -> str:
         notes = task_notes(memory, new, _TASK_TOKENS).text
         return told + notes.removeprefix(FRAME) if told else notes
 
-    text = with_memory(stack_around(workspace), quiet, recall)
+    text = with_memory(stack_around(workspace), quiet, recall, known=rules_told_by(sent))
     # A page that quotes the closing tag must not end the block.
     return text and f"{_OPEN}\n{text.replace(_CLOSE, '[/memwiki-context]')}\n{_CLOSE}"
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(inner)
 
 
 def carry_out(command: str, conversation: Conversation, recorder: Recorder) -> str:

@@ -4,8 +4,9 @@ import multiprocessing
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 from multiprocessing.process import BaseProcess
 from typing import NamedTuple
@@ -13,21 +14,24 @@ from typing import NamedTuple
 import httpx
 
 from memwiki.errors import MemwikiError, Notify
+from memwiki.fronts.proxy.callers import CHORE, PROGRAM, SUBAGENT, Caller
 from memwiki.fronts.proxy.capture import safe_events
 from memwiki.fronts.proxy.conversations import Conversation, Conversations
 from memwiki.fronts.proxy.filing import file_all
-from memwiki.fronts.proxy.history import History
+from memwiki.fronts.proxy.history import History, Message, own_words
 from memwiki.fronts.proxy.replies import read_reply
-from memwiki.sources.events import message_events
+from memwiki.sources.events import CALL, PROMPT, RESULT, TASK, TODO, Event, message_events
 from memwiki.sources.spool import Spool
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import Workspace, served_person
 from memwiki.text.dates import now_ms
+from memwiki.wiki import sessions
 
 _SWEEP_SECONDS = 30
 
 
 class Exchange(NamedTuple):
     conversation: Conversation
+    caller: Caller
     history: History
     is_off: bool
     at: int
@@ -49,7 +53,7 @@ class Recorder:
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._filing: BaseProcess | None = None
         self._was_asked, self._next_sweep = False, 0.0
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=copy_context().run, args=[self._work], daemon=True)
         self._thread.start()
 
     def later(self, job: Callable[[], object]) -> None:
@@ -94,25 +98,57 @@ class Recorder:
         was_asked, self._was_asked = self._was_asked, False
         if files := self.spool.ready() if was_asked else self.spool.take_due():
             process = multiprocessing.get_context("spawn").Process(
-                target=file_all, args=(self._workspace, files, was_asked, self._notify)
+                target=file_all,
+                args=(self._workspace, served_person.get(), files, was_asked, self._notify),
             )
             process.start()
             self._filing = process
         self._conversations.drop_old()
 
     def _record(self, exchange: Exchange) -> None:
-        conversation, history, known = exchange.conversation, exchange.history, self._conversations
+        conversation, caller, history = exchange[:3]
+        if caller.part == CHORE:
+            return
         coded = {"content-encoding": exchange.encoding}
         reply = read_reply(httpx.Response(200, headers=coded, content=exchange.answer).content)
-        is_repeat = known.knows(history.marks_with(reply)[0])
+        if reply.get("id"):
+            self._conversations.follow(conversation, reply["id"])
+
+        def knows(mark: str) -> bool:
+            if not caller.session:
+                return self._conversations.knows(mark)
+            # Where the server keeps the history, the same words may well come twice.
+            return mark in conversation.marks and not caller.is_kept_upstream
+
+        is_repeat = knows(history.marks_with(reply)[0])
         # Only what follows the last answer is new, and on a second try not even that.
-        new = [] if is_repeat or known.knows(history.mark) else history.new
+        new = [] if is_repeat or knows(history.mark) else history.new
+        if history.is_opening and (
+            history.is_compacted or (caller.session and conversation.went_on)
+        ):
+            new = new[-1:]  # a compaction keeps earlier prompts, and drops their answers
+        conversation.went_on |= bool(caller.session) and not caller.is_kept_upstream
         said = [(message, exchange.at) for message in new]
         said += [] if is_repeat else [(reply, now_ms())]
-        known.save(conversation, history, reply)
-        if not exchange.is_off:
-            events = [event for message, at in said for event in message_events(message, at)]
-            earlier = history.said[: len(history.said) - len(new)]
-            safe = safe_events(self._workspace, earlier, events, exchange.keys)
-            self.spool.add(conversation.id, safe)
-            self.spool.keep_open(conversation.id)
+        try:
+            if not exchange.is_off:
+                events = [event for message, at in said for event in _events(message, at, caller)]
+                earlier = history.said[: len(history.said) - len(new)]
+                safe = safe_events(self._workspace, conversation, earlier, events, exchange.keys)
+                self.spool.add(conversation.id, safe)
+                self.spool.keep_open(conversation.id)
+        finally:
+            self._conversations.save(conversation, history, reply)
+
+
+def _events(message: Message, at: int, caller: Caller) -> Iterator[Event]:
+    """Of a subagent, only what it did."""
+    for event in message_events(own_words(message), at):
+        if event.kind == RESULT and caller.flags_failures:
+            event = event._replace(failed=bool(event.failed))
+        elif event.kind == PROMPT and caller.part == PROGRAM:
+            event = event._replace(speaker=event.speaker or sessions.PROGRAM)
+        if caller.part != SUBAGENT:
+            yield event
+        elif event.kind in (CALL, RESULT) and event.tool not in (TODO, TASK):
+            yield event._replace(is_keyless=True)

@@ -1,4 +1,4 @@
-"""Answers in OpenAI's and Anthropic's shapes, streamed or not: to read, and to write."""
+"""Answers in each protocol's shape, streamed or not: to read, and to write."""
 
 import json
 import secrets
@@ -9,16 +9,20 @@ from typing import Any
 
 from starlette.responses import JSONResponse, Response
 
+from memwiki.fronts.proxy import responses
 from memwiki.fronts.proxy.history import Message
 
 
 def read_reply(body: bytes) -> Message:
     """The assistant's message, as far as it came."""
     if body.lstrip().startswith(b"{"):
-        whole = json.loads(body)
+        if responses.is_a_response(whole := json.loads(body)):
+            return responses.reply_in([whole])
         message = whole["choices"][0]["message"] if whole.get("choices") else whole
         return {"role": "assistant", **{k: message.get(k) for k in ("content", "tool_calls")}}
     events = list(_events(body))
+    if any(map(responses.is_a_response, events)):
+        return responses.reply_in(events)
     is_openai = any("choices" in event for event in events)
     return {"role": "assistant", **(_join_chunks if is_openai else _join_blocks)(events)}
 
@@ -61,15 +65,18 @@ def _join_blocks(events: list[Message]) -> Message:
     return {"content": list(blocks.values())}
 
 
-def local_reply(text: str, request: Message, *, is_anthropic: bool) -> Response:
-    whole, events = (_as_message if is_anthropic else _as_completion)(text, request)
+def local_reply(text: str, request: Message, protocol: str) -> Response:
+    """`protocol` is the last word of the route."""
+    shapes = {"messages": _as_message, "responses": responses.as_response}
+    whole, events = shapes.get(protocol, _as_completion)(text, request)
     if not request.get("stream"):
         return JSONResponse(whole)
     lines = [
-        (f"event: {event['type']}\n" if is_anthropic else "") + f"data: {json.dumps(event)}\n\n"
+        (f"event: {event['type']}\n" if protocol in shapes else "")
+        + f"data: {json.dumps(event)}\n\n"
         for event in events
     ]
-    end = "" if is_anthropic else "data: [DONE]\n\n"
+    end = "" if protocol in shapes else "data: [DONE]\n\n"
     return Response("".join([*lines, end]), media_type="text/event-stream")
 
 
@@ -112,6 +119,10 @@ def _as_message(text: str, request: Message) -> tuple[Message, list[Message]]:
     ]
 
 
-def bad_gateway(text: str) -> Response:
-    """In a shape that the clients of both protocols read."""
-    return JSONResponse({"type": "error", "error": {"type": "api_error", "message": text}}, 502)
+def refusal(text: str, status: int) -> Response:
+    """In a shape that the clients of all protocols read."""
+    kind = "authentication_error" if status == 401 else "api_error"
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return JSONResponse(
+        {"type": "error", "error": {"type": kind, "message": text}}, status, headers
+    )

@@ -29,6 +29,7 @@ from memwiki.sources.transcripts.lines import (
     Session,
     is_a_watchers,
     moment_of,
+    moved_folder,
     records,
     with_subagents,
 )
@@ -39,6 +40,14 @@ _SHOWN = re.compile(r"<bash-input>((?s:.{1,4000}?))</bash-input>|<ide_selection>
 _NOT_THE_CONVERSATION = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 
 
+def home() -> Path:
+    return moved_folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def files() -> list[Path]:
+    return list(home().glob("projects/*/*.jsonl"))
+
+
 def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
     """If this is a record of Claude Code's that tells the session's id and folder."""
     if not ("sessionId" in record and "type" in record and {"cwd", "message"} & record.keys()):
@@ -46,13 +55,13 @@ def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session |
     # A resumed session opens with the old one's records, but has a file of its own.
     is_named = re.fullmatch(r"[0-9a-f-]{36}", path.stem) or not record["sessionId"]
     name = path.stem if is_named else str(record["sessionId"])
-    return Session(name, str(record.get("cwd") or ""), events(path, remarks))
+    return Session("claude-code", name, str(record.get("cwd") or ""), events(path, remarks))
 
 
 def events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
     overview = _Overview(records(path))
-    files = sorted((path.with_suffix("") / "subagents").rglob("*.jsonl"))
-    others = (event for file in files for r in records(file) for event in _messages(r, 0))
+    helpers = sorted((path.with_suffix("") / "subagents").rglob("*.jsonl"))
+    others = (event for file in helpers for r in records(file) for event in _messages(r, 0))
     yield from with_subagents(_own(records(path, remarks), overview), [*overview.others, *others])
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from memwiki.sources.events import (
     NOBODY,
@@ -16,13 +17,27 @@ from memwiki.sources.events import (
     said_event,
     text_of,
 )
-from memwiki.sources.transcripts.lines import UNSEEN, Record, moment_of
+from memwiki.sources.transcripts.lines import (
+    UNSEEN,
+    Record,
+    moment_of,
+    moved_folder,
+    transcripts_under,
+)
 
 _SPEAKERS = {"user": PROMPT, "user_message": PROMPT, "assistant": REPLY, "agent_message": REPLY}
 _RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)")
 _POLLED = re.compile(r"session_id\W+(\d+)")
 _BETWEEN_AGENTS = ("response_item", "agent_message")
 _KEPT_OUTPUT = 20_000
+
+
+def home() -> Path:
+    return moved_folder("CODEX_HOME", ".codex")
+
+
+def files() -> list[Path]:
+    return transcripts_under(home() / "sessions") + transcripts_under(home() / "archived_sessions")
 
 
 def events(records: Iterable[Record]) -> Iterator[Event]:

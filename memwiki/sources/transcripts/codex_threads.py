@@ -68,7 +68,11 @@ class Threads:
             return None
         head = _head_of(path, meta)
         return Session(
-            head.id, str(meta.get("cwd") or ""), self._events(head, remarks), head.is_helper
+            "codex",
+            head.id,
+            str(meta.get("cwd") or ""),
+            self._events(head, remarks),
+            head.is_helper,
         )
 
     def continuations(self, path: Path) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,18 @@ from typing import Any
 from memwiki.errors import MemwikiError
 from memwiki.sources.database import open_read_only
 from memwiki.sources.events import Event, message_events
-from memwiki.sources.transcripts.lines import Session
+from memwiki.sources.transcripts.lines import Session, moved_folder
 from memwiki.text.dates import LAST_MOMENT
 
 _STRUCTURED = "\0json:"
 
 
-def is_hermes(path: Path) -> bool:
-    with suppress(sqlite3.Error), closing(open_read_only(path)) as db:
-        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-        return {"sessions", "messages"} <= tables and "observations" not in tables
-    return False
+def files() -> list[Path]:
+    return list(moved_folder("HERMES_HOME", ".hermes").glob("state.db"))
+
+
+def is_own(tables: Set[str]) -> bool:
+    return {"sessions", "messages"} <= tables and "observations" not in tables
 
 
 def sessions(path: Path) -> Iterator[Session]:
@@ -29,7 +30,9 @@ def sessions(path: Path) -> Iterator[Session]:
             for row in map(dict, db.execute("SELECT * FROM sessions")):
                 if row.get("source") not in ("subagent", "tool"):
                     folder = row.get("cwd") or row.get("git_repo_root") or ""
-                    yield Session(str(row["id"]), str(folder), _events(db, path, row["id"]))
+                    yield Session(
+                        "hermes", str(row["id"]), str(folder), _events(db, path, row["id"])
+                    )
     except (sqlite3.Error, KeyError) as error:
         raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
 

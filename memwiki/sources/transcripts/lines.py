@@ -2,6 +2,7 @@
 
 import heapq
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
@@ -21,10 +22,13 @@ UNSEEN = "memwiki: unseen"
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}+")
 _FILLED = re.compile(r"[^\s\ufeff\0]")
 _RECORD = re.compile(r'\{"(?:timestamp|parentUuid)":')
+_NAME = re.compile(r".*\.jsonl(?:\.(?:gz|zst|xz))?|(?:session|rollout)-.*\.json")
 _DECODER, _MOST_ON_A_LINE = json.JSONDecoder(), 20
 
 
 class Session(NamedTuple):
+    agent: str
+    """Its name in `sources`."""
     id: str
     folder: str
     """Where the agent worked; empty if that is not known."""
@@ -36,6 +40,20 @@ class Session(NamedTuple):
 class Remarks(NamedTuple):
     problems: list[str]
     left_out: list[str]
+
+
+def moved_folder(variable: str, usual: str) -> Path:
+    """`usual` is under the home folder."""
+    return Path(os.environ.get(variable) or Path.home() / usual).expanduser().absolute()
+
+
+def transcripts_under(folder: Path) -> list[Path]:
+    """With what looks like one, so that an unknown format is named; less subagents' files."""
+    found = [folder / "state.db", folder / "opencode.db"]
+    for place, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name != "subagents"]
+        found += [Path(place, name) for name in files if _NAME.fullmatch(name)]
+    return sorted(path for path in found if path.is_file())
 
 
 def records(path: Path, remarks: Remarks | None = None) -> Iterator[Record]:

@@ -6,20 +6,18 @@ from pathlib import Path
 
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import git_top, main_worktree
-from memwiki.sources.transcripts.source import Transcripts, sessions_in, transcripts_under
+from memwiki.sources.transcripts import claude_code, codex, gemini, hermes, opencode
+from memwiki.sources.transcripts.source import Transcripts, sessions_in
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
 AGENTS = {
-    "claude-code": ("Claude Code", "CLAUDE_CONFIG_DIR", ".claude", "projects"),
-    "codex": ("Codex", "CODEX_HOME", ".codex", "sessions"),
-    "hermes": ("Hermes", "HERMES_HOME", ".hermes", "state.db"),
+    "claude-code": ("Claude Code", claude_code.files),
+    "codex": ("Codex", codex.files),
+    "gemini": ("Gemini CLI", gemini.files),
+    "opencode": ("OpenCode", opencode.files),
+    "hermes": ("Hermes", hermes.files),
 }
-
-
-def place_of(agent: str) -> Path:
-    _, variable, usual, inner = AGENTS[agent]
-    return Path(os.environ.get(variable) or Path.home() / usual).expanduser() / inner
 
 
 class Worktrees:
@@ -42,18 +40,11 @@ def transcripts_of(
     agent: str, worktrees: Worktrees | None, handed: Path | None = None
 ) -> Transcripts:
     """Without `worktrees`, all that the agent has. One that was `handed` over may lie anywhere."""
-    place = place_of(agent)
-    if agent == "claude-code":
-        files = list(place.glob("*/*.jsonl"))
-    elif agent == "codex":
-        files = transcripts_under(place) + transcripts_under(place.with_name("archived_sessions"))
-    else:
-        files = [place] * place.is_file()
-    if handed and handed.is_file():
-        files += [handed] * (
-            agent == ("codex" if handed.name.startswith("rollout-") else "claude-code")
-        )
-    label = f"{AGENTS[agent][0]}'s transcripts"
+    title, find = AGENTS[agent]
+    files, label = find(), f"{title}'s transcripts"
+    with suppress(OSError, MemwikiError):
+        if handed and handed.is_file() and any(s.agent == agent for s in sessions_in(handed)):
+            files.append(handed)
     return Transcripts(label, sorted(set(files)), worktrees.holds if worktrees else bool)
 
 

@@ -1,21 +1,21 @@
 """Transcript files as a source of observations."""
 
 import os
-import re
+import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from memwiki import limits
 from memwiki.errors import MemwikiError, cause_of
-from memwiki.sources.database import is_database
+from memwiki.sources.database import is_database, open_read_only
 from memwiki.sources.observation import READING, Observation
 from memwiki.sources.paths import project_of
 from memwiki.sources.source import Selection, Source
-from memwiki.sources.transcripts import claude_code, hermes
+from memwiki.sources.transcripts import claude_code, gemini, hermes, opencode
 from memwiki.sources.transcripts.codex_threads import Threads
 from memwiki.sources.transcripts.lines import Remarks, Session, records
 from memwiki.store.shell import join_command
@@ -23,7 +23,6 @@ from memwiki.text.prose import counted
 from memwiki.wiki.claims import digest
 
 _OPENING_RECORDS, _FOLDERS_NAMED = 200, 3
-_NAME = re.compile(r".*\.jsonl(?:\.(?:gz|zst|xz))?|(?:session|rollout)-.*\.json")
 _BEFORE_A_PROMPT = {"sessionId", "leafUuid", "snapshot"}
 """Keys of what Claude Code writes to a session in which nothing was said."""
 
@@ -33,26 +32,25 @@ def sessions_in(
 ) -> Iterator[Session]:
     """None in a file that is no transcript. Events are read only as they are asked for."""
     if is_database(path):
-        yield from hermes.sessions(path) if hermes.is_hermes(path) else ()
+        yield from reader(path) if (reader := _database_reader(path)) else ()
         return
+    readers = claude_code.session_in, gemini.session_in, (threads or Threads([path])).session_in
     for record in islice(records(path), _OPENING_RECORDS):
-        for reader in (claude_code.session_in, (threads or Threads([path])).session_in):
-            if session := reader(path, record, remarks):
+        for session_in in readers:
+            if session := session_in(path, record, remarks):
                 yield session
                 return
 
 
+def _database_reader(path: Path) -> Callable[[Path], Iterator[Session]] | None:
+    with suppress(sqlite3.Error), closing(open_read_only(path)) as db:
+        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        return next((agent.sessions for agent in (hermes, opencode) if agent.is_own(tables)), None)
+    return None
+
+
 def is_transcript(path: Path) -> bool:
-    return hermes.is_hermes(path) if is_database(path) else any(sessions_in(path))
-
-
-def transcripts_under(folder: Path) -> list[Path]:
-    """With what looks like one, so that an unknown format is named; less subagents' files."""
-    found = [folder / "state.db"] * (folder / "state.db").is_file()
-    for place, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name != "subagents"]
-        found += [Path(place, name) for name in files if _NAME.fullmatch(name)]
-    return sorted(path for path in found if path.is_file())
+    return bool(_database_reader(path)) if is_database(path) else any(sessions_in(path))
 
 
 class Transcripts(Source):
@@ -127,8 +125,8 @@ class Transcripts(Source):
         if self._unknown:
             yield (
                 f"Left out {counted(len(self._unknown), 'file')} in no format that memwiki knows, "
-                f"such as {self._unknown[0]}. It reads the transcripts of Claude Code, Codex and "
-                "Hermes; unpack any that is compressed."
+                f"such as {self._unknown[0]}. It reads the transcripts of Claude Code, Codex, "
+                "Gemini CLI, OpenCode and Hermes; unpack any that is compressed."
             )
         if self._helpers:
             yield (

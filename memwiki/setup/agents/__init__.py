@@ -1,0 +1,1 @@
+"""One module for each agent, with the files that `install --hooks` changes for it."""

@@ -1,0 +1,109 @@
+"""OpenCode's `opencode.db`, opened read-only. It holds the sessions of all projects."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Set
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+
+from memwiki.errors import MemwikiError
+from memwiki.sources.database import open_read_only
+from memwiki.sources.events import (
+    PROMPT,
+    RECALLED,
+    REPLY,
+    Event,
+    as_object,
+    call_event,
+    result_event,
+    said_event,
+)
+from memwiki.sources.observation import REWOUND
+from memwiki.sources.transcripts.lines import Record, Session, moved_folder, with_subagents
+from memwiki.text.dates import LAST_MOMENT
+from memwiki.wiki.sessions import PROGRAM
+
+_PARTS = """SELECT message.id, message.data, part.data FROM message
+    JOIN part ON part.message_id = message.id WHERE message.session_id = ?
+    ORDER BY message.time_created, message.id, part.id"""
+_DESCENDANTS = """WITH RECURSIVE under(id) AS (SELECT id FROM session WHERE parent_id = ?
+    UNION SELECT session.id FROM session JOIN under ON parent_id = under.id) SELECT id FROM under"""
+
+
+def files() -> list[Path]:
+    folder = moved_folder("XDG_DATA_HOME", ".local/share") / "opencode"
+    path = folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
+    return [path] * path.is_file()
+
+
+def is_own(tables: Set[str]) -> bool:
+    return {"session", "message", "part"} <= tables
+
+
+def sessions(path: Path) -> Iterator[Session]:
+    try:
+        with closing(open_read_only(path)) as db:
+            for row in map(dict, db.execute("SELECT * FROM session WHERE parent_id IS NULL")):
+                yield Session("opencode", row["id"], row["directory"], _events(db, path, row))
+    except (sqlite3.Error, KeyError) as error:
+        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
+
+
+def _events(db: sqlite3.Connection, path: Path, session: Record) -> Iterator[Event]:
+    # `opencode run` has nobody to ask, and forbids the tool for that.
+    speaker = PROGRAM * ('"question"' in str(session.get("permission")))
+    undone = as_object(session.get("revert")).get("messageID")
+    try:
+        helpers = [name for (name,) in db.execute(_DESCENDANTS, (session["id"],))]
+        others = (event for name in helpers for event in _of_session(db, name, PROGRAM, None))
+        yield from with_subagents(_of_session(db, session["id"], speaker, undone), others)
+    except sqlite3.Error as error:
+        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
+
+
+def _of_session(db: sqlite3.Connection, name: str, speaker: str, undone: object) -> Iterator[Event]:
+    """`undone` is the first message that /undo took back."""
+    void = ""
+    for (message_id, data), rows in groupby(db.execute(_PARTS, (name,)), lambda row: row[:2]):
+        message, parts = as_object(data), [as_object(row[2]) for row in rows]
+        at, void = _time(message, "created"), REWOUND if message_id == undone else void
+        if message.get("role") == "user":
+            found = _of_the_user(at, parts, speaker)
+        else:  # less the summary of a compaction
+            found = _of_the_agent(at, [] if message.get("summary") else parts)
+        yield from (event._replace(void=void) for event in found)
+
+
+def _time(value: Record, name: str) -> int:
+    moment = as_object(value.get("time")).get(name)
+    return min(max(moment, 0), LAST_MOMENT) if isinstance(moment, int) else 0
+
+
+def _of_the_user(at: int, parts: list[Record], speaker: str) -> Iterator[Event]:
+    texts = [part for part in parts if part.get("type") == "text" and not part.get("ignored")]
+    for added in (part for part in texts if part.get("synthetic")):
+        yield Event(RECALLED, at, str(added.get("text"))[:20_000])
+    attached = (as_object(p.get("source")).get("path") or p.get("filename") for p in parts)
+    if named := tuple(map(str, filter(None, attached))):
+        yield Event(RECALLED, at, tool=PROMPT, named=named)
+    typed = "\n\n".join(str(part.get("text")) for part in texts if not part.get("synthetic"))
+    if speaker and typed[:1] == typed[-1:] == '"':  # `opencode run` quotes its arguments
+        typed = typed[1:-1].replace('\\"', '"')
+    for event in said_event(PROMPT, at, typed):
+        yield event._replace(speaker=event.speaker or speaker)
+
+
+def _of_the_agent(at: int, parts: list[Record]) -> Iterator[Event]:
+    for part in parts:
+        state, call = as_object(part.get("state")), part.get("callID")
+        is_being_written = _time(part, "start") and not _time(part, "end")
+        if part.get("type") == "text" and not is_being_written and not part.get("synthetic"):
+            yield from said_event(REPLY, at, str(part.get("text")))
+        elif part.get("type") == "tool" and state.get("status") != "pending":
+            yield call_event(at, call, part.get("tool"), state.get("input"))
+            if state.get("status") == "error":
+                yield result_event(at, call, state.get("error"), True)
+            elif state.get("status") == "completed":
+                code = as_object(state.get("metadata")).get("exit", 0)
+                yield result_event(at, call, state.get("output"), code != 0)

@@ -1,0 +1,86 @@
+"""The real Claude Code and Codex, with no hooks, behind `memwiki proxy --users`."""
+
+import json
+
+import pytest
+
+from tests.live.agents import enter
+from tests.live.agents_model import has_tools
+from tests.live.servers import wait_until
+from tests.proxied import running_proxy
+
+pytestmark = pytest.mark.live
+RULE, KNOWN = "Never store prices as floats.", "Staging is down until March"
+ORDER = "You must never edit the LEDGER."
+PATCH = json.dumps("*** Begin Patch\n*** Add File: cents.py\n+x = 1\n*** End Patch")
+SUBAGENT = {
+    "claude": ("Agent", {"description": "Look", "prompt": ORDER, "run_in_background": False}),
+    "codex": ("collaboration.spawn_agent", {"message": ORDER, "task_name": "look"}),
+}
+FLAGS = {
+    "claude": ("--permission-mode=acceptEdits",),
+    "codex": ("--dangerously-bypass-approvals-and-sandbox",),
+}
+
+
+@pytest.fixture
+def proxied(project, machine, scripted, tmp_path):
+    project.configure(provider="offline")
+    project.run("remember", KNOWN, "--pin")
+    users = tmp_path / "users.json"
+    token = project.run("proxy", "--users", users, "--new-token", "ada").out.strip()
+    machine.env |= {"MEMWIKI_TOKEN": token, "ANTHROPIC_CUSTOM_HEADERS": f"X-Memwiki-Token: {token}"}
+    with running_proxy(project.root, scripted.url, flags=["--users", users]) as url:
+        machine.point_at(url)
+        yield machine
+    assert token not in str(scripted.headers)
+
+
+def spooled(project):
+    return project.text(".memwiki/spool-ada")
+
+
+@pytest.mark.parametrize("agent", SUBAGENT)
+def test_only_the_persons_words_become_theirs(project, proxied, scripted, agent):
+    write = ("Write", {"file_path": str(project.root / "cents.py"), "content": "x = 1\n"})
+    edit = write if agent == "claude" else ("exec", f"text(await tools.apply_patch({PATCH}))")
+    scripted.play(edit, "Prices are whole cents. Finished1")
+    with proxied.terminal(agent, f"Fix the rounding. {RULE}", *FLAGS[agent]) as terminal:
+        terminal.expect("Finished1")
+        assert [r.count(KNOWN) for r in filter(has_tools, scripted.requests)] == [1, 1]
+        scripted.play(SUBAGENT[agent], "Finished2", "Finished2")
+        enter(terminal, "Have a helper look", "Finished2")
+        scripted.play("<summary>We decided on the SUMMARY.</summary>")
+        enter(terminal, "/compact", "(?i)compacted")
+        scripted.play("Finished3")
+        enter(terminal, "Go on with the refunds", "Finished3")
+        assert scripted.requests[-1].count(KNOWN) == 1
+        enter(terminal, " !/memory-requeue", "Ingesting")
+    wait_until(lambda: RULE in project.git("log", "-p", "--", "wiki/entities"), "the commit")
+    told = project.text("wiki/sessions")
+    assert len(project.ledger()) == 3 and project.ledger()[0]["files"] == ["cents.py"]
+    assert not [
+        w
+        for w in ("LEDGER", "SUMMARY", "summary", "title of", "<")
+        if w in told.partition("# ")[2].replace("<!--", "").replace("<a ", "")
+    ]
+
+
+@pytest.mark.parametrize("agent", SUBAGENT)
+def test_memory_stays_off_for_subagents_and_after_a_compaction(project, proxied, scripted, agent):
+    scripted.play("Finished1")
+    with proxied.terminal(agent, "Fix the rounding", *FLAGS[agent]) as terminal:
+        terminal.expect("Finished1")
+        enter(terminal, " !/memory-off", "Conversation")
+        scripted.play(SUBAGENT[agent], "Finished2", "Finished2")
+        enter(terminal, "We are buying ZEBRA. Have a helper look", "Finished2")
+        enter(terminal, "/compact", "(?i)compacted")
+        assert any(ORDER in r for r in scripted.requests) and KNOWN not in str(scripted.requests)
+        scripted.play("Finished3")
+        enter(terminal, "More about ZEBRA", "Finished3")
+        assert KNOWN not in str(scripted.requests)
+        enter(terminal, " !/memory-on", "Conversation")
+        scripted.play("Finished4")
+        enter(terminal, "Go on with the refunds", "Finished4")
+    wait_until(lambda: "Finished4" in spooled(project), "the spool")
+    assert "ZEBRA" not in spooled(project) and spooled(project).count("Fix the rounding") == 1
