@@ -102,7 +102,8 @@ class Redactor:
 
     def _is_excluded_word(self, word: str) -> bool:
         path = word.rstrip(".").replace("\\", "/")
-        return ("/" in path or "." in path) and self.excludes(path)
+        names = {path, path.removeprefix("@")}  # as people attach a file
+        return ("/" in path or "." in path) and any(map(self.excludes, names))
 
     def relative_path(self, path: str, project: str) -> str:
         path = self._relative(strip_terminal_escapes(path).replace("\\", "/"), project)

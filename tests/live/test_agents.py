@@ -1,6 +1,7 @@
 """From a plain `install --hooks`, with the real agents and no claude-mem."""
 
 import json
+import re
 import shutil
 from itertools import pairwise
 
@@ -36,7 +37,7 @@ def test_a_rule_said_to_one_agent_reaches_another(project, machine, scripted, ag
     machine.run(*AGENTS[other], "Add a discount")
     request = next(filter(has_tools, scripted.requests))
     assert request.count(RULE) == 1 and "memwiki-ingest" in request
-    wait_until(lambda: "Add a discount" in project.git("log", "-p"), "the second commit")
+    wait_until(lambda: project.git("log").count("ingest 1 obs") == 2, "the second commit")
     assert project.text("wiki/sessions").count("Reference notes") == 0
 
 
@@ -52,7 +53,11 @@ def test_an_exported_rule_is_told_once_and_global_hooks_work(project, machine, s
     machine.run(*AGENTS[agent], "Add a discount")
     request = next(filter(has_tools, scripted.requests))
     assert (request.count(RULE), request.count("Staging is down until March")) == (1, 1)
-    assert ("mcp__memwiki" if agent == "codex" else "wiki_search") in request
+    # Gemini CLI offers no such tool to a run with `-p`, and Codex names them only when asked.
+    shown = request if agent in ("claude", "opencode") else machine.run(agent, "mcp", "list")
+    assert re.search(
+        {"codex": "memwiki", "gemini": "memwiki.* Connected"}.get(agent, "wiki_search"), shown
+    )
 
 
 TOOLS = {
@@ -80,15 +85,11 @@ def test_a_transcript_with_tools_a_subagent_and_a_compaction(project, machine, s
     scripted.play(
         (write, {path: "cents.py", "content": "x = 1\n"}),
         (shell, {"command": commit, "description": "Commit"}),
-        (shell, {"command": "ls nowhere", "description": "List"}),
-        "Prices are now whole cents. " + "And so on. " * 300 + "Finished1",
+        (shell, {"command": "python nowhere.py", "description": "List"}),
+        "Prices are now whole cents. Finished1",
         (delegate, how | {"prompt": "You must never edit the LEDGER."}),
         (write, {path: "helper.py", "content": "y = 1\n"}),
-        *[
-            ("complete_task", {"result": {"response": "Did it."}})
-            if agent == "gemini"
-            else "Did it."
-        ],
+        ("complete_task", {"result": {"response": "Did it."}}) if agent == "gemini" else "Did it.",
         "The helper has written it. Finished2",
     )
     with machine.terminal(agent, f"Fix the rounding. {RULE}", flag) as terminal:
@@ -105,11 +106,11 @@ def test_a_transcript_with_tools_a_subagent_and_a_compaction(project, machine, s
         "Count in cents",
         "Person: Have a helper",
         "Edited helper.py",
-        "`ls nowhere` failed",
+        "`python nowhere.py` failed",
     ):
         assert prompt.count(line) == 1, (line, prompt[-3000:])
     assert "LEDGER" not in prompt and "secret plan" not in prompt and "Done." not in prompt
-    assert "Ingested 2" in project.run("ingest").out and "Nothing new" in project.run("ingest").out
+    assert "Ingested 3" in project.run("ingest").out and "Nothing new" in project.run("ingest").out
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

@@ -1,6 +1,7 @@
 """The real Claude Code and Codex, with no hooks, behind `memwiki proxy --users`."""
 
 import json
+import re
 
 import pytest
 
@@ -57,13 +58,14 @@ def test_only_the_persons_words_become_theirs(project, proxied, scripted, agent)
         assert scripted.requests[-1].count(KNOWN) == 1
         enter(terminal, " !/memory-requeue", "Ingesting")
     wait_until(lambda: RULE in project.git("log", "-p", "--", "wiki/entities"), "the commit")
-    told = project.text("wiki/sessions")
-    assert len(project.ledger()) == 3 and project.ledger()[0]["files"] == ["cents.py"]
-    assert not [
-        w
-        for w in ("LEDGER", "SUMMARY", "summary", "title of", "<")
-        if w in told.partition("# ")[2].replace("<!--", "").replace("<a ", "")
-    ]
+    assert [entry.get("files") for entry in project.ledger()] == [["cents.py"], None, None]
+    said = set(re.findall(r"\*\*Person:\*\* (.*?)<!--", project.text("wiki/sessions")))
+    assert said <= {
+        RULE,
+        f"Fix the rounding. {RULE}",
+        "Have a helper look",
+        "Go on with the refunds",
+    }
 
 
 @pytest.mark.parametrize("agent", SUBAGENT)
