@@ -82,5 +82,5 @@ def commit_all(folder: Path, env: Mapping[str, str]) -> None:
         "gc.auto=0",
     ]
     measure(["git", "add", "-A"], folder, env)
-    measure(["git", *identity, "commit", "-qm", "Pages"], folder, env)
+    measure(["git", *identity, "commit", "--allow-empty", "-qm", "Pages"], folder, env)
     time.sleep(2)  # the index looks twice at files that have only just changed

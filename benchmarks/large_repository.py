@@ -18,14 +18,18 @@ _CONSTANTS, _RUNS = 20, 9
 _SESSIONS = count()
 
 
-def _project(folder: Path, files: int, env: Mapping[str, str]) -> Path:
-    """It has a claim on each of 20 constants, which have been renamed since."""
-    project = new_project(folder, env)
+def write_code(project: Path, files: int) -> None:
     for number in range(files):
         file = project / f"src/part{number % 500}/module{number}.py"
         file.parent.mkdir(parents=True, exist_ok=True)
         lines = (f"def step_{number}_{n}(order): return order.total * {n}\n" for n in range(20))
         file.write_text(f"LIMIT_{number}_MAX = {number + 10}\n{''.join(lines)}")
+
+
+def _project(folder: Path, files: int, env: Mapping[str, str]) -> Path:
+    """It has a claim on each of 20 constants, which have been renamed since."""
+    project = new_project(folder, env)
+    write_code(project, files)
     commit_all(project, env)
     paths = [f"src/part{number}/module{number}.py" for number in range(_CONSTANTS)]
     rows = (

@@ -29,6 +29,7 @@ from memwiki.sources.opening import CLAUDE_MEM, open_file, open_named
 from memwiki.sources.redaction import is_withheld, redacted
 from memwiki.sources.source import Selection, Source, Taken
 from memwiki.sources.transcripts.places import transcripts_hint
+from memwiki.sources.transcripts.source import Transcripts
 from memwiki.store.files import State
 from memwiki.store.settings import Configuration
 from memwiki.store.workspace import Workspace
@@ -143,7 +144,7 @@ class _Collector:
             scope.projects,
             Taken(self._was_taken, self._by_first_release),
             self._is_done,
-            None if watch or options.source or options.redo else cursor_file(workspace),
+            None if watch or options.redo else cursor_file(workspace),
             repr((scope.projects, scope.home, self._baseline, self._redactor.rules)),
             options.unattended,
         )
@@ -154,7 +155,10 @@ class _Collector:
     def collect(self) -> Pending:
         pending, given = self._pending, self._options.source
         if given:
-            self._gather(open_file(given) if isinstance(given, Path) else given)
+            source = open_file(given) if isinstance(given, Path) else given
+            if not isinstance(source, Transcripts):
+                self._selection = self._selection._replace(cursors=None)
+            self._gather(source)
         else:
             self._gather_configured()
         pending.source = " and ".join(source.label for source in self._sources)
@@ -184,7 +188,8 @@ class _Collector:
         passed = {
             o.key for o in once if self._packages and self._packages.home_elsewhere(o.session)
         }
-        for source in self._sources if not pending.problems and not given else ():
+        has_cursors = not given or isinstance(self._sources[0], Transcripts)
+        for source in self._sources if not pending.problems and has_cursors else ():
             source.add_cursor(pending.cursors, self._keys - gone - passed)
         return pending
 
@@ -246,6 +251,7 @@ class _Collector:
             else:
                 observation = without_known_commits(observation, self._known)
                 pending.observations.append(redacted(observation, self._redactor, self._echoes))
+        self._scope.note_passed_over(source.passed_over)
         pending.problems += source.problems
         pending.left_out += source.left_out
 

@@ -46,6 +46,11 @@ class Scope:
             elif observation.source:
                 self._elsewhere[observation.home_project].add(observation.session)
 
+    def note_passed_over(self, sessions: Iterable[tuple[str, str]]) -> None:
+        for project, session in sessions:
+            self.seen[project] += 1
+            self._elsewhere[project].add(session)
+
     def left_out(self) -> Iterator[str]:
         counts = Counter({name: len(sessions) for name, sessions in self._elsewhere.items()})
         if counts:

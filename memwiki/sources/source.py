@@ -40,6 +40,8 @@ class Source(ABC):
         """Rows that could not be read, each named with its place. The rest are still taken."""
         self.left_out: list[str] = []
         """What was not read, though nothing is wrong with it, and how to have it read."""
+        self.passed_over: list[tuple[str, str]] = []
+        """The project and id of each session that was not read, as it is another project's."""
         self.resumed = False
         """It has something of the project that it did not give, as an earlier run had seen it."""
 

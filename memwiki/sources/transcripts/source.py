@@ -55,21 +55,27 @@ def is_transcript(path: Path) -> bool:
 
 class Transcripts(Source):
     def __init__(
-        self, label: str, files: Sequence[Path], is_here: Callable[[str], bool] = lambda _: True
+        self, label: str, files: Sequence[Path], is_here: Callable[[str], bool] | None = None
     ) -> None:
-        """`is_here` is given the folder of each session, and says whether to take it."""
+        """`is_here` is given the folder of each session, and says whether to take it.
+
+        Files that were named by their path have none. What they leave out is told at each run.
+        """
         super().__init__(label)
         self.files, self._is_here, self._threads = files, is_here, Threads(files)
+        self._cursor = "transcripts" if is_here else "transcripts_by_path"
+        self._passes_others = False
         self._read: dict[str, tuple[str, list[str]]] = {}
         """For each file that was read to its end: its cursor so far, and the keys that are new."""
         self._unknown: list[Path] = []
-        self._helpers = 0
+        self._helpers = self._others = 0
         self._gone: dict[str, list[Path]] = defaultdict(list)
         """The files of sessions whose folder is no more, by that folder."""
 
     def read(self, selection: Selection) -> Iterator[Observation]:
         """A file that has not changed, and whose turns are all in the ledger, is not opened."""
-        saved = selection.cursors.mapping("transcripts") if selection.cursors else {}
+        saved = selection.cursors.mapping(self._cursor) if selection.cursors else {}
+        self._passes_others = not self._is_here and any(str(path) in saved for path in self.files)
         # A fork has a copy of the turns before it, which belong to the older file.
         for path in sorted(self.files, key=_last_written):
             kin = [path, Path(f"{path}-wal"), *self._threads.continuations(path)]
@@ -88,14 +94,15 @@ class Transcripts(Source):
                 self.problems.append(f"{cause_of(error)}.")
             except MemwikiError as error:
                 self.problems.append(str(error))
-            is_untold = selection.is_unattended and self._count_left_out() > left_out
+            is_untold = selection.is_unattended or not self._is_here
+            is_untold &= self._count_left_out() > left_out
             if len(self.problems) == before and not is_untold:
                 self._read[str(path)] = stamp, keys
         self.left_out += self._what_was_left_out(selection.projects)
 
     def add_cursor(self, cursors: dict[str, Any], kept: Set[str]) -> None:
         for file, (known, keys) in self._read.items():
-            cursors.setdefault("transcripts", {})[file] = " ".join(
+            cursors.setdefault(self._cursor, {})[file] = " ".join(
                 [known, *(key for key in keys if key in kept)]
             )
 
@@ -105,11 +112,18 @@ class Transcripts(Source):
         is_known = False
         for session in sessions_in(path, Remarks(self.problems, self.left_out), self._threads):
             is_known, folder = True, session.folder
-            if self._is_here(folder):
+            if not self._is_here or self._is_here(folder):
                 project = project_of(folder, selection.projects)
                 self._helpers += session.is_helper
                 # A session in which nothing was said is no sign of a wrong source.
+                names = {project, project.partition("/")[0]}
+                is_wanted = not folder or not names.isdisjoint(selection.projects or names)
                 self.resumed |= project.partition("/")[0] in (selection.projects or [project])
+                if not is_wanted and not self._is_here:
+                    self._others += 1
+                    if self._passes_others:
+                        self.passed_over += [(project, session.id)] * (not session.is_helper)
+                        continue
                 yield from observations_of(
                     session.events, session.id, project, folder, selection.taken
                 )
@@ -119,7 +133,8 @@ class Transcripts(Source):
             self._unknown.append(path)
 
     def _count_left_out(self) -> int:
-        return len(self._unknown) + len(self.left_out) + sum(map(len, self._gone.values()))
+        gone, helpers = sum(map(len, self._gone.values())), self._helpers * (not self._is_here)
+        return len(self._unknown) + len(self.left_out) + gone + helpers + self._others
 
     def _what_was_left_out(self, projects: Sequence[str]) -> Iterator[str]:
         if self._unknown:
