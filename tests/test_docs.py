@@ -3,8 +3,10 @@ import shlex
 
 import pytest
 from typer.main import get_command
+from typer.testing import CliRunner
 
-from memwiki.cli.app import build_app
+from memwiki.cli.app import COMMANDS, build_app
+from memwiki.config import PRESETS
 from memwiki.lint.findings import ERRORS, WARNINGS
 from memwiki.wiki.names import slugify
 from tests.reference import DOCS, regenerated
@@ -44,3 +46,16 @@ def test_every_lint_rule_and_page_of_the_manual_is_listed():
     assert not [
         page for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text("utf-8")
     ]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_no_python_types(command):
+    shown = CliRunner().invoke(build_app(command), [command, "--help"])
+    assert shown.exit_code == 0 and "Options:" in shown.output
+    assert not re.findall(r"[<>{}]", shown.output)
+
+
+def test_help_names_every_provider():
+    shown = CliRunner().invoke(build_app("ingest"), ["ingest", "--help"]).output
+    described = shown.partition("--provider")[2].partition("--model")[0]
+    assert set(PRESETS) <= set(re.findall(r"\w+", described))

@@ -1,10 +1,13 @@
 """The Typer application. Only the module of the command that is run gets imported."""
 
 import os
+import re
 from importlib import import_module
 from keyword import iskeyword
+from typing import Any
 
 from typer import Typer
+from typer.core import TyperCommand
 
 COMMANDS = (
     "demo", "install", "ingest", "context", "query", "list", "show", "edit", "remember", "lint",
@@ -12,6 +15,26 @@ COMMANDS = (
     "mcp", "proxy", "register", "projects", "ingest-all", "uninstall", "merge-driver",
 )  # fmt: skip
 _HIDDEN = ("merge-driver",)
+
+
+class _PlainHelp(TyperCommand):
+    """Typer has no switch for its `{TEXT}` and `TEXT <list[str]>`. These print `TEXT`."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for kind in ("argument", "option"):
+            params = [param for param in self.get_params(ctx) if param.param_type_name == kind]
+            records = filter(None, (param.get_help_record(ctx) for param in params))
+            if rows := [(name.partition(" <")[0], _plain(text)) for name, text in records]:
+                with formatter.section(f"{kind.capitalize()}s"):
+                    formatter.write_dl(rows)
+
+
+def _plain(help_text: str) -> str:
+    """Without `[required]`, which the usage line shows, and a range such as `0<=x<=65535`."""
+    return re.sub(r"  \[required\]|; \d+<=x<=\d+", "", help_text)
 
 
 def build_app(command: str = "") -> Typer:
@@ -32,5 +55,6 @@ def build_app(command: str = "") -> Typer:
         module = import_module(f"memwiki.cli.{name.replace('-', '_')}{'_' * iskeyword(name)}")
         # A search may well be for `--force` or `-x`.
         lenient = {"ignore_unknown_options": name == "query"}
-        app.command(name, hidden=name in _HIDDEN, context_settings=lenient)(module.run)
+        add = app.command(name, cls=_PlainHelp, hidden=name in _HIDDEN, context_settings=lenient)
+        add(module.run)
     return app

@@ -26,7 +26,10 @@ class Action(StrEnum):
 
 def run(
     action: Annotated[
-        Action | None, Argument(metavar="ACTION", help="Without one, stay in the foreground.")
+        Action | None,
+        Argument(
+            metavar="ACTION", help="start, stop or status. Without one, stay in the foreground."
+        ),
     ] = None,
     interval: Annotated[
         str, Option(metavar="MS", help="Time between polls, as 600000 or 10m. At least 30s.")

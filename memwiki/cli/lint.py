@@ -32,7 +32,8 @@ def run(
     ] = False,
     strict: Annotated[bool, Option("--strict", help="Fail on warnings too.")] = False,
     style: Annotated[
-        Format, Option("--format", case_sensitive=False, help="`github` prints annotations.")
+        Format,
+        Option("--format", metavar="F", case_sensitive=False, help="text, or github annotations."),
     ] = Format.TEXT,
     against: Annotated[
         str | None,

@@ -40,7 +40,10 @@ Agent = Annotated[
     str | None, Option(metavar="ID", help="Whose agent layer; MEMWIKI_AGENT also names it.")
 ]
 Provider = Annotated[
-    str | None, Option(metavar="P", help="openrouter, openai, ollama, custom, command or offline.")
+    str | None,
+    Option(
+        metavar="P", help="openrouter, openai, ollama, custom, claude, codex, command or offline."
+    ),
 ]
 Model = Annotated[
     str | None, Option(metavar="M", help="The model; for `command`, the program to run.")
