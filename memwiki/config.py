@@ -140,7 +140,7 @@ class Team(_Privacy):
     """The format of this file."""
     retention_days: Annotated[int, Field(ge=0)] | None = None
     """How long session pages keep facts that no claim rests on; for ever if unset. 0 suits a
-    [public repository](guarantees.md#a-public-repository)."""
+    [public repository](teams.md#a-public-repository)."""
     allow_personal_data: Annotated[list[_PersonalData], BeforeValidator(_all_if_true)] = []
     """Which of `emails`, `phones`, `cards` and `userNames` are not redacted; `true` for all."""
     projects: _Texts = []
@@ -192,7 +192,7 @@ class Settings(_Privacy):
     claude_mem_url: _Url = FIND_THE_WORKER
     """The worker. Exactly the default means "find it"."""
     sources: Annotated[list[_Text], BeforeValidator(_source_names)] = ["claude-mem"]
-    """Also agents' names, `git` and paths: see [Transcripts](transcripts.md)."""
+    """Also agents' names, `git` and paths: see [Sources](sources.md)."""
     max_tokens: _Count = 4096
     """The longest reply. At most a third of the window is used."""
     fallback_models: _Texts = []

@@ -4,6 +4,7 @@ import ast
 import inspect
 import json
 import re
+from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,17 +16,27 @@ from memwiki.cli.app import build_app
 
 DOCS = Path(__file__).parents[1] / "docs"
 _REGION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
+_EVERYWHERE = re.compile(r"(?m)^  (?:-C DIR|--global|(?:-h, )?--help)  .*\n?")
+_OPTION = re.compile(r"(?m)^  (--\S+(?: [A-Z]+)?)  +(.*)\n")
 
 
 def _commands():
     app = get_command(build_app())
     parent = app.context_class(app, info_name="memwiki", terminal_width=98, max_content_width=98)
-    for name, command in app.commands.items():
-        if not command.hidden:
-            text = command.get_help(command.context_class(command, parent, name))
-            shared = r"(?m)^  (?:-C DIR|--global|(?:-h, )?--help)  .*\n?"
-            text = re.sub(shared, "", text).strip().removesuffix("Options:").strip()
-            yield f"## {name}\n\n```text\n{text}\n```\n\n"
+    helps = {
+        name: _EVERYWHERE.sub("", command.get_help(command.context_class(command, parent, name)))
+        for name, command in app.commands.items()
+        if not command.hidden
+    }
+    uses = Counter(option for text in helps.values() for option in _OPTION.findall(text))
+    shared = [option for option, count in uses.items() if count > 3]
+    yield "Several commands share these options:\n\n```text\n"
+    yield "".join(f"{flag:14}{meaning}\n" for flag, meaning in shared) + "```\n\n"
+    for name, text in helps.items():
+        also = [option[0].split()[0] for option in _OPTION.findall(text) if option in shared]
+        text = _OPTION.sub(lambda row: "" if row.groups() in shared else row[0], text).rstrip()
+        text = f"{text}\n  {', '.join(also)}" if also else text.removesuffix("Options:").rstrip()
+        yield f"## {name}\n\n```text\n{text}\n```\n\n"
 
 
 def _settings(model):

@@ -1,4 +1,4 @@
-"""The README's commands, as a new user would paste them."""
+"""The README's commands and the guide's first, as a new user would paste them."""
 
 import os
 import re
@@ -13,7 +13,6 @@ import pytest
 from tests.live.servers import INSTALL_ENV, stop_server
 from tests.live.worker import running_worker
 from tests.project import Project, observation
-from tests.scripted import ScriptedModel
 
 pytestmark = pytest.mark.live
 CHECKOUT = Path(__file__).parents[2]
@@ -32,9 +31,14 @@ def paste(line, folder, env):
     return done.stdout
 
 
+def commands_in(page):
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (CHECKOUT / page).read_text("utf-8"))
+    return [[line.split(" #")[0].strip() for line in block.splitlines()] for block in blocks]
+
+
 def test_every_command_in_the_readme_works(tmp_path):
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", (CHECKOUT / "README.md").read_text("utf-8"))
-    in_clone, in_use = ([line.split(" #")[0].strip() for line in b.splitlines()] for b in blocks)
+    in_clone, in_use = commands_in("README.md")
+    in_use += commands_in("docs/guide.md")[0]
     left_out = shutil.ignore_patterns(".*", "memwiki-demo", "__pycache__")
     clone = shutil.copytree(CHECKOUT, tmp_path / "clone", ignore=left_out)
     pipx = {f"PIPX_{name}": str(tmp_path / name) for name in ("HOME", "BIN_DIR", "MAN_DIR")}
@@ -49,10 +53,9 @@ def test_every_command_in_the_readme_works(tmp_path):
     shop = Project(tmp_path / "shop")
     shop.write("README.md", "A shop.\n")
     shop.git("init")
-    with running_worker(tmp_path / "worker") as worker, ScriptedModel() as model:
+    with running_worker(tmp_path / "worker") as worker:
         worker.add([observation(1, "Billing keeps money in cents")])
         env = {"PATH": path, "CLAUDE_MEM_WORKER_PORT": str(worker.port)}
-        env |= {"LLM_BASE_URL": f"{model.url}/v1", "OPENROUTER_API_KEY": "none"}
         printed = {line.split()[1]: paste(line, shop.root, os.environ | env) for line in in_use}
-    assert all("money in cents" in printed[command] for command in ("context", "query"))
+    assert all("money in cents" in printed[command] for command in ("context", "query", "show"))
     assert "Billing" in printed["serve"] and (shop.root / ".mcp.json").exists()
