@@ -30,6 +30,7 @@ from memwiki.text.words import PLACEHOLDER_LEADS
 
 if TYPE_CHECKING:
     from memwiki.code.search import CodeSearch
+    from memwiki.code.versions import Versions
     from memwiki.git.code_history import CodeHistory
     from memwiki.privacy.redactor import Redactor
 
@@ -61,6 +62,8 @@ class Verdicts:
         self._on_disk, self._checksum = cache(self._read), cache(self._sum)
         self._patch = cache(self._changes_since)
         self._checked: dict[Statement, Verdict] = {}
+        self._versions: tuple[int, Versions] | None = None
+        """With the moment from which they know the history."""
         self.failure = ""
         """Why some statements are unchecked."""
 
@@ -147,8 +150,11 @@ class Verdicts:
         from memwiki.git.code_history import CodeHistory
 
         since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS
-        with closing(CodeHistory(self._code, since, self._deadline)) as history:
-            yield CodeSearch(Versions(history, self._redactor, self._on_disk), statements)
+        if not self._versions or since < self._versions[0]:
+            history = CodeHistory(self._code, since, self._deadline)
+            self._versions = since, Versions(history, self._redactor, self._on_disk)
+        with closing(self._versions[1].history):
+            yield CodeSearch(self._versions[1], statements)
 
     @cached_property
     def _redactor(self) -> "Redactor":

@@ -1,5 +1,6 @@
 """What a model is shown: a batch of observations beside the pages that bear on it."""
 
+import time
 from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
 from itertools import count, groupby
@@ -27,7 +28,7 @@ from memwiki.wiki.sessions import AGENT
 MOST_OBSERVATIONS = 20
 DRIFT_MARK = " [drifted]"
 """It does not say how, since no code goes to a provider unasked."""
-_CHECK_SECONDS = 30
+_CHECK_SECONDS, _LOOK_SECONDS = 30, 60
 _OBSERVATION_TOKENS, _TURN_TOKENS, _LEAST_ROOM = 20_000, 4000, 400
 _REPLY_TOKENS_AN_OBSERVATION = 200
 _FRAME_TOKENS, _DELETED_SHOWN = 120, 10
@@ -44,13 +45,17 @@ class Prompt(NamedTuple):
     pages: dict[str, str]
     so_far: dict[str, str]
     """These four are as an `Edit` has them."""
-    wiki_room_left: int = 0
+    wiki: str = ""
+    wiki_room: int = 0
 
 
 class Prompter:
     def __init__(self, index: Index, redactor: Redactor, hidden: Set[str] = frozenset()) -> None:
         self.instructions = load_instructions(index.workspace, "editor.md")
         self._index, self._finder, self._redactor = index, Finder(index, hidden), redactor
+        self._verdicts: ChunkVerdicts | None = None
+        self._looked_at_the_code = 0.0
+        self._has_drifted: dict[tuple[str, str], bool] = {}
 
     def fitting(self, observations: Sequence[Observation], window: int, reply: int) -> int:
         room = left = _for_observations(self._room(window, reply))
@@ -75,14 +80,20 @@ class Prompter:
         wiki = self._redactor.text("\n".join([*lines, deleted]))
         text = f"Project: {batch[0].home_project}\n\n# The wiki now\n{wiki}\n\n"
         text += f"# Observations\n{observed}"
-        left = max(0, room - estimate_tokens(wiki))
-        return prompt._replace(text=text, ids=prompt.ids | ids, wiki_room_left=left)
+        return prompt._replace(text=text, ids=prompt.ids | ids, wiki=wiki, wiki_room=room)
 
     def _drifted(self, relevant: Relevant) -> set[ChunkRow]:
         """Not those of another branch, where they may hold."""
         chunks = [chunk for shown in relevant.claims.values() for chunk in shown]
-        (verdicts := ChunkVerdicts(self._index, _CHECK_SECONDS)).check(chunks)
-        return {c for c in chunks if verdicts.has_drifted(c) and not verdicts.of(c).is_elsewhere}
+        # One look at the code serves several batches.
+        if not self._verdicts or time.monotonic() > self._looked_at_the_code + _LOOK_SECONDS:
+            self._verdicts = ChunkVerdicts(self._index, _LOOK_SECONDS + _CHECK_SECONDS)
+            self._looked_at_the_code, self._has_drifted = time.monotonic(), {}
+        verdicts, known = self._verdicts, self._has_drifted
+        verdicts.check(new := [c for c in chunks if (c.claim, c.text) not in known])
+        for c in new:
+            known[c.claim, c.text] = verdicts.has_drifted(c) and not verdicts.of(c).is_elsewhere
+        return {chunk for chunk in chunks if known[chunk.claim, chunk.text]}
 
     def _so_far(self, session: str) -> str:
         page = lookup.session_page(self._index, [session])

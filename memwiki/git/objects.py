@@ -22,19 +22,20 @@ class _Objects(Git):
 
 def new_versions(top: Path, folder: str, branches: Iterable[str]) -> Iterator[tuple[str, bytes]]:
     """Each version of a folder's files that HEAD lacks, with the first branch that has it."""
-    objects, seen = _Objects(top), set[str]()
+    objects, trees = _Objects(top), dict[str, str]()
     inherited = {name: os.environ.pop(name) for name in INHERITED if name in os.environ}
     try:
         for ref in ["HEAD", *branches]:
-            try:
-                tree = objects.get_object_header(f"{ref}:{folder}")[0]
-            except ValueError:
-                continue  # the branch has no such folder
-            listed = run_git(top, "ls-tree", "-z", tree).fields if tree not in seen else []
-            blobs = [blob for field in listed if (blob := field.split()[2]) not in seen]
-            seen.update([tree, *blobs])
-            for blob in blobs if ref != "HEAD" else ():
-                yield ref, objects.get_object_data(blob)[3]
+            with suppress(ValueError):  # the branch has no such folder
+                trees.setdefault(os.fsdecode(objects.get_object_header(f"{ref}:{folder}")[0]), ref)
+        # Git lists each tree, then those of its files that it has not listed yet.
+        asked = "".join(f"{'^' * (ref == 'HEAD')}{tree}\n" for tree, ref in trees.items())
+        listed = run_git(top, "rev-list", "--objects", "--stdin", stdin=asked.encode()).text
+        for name in (line[:40] for line in listed.splitlines()):
+            if name in trees:
+                ref = trees[name]
+            else:
+                yield ref, objects.get_object_data(name)[3]
     finally:
         objects.clear_cache()
         os.environ.update(inherited)

@@ -241,6 +241,7 @@ def _connect(target: str, wait: float = 0) -> sqlite3.Connection:
     db.execute("PRAGMA synchronous = OFF")
     # Spilling would lock readers out for the whole of a long rebuild.
     db.execute("PRAGMA cache_spill = OFF")
+    db.execute("PRAGMA cache_size = -16000")  # KiB, taken only as they are needed
     db.execute("PRAGMA secure_delete = FAST")
     return db
 

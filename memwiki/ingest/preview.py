@@ -80,7 +80,8 @@ def _estimate_calls(
         report.prompt_tokens += estimate_tokens(prompter.instructions + prompt.text)
         report.completion_tokens += _REPLY_TOKENS_AN_OBSERVATION * len(batch)
         # The prompts are made from today's wiki, and those of a backfill meet a fuller one.
-        growth += min(prompt.wiki_room_left, _GROWTH_A_CALL * (report.calls - 1))
+        room_left = max(0, prompt.wiki_room - estimate_tokens(prompt.wiki))
+        growth += min(room_left, _GROWTH_A_CALL * (report.calls - 1))
     if limit := configuration.settings.daily_token_limit:
         report.days = -(-(report.prompt_tokens + growth + report.completion_tokens) // limit)
     report.sends = SENT_OF_A_TURN * any(o.source == TRANSCRIPT for o in observations)

@@ -107,6 +107,8 @@ class Chat:
     def _reply_limit(self, request: Request) -> int:
         window = self.window()
         usual = reply_budget(self._settings, window)
+        if not self._doublings:
+            return usual
         # A hosted model's window is only assumed, and is larger.
         room = (
             window - estimate_tokens(request.system + request.user)
