@@ -24,7 +24,7 @@ from memwiki.wiki import rules_block
 from memwiki.wiki.inert import code_span, inert
 from memwiki.wiki.names import NOTES, PINNED
 
-_RULES_TOKENS, _PAGES = 1500, 20
+_RULES_TOKENS, _NOTES, _PAGES = 1500, 30, 20
 _FILES = ("*.md", "*.mdc", "*.txt", "*rules")
 _NOTE = "`memwiki export --rules` writes this part. To change it, edit the wiki and run that again."
 
@@ -63,10 +63,10 @@ def _from_the_top(workspace: Workspace) -> str:
 
 
 def _rules(index: Index) -> Iterator[str]:
-    """What people pinned, then the strongest first."""
+    """What people pinned, the strongest rules, then what `remember` filed."""
     pinned = (c for page in lookup.pinned_pages(index) for c in statements.on_page(index, page.id))
     chunks = [c for c in pinned if c.is_human and c.standing == schema.CURRENT and not c.meaning]
-    chunks += statements.rules(index)
+    chunks += statements.rules(index) + statements.newest_unpinned(index, "note", _NOTES)
     verdicts, pages = (
         ChunkVerdicts(index, None),
         lookup.pages_by_id(index, [c.page for c in chunks]),
@@ -97,11 +97,11 @@ def out_of_date(workspace: Workspace) -> Iterator[tuple[Path, int]]:
             text = "" if file.is_symlink() else text_in(read_limited(file, limits.PAGE_BYTES))
         if found := rules_block.BLOCK.search(text):
             body = body or body_for(workspace, quiet)
-            if _is_this_wikis(found["body"], body) and not says_the_same(found["body"], body):
+            if is_this_wikis(found["body"], body) and not says_the_same(found["body"], body):
                 yield file, text.count("\n", 0, found.start()) + 1
 
 
-def _is_this_wikis(found: str, own: str) -> bool:
+def is_this_wikis(found: str, own: str) -> bool:
     """In a monorepo, a package's file may have the block of the package's wiki."""
     indexes = [re.findall(r"`(\S+/index\.md)`\s+lists", body) for body in (found, own)]
     return not all(indexes) or indexes[0] == indexes[1]

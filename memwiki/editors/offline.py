@@ -15,7 +15,7 @@ from memwiki.editors.commit_reasons import opening_word, reasons_in
 from memwiki.editors.editor import Add, Describe, Edit, Operation, Summarize
 from memwiki.editors.noise import is_noise, is_trap, lasting_facts
 from memwiki.editors.said_again import rule_operations
-from memwiki.editors.subjects import Subject, Subjects
+from memwiki.editors.subjects import Subject, Subjects, one_path_a_folder
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.privacy.redactor import Redactor
@@ -50,7 +50,8 @@ class OfflineEditor:
 
     def __init__(self, index: Index, redactor: Redactor) -> None:
         self._index, code = index, index.workspace.code
-        self._tracked = [f for f in (code.tracked_files() if code else ()) if redactor.text(f) == f]
+        folders = one_path_a_folder(code.tracked_files() if code else ())
+        self._tracked = [path for path in folders if redactor.text(path) == path]
 
     def fitting(self, observations: Sequence[Observation]) -> int:
         sizes = accumulate(observation.size for observation in observations)

@@ -203,6 +203,17 @@ class Subjects:
         return in_batch[name] > 1 or bool(count_chunks(self._index, f'heading: "{phrase}"', 1))
 
 
+def one_path_a_folder(paths: Iterable[str]) -> list[str]:
+    """Of tracked files only the folders count. Each keeps a file that is no topic's, if it can."""
+    by_folder, plain = dict[str, str](), set[str]()
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        if folder not in plain:
+            by_folder[folder] = name
+            plain.update([] if _topic_of(name) else [folder])
+    return [f"{folder}/{name}" for folder, name in by_folder.items() if folder]
+
+
 def narrow_subject(path: str) -> str:
     """The file's own name, or where that says nothing, that of the nearest folder which does."""
     names = [] if _SCRATCH.search(path) else [_stem(path), *reversed(path.split("/")[:-1])]

@@ -31,7 +31,7 @@ def rules_loaded_by(client: str, root: Path) -> frozenset[str]:
     files = [root / name for name in _LOADS[client] if (root / name).is_file()][:1]
     text = "".join(map(_start_of, files))
     if client in ("claude-code", "gemini"):
-        imports = re.findall(r"(?m)^@(\S+\.md)\s*$", text)[:10]
+        imports = re.findall(r"(?<!\S)@(\S+\.md)\b", re.sub(r"(?s)```.*?```", "", text))[:10]
         text = "\n".join([text, *(_start_of(files[0].parent / name) for name in imports)])
     if "memwiki:rules" not in text:
         return frozenset()

@@ -168,7 +168,9 @@ def what_next(workspace: Workspace) -> Iterator[str]:
             f"A model writes a better wiki. This machine has: {', '.join(editors)}. "
             f"To choose one: `memwiki install{flag} --provider {editors[0]}`."
         )
-    if settings.provider == "offline":
+    if "sources" not in settings.model_fields_set and not has_claude_mem(settings.claude_mem_url):
+        yield f"Next: `memwiki install{flag} --hooks` has the wiki start with your next session."
+    elif settings.provider == "offline":
         yield f"Next: `memwiki ingest{flag}` writes the wiki."
     elif has_no_model:
         yield f"Next: `memwiki ingest{flag} --provider offline` writes the wiki, with no model."

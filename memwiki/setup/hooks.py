@@ -46,7 +46,8 @@ def _edited(
 def set_hooks(workspace: Workspace, notify: Notify, *, wanted: bool) -> list[Path]:
     """Gives the files that changed.
 
-    If one cannot be read, none is changed; but an agent that was merely found is passed over.
+    If one cannot be read, none is changed; but an agent that was merely found is passed over,
+    unless there is something to take out.
     """
     saved = State(workspace.worktree_cache / "before-hooks.json", notify)
     before, after = saved.mapping("before"), saved.mapping("after")
@@ -55,7 +56,8 @@ def set_hooks(workspace: Workspace, notify: Notify, *, wanted: bool) -> list[Pat
         try:
             old, new = _edited(workspace, path, edit, wanted)
         except MemwikiError as error:
-            if not agent.is_present:
+            has_ours = not wanted and b"memwiki" in (read_limited(path, 64 * limits.MIB) or b"")
+            if not agent.is_present or has_ours:
                 raise
             notify(f"Left out {agent.source}: {error}")
             continue

@@ -62,7 +62,7 @@ def recover(
         for change in changes:
             temporary_for(workspace.file(change.path)).unlink(missing_ok=True)
     except (ValueError, LookupError, TypeError, AttributeError, MemwikiError):
-        # The ledger is written last, so whatever the journal held is still pending.
+        # The order of the writes is such that stopping after any of them loses no observation.
         notify(f"{path} is damaged and was dropped.")
         path.unlink()
         return

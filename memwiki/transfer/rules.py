@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.code.exported_rules import body_for, says_the_same
+from memwiki.code.exported_rules import body_for, is_this_wikis, says_the_same
 from memwiki.errors import MemwikiError, Notify
 from memwiki.store.files import read_limited, replace_file
 from memwiki.store.workspace import Workspace
@@ -35,6 +35,10 @@ def export_rules(workspace: Workspace, file: Path, notify: Notify) -> bool:
             "Move those lines out of it or into the wiki, delete the block, and run this again."
         )
     body, newline = body_for(workspace, notify), newline_of(text)
+    if found and not is_this_wikis(found["body"], body):
+        raise MemwikiError(
+            f"{file} has the block of another wiki. Name another file, or delete it."
+        )
     block = block_of(body).replace("\n", newline)
     if not found:
         ends = text[len(text.rstrip("\r\n")) :].count("\n")

@@ -12,8 +12,8 @@ RULES_HEADING, PAGES_HEADING = "## Rules from the project's wiki", "## Pages of 
 
 
 def seal_of(body: str) -> str:
-    """Of its words alone, so that a formatter does not break it."""
-    return digest(*re.findall(r"[^\W_]+", body))[:8]
+    """Less what a formatter may change: white space, bullets, escapes and marks of emphasis."""
+    return digest(re.sub(r"(?m)^[-+] |[\s\\*_]", "", body))[:8]
 
 
 def block_of(body: str) -> str:

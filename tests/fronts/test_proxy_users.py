@@ -81,7 +81,7 @@ def streaming_in_step(requests):
 @pytest.mark.parametrize("share_a_clone", [False, True])
 def test_interleaved_streams_stay_apart(office, share_a_clone):
     def talk(name):
-        headers = {"X-Memwiki-Token": office.tokens[name], "session-id": "the same"}
+        headers = {"X-Memwiki-Token": office.tokens[name], "x-claude-code-session-id": "the same"}
         history = []
         with openai.OpenAI(base_url=f"{url}/v1", api_key=KEY, default_headers=headers) as client:
             for text in ("Hello there", f"Never touch the {name}-folder.", "!/memory-status"):
@@ -100,7 +100,12 @@ def test_interleaved_streams_stay_apart(office, share_a_clone):
             with office.running(f"http://127.0.0.1:{server.server_port}") as url:
                 histories = dict(zip(PEOPLE, pool.map(talk, PEOPLE), strict=True))
                 spools = {n: p.text(f".memwiki/spool-{n}") for n, p in office.projects.items()}
-                post(url, office.tokens["bo"], "!/memory-requeue", **{"session-id": "the same"})
+                post(
+                    url,
+                    office.tokens["bo"],
+                    "!/memory-requeue",
+                    **{"x-claude-code-session-id": "the same"},
+                )
                 wait_until(
                     lambda: "bo-folder" in office.projects["bo"].git("log", "-p"), "a commit"
                 )
@@ -134,6 +139,8 @@ def test_only_a_valid_token_gets_in_and_it_goes_no_further(office):
         assert (post(url, bo).status_code, post(url, ada).status_code) == (401, 200)
         new = office.new_token("ada")
         assert (post(url, ada).status_code, post(url, new).status_code) == (401, 200)
+        office.change("bo", home="~nobody-at-all/x")
+        assert post(url, new).status_code == post(url, new).status_code == 503
         office.change("bo", enable=True)
         assert post(url, new).status_code == 503
     assert "users.bo.enable" in log(office.projects["ada"])

@@ -159,3 +159,7 @@ def test_work_before_the_agent_edits_the_wiki_is_ingested(project):
     project.write("talk.jsonl", "".join(claude_lines(project.root, steps)))
     project.run("ingest", "--provider", "offline", "--from", "talk.jsonl")
     assert "Never use floats" in project.text() and "Lyon" not in project.text()
+
+
+def test_with_nothing_to_read_the_next_step_is_the_hooks(project):
+    assert "Next: `memwiki install --hooks`" in project.run("install", "--provider", "offline").out

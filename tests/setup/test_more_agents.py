@@ -49,3 +49,10 @@ def test_global_hooks_go_where_the_variables_say_and_come_out_again(project, hom
     assert not [*home.glob(".claude*"), *home.glob(".codex")]
     project.run("uninstall", "--global")
     assert moved.files(".") == before
+
+
+def test_uninstall_fails_where_it_cannot_take_the_hooks_out(project):
+    project.write(GEMINI, "{}")
+    project.run("install", "--hooks")
+    project.write(GEMINI, f"// mine\n{project.read(GEMINI)}")
+    assert "cannot be read as settings" in project.run("uninstall", code=1).err

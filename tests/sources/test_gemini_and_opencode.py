@@ -82,3 +82,11 @@ def test_the_word_transcripts_starts_no_new_source(project, talk):
     talk((RULE, ""))
     project.configure(sources=["transcripts"])
     assert "no observations" in project.run("ingest", code=1).err
+
+
+def test_a_damaged_database_is_named_as_that(project, home):
+    opencode(project, home, [(RULE, "")])
+    file = home / ".local/share/opencode/opencode.db"
+    file.write_bytes(file.read_bytes()[:200])
+    project.configure(provider="offline", sources=["opencode"])
+    assert "Cannot read the database" in project.run("ingest", code=1).err

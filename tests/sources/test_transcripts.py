@@ -203,3 +203,16 @@ def test_real_transcripts_give_a_clean_wiki(tmp_path):
     assert len(list((project.wiki / "sessions").iterdir())) == 5
     assert not project.findings()
     assert not any(noise in project.text() for noise in ("/home/dev", "/Users/", "Chunk ID"))
+
+
+def test_from_a_folder_opens_no_unchanged_file_and_names_other_projects_again(project, monkeypatch):
+    project.write("talks/a.jsonl", "".join(claude_lines(project.root, work(project.root))))
+    project.write("talks/b.jsonl", "".join(claude_lines("/x/other", work("/x/other"), "b", 5)))
+    assert "Ingested 1" in project.run("ingest", "--provider", "offline", "--from", "talks").out
+    with monkeypatch.context() as patch:
+        patch.setattr("memwiki.sources.turns.observations_of", None)
+        again = project.run("ingest", "--provider", "offline", "--from", "talks")
+    assert "Nothing new" in again.out and "1 session from other folders: other" in again.err
+    more = claude_lines(project.root, [("user", "Always sign the tags.")], start=1_780_000_000_000)
+    (project.root / "talks/c.jsonl").write_text("".join(more))
+    assert "Ingested 1" in project.run("ingest", "--provider", "offline", "--from", "talks").out

@@ -85,7 +85,7 @@ def test_an_agent_that_loads_the_block_is_not_told_its_rules_again(ruled):
     assert not is_told("a.jsonl") and not is_told("rollout-a.jsonl") and is_told("session-a.jsonl")
     ruled.write("CLAUDE.md", "Be brief.\n")
     assert is_told("b.jsonl") and not is_told("rollout-b.jsonl")
-    ruled.write("CLAUDE.md", "@AGENTS.md\n")
+    ruled.write("CLAUDE.md", "See @AGENTS.md too.\n")
     assert not is_told("c.jsonl")
 
 
@@ -100,3 +100,18 @@ def test_the_block_is_not_imported_ingested_or_pinned(ruled):
     ruled.write("more.jsonl", "".join(claude_lines(ruled.root, steps, "other", 1_780_000_000_000)))
     assert "Pages of the wiki" not in ruled.run("ingest", "--from", "more.jsonl", "--prompt").out
     assert "Pages of the wiki" not in ruled.text()
+
+
+def test_notes_are_exported_and_a_changed_sign_counts(ruled):
+    ruled.run("remember", "Pin numpy ==1.26", "--page", "Billing")
+    export(ruled)
+    ruled.edit("wiki/topics/billing.md", "==1", "!=1")
+    assert "- Billing: Pin numpy ==1.26" in ruled.read("AGENTS.md") and stale(ruled)
+
+
+def test_the_block_of_another_wiki_is_left_alone(ruled):
+    export(ruled)
+    (package := ruled.root / "api").mkdir()
+    ruled.run("install", "-C", package)
+    said = ruled.run("export", "--rules", "../AGENTS.md", cwd=package, code=1).err
+    assert "another wiki" in said and RULE in ruled.read("AGENTS.md")

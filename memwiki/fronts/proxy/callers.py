@@ -44,7 +44,9 @@ def _claude_code(headers: Mapping[str, str], chat: Message, history: History) ->
     if not session:
         return None
     program, part = headers.get("user-agent", ""), PERSON
-    lacks_tools = program.startswith("claude-cli/") and not chat.get("tools")
+    lacks_tools = (
+        program.startswith("claude-cli/") and not chat.get("tools") and not history.command
+    )
     if lacks_tools or _CLAUDE_CODES_CHORE.match(history.last_words):
         part = CHORE
     elif "x-claude-code-agent-id" in headers or "cc_is_subagent=true" in text_of(
@@ -60,7 +62,7 @@ def _codex(headers: Mapping[str, str], chat: Message) -> Caller | None:
     sent = as_object(chat.get("client_metadata"))
     turn = as_object(sent.get("x-codex-turn-metadata") or headers.get("x-codex-turn-metadata"))
     session = headers.get("session-id") or headers.get("session_id") or sent.get("session_id")
-    if not session:
+    if not session or "input" not in chat:  # Codex speaks only the Responses API
         return None
     source, part = turn.get("thread_source", "user"), PERSON
     if turn.get("request_kind", "turn") != "turn" or source not in ("user", "subagent"):
@@ -69,4 +71,4 @@ def _codex(headers: Mapping[str, str], chat: Message) -> Caller | None:
         part = SUBAGENT
     elif headers.get("originator") == "codex_exec":
         part = PROGRAM
-    return Caller(str(session), part, marks_subagents=bool(turn))
+    return Caller(str(session), part, marks_subagents=True)

@@ -11,7 +11,7 @@ from memwiki.errors import MemwikiError, Notify, cause_of
 from memwiki.fronts.proxy.app import KEY_HEADERS, Proxy
 from memwiki.fronts.proxy.replies import refusal
 from memwiki.fronts.proxy.upstream import Upstream
-from memwiki.fronts.proxy.users import Users, read_users
+from memwiki.fronts.proxy.users import Users, folder_named, read_users
 from memwiki.store.workspace import Person, find_workspace, served_person
 from memwiki.text.dates import now_ms, timestamp
 
@@ -39,12 +39,12 @@ class Team:
     def hosts(self) -> list[str]:
         """Asked at each request, before anything else. So the file is read again here."""
         if (stamp := self._stamp_now()) != self._stamp:
-            self._stamp = stamp
+            # With a mistake nobody is served, since the edit may be meant to switch someone off.
+            self._stamp, self._users = stamp, None
             try:
                 self._users = read_users(self._file)
                 self._hosts = self._users.hosts
             except (MemwikiError, OSError) as error:
-                self._users = None  # the edit may have been meant to switch someone off
                 self._notify(f"Serving nobody until this is mended: {cause_of(error)}")
             for gone in self._proxies.keys() - self._served():
                 asyncio.get_running_loop().run_in_executor(None, self._proxies.pop(gone).close)
@@ -59,14 +59,11 @@ class Team:
     def _served(self) -> set[tuple[Person, Path]]:
         users = self._users or Users()
         return {
-            (users.person(name, self._file), self._folder(folder))
+            (users.person(name, self._file), folder_named(folder, self._file))
             for name, user in users.users.items()
             for folder in user.projects.values()
             if user.enabled
         }
-
-    def _folder(self, written: str) -> Path:
-        return self._file.parent / Path(written).expanduser()
 
     def _proxy_of(self, person: Person, folder: Path) -> Proxy:
         if (person, folder) not in self._proxies:
@@ -95,7 +92,7 @@ class Team:
             text = f"X-Memwiki-Project must be one of yours: {', '.join(projects)}."
             return await refusal(text, 403)(scope, receive, send)
         try:
-            proxy = self._proxy_of(person, self._folder(projects[project]))
+            proxy = self._proxy_of(person, folder_named(projects[project], self._file))
         except (MemwikiError, OSError) as error:
             return await refusal(f"memwiki: {cause_of(error)}", 503)(scope, receive, send)
         dropped = (*_NOT_FOR_THE_SERVER, *holders)

@@ -42,8 +42,14 @@ class Users(BaseModel):
         return "".join(found) if token else ""
 
     def person(self, name: str, file: Path) -> Person:
-        home = Path(self.users[name].home or f"homes/{name}").expanduser()
-        return Person(name, (file.parent / home).resolve())
+        return Person(name, folder_named(self.users[name].home or f"homes/{name}", file))
+
+
+def folder_named(written: str, file: Path) -> Path:
+    try:
+        return (file.parent / Path(written).expanduser()).resolve()
+    except (RuntimeError, ValueError, OSError):
+        raise MemwikiError(f"{file}: {written!r} cannot be a folder.") from None
 
 
 def _hash(token: str) -> str:
@@ -57,6 +63,9 @@ def _checked(values: object, file: Path) -> Users:
     except ValidationError as error:
         first = error.errors()[0]  # not its input, which may be a token
         raise MemwikiError(f"{file}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    for user in users.users.values():
+        for written in user.projects.values():
+            folder_named(written, file)
     homes = {users.person(name, file).home for name in users.users}
     if len(users.users) > min(len(homes), len({u.token_sha256 for u in users.users.values()})):
         raise MemwikiError(f"{file}: two users have the same token or the same home.")

@@ -43,10 +43,12 @@ def sessions_in(
 
 
 def _database_reader(path: Path) -> Callable[[Path], Iterator[Session]] | None:
-    with suppress(sqlite3.Error), closing(open_read_only(path)) as db:
-        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-        return next((agent.sessions for agent in (hermes, opencode) if agent.is_own(tables)), None)
-    return None
+    try:
+        with closing(open_read_only(path)) as db:
+            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    except sqlite3.Error as error:
+        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
+    return next((agent.sessions for agent in (hermes, opencode) if agent.is_own(tables)), None)
 
 
 def is_transcript(path: Path) -> bool:
