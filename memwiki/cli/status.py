@@ -40,6 +40,7 @@ def _rows(found: Status) -> dict[str, str]:
         and found.source + ("" if found.source_answers else ", which does not answer"),
         "Pending": f"{pending}"
         + f", of which {len(found.set_aside)} set aside" * bool(found.set_aside),
+        "Undone": f"{found.undone}, which `memwiki ingest --redo` takes again" * bool(found.undone),
         "Last ingest": _moment(found.last_ingest),
         "Provider": found.provider,
         "Key": found.key_from and f"from {found.key_from}",

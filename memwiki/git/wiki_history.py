@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memwiki.git.own_commits import OwnChange, own_change
 from memwiki.git.run import PLAIN_LOG, ask_git, literal
 from memwiki.text.encoding import legible
 
@@ -39,10 +38,14 @@ def added_lines(wiki: Path, path: str) -> Iterator[tuple[str, list[str]]]:
         yield commit, [line[1:] for line in diff if line.startswith("+")]
 
 
-def own_changes(wiki: Path) -> Iterator[tuple[int, OwnChange]]:
-    """memwiki's latest commits, each with its time."""
-    asked = ("-n5000", "--regexp-ignore-case", "--grep=memwiki", "--format=%x00%at %H %B")
-    for field in (ask_git(wiki, *PLAIN_LOG, *asked) or "").split("\0")[1:]:
-        seconds, commit, message = field.split(" ", 2)
-        if change := own_change(commit, message):
-            yield int(seconds) * 1000, change
+def first_authors(wiki: Path, folder: str) -> dict[str, str]:
+    """Who committed each file in a folder first."""
+    asked = ("--reverse", "--no-renames", "--diff-filter=A", "--name-only", "--relative")
+    log = ask_git(wiki, *PLAIN_LOG, *asked, "--format=%x00%p%n%aN", "--", literal(folder)) or ""
+    # A shallow clone's first commit seems to add all that came before it.
+    is_shallow = ask_git(wiki, "rev-parse", "--is-shallow-repository") != "false\n"
+    authors: dict[str, str] = {}
+    for parents, author, *paths in (legible(part).split("\n") for part in log.split("\0")[1:]):
+        for path in filter(None, paths if parents or not is_shallow else ()):
+            authors.setdefault(path, author)
+    return authors

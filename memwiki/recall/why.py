@@ -37,6 +37,14 @@ class Reason(NamedTuple):
     replaced: list[str]
 
 
+def _sealed_on(index: Index, page: PageRow) -> set[str]:
+    """A claim with a person's note under it is theirs to keep, but is still in its own words."""
+    from memwiki.wiki.page import Page  # loads YAML
+
+    written = Page.from_bytes(page.path, index.workspace.read(page.path) or b"")
+    return {claim.id for block, claim in written.claims() if block.sealed}
+
+
 def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
     """For one claim, or for all of the page."""
     chunks = [c for c in statements.on_page(index, page.id) if claim in ("", c.claim)]
@@ -69,6 +77,7 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
         return " ".join(c.text for c in statements.of_claim(index, claim))
 
     found = []
+    untouched = _sealed_on(index, page) if any(c.is_human and c.claim for c in chunks) else ()
     for chunk in chunks:
         records = (evidence.record_of(index, key) for key in evidence.keys_of(index, chunk.claim))
         verdict = verdicts.of(chunk)
@@ -76,7 +85,7 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
             Reason(
                 chunk.claim,
                 chunk.text,
-                bool(chunk.is_human),
+                bool(chunk.is_human) and chunk.claim not in untouched,
                 chunk.standing == schema.SUPERSEDED,
                 verdict.cause * (verdict.level == DRIFTED),
                 verdict.cause * (verdict.level == CHANGED),

@@ -1,11 +1,14 @@
 """What is pending, what was spent, what is wrong and how to mend it. It calls no model."""
 
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field
+from os.path import expanduser
 from typing import Any, NamedTuple
 
-from memwiki.config import PRESETS, Settings, check_model
+from memwiki.config import PRESETS, PROGRAMS, Settings, check_model
 from memwiki.errors import MemwikiError, Notify, quiet
-from memwiki.index import lookup
+from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import NothingMatchesError, find_pending
@@ -24,6 +27,7 @@ from memwiki.store.files import State
 from memwiki.store.layers import stack_around
 from memwiki.store.registry import registered
 from memwiki.store.settings import Configuration, load_configuration
+from memwiki.store.shell import split_command
 from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.sync.unshared import Unshared, unshared
 from memwiki.text.prose import counted
@@ -45,8 +49,12 @@ class Status:
     source_answers: bool = False
     pending: int | None = None
     set_aside: list[str] = field(default_factory=list)
+    undone: int = 0
+    """Observations that wait for `ingest --redo`."""
     last_ingest: str = ""
     provider: str = ""
+    provider_ready: bool = False
+    """Nothing that can be known without calling it stands in its way."""
     key_from: str = ""
     spent: Spending = field(default_factory=Spending)
     daily_token_limit: int = 0
@@ -82,6 +90,7 @@ def _look(index: Index, notify: Notify) -> Status:
     workspace = index.workspace
     found = Status(str(workspace.wiki))
     found.pages = len(lookup.content_hashes(index))
+    found.undone = sum(browsing.observations_by_day(index, "undone").values())
     found.spent = spending(workspace.local / "usage.json", notify)
     found.records = [
         {"task": task, "model": model, **record._asdict()}
@@ -119,13 +128,27 @@ def _look_at_provider(found: Status, settings: Settings) -> None:
     try:
         check_model(settings)
         found.key_from = key_variable(settings) if PRESETS[settings.provider].base_url else ""
+        if settings.provider in PROGRAMS:
+            _check_program(settings)
+        found.provider_ready = True
     except MemwikiError as error:
         found.note(error)
     if not is_offline and found.spent.today >= 0.98 * settings.daily_token_limit:
+        found.provider_ready = False
         found.note(
             "The daily token limit is reached.",
             "Wait for tomorrow (UTC), or raise `dailyTokenLimit`.",
         )
+
+
+def _check_program(settings: Settings) -> None:
+    with suppress(ValueError, IndexError):
+        command = settings.model if settings.provider == "command" else settings.provider
+        if shutil.which(expanduser(split_command(command)[0])):
+            return
+    raise MemwikiError(
+        f"Cannot find {destination(settings)}.\nInstall it, or choose another provider."
+    )
 
 
 def _look_at_source(

@@ -19,8 +19,9 @@ def get(project):
 
 
 def test_empty_views_say_what_to_do(get):
-    for view in ("/", "/timeline", "/dashboard"):
+    for view in ("/", "/rules", "/timeline", "/dashboard"):
         assert "memwiki ingest" in get(view).text
+    assert "No claim is in doubt" in get("/drift?wait").text
     assert "Nothing matches" in get("/search?q=x").text
     assert get("/wiki/entities/none").status_code == 404
 
@@ -49,10 +50,9 @@ def test_dashboard_shows_what_is_pending_spent_wrong_and_told(project, get):
         ".memwiki/usage.json", json.dumps({today: 4321, f"microdollars {today}": 250_000})
     )
     project.write("wiki/topics/a.md", page_text("A", "[[nowhere]]", type="topic"))
-    while "Checking…" in (text := get("/dashboard").text):
-        pass
+    text = get("/dashboard?wait").text
     assert "<strong>7</strong>Pending" in text
-    assert all(figure in text for figure in ("4,321", "$0.250", "broken_link 1", "not running"))
+    assert all(figure in text for figure in ("4,321", "$0.25", "broken_link 1", "not running"))
     assert project.run("context").out.strip() in unescape(text)
 
 
@@ -60,7 +60,7 @@ def test_no_path_leads_out_of_the_wiki(project, get, home):
     for name in ("out.md", "out.png"):
         project.write(name, "hunter two")
         (project.wiki / "topics" / name).symlink_to(project.root / name)
-    for view in ("wiki", "file", "history", "static"):
+    for view in ("wiki", "file", "history", "backlinks", "static"):
         for path in (
             "topics/out",
             "%2e%2e/out",
@@ -84,9 +84,9 @@ def test_only_this_machines_pages_may_ask_and_only_to_read(get):
 def test_secret_or_private_text_is_not_shown(project, get):
     key = "ghp_" + "a1B2" * 9
     body = f"Key {key}\n\n<private>One\n\nInitech</private>\n\n<!-- aside -->`<!-- kept -->`"
-    project.write("wiki/topics/a.md", page_text("A", body, type="topic"))
+    project.write("wiki/topics/a.md", page_text("A", f"## Rules\n\n{body}", type="topic"))
     project.commit()
-    for view in ("/wiki/topics/a", "/history/topics/a", "/search?q=key", "/wiki/topics"):
+    for view in ("/wiki/topics/a", "/history/topics/a", "/search?q=ke", "/wiki/topics", "/rules"):
         assert key not in get(view).text and "Initech" not in get(view).text
     assert "aside --" not in (page := get("/wiki/topics/a").text) and "kept --" in page
 
@@ -134,3 +134,72 @@ def test_odd_markdown_keeps_its_text_and_links(project, get):
     ]
     assert not [part for part in [*wanted, 'href="/wiki/topics/a%23b">g'] if part not in text]
     assert get("/history/topics/UP.MD").status_code == 200
+
+
+def test_codes_diff_shows_no_secret_and_nothing_marked_private_since(project, get):
+    code, key = "src/billing/rules.py", "ghp_" + "a1B2" * 9
+    project.write(code, f"TOKEN = '{key}'\ndef round_total(): pass\nCLIENT = 'Initech'\n")
+    project.commit()
+    project.offline(observation(1, "Billing rounds in `round_total()`"))
+    project.write(code, "def total(): pass\n# <private>\nCLIENT = 'Initech'\n# </private>\n")
+    project.commit()
+    claim = re.search(r"/evidence/\w+", drift := get("/drift?wait").text)[0]
+    for text in (drift, get(claim).text):
+        assert '"removed">def round_total(): pass' in text
+        assert key not in text and "Initech" not in text
+
+    project.configure(excludePaths=["src/billing/"])
+    assert "(): pass" not in get("/drift?wait").text + get(claim).text
+
+
+def test_changed_value_is_shown_where_its_file_has_moved(project, get):
+    rest = "".join(f"STEP_{letter} = True\n" for letter in "ABCDEFGHIJ")
+    project.write("src/billing/rules.py", f"{rest}MAX_RETRIES = 5\n")
+    project.commit()
+    project.offline(observation(1, "Billing sets `MAX_RETRIES` to 5"))
+    project.git("mv", "src/billing/rules.py", "src/billing/limits.py")
+    project.edit("src/billing/limits.py", "= 5", "= 8")
+    project.commit()
+    text = get("/drift?wait").text
+    assert re.findall(r'"(added|removed)">([^<]*)', text) == [
+        ("removed", "MAX_RETRIES = 5"),
+        ("added", "MAX_RETRIES = 8"),
+    ]
+    assert "rules.py → src/billing/limits.py" in text and "STEP_A" not in text
+
+
+def test_wiki_among_the_code_is_not_synced_until_it_is_pushed(project, get, tmp_path):
+    assert "no upstream" in get("/dashboard?wait=unsynced").text
+    project.git("init", "--bare", tmp_path / "origin.git")
+    project.git("remote", "add", "origin", tmp_path / "origin.git")
+    project.git("push", "-u", "origin", "main")
+    project.run("ingest")
+    assert 'href="/history/entities/billing"' in get("/dashboard?wait=unsynced").text
+    project.git("push")
+    assert "Everything here is shared" in get("/dashboard?wait=unsynced").text
+
+
+def test_status_tells_what_is_undone_and_that_the_editors_program_is_missing(project):
+    project.configure(provider="offline", sources=[str(project.dump(observation(1)))])
+    project.run("ingest")
+    project.run("undo")
+    assert "1, which `memwiki ingest --redo` takes again" in project.run("status").out
+    project.configure(provider="command", model=f"{project.root}/no-such-editor")
+    found = project.run("status", "--json").json()
+    assert (found["undone"], found["provider_ready"]) == (1, False)
+    assert any("no-such-editor" in problem["what"] for problem in found["problems"])
+
+
+def test_renamed_session_keeps_its_address(project, get):
+    project.run("ingest")
+    (old,) = (project.wiki / "sessions").iterdir()
+    project.run("mv", f"sessions/{old.stem}", "kickoff")
+    assert get(f"/wiki/sessions/{old.stem}").headers["location"] == "/wiki/sessions/kickoff"
+
+
+def test_odd_parameters_get_a_page(project, get):
+    project.run("ingest")
+    for view in ("timeline", "rules", "search", "wiki/entities", "backlinks/entities/billing"):
+        for asked in ("start=999999999&limit=999999999&q=bi", "date=9999-99-99&q=%22*", "q=__ ²é"):
+            assert get(f"/{view}?{asked}").status_code == 200
+    assert "Billing rule 1" in get("/timeline?date=1999-01-01").text

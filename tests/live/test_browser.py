@@ -1,29 +1,53 @@
 import base64
+import re
+from collections import defaultdict
+from contextlib import closing
+from itertools import pairwise
+from threading import Event
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.conversations import claude_file, claude_lines
 from tests.live.servers import find_program
-from tests.project import observation, page_text
+from tests.project import DAY, MARCH, observation, page_text
 from tests.scripted import Http, Server, claim, shown_as
 
 pytestmark = pytest.mark.live
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
 
 
-@pytest.fixture
-def tab(project):
+@pytest.fixture(scope="module")
+def browser():
     program = next(filter(None, map(find_program, ("chromium", "google-chrome"))), None)
     assert program, "These tests need Chromium on the PATH."
-    project.configure(sources=["codex"])
-    with project.served() as address, sync_playwright() as playwright:
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
-        tab = browser.new_page(base_url=address)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def address(project):
+    project.configure(sources=["codex"])
+    with project.served() as address:
+        yield address
+
+
+@pytest.fixture
+def tab(browser, address):
+    expect.set_options(timeout=20_000)
+    with closing(browser.new_page(base_url=address)) as tab:
         tab.complaints = []
         tab.on("console", lambda message: tab.complaints.append(message.text))
         tab.on("pageerror", lambda error: tab.complaints.append(str(error)))
         yield tab
-        browser.close()
+
+
+@pytest.fixture
+def scriptless(browser, address):
+    with closing(browser.new_page(base_url=address, java_script_enabled=False)) as tab:
+        yield tab
 
 
 @pytest.fixture
@@ -60,7 +84,7 @@ def test_reading_follows_links_and_tells_kinds_of_text_apart(project, billing, t
         looks.add(text.evaluate("e => (s => s.color + s.background)(getComputedStyle(e))"))
     assert len(looks) == 4
     expect(tab.get_by_label("Backlinks")).to_contain_text("Tax")
-    tab.get_by_label("Link graph").locator("text", has_text="Tax").click()
+    tab.get_by_label("Link graph").get_by_role("link", name="Tax").click()
     expect(tab.locator("h1")).to_have_text("Tax")
     assert not tab.complaints
 
@@ -108,13 +132,21 @@ def test_hostile_text_neither_runs_nor_loads(project, tab):
             f'[[shop|{tag}]] [[x" onclick="{run}]] [g]({other.url} "\\" onfocus=\\"{run}")',
             f'## {tag}\n\n```"><script>{run}</script>\n{tag}\n```',
             f"`{tag}` <style>*{{color:red}}</style>",
+            f"## Rules\n\n- {tag}",
         ]
         text = page_text(f"Hostile {tag}", "\n\n".join(body), slug="bad", aliases=f"['{tag}']")
         project.write("wiki/entities/bad.md", text)
         project.write("wiki/dot.gif", base64.b64decode(PIXEL))
         project.offline(observation(1, f"Billing shows {tag}", title=f"Hostile {tag}"))
         project.commit()
-        views = ["/", "/timeline", "/dashboard", "/search?q=hostile", "/history/entities/bad"]
+        views = [
+            "/",
+            "/rules",
+            "/timeline",
+            "/dashboard",
+            "/search?q=hostile",
+            "/history/entities/bad",
+        ]
         for view in [*views, "/wiki/entities/billing", "/wiki/entities/bad"]:
             tab.goto(view)
             tab.get_by_role("combobox").fill("hostile")
@@ -136,6 +168,8 @@ def test_narrow_screen_needs_no_sideways_scrolling_and_the_theme_is_kept(billing
     tab.get_by_label("Switch between light and dark").click()
     for view in (
         "/",
+        "/rules",
+        "/drift?wait",
         "/timeline",
         "/dashboard",
         "/wiki/entities/billing",
@@ -144,3 +178,253 @@ def test_narrow_screen_needs_no_sideways_scrolling_and_the_theme_is_kept(billing
         tab.goto(view)
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
         assert tab.evaluate(background) != light
+
+
+def tile(tab, label):
+    return tab.locator(".tiles .card", has_text=label).locator("strong")
+
+
+def test_dashboard_counts_what_stands_after_undo_redo_and_without_commits(project, tab):
+    rows, chart = [observation(n) for n in range(1, 6)], tab.locator(".chart h2 span").first
+    project.offline(*rows, flags=("--limit", 3))
+    project.run("undo")
+    tab.goto("/dashboard")
+    expect(tile(tab, "Ingested")).to_have_text("0")
+    expect(tile(tab, "Undone")).to_have_text("3")
+    expect(tab.get_by_text("3 undone observations")).to_contain_text("memwiki ingest --redo")
+
+    project.offline(*rows, flags=("--redo",))
+    project.configure(autoCommit=False)
+    project.offline(*rows, observation(6, created_at_epoch=MARCH - 900 * DAY))
+    tab.reload()
+    expect(tile(tab, "Undone")).to_have_text("0")
+    expect(tile(tab, "Ingested")).to_have_text("6")
+    expect(chart).to_have_text("6")
+
+
+def test_dashboard_shows_a_small_cost_and_an_editor_that_has_no_key(project, tab):
+    project.write(".memwiki/usage.json", '{"2026-03-01": 900, "microdollars 2026-03-01": 400}')
+    project.configure(provider="openai")
+    tab.goto("/dashboard")
+    expect(tab.locator(".chart h2", has_text="Cost")).to_have_text("Cost $0.0004")
+    dot = tab.locator("dt", has_text="Editor").locator(".dot")
+    expect(dot).to_have_class("dot unwell")
+    expect(tab.locator("#health")).to_contain_text("No API key")
+    project.configure(provider="offline")
+    tab.reload()
+    expect(dot).to_have_class("dot well")
+
+
+@pytest.fixture
+def slow_worker(project, address):
+    """The source gives no answer until this event is set."""
+    answer = Event()
+    with Server(lambda *_: answer.wait(60) and Http(500, {})) as worker:
+        project.configure(provider="offline", sources=["claude-mem"], claudeMemUrl=worker.url)
+        yield answer
+        answer.set()
+
+
+def test_slow_check_fills_its_place_and_leaves_the_search_box_alone(tab, slow_worker):
+    tab.goto("/dashboard")
+    tab.get_by_role("combobox").fill("half a wor")
+    expect(tab.locator("#lint")).to_contain_text("0 errors")
+    expect(tab.locator("#health")).to_contain_text("Checking…")
+    slow_worker.set()
+    expect(tab.locator("#health")).to_contain_text("does not answer")
+    expect(tab.get_by_role("combobox")).to_have_value("half a wor")
+    assert not tab.complaints
+
+
+def test_visit_after_a_slow_one_shows_nothing_old(project, scriptless, slow_worker):
+    tab = scriptless
+    tab.goto("/dashboard")
+    project.write("wiki/topics/a.md", page_text("A", "[[nowhere]]", type="topic"))
+    project.run("remember", "Refunds go through finance")
+    tab.goto("/dashboard")
+    assert "0 errors" not in tab.locator("#lint").inner_text()
+    slow_worker.set()
+    tab.locator("#health").get_by_role("link", name="Wait for the answer").click()
+    expect(tab.locator("#health")).to_contain_text("does not answer")
+    expect(tab.locator("#lint")).to_contain_text("broken_link")
+    expect(tab.locator("#context")).to_contain_text("Refunds go through finance")
+
+
+def test_dashboard_lists_what_is_not_yet_synced(project, browser, tmp_path):
+    project.git("clone", "--bare", ".", tmp_path / "origin.git")
+    project.git("remote", "add", "origin", tmp_path / "origin.git")
+    project.configure(provider="offline", sources=["codex"])
+    project.run("install", "--own-branch")
+    project.run("sync")
+    project.offline(observation(1))
+    project.write(".memwiki/wiki/topics/tax.md", page_text("Tax", "By hand.", type="topic"))
+    with project.served() as address, closing(browser.new_page(base_url=address)) as tab:
+        tab.goto("/dashboard")
+        card = tab.locator("#unsynced")
+        expect(card.get_by_role("link", name="entities/billing.md")).to_contain_text("not pushed")
+        expect(card.get_by_role("link", name="topics/tax.md")).to_contain_text("not committed")
+        project.run("sync")
+        tab.reload()
+        expect(card).to_contain_text("Everything here is shared")
+
+
+def under_days(tab):
+    """The timeline's text, by the day that it stands under."""
+    days, day = defaultdict(str), ""
+    for row in tab.locator(".timeline li").all():
+        day = row.locator("time").inner_text() or day
+        days[day] += row.locator("div").inner_text()
+    return days
+
+
+def test_timeline_tells_a_decision_as_it_stood_on_each_day(project, model, tab):
+    for number, lead in ((1, "Uploads come in 5 parts."), (9, "Uploads come in 8 parts.")):
+        page = {"title": "Use multi-part uploads", "type": "decision", "lead": lead}
+        model.replies({"pages": [page | {"evidence": ["o1"]}]})
+        project.ingest(observation(number, lead))
+    tab.goto("/timeline?only=decisions")
+    days = under_days(tab)
+    assert "Use multi-part uploads" in days["2026-03-02"] and "8 parts" not in days["2026-03-02"]
+    assert "revised" in days["2026-03-10"] and "8 parts" in days["2026-03-10"]
+
+
+def test_timeline_tells_each_day_of_a_resumed_session(project, tab):
+    session = {"memory_session_id": "resumed"}
+    later = observation(4, "Refunds wait a day", "Refunds are logged", title="Delay refunds")
+    project.offline(observation(1, title="Read the invoices") | session, later | session)
+    tab.goto("/timeline")
+    days = under_days(tab)
+    assert "Read the invoices" in days["2026-03-02"] and "refunds" not in days["2026-03-02"]
+    assert "resumed Delay refunds" in days["2026-03-05"]
+    tab.get_by_role("link", name="Delay refunds").click()
+    expect(tab.locator(".said:target")).to_contain_text("2026-03-05")
+
+
+def test_timeline_goes_by_week_and_jumps_and_filters_without_the_script(project, scriptless):
+    tab, choice = scriptless, observation(9, title="Keep cents", type="decision")
+    project.offline(observation(1), observation(7), choice, observation(20))
+    tab.goto("/timeline")
+    weeks = tab.locator(".week")
+    expect(weeks).to_have_text([f"Week of {day} March 2026" for day in (16, 9, 2)])
+    tab.get_by_label("Jump to").fill("2026-03-12")
+    tab.get_by_role("button", name="Show").click()
+    expect(weeks).to_have_text([f"Week of {day} March 2026" for day in (9, 2)])
+    tab.get_by_label("Decisions only").check()
+    tab.get_by_role("button", name="Show").click()
+    expect(tab.locator(".timeline .name")).to_have_text(["Keep cents"])
+
+
+def test_every_search_result_and_backlink_can_be_reached(project, scriptless):
+    tab = scriptless
+    project.write("wiki/topics/hub.md", "# Hub")
+    for n in range(120):
+        project.write(f"wiki/topics/t{n}.md", page_text(f"T{n}", "Tax in [[hub]].", type="topic"))
+    tab.goto("/search?q=tax")
+    found, more = tab.locator("main .rows li"), tab.get_by_role("link", name="More results")
+    for shown in (50, 100):
+        expect(found).to_have_count(shown)
+        more.click()
+    expect(found).to_have_count(120)
+    expect(more).to_have_count(0)
+
+    tab.goto("/wiki/topics/hub")
+    tab.get_by_role("link", name="All 120").click()
+    first = found.locator(".name").all_inner_texts()
+    tab.get_by_role("link", name="Next").click()
+    expect(found).to_have_count(20)
+    assert len({*first, *found.locator(".name").all_inner_texts()}) == 120
+
+
+def test_start_of_a_word_finds_its_claim_and_opens_there(project, tab):
+    facts = ("Billing retries a failed deployment twice", "Billing keeps all amounts in cents")
+    project.offline(observation(1, *facts))
+    tab.goto("/")
+    for typed, fact in zip(("deploym", "cen"), facts, strict=True):
+        tab.get_by_role("combobox").fill(typed)
+        expect(tab.get_by_role("option").first).to_contain_text(fact)
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".said:target")).to_contain_text("amounts in cents")
+
+
+def test_note_under_a_claim_does_not_make_it_reworded(project, tab):
+    project.offline(observation(1, "Billing keeps amounts in cents", "Billing runs every night"))
+    page = "wiki/entities/billing.md"
+    project.write(page, re.sub("(?m)^- .*cents.*", r"\g<0>\n  - Ask Ada", project.read(page)))
+    project.edit(page, "every night", "each night")
+    tab.goto("/wiki/entities/billing")
+    expect(tab.locator("article .human")).to_contain_text(["Ask Ada", "each night"])
+    evidence = tab.get_by_label("Evidence", exact=True)
+    tab.locator("article .machine", has_text="cents").locator(".cite").click()
+    expect(evidence).to_contain_text("edited by offline")
+    expect(evidence).not_to_contain_text("reworded")
+    tab.locator("article .human .cite").click()
+    expect(evidence.nth(1)).to_contain_text("reworded")
+
+
+def test_address_from_before_a_move_leads_to_the_page(project, tab):
+    project.offline(observation(1))
+    project.run("mv", "billing", "Invoicing")
+    project.run("mv", "invoicing", "topics/payments")
+    for view in ("wiki", "history"):
+        tab.goto(f"/{view}/entities/billing#h-billing-rule-1")
+        expect(tab).to_have_url(f"/{view}/topics/payments#h-billing-rule-1")
+
+
+def test_foreign_wiki_shows_its_subfolders_and_dates(project, tab):
+    project.write("wiki/notes/a.md", "---\ndate: 2024-05-06\n---\n# Kickoff\n")
+    project.write("wiki/notes/ops/db/b.md", "---\nlast_updated: 2025-07-08\n---\n# Backups\n")
+    tab.goto("/wiki/notes")
+    expect(tab.locator("main .rows time")).to_have_text(["2024-05-06"])
+    for folder in ("ops/", "db/"):
+        tab.get_by_label("Subfolders").get_by_role("link", name=folder).click()
+    tab.get_by_role("link", name="Backups").click()
+    expect(tab.locator("aside")).to_contain_text("2025-07-08")
+    tab.goto("/")
+    expect(tab.locator(".card", has_text="Notes").locator(".name")).to_have_text(
+        ["Backups", "Kickoff"]
+    )
+
+
+def test_graphs_labels_lie_apart_and_on_the_screen_of_a_phone(project, tab):
+    titles = [f"WHERE WE WROTE DOWN HOW MONEY MOVES {n}" for n in range(3)]
+    for n, title in enumerate(titles):
+        project.write(f"wiki/topics/t{n}.md", f"# {title}\n\n[[t0]] [[t1]] [[t2]]")
+    tab.set_viewport_size({"width": 360, "height": 700})
+    tab.goto("/wiki/topics/t0")
+    boxes = [label.bounding_box() for label in tab.locator(".graph :is(h2, a)").all()]
+    assert len(boxes) == 6
+    assert all(box["x"] >= 0 and box["x"] + box["width"] <= 360 for box in boxes)
+    assert all(upper["y"] + upper["height"] <= lower["y"] for upper, lower in pairwise(boxes))
+
+
+def test_rules_tell_who_said_them_how_often(project, home, tab):
+    rule = "Never use floats for money."
+    project.configure(provider="offline", sources=["claude-code"])
+    asked = [("Ada", "Mend the invoices"), ("Bo", "Add a refund page"), ("Ada", "Export all taxes")]
+    for n, (name, task) in enumerate(asked):
+        steps = [("user", f"{task}. {rule}"), ("assistant", "It is done.")]
+        lines = claude_lines(project.root, steps, f"session-{n}", MARCH + n * DAY)
+        claude_file(home, project.root, f"session-{n}").write_text("".join(lines))
+        project.git("config", "user.name", name)
+        project.run("ingest")
+    project.write("wiki/topics/team.md", page_text("Team", "## Rules\n\n- Ask first", type="topic"))
+    tab.goto("/")
+    tab.get_by_role("link", name="Rules").click()
+    expect(tab.locator(".rule", has_text="Ask first")).to_contain_text("Written by hand")
+    said = tab.locator(".rule", has_text=rule)
+    expect(said).to_contain_text("Said 3 times in 3 sessions by Ada twice, by Bo once")
+    said.get_by_text("In their words").click()
+    said.locator("blockquote", has_text="Bo").get_by_role("link").click()
+    expect(tab.locator(".said:target")).to_contain_text(rule)
+
+
+def test_drifted_claim_stands_beside_the_codes_diff(billing, tab):
+    tab.goto("/")
+    tab.get_by_role("link", name="Drift").click()
+    doubt = tab.locator(".doubt", has_text="Billing rounds in")
+    expect(doubt.locator(".removed")).to_have_text("def round_total(): pass")
+    expect(doubt.locator(".added")).to_have_text("def total(): pass")
+    doubt.get_by_role("link", name="Billing rounds in").click()
+    tab.locator(".said:target .cite").click()
+    expect(tab.get_by_label("Evidence", exact=True).locator(".added")).to_contain_text("def total")
+    assert not tab.complaints

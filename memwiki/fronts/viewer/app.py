@@ -16,16 +16,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memwiki.errors import MemwikiError
 from memwiki.fronts.viewer import views
-from memwiki.fronts.viewer.dashboard import Dashboard
-from memwiki.fronts.viewer.figures import fitted
-from memwiki.fronts.viewer.markdown import IMAGE
+from memwiki.fronts.viewer.checks import SlowCheck, answers
+from memwiki.fronts.viewer.dashboard import quick_figures, slow_checks
+from memwiki.fronts.viewer.drift import all_doubts
+from memwiki.fronts.viewer.markdown import IMAGE, chunk_url
 from memwiki.fronts.viewer.site import Site, page_path, page_url
-from memwiki.index import lookup
 from memwiki.text.dates import day_of
 from memwiki.text.encoding import legible
 from memwiki.text.prose import counted, shorten
 
 _HERE = Path(__file__).parent
+_SUGGESTED, _RESULTS = 8, 50
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -50,10 +51,10 @@ def _templates(site: Site) -> Environment:
     templates.globals |= {"site": site, "project": site.workspace.project.lstrip(".")}
     templates.filters |= {
         "url": page_url,
+        "url_at": chunk_url,
         "code": _with_code,
         "counted": counted,
         "shorten": shorten,
-        "fitted": fitted,
         "redacted": lambda text: site.index.redactor.for_reading(text),
         "day": lambda moment: day_of(moment) if moment else "",
         "number": "{:,}".format,
@@ -65,7 +66,9 @@ def _templates(site: Site) -> Environment:
 
 class _Viewer:
     def __init__(self, site: Site) -> None:
-        self._site, self._dashboard, self._templates = site, Dashboard(site), _templates(site)
+        self._site, self._templates = site, _templates(site)
+        self._dashboard = slow_checks(site.workspace)
+        self._drift = {"drift": SlowCheck(all_doubts, site.workspace)}
 
     def render(self, request: Request, view: views.View | None, status: int = 200) -> Response:
         name, values = view or ("missing", {})
@@ -81,21 +84,29 @@ class _Viewer:
 
         return Route(path, answer)
 
-    async def page(self, request: Request) -> Response:
-        site, name = self._site, request.path_params["name"].strip("/")
-        for may_lag in (True, False):
-            await site.catch_up(may_lag=may_lag)
-            found = views.page(site, page_path(name))
-            if found := found or views.folder(site, name, _start(request)):
-                return self.render(request, found)
-        named = lookup.page_named(site.index, name) if name else None
-        if not name or (named and page_url(named.path) != page_url(name)):
-            return RedirectResponse(page_url(named.path) if named else "/")
-        return self.render(request, ("missing", {"name": name.rpartition("/")[2]}), 404)
+    def page_route(self, prefix: str, view: Callable[[Request, str], views.View | None]) -> Route:
+        async def answer(request: Request) -> Response:
+            site, name = self._site, request.path_params["name"].strip("/")
+            for may_lag in (prefix == "wiki", False):
+                await site.catch_up(may_lag=may_lag)
+                if found := view(request, name):
+                    return self.render(request, found)
+            meant = site.page_meant(name) if name else None
+            if not name or (meant and page_url(meant.path) != page_url(name)):
+                return RedirectResponse(page_url(meant.path, prefix) if meant else "/")
+            return self.render(request, ("missing", {"name": name.rpartition("/")[2]}), 404)
+
+        return Route(f"/{prefix}/{{name:path}}", answer)
 
     async def dashboard(self, request: Request) -> Response:
+        checked = await answers(self._dashboard, request.query_params.get("wait"))
         await self._site.catch_up()
-        return self.render(request, ("dashboard", await self._dashboard.values()))
+        return self.render(request, ("dashboard", quick_figures(self._site) | checked))
+
+    async def drift(self, request: Request) -> Response:
+        checked = await answers(self._drift, request.query_params.get("wait"))
+        await self._site.catch_up()
+        return self.render(request, ("drift", checked))
 
     async def file(self, request: Request) -> Response:
         name = request.path_params["name"]
@@ -113,30 +124,41 @@ class _Viewer:
         return self.render(request, None if is_missing else ("missing", {"cause": str(error)}), 500)
 
 
-def _start(request: Request) -> int:
-    given = request.query_params.get("start", "")
+def _number(request: Request, name: str = "start") -> int:
+    given = request.query_params.get(name, "")
     return int(given) if given.isdecimal() and len(given) < 10 else 0
 
 
 def build_app(site: Site) -> ASGIApp:
     viewer = _Viewer(site)
 
+    def page(request: Request, name: str) -> views.View | None:
+        return views.page(site, page_path(name)) or views.folder(site, name, _number(request))
+
     def search(request: Request) -> views.View:
-        limit = 8 if "part" in request.query_params else 50
-        return views.search(site, request.query_params.get("q", "").replace("\0", "")[:500], limit)
+        limit = _SUGGESTED if "part" in request.query_params else _number(request, "limit")
+        text = request.query_params.get("q", "").replace("\0", "")[:500]
+        return views.search(site, text, limit or _RESULTS)
+
+    def timeline(request: Request) -> views.View:
+        asked = request.query_params
+        day = "".join(re.findall(r"^\d{4}-\d\d-\d\d$", asked.get("date", "")))
+        return views.timeline(site, _number(request), day, asked.get("only") == "decisions")
 
     routes = [
         viewer.route("/", lambda _: views.overview(site)),
         viewer.route("/search", search),
-        viewer.route("/timeline", lambda request: views.timeline(site, _start(request))),
+        viewer.route("/timeline", timeline),
+        viewer.route("/rules", lambda request: views.rules(site, _number(request))),
         viewer.route("/evidence/{id}", lambda r: views.claim_evidence(site, r.path_params["id"])),
-        viewer.route(
-            "/history/{name:path}",
-            lambda r: views.page_history(site, page_path(r.path_params["name"])),
+        viewer.page_route("wiki", page),
+        viewer.page_route("history", lambda _, name: views.page_history(site, page_path(name))),
+        viewer.page_route(
+            "backlinks", lambda r, name: views.backlinks(site, page_path(name), _number(r))
         ),
-        Route("/wiki/{name:path}", viewer.page),
         Route("/file/{name:path}", viewer.file),
         Route("/dashboard", viewer.dashboard),
+        Route("/drift", viewer.drift),
         Mount("/static", StaticFiles(directory=_HERE / "static")),
     ]
     failures: dict[int | type[Exception], Callable[[Request, Exception], Awaitable[Response]]]

@@ -11,7 +11,6 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from memwiki.code.verdict import CHANGED, DRIFTED, HOLDS, Verdict
-from memwiki.code.verdicts import ChunkVerdicts
 from memwiki.fronts.viewer.markdown import PARSER, anchor
 from memwiki.fronts.viewer.site import Site
 from memwiki.index import lookup, statements
@@ -60,7 +59,8 @@ def article(site: Site, page: Page) -> Article:
                 _TASK.get(start := children[0].content[:4], start) + children[0].content[4:]
             )
             if claims:  # on a page that is all a person's, a mark would tell nothing
-                kinds, before, after = _marked(page, block, verdicts)
+                goes_on = bool(found and inline.content[found.end() :].strip())
+                kinds, before, after = _marked(page, block, verdicts, goes_on)
                 marks.update(kinds)
                 inline.children = [_html(before), *children, _html(after)]
     html = _NUMBER.sub("", PARSER.renderer.render(tokens, PARSER.options, env))
@@ -108,18 +108,24 @@ def _without_comments(text: str) -> str:
 def _verdicts(site: Site, page: Page) -> dict[str, Verdict]:
     row = lookup.page_at(site.index, page.path)
     chunks = statements.current_on(site.index, row.id) if row else []
-    (verdicts := ChunkVerdicts(site.index)).check(chunks)
+    (verdicts := site.verdicts()).check(chunks)
     return {chunk.claim: verdict for chunk in chunks if (verdict := verdicts.of(chunk)).cause}
 
 
 def _marked(
-    page: Page, block: Block | None, verdicts: dict[str, Verdict]
+    page: Page, block: Block | None, verdicts: dict[str, Verdict], goes_on: bool
 ) -> tuple[list[str], str, str]:
-    """The kinds that a paragraph is, and the HTML for before and after it."""
+    """The kinds that a paragraph is, and the HTML for before and after it.
+
+    A claim in its own words is the machine's, unless a person's line `goes_on` in its paragraph.
+    """
     if not block or not block.claim:
         return ["human"], '<span class="said human">', "</span>"
     claim, after = block.claim, ""
-    kinds = ["human" if block.is_human else "machine", *["superseded"] * block.is_superseded]
+    kinds = [
+        "machine" if block.sealed and not goes_on else "human",
+        *["superseded"] * block.is_superseded,
+    ]
     if page.type == "session":
         kinds += ["entry"] * bool(entry_date(claim.text))
     elif block.section != (PAGES,):

@@ -1,17 +1,15 @@
-"""The dashboard's figures. The slow ones are found in a thread, and shown when they are there."""
+"""The dashboard's figures: the quick ones from the index, and the slow checks."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from memwiki.errors import MemwikiError, quiet
-from memwiki.fronts.viewer.figures import chart
-from memwiki.fronts.viewer.history import ingests_by_day
+from memwiki.errors import quiet
+from memwiki.fronts.viewer.checks import SlowCheck
+from memwiki.fronts.viewer.figures import chart, dollars
 from memwiki.fronts.viewer.site import Site
-from memwiki.index import evidence, lookup, statements
+from memwiki.index import browsing, lookup, statements
+from memwiki.index.database import Index
 from memwiki.lint.run import lint
 from memwiki.llm.meter import spending_by_day
 from memwiki.recall.context import DEFAULT_TOKENS, brief
@@ -19,50 +17,40 @@ from memwiki.recall.memory import with_memory
 from memwiki.setup.status import status
 from memwiki.store.files import State
 from memwiki.store.layers import stack_around
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import Workspace, is_page
+from memwiki.sync.unshared import unshared
 
-_WAIT_SECONDS = 3
-_FINDINGS = 50
-
-
-class Dashboard:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._jobs: dict[str, asyncio.Task[object]] = {}
-
-    async def values(self) -> dict[str, Any]:
-        """A job's value is None while it runs, and its error's text if it failed."""
-        workspace, index = self._site.workspace, self._site.index
-        jobs: dict[str, Callable[[Workspace], object]] = {
-            "status": partial(status, notify=quiet),
-            "lint": _lint,
-            "brief": _brief,
-            "charts": _charts,
-        }
-        # Finished jobs are kept while any runs, so that a reload starts none of them again.
-        self._jobs = self._jobs or {
-            name: asyncio.create_task(asyncio.to_thread(_or_cause, job, workspace))
-            for name, job in jobs.items()
-        }
-        running = self._jobs
-        _, waiting = await asyncio.wait(running.values(), timeout=_WAIT_SECONDS)
-        self._jobs = running if waiting else {}
-
-        return {name: job.result() if job.done() else None for name, job in running.items()} | {
-            "is_waiting": bool(waiting),
-            "budget": DEFAULT_TOKENS,
-            "claims": statements.count_claims(index),
-            "observations": len(evidence.keys_in(index)),
-            "pages": lookup.count_pages(index),
-            "unreadable": lookup.unwritable_pages(index),
-        }
+_FINDINGS, _UNSYNCED_PAGES = 50, 200
 
 
-def _or_cause(job: Callable[[Workspace], object], workspace: Workspace) -> object:
-    try:
-        return job(workspace)
-    except (MemwikiError, OSError) as error:
-        return str(error)
+def slow_checks(workspace: Workspace) -> dict[str, SlowCheck]:
+    return {
+        "status": SlowCheck(partial(status, notify=quiet), workspace),
+        "lint": SlowCheck(_lint, workspace),
+        "brief": SlowCheck(_brief, workspace),
+        "unsynced": SlowCheck(_unsynced, workspace),
+    }
+
+
+def quick_figures(site: Site) -> dict[str, Any]:
+    spent = spending_by_day(State(site.workspace.local / "usage.json", quiet))
+    counts, number = site.kept(_counts), "{:,.0f}".format
+    return counts | {
+        "budget": DEFAULT_TOKENS,
+        "ingests": chart(counts["ingested"], number),
+        "tokens": chart({day: tokens for day, (tokens, _) in spent.items()}, number),
+        "cost": chart({day: cost for day, (_, cost) in spent.items()}, dollars),
+    }
+
+
+def _counts(index: Index) -> dict[str, Any]:
+    return {
+        "ingested": browsing.observations_by_day(index, "ingested"),
+        "undone": browsing.observations_by_day(index, "undone"),
+        "claims": statements.count_claims(index),
+        "pages": lookup.count_pages(index),
+        "unreadable": lookup.unwritable_pages(index),
+    }
 
 
 def _lint(workspace: Workspace) -> object:
@@ -79,15 +67,23 @@ def _brief(workspace: Workspace) -> object:
     return with_memory(stack_around(workspace), quiet, lambda m: brief(m, quiet)).as_json()
 
 
-def _charts(workspace: Workspace) -> object:
-    spent = spending_by_day(State(workspace.local / "usage.json", quiet))
-    ingests = ingests_by_day(workspace.wiki)
-    month_ago = str(datetime.now(UTC).date() - timedelta(29))
-    days = 7 if min([month_ago, *spent, *ingests]) < month_ago else 1
+def _unsynced(workspace: Workspace) -> object:
+    """What the team does not have, as of the last fetch. It asks no remote."""
+    if not (repository := workspace.wiki_repository()):
+        return "This wiki is not in git, so nothing of it is shared."
+    uncommitted, own_branch = repository.uncommitted(), None
+    if workspace.on_own_branch:
+        own_branch = unshared(workspace)
+        files, has_remote = set(own_branch.files), bool(own_branch.remote)
+    else:
+        pushed = repository.git("merge-base", "HEAD", "@{upstream}").text
+        files = {*uncommitted, *(repository.paths_in(pushed, "HEAD") if pushed else ())}
+        has_remote = bool(pushed)
+    pages = sorted(filter(is_page, files), key=lambda path: (path.startswith("sessions/"), path))
     return {
-        "ingests": chart(ingests, "{:,.0f}".format, days),
-        "tokens": chart(
-            {day: tokens for day, (tokens, _) in spent.items()}, "{:,.0f}".format, days
-        ),
-        "cost": chart({day: cost for day, (_, cost) in spent.items()}, "${:,.3f}".format, days),
+        "own_branch": own_branch,
+        "has_remote": has_remote,
+        "files": len(files),
+        "pages": len(pages),
+        "shown": [(path, path in uncommitted) for path in pages[:_UNSYNCED_PAGES]],
     }

@@ -1,12 +1,10 @@
-"""What git knows: a page's changes as diffs, and when there were ingests."""
+"""A page's changes in git, as diffs."""
 
-from collections import Counter
 from difflib import unified_diff
 from pathlib import Path
 
-from memwiki.git.wiki_history import own_changes, page_commits
+from memwiki.git.wiki_history import page_commits
 from memwiki.privacy.redactor import Redactor
-from memwiki.text.dates import day_of
 from memwiki.text.encoding import legible
 from memwiki.wiki.claims import with_bare_dates, without_markers
 
@@ -40,11 +38,3 @@ def _lines(diff: str, redactor: Redactor) -> list[tuple[str, str]]:
     shown = [(_KINDS.get(line[:1], ""), "⋯" if line[:1] == "@" else line[1:]) for line in lines]
     more = [("gap", f"{len(lines) - _MOST_LINES:,} more lines")] * bool(lines[_MOST_LINES:])
     return [*shown[:_MOST_LINES], *more]
-
-
-def ingests_by_day(wiki: Path) -> Counter[str]:
-    """Observations, by the UTC day of their commit."""
-    days: Counter[str] = Counter()
-    for at, change in own_changes(wiki):
-        days[day_of(at)] += change.observations
-    return +days

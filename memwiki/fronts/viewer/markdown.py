@@ -16,6 +16,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from memwiki.fronts.viewer.site import page_url
+from memwiki.index.schema import ChunkRow
 from memwiki.wiki.links import Link, Targets
 from memwiki.wiki.names import slugify
 
@@ -28,6 +29,13 @@ _LONGEST_COLOURED = 10_000
 def anchor(heading: str) -> str:
     """With a prefix, so that no heading takes the id of one of the viewer's own elements."""
     return f"h-{slugify(heading)}"
+
+
+def chunk_url(path: str, chunk: ChunkRow) -> str:
+    """It opens at the claim. A person's text has no id, and opens at its heading."""
+    heading = chunk.heading.rpartition(" › ")[2]
+    place = f"c-{chunk.claim}" if chunk.claim else heading and quote(anchor(heading))
+    return page_url(path) + (place and f"#{place}")
 
 
 def _url(env: dict[str, Any], written: str, *, is_wikilink: bool) -> str:

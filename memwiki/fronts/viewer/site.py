@@ -4,21 +4,36 @@ import asyncio
 import os
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import quote
 
+from memwiki.code.verdicts import READ_SECONDS, ChunkVerdicts, Verdicts
 from memwiki.errors import MemwikiError, Notify
-from memwiki.index import lookup
+from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
+from memwiki.index.schema import PageRow
 from memwiki.store.workspace import Workspace
+from memwiki.text.dates import parse_moment
 from memwiki.text.encoding import decode
-from memwiki.wiki.frontmatter import split_head
+from memwiki.wiki.frontmatter import Head, split_head
 from memwiki.wiki.links import Link, Targets, find_links
-from memwiki.wiki.names import FOLDERS
+from memwiki.wiki.names import FOLDERS, stem_of
 
+Result = TypeVar("Result")
 _INSTANT_SECONDS = 0.015
 _PATIENCE = 20
 """What took a time to find out is trusted for this many times as long."""
+_NEIGHBOURS = 200
+_CREATED, _UPDATED = ("date", "created"), ("last_updated", "updated")
+"""The keys under which other tools date a page."""
+
+
+class _Written(NamedTuple):
+    content_hash: str
+    links: list[Link]
+    dates: tuple[int, int] | None = None
 
 
 def page_url(path: str, view: str = "wiki") -> str:
@@ -30,16 +45,45 @@ def page_path(name: str) -> str:
     return name if name.lower().endswith(".md") else f"{name}.md"
 
 
+def knowledge_first(paths: Iterable[str]) -> list[str]:
+    return sorted(paths, key=lambda path: (path.startswith("sessions/"), path))
+
+
 class Site:
     """Use it from one thread only, as SQLite demands."""
 
     def __init__(self, workspace: Workspace, notify: Notify) -> None:
         self.workspace = workspace
         self.index = with_index(workspace, notify, Index.copy)
-        self._written: dict[str, tuple[str, list[Link]]] = {}
+        self._written: dict[str, _Written] = {}
+        self._kept: dict[Callable[[Index], Any], Any] = {}
         self._files: set[str] = set()
         self._behind: asyncio.Task[None] | None = None
         self._link(*self._look())
+
+    def kept(self, question: Callable[[Index], Result]) -> Result:
+        """The answer to a question about the whole wiki, asked again only after a change."""
+        if question not in self._kept:
+            self._kept[question] = question(self.index)
+        return cast(Result, self._kept[question])
+
+    def verdicts(self, seconds: float | None = READ_SECONDS) -> ChunkVerdicts:
+        """They are cached as `context` caches them, though this index is only a copy."""
+        known, code = ChunkVerdicts(self.index, seconds), self.workspace.code
+        known.verdicts = code and Verdicts(self.workspace, code, seconds, may_write=True)
+        return known
+
+    def neighbours(self, paths: Iterable[str]) -> list[PageRow]:
+        """The first of a page's links or backlinks."""
+        return lookup.pages_at(self.index, knowledge_first(paths)[:_NEIGHBOURS])
+
+    def page_meant(self, name: str) -> PageRow | None:
+        """By a title, or by a path from before `mv`, which keeps the file's name as an alias."""
+        return (
+            lookup.page_named(self.index, name)
+            or lookup.page_named(self.index, stem_of(name))
+            or browsing.session_once_called(self.index, stem_of(name))
+        )
 
     async def catch_up(self, *, may_lag: bool = False) -> None:
         """With `may_lag`, a large wiki is looked over after the answer, and not before it."""
@@ -67,15 +111,17 @@ class Site:
     def _link(self, files: dict[str, os.stat_result], cost: float) -> None:
         self._looked, self._cost = time.monotonic(), cost
         hashes, old = lookup.content_hashes(self.index), self._written
-        if old and files.keys() == self._files and all(old[p][0] == h for p, h in hashes.items()):
-            return
-        self._files = set(files)
+        self._kept.clear()
         self._written = {
             path: old[path]
-            if path in old and old[path][0] == content
-            else (content, self._read(path))
+            if path in old and old[path].content_hash == content
+            else self._read(path, content)
             for path, content in hashes.items()
         }
+        browsing.set_dates(self.index, {p: w.dates for p, w in self._written.items() if w.dates})
+        if old and files.keys() == self._files and self._written == old:
+            return
+        self._files = set(files)
         self.targets = Targets(path for path in files if not path.startswith("."))
 
         called: dict[str, list[str]] = defaultdict(list)
@@ -85,17 +131,40 @@ class Site:
             self.targets.add_names(path, known)
         self.outgoing: dict[str, list[str]] = {}
         self.incoming: dict[str, list[str]] = defaultdict(list)
-        for path, (_, links) in self._written.items():
+        for path, (_, links, _) in self._written.items():
             found = (t for link in links for t in self.targets.resolve(path, link)[:1])
             self.outgoing[path] = [t for t in dict.fromkeys(found) if t != path and t in hashes]
             for target in self.outgoing[path]:
                 self.incoming[target].append(path)
-        counts = Counter(path.partition("/")[0] for path in hashes if "/" in path)
-        usual = [folder for folder in FOLDERS.values() if folder in counts]
-        self.folders = {folder: counts[folder] for folder in [*usual, *sorted(counts)]}
+        self.folder_sizes = _folder_sizes(hashes)
+        top = [f for f in (*FOLDERS.values(), *self.folder_sizes) if "/" not in f]
+        self.folders = {f: self.folder_sizes[f] for f in top if f in self.folder_sizes}
 
-    def _read(self, path: str) -> list[Link]:
+    def _read(self, path: str, content_hash: str) -> _Written:
         with suppress(MemwikiError, OSError):
             head, body = split_head(decode(self.workspace.read(path) or b"")[0])
-            return list(find_links(head.raw, body))
-        return []
+            return _Written(content_hash, list(find_links(head.raw, body)), _foreign_dates(head))
+        return _Written(content_hash, [])
+
+
+def _folder_sizes(paths: Iterable[str]) -> dict[str, int]:
+    """Every folder at any depth, by name, with the pages under it."""
+    sizes: Counter[str] = Counter()
+    for folder, size in Counter(path.rpartition("/")[0] for path in paths).items():
+        while folder:
+            sizes[folder] += size
+            folder = folder.rpartition("/")[0]
+    return dict(sorted(sizes.items()))
+
+
+def _foreign_dates(head: Head) -> tuple[int, int] | None:
+    """When a page was created and updated, if it has one of the keys that the index passes by."""
+
+    def moment(*keys: str) -> int:
+        found = (parse_moment(text) for key in keys if (text := head.text(key)))
+        return max(0, next(filter(None, found), 0))
+
+    if not moment(*_CREATED, *_UPDATED):
+        return None
+    created, updated = moment("created_at", *_CREATED), moment("updated_at", *_UPDATED)
+    return created or updated, updated or created

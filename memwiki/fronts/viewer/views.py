@@ -1,23 +1,23 @@
 """What each address shows. A view gives a template's name and its values."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
-from memwiki.errors import quiet
 from memwiki.fronts.viewer import history
 from memwiki.fronts.viewer.article import article
+from memwiki.fronts.viewer.drift import doubts
 from memwiki.fronts.viewer.figures import graph
-from memwiki.fronts.viewer.site import Site
-from memwiki.index import evidence, lookup, schema, statements
-from memwiki.index.schema import PageRow
-from memwiki.recall.query import find
+from memwiki.fronts.viewer.rules import described
+from memwiki.fronts.viewer.search import results
+from memwiki.fronts.viewer.site import Site, knowledge_first
+from memwiki.fronts.viewer.timeline import all_events, by_week
+from memwiki.index import browsing, evidence, lookup, statements
 from memwiki.recall.why import reasons
-from memwiki.text.words import fold
 from memwiki.wiki import catalog
 from memwiki.wiki.page import Page
 
 View = tuple[str, dict[str, Any]]
-_LISTED, _ON_THE_OVERVIEW, _NEIGHBOURS = 100, 6, 200
+_LISTED, _ON_THE_OVERVIEW = 100, 6
 
 
 def overview(site: Site) -> View:
@@ -29,8 +29,12 @@ def overview(site: Site) -> View:
 
 
 def folder(site: Site, name: str, start: int) -> View | None:
-    pages = lookup.in_folder(site.index, name, _LISTED + 1, start)
-    return ("folder", {"name": name, **_paged(pages, start)}) if pages else None
+    if name not in site.folder_sizes:
+        return None
+    pages = browsing.directly_in(site.index, name, _LISTED + 1, start)
+    inner = {f: size for f, size in site.folder_sizes.items() if f.rpartition("/")[0] == name}
+    values = {"name": name, "subfolders": {} if start else inner, "pages": pages[:_LISTED]}
+    return "folder", values | _pager(pages, start)
 
 
 def page(site: Site, path: str) -> View | None:
@@ -40,7 +44,7 @@ def page(site: Site, path: str) -> View | None:
         return None
     shown = Page.from_bytes(path, data)
     incoming, outgoing = (
-        _rows(site, links.get(path, [])) for links in (site.incoming, site.outgoing)
+        site.neighbours(links.get(path, [])) for links in (site.incoming, site.outgoing)
     )
     return "page", {
         "path": path,
@@ -49,7 +53,6 @@ def page(site: Site, path: str) -> View | None:
         "head": shown.head,
         "article": article(site, shown),
         "backlinks": incoming,
-        "backlink_count": len(site.incoming.get(path, [])),
         "graph": graph(incoming, outgoing),
     }
 
@@ -62,6 +65,18 @@ def page_history(site: Site, path: str) -> View | None:
     return "history", {**values, "revisions": found}
 
 
+def backlinks(site: Site, path: str, start: int) -> View | None:
+    if not (row := lookup.page_at(site.index, path)):
+        return None
+    paths = knowledge_first(site.incoming.get(path, []))[start:]
+    values = {"path": path, "row": row, "title": row.title}
+    return "backlinks", {
+        **values,
+        "pages": site.neighbours(paths[:_LISTED]),
+        **_pager(paths, start),
+    }
+
+
 def claim_evidence(site: Site, claim: str) -> View | None:
     index = site.index
     row = lookup.page_of_claim(index, claim)
@@ -72,37 +87,46 @@ def claim_evidence(site: Site, claim: str) -> View | None:
         session = lookup.page_at(index, source.session)
         facts = statements.facts_of(index, session.id, source.observation) if session else []
         sources.append((source, session, facts))
-    files = evidence.files_of(index, claim)
-    return "evidence", {"row": row, "reason": found[0], "sources": sources[::-1], "files": files}
-
-
-def timeline(site: Site, start: int) -> View:
-    values = _paged(lookup.timeline(site.index, _LISTED + 1, start), start)
-    cited = {p.path: _rows(site, site.incoming.get(p.path, [])[:12]) for p in values["pages"]}
-    return "timeline", {**values, "cited": cited}
-
-
-def search(site: Site, text: str, limit: int) -> View:
-    """By keyword alone, since an embeddings endpoint would be an outside request."""
-    start = fold(text)
-    begun = lookup.with_name_starting(site.index, start, 4) if start else []
-    hits = find(site.index, text, quiet, "", limit, by_meaning=False) if start else []
-    results = {page: (page.lead, False) for page in begun}
-    for hit in hits:
-        said = hit.chunks[0].text if hit.chunks else hit.page.lead
-        results[hit.page] = said, hit.standing == schema.SUPERSEDED
-    return "search", {"text": text, "results": list(results.items())[:limit]}
-
-
-def _paged(pages: list[PageRow], start: int) -> dict[str, Any]:
-    return {
-        "pages": pages[:_LISTED],
-        "before": max(0, start - _LISTED) if start else None,
-        "after": start + _LISTED if pages[_LISTED:] else None,
+    in_doubt = [
+        c for r in found if r.drifted or r.changed for c in statements.of_claim(index, claim)
+    ]
+    return "evidence", {
+        "row": row,
+        "reason": found[0],
+        "sources": sources[::-1],
+        "files": evidence.files_of(index, claim),
+        "doubts": doubts(index, site.verdicts(None), in_doubt),
     }
 
 
-def _rows(site: Site, paths: Iterable[str]) -> list[PageRow]:
-    """Knowledge before sessions."""
-    some = sorted(paths, key=lambda path: path.startswith("sessions/"))[:_NEIGHBOURS]
-    return lookup.pages_at(site.index, some)
+def rules(site: Site, start: int) -> View:
+    found = statements.rules(site.index, start + _LISTED + 1)[start:]
+    return "rules", {"rules": described(site.index, found[:_LISTED]), **_pager(found, start)}
+
+
+def timeline(site: Site, start: int, day: str, only_decisions: bool) -> View:
+    """With a day, it starts there; or at the first day of all, if that is later."""
+    events = [event for event in site.kept(all_events) if event.is_decision or not only_decisions]
+    if day and events:
+        since = max(day, min((event.day for event in events if event.day), default=""))
+        start = sum(event.day > since for event in events)
+    return "timeline", {
+        "weeks": by_week(site, events[start : start + _LISTED]),
+        "day": day,
+        "only_decisions": only_decisions,
+        **_pager(events[start:], start),
+    }
+
+
+def search(site: Site, text: str, limit: int) -> View:
+    """More results make the list longer, since a deeper search may rank them otherwise."""
+    found = results(site.index, text, limit + 1)
+    return "search", {"text": text, "results": found[:limit], "has_more": bool(found[limit:])}
+
+
+def _pager(rest: Sequence[object], start: int) -> dict[str, Any]:
+    """`rest` is what there is from `start` on, or at least one more than is listed."""
+    return {
+        "before": max(0, start - _LISTED) if start else None,
+        "after": start + _LISTED if rest[_LISTED:] else None,
+    }

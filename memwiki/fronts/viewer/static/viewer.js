@@ -1,6 +1,8 @@
-// Every view works without this. It adds the theme switch, search as you type, and evidence in place.
+// Every view works without this. It adds the theme switch, search as you type, evidence in place,
+// and the answers of slow checks as they come.
 "use strict";
 
+const NO_ANSWER = '<p class="notice">No answer. Is <code>memwiki serve</code> still running?</p>';
 const root = document.documentElement;
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
@@ -10,7 +12,7 @@ async function part(url, signal) {
     return await (await fetch(url, { signal })).text();
   } catch (error) {
     if (error.name === "AbortError") return null;
-    return '<p class="notice">No answer. Is <code>memwiki serve</code> still running?</p>';
+    return NO_ANSWER;
   }
 }
 
@@ -89,7 +91,18 @@ async function toggleEvidence(event) {
   panel.innerHTML = await part(`${cite.href}?part`);
 }
 
+// Only the check's own places change, so whatever was typed or scrolled meanwhile stays.
+async function awaitCheck(waiting) {
+  const name = waiting.dataset.check;
+  const places = (page) => [...page.querySelectorAll(`[data-check="${name}"]`)];
+  const html = await part(`${location.pathname}?wait=${name}`);
+  const answers = places(new DOMParser().parseFromString(html, "text/html"));
+  if (answers.length) places(document).forEach((place, n) => place.replaceWith(answers[n]));
+  else waiting.innerHTML = NO_ANSWER;
+}
+
 document.addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("[data-check][aria-busy]").forEach(awaitCheck);
   document.getElementById("theme").addEventListener("click", switchTheme);
   document.addEventListener("click", toggleEvidence);
   setUpSearch(document.getElementById("search"), document.getElementById("results"));

@@ -1,0 +1,111 @@
+"""Claims that the code no longer bears out, each with the lines that changed."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from memwiki.code.drift import Check
+from memwiki.code.source_file import SourceFile
+from memwiki.code.verdict import DRIFTED, Verdict
+from memwiki.code.verdicts import ChunkVerdicts
+from memwiki.code.versions import Versions
+from memwiki.errors import quiet
+from memwiki.index import lookup, statements
+from memwiki.index.database import Index, with_index
+from memwiki.index.schema import ChunkRow, PageRow
+from memwiki.privacy.secrets import REDACTED
+from memwiki.store.workspace import Workspace
+
+_WITH_DIFFS, _PLACES, _AROUND, _LONGEST_LINE = 30, 3, 3, 1000
+
+
+class Diff(NamedTuple):
+    old_path: str
+    path: str
+    lines: list[tuple[str, str]]
+    """Each with its kind, as in a page's history."""
+
+
+class Doubt(NamedTuple):
+    page: PageRow
+    claim: ChunkRow
+    verdict: Verdict
+    diffs: list[Diff] | None
+    """None where they were not looked for."""
+
+
+def all_doubts(workspace: Workspace) -> object:
+    """For a slow check, which has an index of its own."""
+
+    def look(index: Index) -> object:
+        known = ChunkVerdicts(index, None)
+        found = doubts(index, known, statements.current_claims(index))
+        return {"doubts": found, "failure": known.verdicts.failure if known.verdicts else ""}
+
+    return with_index(workspace, quiet, look)
+
+
+def doubts(index: Index, known: ChunkVerdicts, claims: Sequence[ChunkRow]) -> list[Doubt]:
+    """The drifted before the changed. Only the first have their diffs, which are slow to make."""
+    known.check(claims)
+    doubtful = {claim.claim: claim for claim in claims if known.of(claim).cause}
+    ordered = sorted(doubtful.values(), key=lambda claim: known.of(claim).level != DRIFTED)
+    asked = {c: statement for c in ordered[:_WITH_DIFFS] if (statement := known.statement(c))}
+    diffs = {}
+    if asked and known.verdicts:
+        with known.verdicts.code_for([*asked.values()]) as code:
+            diffs = {c: _diffs(Check(code, s), code.versions) for c, s in asked.items()}
+    return [Doubt(lookup.page_of(index, c), c, known.of(c), diffs.get(c)) for c in ordered]
+
+
+def _diffs(check: Check, versions: Versions) -> list[Diff]:
+    """From the code as the claim knew it to today's, around the lines that it rested on."""
+    places: dict[tuple[SourceFile, SourceFile], tuple[set[int], set[int]]] = {}
+    for change in check.changes[:_PLACES]:
+        old, new = change.line, check.place_of(change)
+        successor = versions.today(versions.followed(old.file.path))
+        places.setdefault((old.file, successor), (set(), set()))[0].add(old.number)
+        has_moved = new.file.path != successor.path
+        before = versions.at(check.anchors.commit, new.file.path) if has_moved else old.file
+        places.setdefault((before, new.file), (set(), set()))[1].add(new.number)
+    found = (
+        Diff(old.path, new.path, _changes_near(old, new, *numbers))
+        for (old, new), numbers in places.items()
+        if not (old.is_private or new.is_private)
+    )
+    return [diff for diff in found if diff.lines]
+
+
+def _changes_near(
+    old: SourceFile, new: SourceFile, in_old: set[int], in_new: set[int]
+) -> list[tuple[str, str]]:
+    """Nothing, where no line has changed there."""
+    rows = list(_compared(old, new))
+    places = [n for n, (_, was, now) in enumerate(rows) if was in in_old or now in in_new]
+    near = {n for at in places for n in range(max(0, at - _AROUND), at + _AROUND + 1)}
+    # What was marked private since must not show as a line that was taken out.
+    hidden = {
+        line
+        for file in (old, new)
+        for line, safe in zip(file.lines, file.safe_lines, strict=True)
+        if safe == REDACTED
+    }
+    lines: list[tuple[str, str]] = []
+    for n in sorted(n for n in near if n < len(rows)):
+        kind, was, now = rows[n]
+        file, number = (old, was) if kind == "removed" else (new, now)
+        text = REDACTED if file.lines[number] in hidden else file.safe_lines[number]
+        lines += [("gap", "⋯")] * bool(lines and n - 1 not in near)
+        lines.append((kind, text[:_LONGEST_LINE]))
+    return lines if any(kind in ("added", "removed") for kind, _ in lines) else []
+
+
+def _compared(old: SourceFile, new: SourceFile) -> Iterator[tuple[str, int, int]]:
+    """Each line's kind, and its numbers before and after; -1 where it is not there."""
+    before, after = (file.lines[: len(file.lines) - (not file.lines[-1])] for file in (old, new))
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        if tag == "equal":
+            yield from (("", n, n - start + new_start) for n in range(start, end))
+        else:
+            yield from (("removed", n, -1) for n in range(start, end))
+            yield from (("added", -1, n) for n in range(new_start, new_end))

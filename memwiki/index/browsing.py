@@ -1,0 +1,112 @@
+"""Questions for showing a wiki to a person: its folders, its timeline and its counts."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memwiki.index.database import Index
+from memwiki.index.schema import CURRENT, EVIDENCE, PageRow
+
+_DAY = "date({} / 1000, 'unixepoch')"
+_FIRST_EVIDENCE = _DAY.format("(SELECT min(at) FROM evidence WHERE evidence.claim = chunks.claim)")
+_ENTRY = "meaning = 'entry' AND meaning != ''"
+
+
+class Saying(NamedTuple):
+    """One observation that a claim rests on."""
+
+    key: str
+    ledger: str
+    at: int
+
+
+def _pages(index: Index, clause: str, *values: object) -> list[PageRow]:
+    rows = index.db.execute(f"SELECT pages.* FROM pages {clause}", values)
+    return [PageRow(*row) for row in rows]
+
+
+def directly_in(index: Index, folder: str, limit: int, start: int) -> list[PageRow]:
+    """A folder's pages, without those of its subfolders."""
+    order = "created DESC" if folder == "sessions" else "title COLLATE NOCASE"
+    clause = f"""WHERE path > ?1 || '/' AND path < ?1 || '0' AND redirect = ''
+        AND NOT instr(substr(path, length(?1) + 2), '/')
+        ORDER BY {order}, path LIMIT ?2 OFFSET ?3"""
+    return _pages(index, clause, folder, limit, start)
+
+
+def session_once_called(index: Index, name: str) -> PageRow | None:
+    """By an alias, which the table of names does not hold for sessions."""
+    clause = "WHERE type = 'session' AND instr(', ' || names || ', ', ?) LIMIT 1"
+    return next(iter(_pages(index, clause, f", {name}, ")), None)
+
+
+def set_dates(index: Index, dates: Mapping[str, tuple[int, int]]) -> None:
+    """When each page was created and updated. Only for a copy in memory."""
+    rows = [(created, updated, path) for path, (created, updated) in dates.items()]
+    index.db.executemany("UPDATE pages SET created = ?, updated = ? WHERE path = ?", rows)
+
+
+def observations_by_day(index: Index, state: str) -> dict[str, int]:
+    """Those that are in this state now, each once, by the UTC day on which it was made."""
+    latest = "SELECT state, at, max(rev) FROM entries GROUP BY key"
+    query = (
+        f"SELECT {_DAY.format('at')} AS day, count(*) FROM ({latest}) WHERE state = ? GROUP BY day"
+    )
+    return dict(index.db.execute(query, (state,)))
+
+
+def sayings_of(index: Index, claim: str) -> list[Saying]:
+    """The latest first."""
+    query = "SELECT key, file, at FROM evidence WHERE claim = ? GROUP BY key ORDER BY at DESC"
+    return [Saying(*row) for row in index.db.execute(query, (claim,))]
+
+
+def texts_matching(index: Index, expression: str, limit: int) -> list[str]:
+    """Chunks with their headings, knowledge before sessions. Unranked, which is quick."""
+    matches = "SELECT rowid FROM chunk_text WHERE chunk_text MATCH ? ORDER BY rowid LIMIT ?"
+    query = f"""SELECT title || ' ' || heading || ' ' || text FROM chunks
+        CROSS JOIN pages ON pages.id = page WHERE chunks.id IN ({matches})"""
+    return [text for (text,) in index.db.execute(query, (expression, limit))]
+
+
+def session_days(index: Index) -> list[tuple[str, int, str, str]]:
+    """Each day on which a session has an entry, with the page's id and path, and the first time.
+
+    A page with no entries has the day on which it was created, if it tells that.
+    """
+    query = f"""SELECT date, page, path, min(text) FROM chunks CROSS JOIN pages ON pages.id = page
+            WHERE {_ENTRY} GROUP BY date, page
+        UNION ALL SELECT CASE WHEN created THEN {_DAY.format("created")} ELSE '' END, id, path, ''
+            FROM pages WHERE type = 'session' AND redirect = ''
+            AND id NOT IN (SELECT page FROM chunks WHERE {_ENTRY})"""
+    return list(index.db.execute(query))
+
+
+def entries_on(index: Index, page: int, day: str) -> list[tuple[str, str]]:
+    """The id and the heading of each of a session's entries on one day."""
+    query = """SELECT claim, heading FROM chunks
+        WHERE page = ? AND +meaning = 'entry' AND date = ? ORDER BY id"""
+    return list(index.db.execute(query, (page, day)))
+
+
+def pages_fed(index: Index, ledger: str, day: str, limit: int) -> list[PageRow]:
+    """Those with a claim that rests on what one session did that day."""
+    fed = f"""SELECT page FROM evidence CROSS JOIN chunks ON chunks.claim = evidence.claim
+        WHERE file = ? AND {_DAY.format("at")} = ? AND chunks.claim != ''
+        AND standing != {EVIDENCE}"""
+    clause = f"WHERE id IN ({fed}) AND type != 'session' ORDER BY title LIMIT ?"
+    return _pages(index, clause, ledger, day, limit)
+
+
+def decision_days(index: Index) -> list[tuple[int, str, str]]:
+    """Each decision's page, the day on which it was made, and that of its lead's first evidence."""
+    query = f"""SELECT id, CASE WHEN created THEN {_DAY.format("created")} ELSE '' END, coalesce(
+            (SELECT {_FIRST_EVIDENCE} FROM chunks WHERE page = pages.id AND +meaning = 'lead'), '')
+        FROM pages WHERE type = 'decision' AND redirect = '' ORDER BY path"""
+    return list(index.db.execute(query))
+
+
+def first_said_on(index: Index, page: int, day: str) -> str:
+    """One of a page's claims that dates from that day; one that still holds, if there is any."""
+    query = f"""SELECT text FROM chunks WHERE page = ? AND {_FIRST_EVIDENCE} = ?
+        ORDER BY standing != {CURRENT}, meaning != 'decision', id LIMIT 1"""
+    return "".join(index.db.execute(query, (page, day)).fetchone() or ())
