@@ -135,6 +135,7 @@ class Index:
         from memwiki.index import records
 
         kept = {path: data for path, _, data in changes if is_page(path) or path.startswith(LEDGER)}
+        self.db.execute("PRAGMA cache_size = -16000")  # KiB: a backfill comes back to the same rows
         with self._writing():
             records.forget_files(self.db, kept)
             for path in sorted(kept, key=lambda path: path.startswith("sessions/")):
@@ -241,7 +242,6 @@ def _connect(target: str, wait: float = 0) -> sqlite3.Connection:
     db.execute("PRAGMA synchronous = OFF")
     # Spilling would lock readers out for the whole of a long rebuild.
     db.execute("PRAGMA cache_spill = OFF")
-    db.execute("PRAGMA cache_size = -16000")  # KiB, taken only as they are needed
     db.execute("PRAGMA secure_delete = FAST")
     return db
 

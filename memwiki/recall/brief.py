@@ -66,8 +66,9 @@ class Brief:
         workspace = self._index.workspace
         page = lookup.project_page(self._index, self._project or workspace.project)
         leads = self._leads(page) if page else []
-        if not leads and not self._project and not workspace.is_global:
-            from memwiki.code.readme import readme_lead
+        is_own = not self._project and not workspace.is_global
+        if not leads and is_own and any(workspace.root.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*")):
+            from memwiki.code.readme import readme_lead  # it loads the redactor, which is slow
 
             leads = list(filter(None, readme_lead(workspace.root, quick_redactor(workspace))[:1]))
         return Part("**What this is.**", self._new(leads), FIRST, separator=" ")
