@@ -141,7 +141,7 @@ def test_codes_diff_shows_no_secret_and_nothing_marked_private_since(project, ge
     project.write(code, f"TOKEN = '{key}'\ndef round_total(): pass\nCLIENT = 'Initech'\n")
     project.commit()
     project.offline(observation(1, "Billing rounds in `round_total()`"))
-    project.write(code, "def total(): pass\n# <private>\nCLIENT = 'Initech'\n# </private>\n")
+    project.write(code, "def total(): pass\nCLIENT = '<private>Initech</private>'\n")
     project.commit()
     claim = re.search(r"/evidence/\w+", drift := get("/drift?wait").text)[0]
     for text in (drift, get(claim).text):
@@ -203,3 +203,9 @@ def test_odd_parameters_get_a_page(project, get):
         for asked in ("start=999999999&limit=999999999&q=bi", "date=9999-99-99&q=%22*", "q=__ ²é"):
             assert get(f"/{view}?{asked}").status_code == 200
     assert "Billing rule 1" in get("/timeline?date=1999-01-01").text
+
+
+def test_result_for_a_common_word_opens_where_the_word_is(project, get):
+    project.write("wiki/topics/a.md", "# A\n\n" + "- Fee\n" * 600)
+    project.write("wiki/topics/b.md", "# B\n\nAn opening.\n\n## Costs\n\nThe bank takes a fee too.")
+    assert 'href="/wiki/topics/b#h-costs"' in get("/search?q=fee").text

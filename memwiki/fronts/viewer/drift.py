@@ -1,6 +1,7 @@
 """Claims that the code no longer bears out, each with the lines that changed."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from memwiki.privacy.secrets import REDACTED
 from memwiki.store.workspace import Workspace
 
 _WITH_DIFFS, _PLACES, _AROUND, _LONGEST_LINE = 30, 3, 3, 1000
+_WORD = re.compile(r"\w+")
 
 
 class Diff(NamedTuple):
@@ -83,21 +85,25 @@ def _changes_near(
     rows = list(_compared(old, new))
     places = [n for n, (_, was, now) in enumerate(rows) if was in in_old or now in in_new]
     near = {n for at in places for n in range(max(0, at - _AROUND), at + _AROUND + 1)}
-    # What was marked private since must not show as a line that was taken out.
-    hidden = {
-        line
-        for file in (old, new)
-        for line, safe in zip(file.lines, file.safe_lines, strict=True)
-        if safe == REDACTED
-    }
+    is_hidden = _hidden_in(new)
     lines: list[tuple[str, str]] = []
     for n in sorted(n for n in near if n < len(rows)):
         kind, was, now = rows[n]
         file, number = (old, was) if kind == "removed" else (new, now)
-        text = REDACTED if file.lines[number] in hidden else file.safe_lines[number]
+        text = (
+            REDACTED if kind == "removed" and is_hidden(old.lines[was]) else file.safe_lines[number]
+        )
         lines += [("gap", "⋯")] * bool(lines and n - 1 not in near)
         lines.append((kind, text[:_LONGEST_LINE]))
     return lines if any(kind in ("added", "removed") for kind, _ in lines) else []
+
+
+def _hidden_in(today: SourceFile) -> Callable[[str], bool]:
+    """What was marked private since must not show as part of a line that was taken out."""
+    pairs = zip(today.lines, today.safe_lines, strict=True)
+    lines = {line for line, safe in pairs if safe == REDACTED}
+    words = set(_WORD.findall(" ".join(lines))) - set(_WORD.findall(" ".join(today.safe_lines)))
+    return lambda line: line in lines or not words.isdisjoint(_WORD.findall(line))
 
 
 def _compared(old: SourceFile, new: SourceFile) -> Iterator[tuple[str, int, int]]:

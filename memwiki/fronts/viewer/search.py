@@ -9,9 +9,9 @@ from memwiki.fronts.viewer.markdown import chunk_url
 from memwiki.fronts.viewer.site import page_url
 from memwiki.index import browsing, lookup, schema
 from memwiki.index.database import Index
-from memwiki.index.schema import PageRow
-from memwiki.index.search import occurs
-from memwiki.index.terms import indexed
+from memwiki.index.schema import ChunkRow, PageRow
+from memwiki.index.search import matching_chunks, occurs, on_pages
+from memwiki.index.terms import indexed, query_terms
 from memwiki.recall.query import find
 from memwiki.text.words import fold
 
@@ -35,13 +35,22 @@ def results(index: Index, text: str, limit: int) -> list[Result]:
     found: dict[PageRow, Result] = {}
     for query in _queries(index, text):
         hits = find(index, query, quiet, "", limit, by_meaning=False) if len(found) < limit else []
+        deeper = _best_chunks(index, query, [hit.page.id for hit in hits if not hit.terms])
         for page, _, chunks, standing, _ in hits:
+            chunks = [deeper[page.id]] if page.id in deeper else chunks
             url = chunk_url(page.path, chunks[0]) if chunks else page_url(page.path)
             said = chunks[0].text if chunks else page.lead
             found.setdefault(page, Result(page, url, said, standing == schema.SUPERSEDED))
     named = lookup.with_name_starting(index, start, _NAMES)
     first = {page: Result(page, page_url(page.path), page.lead) for page in named}
     return list((first | found).values())[:limit]
+
+
+def _best_chunks(index: Index, query: str, pages: list[int]) -> dict[int, ChunkRow]:
+    """For a common word, a page may be found without the place on it."""
+    terms = query_terms(query) if pages else []
+    matches = matching_chunks(index, terms, _CHUNKS_READ * len(pages), on_pages(pages))
+    return {chunk.page: chunk for chunk, _ in reversed(matches)}
 
 
 def _queries(index: Index, text: str) -> list[str]:

@@ -87,6 +87,7 @@ async function toggleEvidence(event) {
   cite.setAttribute("aria-expanded", !wasOpen);
   if (wasOpen) return claim.nextElementSibling.remove();
   const panel = document.createElement("div");
+  panel.innerHTML = '<p class="evidence muted">Looking it up…</p>';
   claim.after(panel);
   panel.innerHTML = await part(`${cite.href}?part`);
 }
