@@ -1,6 +1,5 @@
 """Questions for showing a wiki to a person: its folders, its timeline and its counts."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from memwiki.index.database import Index
@@ -37,12 +36,6 @@ def session_once_called(index: Index, name: str) -> PageRow | None:
     """By an alias, which the table of names does not hold for sessions."""
     clause = "WHERE type = 'session' AND instr(', ' || names || ', ', ?) LIMIT 1"
     return next(iter(_pages(index, clause, f", {name}, ")), None)
-
-
-def set_dates(index: Index, dates: Mapping[str, tuple[int, int]]) -> None:
-    """When each page was created and updated. Only for a copy in memory."""
-    rows = [(created, updated, path) for path, (created, updated) in dates.items()]
-    index.db.executemany("UPDATE pages SET created = ?, updated = ? WHERE path = ?", rows)
 
 
 def observations_by_day(index: Index, state: str) -> dict[str, int]:

@@ -212,12 +212,6 @@ def sessions_before(index: Index, moment: int) -> list[PageRow]:
     return _pages(index, "WHERE type = 'session' AND problem = '' AND updated < ?", moment)
 
 
-def timeline(index: Index, limit: int, start: int) -> list[PageRow]:
-    clause = """WHERE type IN ('session', 'decision') AND redirect = '' AND path NOT GLOB ?
-        ORDER BY created DESC, type, path LIMIT ? OFFSET ?"""
-    return _pages(index, clause, LATER_PARTS, limit, start)
-
-
 def top_level_pages(index: Index, limit: int) -> list[PageRow]:
     return _pages(index, "WHERE path NOT GLOB '*/*' ORDER BY path LIMIT ?", limit)
 
@@ -225,12 +219,6 @@ def top_level_pages(index: Index, limit: int) -> list[PageRow]:
 def latest_in_folder(index: Index, folder: str, limit: int) -> list[PageRow]:
     clause = f"WHERE path GLOB ? AND {_LISTED} ORDER BY updated DESC, claims DESC LIMIT ?"
     return _pages(index, clause, _under(folder), limit)
-
-
-def in_folder(index: Index, folder: str, limit: int, start: int) -> list[PageRow]:
-    order = "created DESC" if folder == "sessions" else "title COLLATE NOCASE"
-    clause = f"WHERE path GLOB ? AND redirect = '' ORDER BY {order}, path LIMIT ? OFFSET ?"
-    return _pages(index, clause, _under(folder), limit, start)
 
 
 def _under(name: str) -> str:

@@ -21,7 +21,7 @@ from memwiki.wiki.chunks import Chunk, chunks_of
 from memwiki.wiki.claims import plain
 from memwiki.wiki.imports import is_only_imports
 from memwiki.wiki.ledger import Entry, dismissals_in, in_order, read_ledger, rests_in
-from memwiki.wiki.names import NOTES, OVERVIEW, stem_of
+from memwiki.wiki.names import DATE_KEYS, NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import AGENT, SUMMARY_LABELS, entry_date, speaker_and_words
 
@@ -154,12 +154,18 @@ def _heading(section: Section) -> str:
     return plain(" › ".join(section))
 
 
+def _first_moment(texts: Iterable[str]) -> int:
+    return max(0, next(filter(None, map(parse_moment, filter(None, texts))), 0))
+
+
 def _page_row(page: Page, chunks: list[Chunk], aliases: list[str], safe: Safe) -> PageRow:
     head = page.head
     lead = next((chunk.text for chunk in chunks if chunk.is_lead), "")
     lead = safe(lead or head.text("summary") or head.text("description"))
     named_date = _DATED.match(stem_of(page.path))
-    created = parse_moment(head.text("created_at") or (named_date[0] if named_date else "")) or 0
+    updated = _first_moment(map(head.text, DATE_KEYS["updated_at"]))
+    written = [*map(head.text, DATE_KEYS["created_at"]), named_date[0] if named_date else ""]
+    created = _first_moment(written) or updated
     names = [*aliases, *head.items("tags"), *head.pairs("identifiers").values()]
     names += [head.text("summary"), head.text("description")]
     if fold(stem_of(page.path)) != fold(page.title) and page.type != "session":
@@ -173,8 +179,8 @@ def _page_row(page: Page, chunks: list[Chunk], aliases: list[str], safe: Safe) -
         kind=safe(head.word("kind")),
         status=safe(head.word("status")),
         confidence=head.number("confidence"),
-        created=max(0, created),
-        updated=max(0, parse_moment(head.text("updated_at")) or created),
+        created=created,
+        updated=updated or created,
         project=without_private_spans(head.text("project"))[0],
         claims=sum(not chunk.is_superseded for chunk in chunks),
         problem=page.why_read_only(),

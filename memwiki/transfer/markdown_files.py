@@ -19,16 +19,12 @@ from memwiki.transfer.decision_records import decision_status
 from memwiki.wiki.body import HUMAN_MARK
 from memwiki.wiki.claims import digest, without_markers
 from memwiki.wiki.frontmatter import Head, new_head, split_head
-from memwiki.wiki.names import ENTITY_WORDS
+from memwiki.wiki.names import DATE_KEYS, ENTITY_WORDS
 from memwiki.wiki.page import FORMAT_VERSION, Page
 from memwiki.wiki.rules_block import without_block
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _KEY_LINE = re.compile(r"([\w -]+:[ \t]+|\s*- )([^\n]+?)\s*")
-_DATES = {
-    "created_at": ("created_at", "created", "date"),
-    "updated_at": ("updated_at", "updated", "last_updated"),
-}
 _MOST_REPAIRS = 30
 
 
@@ -142,7 +138,7 @@ def as_page(source: Page, path: str, keys: Mapping[str, object]) -> Page:
     wanted = {**keys, "authored_by": "human", "schema_version": FORMAT_VERSION}
     if wanted["type"] == "decision" and (status := decision_status(source)):
         wanted["status"] = status
-    for key, names in _DATES.items():
+    for key, names in DATE_KEYS.items():
         moments = [at for name in names if (at := parse_moment(source.head.text(name))) and at > 0]
         wanted |= {key: timestamp(moments[0])} if moments else {}
     wanted["created_at"] = min(str(wanted["created_at"]), str(wanted["updated_at"]))

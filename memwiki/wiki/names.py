@@ -23,6 +23,11 @@ OVERVIEW = "topics/overview.md"
 NOTES, PINNED, REASONS = "Notes", "Pinned", "Reasons"
 """The titles of the pages on which `remember` files what has no page of its own."""
 KINDS = ("repo", "service", "api", "tool", "person", "unknown")
+DATE_KEYS = {
+    "created_at": ("created_at", "created", "date"),
+    "updated_at": ("updated_at", "updated", "last_updated"),
+}
+"""Each with the keys that other tools write for it."""
 ENTITY_WORDS = {"kind": KINDS, "status": ("active", "archived", "unknown")}
 MANIFEST = "Manifest"
 """The heading under which `install` notes what the project's manifest says."""

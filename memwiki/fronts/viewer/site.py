@@ -15,9 +15,8 @@ from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
 from memwiki.index.schema import PageRow
 from memwiki.store.workspace import Workspace
-from memwiki.text.dates import parse_moment
 from memwiki.text.encoding import decode
-from memwiki.wiki.frontmatter import Head, split_head
+from memwiki.wiki.frontmatter import split_head
 from memwiki.wiki.links import Link, Targets, find_links
 from memwiki.wiki.names import FOLDERS, stem_of
 
@@ -26,14 +25,11 @@ _INSTANT_SECONDS = 0.015
 _PATIENCE = 20
 """What took a time to find out is trusted for this many times as long."""
 _NEIGHBOURS = 200
-_CREATED, _UPDATED = ("date", "created"), ("last_updated", "updated")
-"""The keys under which other tools date a page."""
 
 
 class _Written(NamedTuple):
     content_hash: str
     links: list[Link]
-    dates: tuple[int, int] | None = None
 
 
 def page_url(path: str, view: str = "wiki") -> str:
@@ -118,7 +114,6 @@ class Site:
             else self._read(path, content)
             for path, content in hashes.items()
         }
-        browsing.set_dates(self.index, {p: w.dates for p, w in self._written.items() if w.dates})
         if old and files.keys() == self._files and self._written == old:
             return
         self._files = set(files)
@@ -131,7 +126,7 @@ class Site:
             self.targets.add_names(path, known)
         self.outgoing: dict[str, list[str]] = {}
         self.incoming: dict[str, list[str]] = defaultdict(list)
-        for path, (_, links, _) in self._written.items():
+        for path, (_, links) in self._written.items():
             found = (t for link in links for t in self.targets.resolve(path, link)[:1])
             self.outgoing[path] = [t for t in dict.fromkeys(found) if t != path and t in hashes]
             for target in self.outgoing[path]:
@@ -143,7 +138,7 @@ class Site:
     def _read(self, path: str, content_hash: str) -> _Written:
         with suppress(MemwikiError, OSError):
             head, body = split_head(decode(self.workspace.read(path) or b"")[0])
-            return _Written(content_hash, list(find_links(head.raw, body)), _foreign_dates(head))
+            return _Written(content_hash, list(find_links(head.raw, body)))
         return _Written(content_hash, [])
 
 
@@ -155,16 +150,3 @@ def _folder_sizes(paths: Iterable[str]) -> dict[str, int]:
             sizes[folder] += size
             folder = folder.rpartition("/")[0]
     return dict(sorted(sizes.items()))
-
-
-def _foreign_dates(head: Head) -> tuple[int, int] | None:
-    """When a page was created and updated, if it has one of the keys that the index passes by."""
-
-    def moment(*keys: str) -> int:
-        found = (parse_moment(text) for key in keys if (text := head.text(key)))
-        return max(0, next(filter(None, found), 0))
-
-    if not moment(*_CREATED, *_UPDATED):
-        return None
-    created, updated = moment("created_at", *_CREATED), moment("updated_at", *_UPDATED)
-    return created or updated, updated or created
