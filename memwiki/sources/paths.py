@@ -19,6 +19,7 @@ _HOME = re.compile(r"(?:[a-z]:)?/(?:home|Users)/[^/]+|/root(?=/|$)")
 _AT_HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?=/)")
 
 
+@lru_cache(maxsize=4096)
 def spelled_alike(path: str) -> str:
     path = unquote(path[7:].removeprefix("localhost")) if path.startswith("file://") else path
     path = unicodedata.normalize("NFC", path.replace("\\", "/"))

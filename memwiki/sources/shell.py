@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n(.*?)\n\s*\2\b", re.DOTALL)
@@ -27,11 +28,17 @@ class Step(NamedTuple):
     """What joins it to the next: `&&`, `||`, `|`, `&` or `;`."""
 
 
+@lru_cache(maxsize=256)
+def _words_of(segment: str) -> tuple[str, ...]:
+    """Each command is asked about several times, and shlex is slow."""
+    return tuple(shlex.split(segment))
+
+
 def steps_of(command: str) -> list[Step]:
     steps = []
     for segment, joint in _SEGMENT.findall(HEREDOC.sub(r"\3", command).replace("\\\n", " ")):
         try:
-            words = shlex.split(segment[:8000])
+            words = list(_words_of(segment[:8000]))
         except ValueError:
             words = segment.split()
         while words and re.match(r"\w+=|(?:sudo|time|env)$", words[0]):
