@@ -51,8 +51,6 @@ TABLES = (
     "CREATE INDEX chunks_by_meaning ON chunks (meaning, standing, date) WHERE meaning != ''",
     f"""CREATE VIRTUAL TABLE chunk_text USING fts5(
         title, heading, text, content='', tokenize="{TOKENIZER}")""",
-    # A search looks for each word in each segment, and an ingest searches far more than it writes.
-    "INSERT INTO chunk_text (chunk_text, rank) VALUES ('automerge', 2)",
     f"""CREATE VIRTUAL TABLE page_text USING fts5(
         title, names, lead, body, content='', tokenize="{TOKENIZER}")""",
     """CREATE TABLE entries (key TEXT, file TEXT, at INTEGER, state TEXT, editor TEXT, rev INTEGER,
