@@ -69,6 +69,7 @@ def large_repository(versions: Versions) -> None:
     project = new_project(versions.scratch / "large/shop", versions.env)
     write_code(project, 100_000)
     commit_all(project, versions.env)
+    measure(["git", "gc", "-q"], project, versions.env)  # or one would start beside the first run
     rows = write_dump(versions.scratch / "rows.jsonl", _RUNS + 1, "shop")
 
     def one(version: str, project: Path) -> Cost:

@@ -36,6 +36,7 @@ def _commands():
         also = [option[0].split()[0] for option in _OPTION.findall(text) if option in shared]
         text = _OPTION.sub(lambda row: "" if row.groups() in shared else row[0], text).rstrip()
         text = f"{text}\n  {', '.join(also)}" if also else text.removesuffix("Options:").rstrip()
+        text = re.sub(r"Usage: | \[OPTIONS\]|(?m:^(?:Options|Arguments):\n)", "", text)
         yield f"## {name}\n\n```text\n{text}\n```\n\n"
 
 
