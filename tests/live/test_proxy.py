@@ -34,6 +34,7 @@ def test_official_clients_talk_to_llama_cpp_through_the_proxy(project, tmp_path)
     with running_llama(tmp_path / "llama") as server, running_proxy(project.root, server) as url:
         for ask in (ask_openai, ask_anthropic):
             asked = {"model": MODEL, "max_tokens": 8, "messages": []}
+            asked["extra_body"] = {"temperature": 0}  # by chance it may only repeat the context
             for streamed in (True, False):
                 prompts.append(f"Who is the mascot? This is question {len(prompts)}.")
                 asked["messages"].append({"role": "user", "content": prompts[-1]})
