@@ -22,7 +22,6 @@ from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki import rules_block
 from memwiki.wiki.inert import code_span, inert
-from memwiki.wiki.names import NOTES, PINNED
 
 _RULES_TOKENS, _NOTES, _PAGES = 1500, 30, 20
 _FILES = ("*.md", "*.mdc", "*.txt", "*rules")
@@ -67,19 +66,11 @@ def _rules(index: Index) -> Iterator[str]:
     pinned = (c for page in lookup.pinned_pages(index) for c in statements.on_page(index, page.id))
     chunks = [c for c in pinned if c.is_human and c.standing == schema.CURRENT and not c.meaning]
     chunks += statements.rules(index) + statements.newest_unpinned(index, "note", _NOTES)
-    verdicts, pages = (
-        ChunkVerdicts(index, None),
-        lookup.pages_by_id(index, [c.page for c in chunks]),
-    )
+    pages = lookup.pages_by_id(index, [chunk.page for chunk in chunks])
+    (verdicts := ChunkVerdicts(index, None)).check(chunks)
     for chunk in chunks:
-        verdicts.of(chunk)
-    verdicts.check()
-    for chunk in chunks:
-        page = pages[chunk.page]
-        is_general = page.kind == "repo" or page.title in (NOTES, PINNED)
-        subject = "" if is_general or fold(page.title) in fold(chunk.text) else f"{page.title}: "
         if not verdicts.has_drifted(chunk) and not chunk.text.startswith(PLACEHOLDER_LEADS):
-            yield subject + chunk.text
+            yield lookup.subject_for(pages[chunk.page], chunk.text) + chunk.text
 
 
 def says_the_same(one: str, other: str) -> bool:

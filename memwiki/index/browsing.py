@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from memwiki.index.database import Index
+from memwiki.index.lookup import pages_where
 from memwiki.index.schema import CURRENT, EVIDENCE, PageRow
 
 _DAY = "date({} / 1000, 'unixepoch')"
@@ -18,24 +19,19 @@ class Saying(NamedTuple):
     at: int
 
 
-def _pages(index: Index, clause: str, *values: object) -> list[PageRow]:
-    rows = index.db.execute(f"SELECT pages.* FROM pages {clause}", values)
-    return [PageRow(*row) for row in rows]
-
-
 def directly_in(index: Index, folder: str, limit: int, start: int) -> list[PageRow]:
     """A folder's pages, without those of its subfolders."""
     order = "created DESC" if folder == "sessions" else "title COLLATE NOCASE"
     clause = f"""WHERE path > ?1 || '/' AND path < ?1 || '0' AND redirect = ''
         AND NOT instr(substr(path, length(?1) + 2), '/')
         ORDER BY {order}, path LIMIT ?2 OFFSET ?3"""
-    return _pages(index, clause, folder, limit, start)
+    return pages_where(index, clause, folder, limit, start)
 
 
 def session_once_called(index: Index, name: str) -> PageRow | None:
     """By an alias, which the table of names does not hold for sessions."""
     clause = "WHERE type = 'session' AND instr(', ' || names || ', ', ?) LIMIT 1"
-    return next(iter(_pages(index, clause, f", {name}, ")), None)
+    return next(iter(pages_where(index, clause, f", {name}, ")), None)
 
 
 def observations_by_day(index: Index, state: str) -> dict[str, int]:
@@ -87,7 +83,7 @@ def pages_fed(index: Index, ledger: str, day: str, limit: int) -> list[PageRow]:
         WHERE file = ? AND {_DAY.format("at")} = ? AND chunks.claim != ''
         AND standing != {EVIDENCE}"""
     clause = f"WHERE id IN ({fed}) AND type != 'session' ORDER BY title LIMIT ?"
-    return _pages(index, clause, ledger, day, limit)
+    return pages_where(index, clause, ledger, day, limit)
 
 
 def decision_days(index: Index) -> list[tuple[int, str, str]]:

@@ -7,7 +7,7 @@ from memwiki.index import schema
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.text.words import fold
-from memwiki.wiki.names import FOLDERS, OVERVIEW
+from memwiki.wiki.names import FOLDERS, NOTES, OVERVIEW, PINNED
 from memwiki.wiki.sessions import LATER_PARTS
 
 _STANDING = "redirect = '' AND status NOT IN ('archived', 'superseded')"
@@ -15,14 +15,14 @@ _LISTED = "redirect = '' AND status != 'archived'"
 _NAMES = "JOIN names ON names.page = pages.id"
 
 
-def _pages(index: Index, clause: str, *values: object) -> list[PageRow]:
+def pages_where(index: Index, clause: str, *values: object) -> list[PageRow]:
     return [
         PageRow(*row) for row in index.db.execute(f"SELECT pages.* FROM pages {clause}", values)
     ]
 
 
 def _first(index: Index, clause: str, *values: object) -> PageRow | None:
-    return next(iter(_pages(index, f"{clause} LIMIT 1", *values)), None)
+    return next(iter(pages_where(index, f"{clause} LIMIT 1", *values)), None)
 
 
 def page_at(index: Index, path: str) -> PageRow | None:
@@ -30,15 +30,19 @@ def page_at(index: Index, path: str) -> PageRow | None:
 
 
 def pages_by_id(index: Index, ids: Sequence[int]) -> dict[int, PageRow]:
-    return {p.id: p for p in _pages(index, f"WHERE id IN ({','.join(map(str, set(ids)))})")}
+    return {p.id: p for p in pages_where(index, f"WHERE id IN ({','.join(map(str, set(ids)))})")}
 
 
 def page_named(index: Index, name: str, identifiers: Sequence[str] = ()) -> PageRow | None:
     """A knowledge page by identifier, then by path, title, slug or alias. Never a near match."""
     clause = f"{_NAMES} WHERE name = ? AND rank <= ? ORDER BY rank, path"
-    found = [p for i in identifiers for p in _pages(index, clause, fold(i), schema.BY_IDENTIFIER)]
-    found += _pages(index, "WHERE path = ? AND type != 'session'", f"{name.removesuffix('.md')}.md")
-    found += _pages(index, clause, fold(name), schema.BY_ALIAS)
+    found = [
+        p for i in identifiers for p in pages_where(index, clause, fold(i), schema.BY_IDENTIFIER)
+    ]
+    found += pages_where(
+        index, "WHERE path = ? AND type != 'session'", f"{name.removesuffix('.md')}.md"
+    )
+    found += pages_where(index, clause, fold(name), schema.BY_ALIAS)
     page = found[0] if found else None
     for _ in range(5):
         if page and page.redirect:
@@ -56,7 +60,9 @@ def all_names(index: Index) -> list[str]:
 def session_page(index: Index, session_ids: Sequence[str]) -> PageRow | None:
     """The page of a session; of a very long one, its latest."""
     clause = f"{_NAMES} WHERE name = ? AND rank = ?"
-    found = [p for name in session_ids for p in _pages(index, clause, name, schema.BY_SESSION_ID)]
+    found = [
+        p for name in session_ids for p in pages_where(index, clause, name, schema.BY_SESSION_ID)
+    ]
     return max(found, key=lambda page: (len(page.path), page.path), default=None)
 
 
@@ -67,7 +73,7 @@ def page_of_claim(index: Index, claim: str) -> PageRow | None:
 
 
 def page_of(index: Index, chunk: ChunkRow) -> PageRow:
-    return _pages(index, "WHERE id = ?", chunk.page)[0]
+    return pages_where(index, "WHERE id = ?", chunk.page)[0]
 
 
 def page_saying(index: Index, text: str) -> PageRow | None:
@@ -90,23 +96,23 @@ def project_page(index: Index, project: str) -> PageRow | None:
 def pages_at(index: Index, paths: Sequence[str]) -> list[PageRow]:
     """Knowledge before sessions, by title."""
     clause = f"WHERE path IN ({', '.join('?' * len(paths))}) ORDER BY type = 'session', title"
-    return _pages(index, clause, *paths)
+    return pages_where(index, clause, *paths)
 
 
 def with_name(index: Index, name: str) -> list[PageRow]:
-    return _pages(index, f"{_NAMES} WHERE name = ? AND redirect = '' ORDER BY rank", name)
+    return pages_where(index, f"{_NAMES} WHERE name = ? AND redirect = '' ORDER BY rank", name)
 
 
 def with_name_starting(index: Index, start: str, limit: int) -> list[PageRow]:
     clause = f"""{_NAMES} WHERE name >= ? AND name < ? AND redirect = '' AND type != 'session'
         ORDER BY length(name), path LIMIT ?"""
-    return _pages(index, clause, start, f"{start}\U0010ffff", limit)
+    return pages_where(index, clause, start, f"{start}\U0010ffff", limit)
 
 
 def with_any_name(index: Index, *names: str) -> list[PageRow]:
     """Knowledge pages, the surest match first."""
     clause = f"{_NAMES} WHERE name IN ({', '.join('?' * len(names))}) AND rank <= ? ORDER BY rank"
-    return _pages(index, clause, *names, schema.BY_ALIAS)
+    return pages_where(index, clause, *names, schema.BY_ALIAS)
 
 
 def titles_and_aliases(index: Index) -> list[tuple[str, str]]:
@@ -137,48 +143,48 @@ def projects(index: Index) -> list[str]:
 
 
 def unwritable_pages(index: Index) -> list[PageRow]:
-    return _pages(index, "WHERE problem != '' ORDER BY path")
+    return pages_where(index, "WHERE problem != '' ORDER BY path")
 
 
 def broken_session_pages(index: Index, tag: str) -> list[PageRow]:
     clause = "WHERE type = 'session' AND problem != '' AND path GLOB ?"
-    return _pages(index, clause, f"sessions/*-{tag}*.md")
+    return pages_where(index, clause, f"sessions/*-{tag}*.md")
 
 
 def pinned_pages(index: Index) -> list[PageRow]:
-    return _pages(index, "WHERE pinned AND redirect = '' ORDER BY path")
+    return pages_where(index, "WHERE pinned AND redirect = '' ORDER BY path")
 
 
 def all_pages(index: Index, page_type: str, limit: int) -> list[PageRow]:
     """Knowledge by name, then sessions from the latest back."""
     clause = """WHERE redirect = '' AND ? IN ('', type)
         ORDER BY type = 'session', -created * (type = 'session'), path LIMIT ?"""
-    return _pages(index, clause, page_type, limit)
+    return pages_where(index, clause, page_type, limit)
 
 
 def knowledge_pages(index: Index) -> list[PageRow]:
     """Those that may be written, less the overview."""
     clause = """WHERE type NOT IN ('', 'session') AND problem = '' AND redirect = '' AND path != ?
         ORDER BY path"""
-    return _pages(index, clause, OVERVIEW)
+    return pages_where(index, clause, OVERVIEW)
 
 
 def made_by_machine_at(index: Index, moment: int) -> list[PageRow]:
     """Knowledge pages are dated by their first evidence."""
     clause = f"WHERE type IN ('entity', 'decision', 'topic', 'skill') AND created = ? AND {_LISTED}"
-    return _pages(index, f"{clause} ORDER BY path", moment)
+    return pages_where(index, f"{clause} ORDER BY path", moment)
 
 
 def largest_pages(index: Index, limit: int) -> list[PageRow]:
     clause = "WHERE type != 'session' AND redirect = '' ORDER BY claims DESC, path LIMIT ?"
-    return _pages(index, clause, limit)
+    return pages_where(index, clause, limit)
 
 
 def for_the_index_page(index: Index, page_type: str, limit: int) -> list[PageRow]:
     """The latest sessions, and of another type the pages that say the most."""
     order = "created DESC" if page_type == "session" else "claims DESC"
     clause = f"WHERE type = ? AND path GLOB ? AND {_LISTED} ORDER BY {order}, path LIMIT ?"
-    return _pages(index, clause, page_type, f"{FOLDERS[page_type]}/*", limit)
+    return pages_where(index, clause, page_type, f"{FOLDERS[page_type]}/*", limit)
 
 
 def latest_pages(
@@ -186,39 +192,39 @@ def latest_pages(
 ) -> list[PageRow]:
     clause = f"""WHERE type IN ({", ".join("?" * len(types))})
         AND {_LISTED if superseded_too else _STANDING} ORDER BY updated DESC, path LIMIT ?"""
-    return _pages(index, clause, *types, limit)
+    return pages_where(index, clause, *types, limit)
 
 
 def fullest_pages(index: Index, limit: int) -> list[PageRow]:
     """Those with the most claims, less sessions and people."""
     clause = f"""WHERE type != 'session' AND kind != 'person' AND {_STANDING}
         ORDER BY claims DESC, path LIMIT ?"""
-    return _pages(index, clause, limit)
+    return pages_where(index, clause, limit)
 
 
 def confident_entities(index: Index, since: int, limit: int) -> list[PageRow]:
     clause = f"""WHERE type = 'entity' AND {_STANDING} AND confidence > 0.7 AND updated > ?
         ORDER BY updated DESC, path LIMIT ?"""
-    return _pages(index, clause, since, limit)
+    return pages_where(index, clause, since, limit)
 
 
 def latest_sessions(index: Index, limit: int) -> list[PageRow]:
     clause = """WHERE type = 'session' AND path NOT GLOB ? AND status != 'archived'
         ORDER BY updated DESC, created DESC, path LIMIT ?"""
-    return _pages(index, clause, LATER_PARTS, limit)
+    return pages_where(index, clause, LATER_PARTS, limit)
 
 
 def sessions_before(index: Index, moment: int) -> list[PageRow]:
-    return _pages(index, "WHERE type = 'session' AND problem = '' AND updated < ?", moment)
+    return pages_where(index, "WHERE type = 'session' AND problem = '' AND updated < ?", moment)
 
 
 def top_level_pages(index: Index, limit: int) -> list[PageRow]:
-    return _pages(index, "WHERE path NOT GLOB '*/*' ORDER BY path LIMIT ?", limit)
+    return pages_where(index, "WHERE path NOT GLOB '*/*' ORDER BY path LIMIT ?", limit)
 
 
 def latest_in_folder(index: Index, folder: str, limit: int) -> list[PageRow]:
     clause = f"WHERE path GLOB ? AND {_LISTED} ORDER BY updated DESC, claims DESC LIMIT ?"
-    return _pages(index, clause, _under(folder), limit)
+    return pages_where(index, clause, _under(folder), limit)
 
 
 def _under(name: str) -> str:
@@ -232,3 +238,9 @@ def file_problem(index: Index, path: str) -> str:
 
 def content_hashes(index: Index) -> dict[str, str]:
     return dict(index.db.execute("SELECT path, hash FROM files WHERE path NOT GLOB '.*'"))
+
+
+def subject_for(page: PageRow, text: str) -> str:
+    """What goes before a claim that is told away from its page, unless its words name that."""
+    is_general = page.type == "session" or page.kind == "repo" or page.title in (NOTES, PINNED)
+    return "" if is_general or fold(page.title) in fold(text) else f"{page.title}: "

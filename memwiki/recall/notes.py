@@ -9,7 +9,7 @@ from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.budget import FIRST, Part
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
-from memwiki.wiki.names import NOTES, PINNED
+from memwiki.wiki.names import PINNED
 
 _HEADINGS = {
     "session": ("**For today, in this worktree**", 10),
@@ -22,8 +22,7 @@ _MOST_NOTES, _MOST_CLAIMS = 30, 10
 
 def claim_line(page: PageRow, chunk: ChunkRow, mark: str) -> str:
     """A claim with its subject, where its own words do not name it, and its date."""
-    is_general = page.type == "session" or page.kind == "repo" or page.title in (NOTES, PINNED)
-    subject = "" if is_general or fold(page.title) in fold(chunk.text) else f"{page.title}: "
+    subject = lookup.subject_for(page, chunk.text)
     date = f" ({chunk.date})" if chunk.date and chunk.claim else ""
     return f"{subject}{chunk.text.removeprefix('[ ] ')}{date}{mark}"
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
@@ -24,17 +24,24 @@ def open_read_only(path: Path) -> sqlite3.Connection:
     return db
 
 
+@contextmanager
+def errors_named(path: Path, *others: type[Exception]) -> Iterator[None]:
+    """SQLite's errors, and these others, become one that names the database."""
+    kinds: tuple[type[Exception], ...] = (sqlite3.Error, *others)
+    try:
+        yield
+    except kinds as error:
+        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
+
+
 class Database(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(str(path))
         self.path = path
 
     def read(self, selection: Selection) -> Iterator[Observation]:
-        try:
-            with closing(open_read_only(self.path)) as db:
-                yield from self._observations(db)
-        except sqlite3.Error as error:
-            raise MemwikiError(f"Cannot read the database {self.path}: {error}.") from None
+        with errors_named(self.path), closing(open_read_only(self.path)) as db:
+            yield from self._observations(db)
 
     def _observations(self, db: sqlite3.Connection) -> Iterator[Observation]:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from memwiki.privacy.redactor import without_private_spans
@@ -141,6 +141,13 @@ def message_events(message: Mapping[str, Any], at: int) -> Iterator[Event]:
     for call in objects_in(message.get("tool_calls")):
         (function,) = objects_in([call.get("function")]) or [call]
         yield call_event(at, call.get("id"), function.get("name"), function.get("arguments"))
+
+
+def subagents_share(events: Iterable[Event]) -> Iterator[Event]:
+    """Its tool calls count. Its words and its own list of tasks do not."""
+    for event in events:
+        if event.kind in (CALL, RESULT) and event.tool not in (TODO, TASK):
+            yield event._replace(is_keyless=True)
 
 
 def objects_in(value: object) -> list[dict[str, Any]]:

@@ -20,7 +20,13 @@ from memwiki.fronts.proxy.conversations import Conversation, Conversations
 from memwiki.fronts.proxy.filing import file_all
 from memwiki.fronts.proxy.history import History, Message, own_words
 from memwiki.fronts.proxy.replies import read_reply
-from memwiki.sources.events import CALL, PROMPT, RESULT, TASK, TODO, Event, message_events
+from memwiki.sources.events import (
+    PROMPT,
+    RESULT,
+    Event,
+    message_events,
+    subagents_share,
+)
 from memwiki.sources.spool import Spool
 from memwiki.store.workspace import Workspace, served_person
 from memwiki.text.dates import now_ms
@@ -133,6 +139,7 @@ class Recorder:
         try:
             if not exchange.is_off:
                 events = [event for message, at in said for event in _events(message, at, caller)]
+                events = [*subagents_share(events)] if caller.part == SUBAGENT else events
                 earlier = history.said[: len(history.said) - len(new)]
                 safe = safe_events(self._workspace, conversation, earlier, events, exchange.keys)
                 self.spool.add(conversation.id, safe)
@@ -142,13 +149,9 @@ class Recorder:
 
 
 def _events(message: Message, at: int, caller: Caller) -> Iterator[Event]:
-    """Of a subagent, only what it did."""
     for event in message_events(own_words(message), at):
         if event.kind == RESULT and caller.flags_failures:
             event = event._replace(failed=bool(event.failed))
         elif event.kind == PROMPT and caller.part == PROGRAM:
             event = event._replace(speaker=event.speaker or sessions.PROGRAM)
-        if caller.part != SUBAGENT:
-            yield event
-        elif event.kind in (CALL, RESULT) and event.tool not in (TODO, TASK):
-            yield event._replace(is_keyless=True)
+        yield event

@@ -7,8 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from memwiki.errors import MemwikiError
-from memwiki.sources.database import open_read_only
+from memwiki.sources.database import errors_named, open_read_only
 from memwiki.sources.events import Event, message_events
 from memwiki.sources.transcripts.lines import Session, moved_folder
 from memwiki.text.dates import LAST_MOMENT
@@ -25,21 +24,16 @@ def is_own(tables: Set[str]) -> bool:
 
 
 def sessions(path: Path) -> Iterator[Session]:
-    try:
-        with closing(open_read_only(path)) as db:
-            for row in map(dict, db.execute("SELECT * FROM sessions")):
-                if row.get("source") not in ("subagent", "tool"):
-                    folder = row.get("cwd") or row.get("git_repo_root") or ""
-                    yield Session(
-                        "hermes", str(row["id"]), str(folder), _events(db, path, row["id"])
-                    )
-    except (sqlite3.Error, KeyError) as error:
-        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
+    with errors_named(path, KeyError), closing(open_read_only(path)) as db:
+        for row in map(dict, db.execute("SELECT * FROM sessions")):
+            if row.get("source") not in ("subagent", "tool"):
+                folder = row.get("cwd") or row.get("git_repo_root") or ""
+                yield Session("hermes", str(row["id"]), str(folder), _events(db, path, row["id"]))
 
 
 def _events(db: sqlite3.Connection, path: Path, session: str) -> Iterator[Event]:
     seen: set[int] = set()
-    try:
+    with errors_named(path):
         rows = db.execute("SELECT * FROM messages WHERE session_id = ? ORDER BY id", (session,))
         for row in map(dict, rows):
             # A row that is neither active nor compacted was taken back by the user. Compaction
@@ -55,8 +49,6 @@ def _events(db: sqlite3.Connection, path: Path, session: str) -> Iterator[Event]
                 if hash(event) not in seen:
                     seen.add(hash(event))
                     yield event
-    except sqlite3.Error as error:
-        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
 
 
 def _parsed(text: Any) -> Any:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from memwiki import limits
-from memwiki.sources.events import CALL, RESULT, TASK, TODO, Event
+from memwiki.sources.events import Event, subagents_share
 from memwiki.text.dates import parse_moment
 from memwiki.text.encoding import open_text
 from memwiki.text.prose import counted
@@ -114,7 +114,6 @@ def is_a_watchers(prompt: str) -> bool:
 
 
 def with_subagents(own: Iterable[Event], others: Iterable[Event]) -> Iterator[Event]:
-    """A subagent's tool calls go into the turn during which it made them. Its words do not."""
-    calls = {(e.kind, e.id): e for e in others if e.kind in (CALL, RESULT)}
-    kept = [e._replace(is_keyless=True) for e in calls.values() if e.tool not in (TODO, TASK)]
+    """A subagent's tool calls go into the turn during which it made them."""
+    kept = {(event.kind, event.id): event for event in subagents_share(others)}.values()
     return heapq.merge(own, sorted(kept, key=attrgetter("at")), key=attrgetter("at"))

@@ -7,8 +7,7 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from memwiki.errors import MemwikiError
-from memwiki.sources.database import open_read_only
+from memwiki.sources.database import errors_named, open_read_only
 from memwiki.sources.events import (
     PROMPT,
     RECALLED,
@@ -42,24 +41,19 @@ def is_own(tables: Set[str]) -> bool:
 
 
 def sessions(path: Path) -> Iterator[Session]:
-    try:
-        with closing(open_read_only(path)) as db:
-            for row in map(dict, db.execute("SELECT * FROM session WHERE parent_id IS NULL")):
-                yield Session("opencode", row["id"], row["directory"], _events(db, path, row))
-    except (sqlite3.Error, KeyError) as error:
-        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
+    with errors_named(path, KeyError), closing(open_read_only(path)) as db:
+        for row in map(dict, db.execute("SELECT * FROM session WHERE parent_id IS NULL")):
+            yield Session("opencode", row["id"], row["directory"], _events(db, path, row))
 
 
 def _events(db: sqlite3.Connection, path: Path, session: Record) -> Iterator[Event]:
     # `opencode run` has nobody to ask, and forbids the tool for that.
     speaker = PROGRAM * ('"question"' in str(session.get("permission")))
     undone = as_object(session.get("revert")).get("messageID")
-    try:
+    with errors_named(path):
         helpers = [name for (name,) in db.execute(_DESCENDANTS, (session["id"],))]
         others = (event for name in helpers for event in _of_session(db, name, PROGRAM, None))
         yield from with_subagents(_of_session(db, session["id"], speaker, undone), others)
-    except sqlite3.Error as error:
-        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
 
 
 def _of_session(db: sqlite3.Connection, name: str, speaker: str, undone: object) -> Iterator[Event]:

@@ -1,7 +1,6 @@
 """Transcript files as a source of observations."""
 
 import os
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import closing, suppress
@@ -11,7 +10,7 @@ from typing import Any
 
 from memwiki import limits
 from memwiki.errors import MemwikiError, cause_of
-from memwiki.sources.database import is_database, open_read_only
+from memwiki.sources.database import errors_named, is_database, open_read_only
 from memwiki.sources.observation import READING, Observation
 from memwiki.sources.paths import project_of
 from memwiki.sources.source import Selection, Source
@@ -43,11 +42,8 @@ def sessions_in(
 
 
 def _database_reader(path: Path) -> Callable[[Path], Iterator[Session]] | None:
-    try:
-        with closing(open_read_only(path)) as db:
-            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-    except sqlite3.Error as error:
-        raise MemwikiError(f"Cannot read the database {path}: {error}.") from None
+    with errors_named(path), closing(open_read_only(path)) as db:
+        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     return next((agent.sessions for agent in (hermes, opencode) if agent.is_own(tables)), None)
 
 
