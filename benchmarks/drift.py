@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import MEMWIKI, environment, measure
-from memwiki.code.verdict import CHANGED, DRIFTED, Verdict, statement_of
-from memwiki.code.verdicts import Verdicts
+from memwiki.drift.verdict import CHANGED, DRIFTED, Verdict, statement_of
+from memwiki.drift.verdicts import Verdicts
 from memwiki.store.workspace import find_workspace
 from memwiki.text.dates import parse_moment
 

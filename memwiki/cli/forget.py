@@ -10,7 +10,7 @@ from typer import Argument, Option
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer, stack_of
-from memwiki.code.exported_rules import out_of_date
+from memwiki.drift.exported_rules import out_of_date
 from memwiki.errors import MemwikiError, Notify, UsageError, quiet
 from memwiki.forget.run import forget, has_match, has_text
 from memwiki.forget.target import NoMatchError

@@ -40,7 +40,7 @@ def _ingest(handed: Path | None) -> None:
 
 
 def _check(claims: list[str]) -> None:
-    from memwiki.code.ahead import check_ahead
+    from memwiki.drift.ahead import check_ahead
     from memwiki.store.layers import stack_around
     from memwiki.store.workspace import find_workspace
 

@@ -9,11 +9,11 @@ from typer import Exit, Option
 from memwiki.cli.options import Folder, Global, Json
 from memwiki.cli.output import notify, say, say_json, show_commit
 from memwiki.cli.values import workspace_of
-from memwiki.edit.changeset import diff_of
 from memwiki.errors import UsageError
 from memwiki.git.folders import git_top
 from memwiki.lint.findings import Finding
 from memwiki.lint.run import Result, lint
+from memwiki.publish.changeset import diff_of
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 

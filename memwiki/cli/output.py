@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from memwiki.privacy.escapes import strip_terminal_escapes
 
 if TYPE_CHECKING:
-    from memwiki.edit.writer import Writer
+    from memwiki.publish.writer import Writer
 
 
 def use_utf8() -> None:

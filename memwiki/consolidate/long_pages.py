@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from memwiki.consolidate.tidying import Tidying, standing_claims
-from memwiki.edit.relink import is_linked_by_hand, mend_links
-from memwiki.edit.wiki_map import WikiMap
 from memwiki.editors.subjects import FULL_PAGE, narrow_subject
 from memwiki.index import evidence, lookup
+from memwiki.publish.relink import is_linked_by_hand, mend_links
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.prose import counted
 from memwiki.wiki import heads
 from memwiki.wiki.body import RULES, Block, is_under

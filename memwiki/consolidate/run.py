@@ -7,18 +7,18 @@ from functools import partial
 
 from memwiki.consolidate import by_model, long_pages, overview, pruning, skills
 from memwiki.consolidate.tidying import Tidying, standing_claims
-from memwiki.edit.changeset import diff_of
-from memwiki.edit.listings import add_listings
-from memwiki.edit.publish import publish
-from memwiki.edit.relink import is_linked_by_hand, mend_broken_links
-from memwiki.edit.wiki_map import WikiMap
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import lookup
 from memwiki.index.database import Index, open_index, with_index
 from memwiki.index.schema import PageRow
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError
+from memwiki.publish.changeset import diff_of
+from memwiki.publish.listings import add_listings
+from memwiki.publish.relink import is_linked_by_hand, mend_broken_links
+from memwiki.publish.run import publish
+from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.files import State
 from memwiki.store.journal import editing_lock
 from memwiki.store.settings import Configuration, load_configuration

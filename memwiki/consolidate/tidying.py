@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from memwiki.code.verdicts import ChunkVerdicts
-from memwiki.edit.changeset import Changeset
+from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
+from memwiki.publish.changeset import Changeset
 from memwiki.text.dates import day_of
 from memwiki.wiki.body import Block
 from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form

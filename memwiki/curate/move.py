@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from rapidfuzz import process
 
-from memwiki.edit.changeset import Changeset, by_path
-from memwiki.edit.publish import publish
-from memwiki.edit.relink import Splice, linkers, mend_links, move_pages, repointed, spliced
-from memwiki.edit.wiki_map import WikiMap
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
+from memwiki.publish.changeset import Changeset, by_path
+from memwiki.publish.relink import Splice, linkers, mend_links, move_pages, repointed, spliced
+from memwiki.publish.run import publish
+from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.words import fold
 from memwiki.wiki.body import heading_text

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memwiki.edit.changeset import Changeset
 from memwiki.errors import Notify, UsageError
 from memwiki.index import lookup, search
 from memwiki.index.database import Index
 from memwiki.index.schema import PageRow
 from memwiki.index.terms import query_terms
+from memwiki.publish.changeset import Changeset
 from memwiki.store.layers import Layer
 from memwiki.text.words import STOP_WORDS, fold
 from memwiki.wiki.claims import plain

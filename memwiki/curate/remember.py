@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 from memwiki.curate.note_page import Note, page_for
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.publish import publish
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify, UsageError
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.secrets import REDACTED
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.run import publish
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.layers import Layer, make_layer
 from memwiki.store.settings import load_configuration
 from memwiki.text.dates import now_ms, timestamp

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import MemwikiError
 from memwiki.git.wiki_repository import WikiRepository
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.workspace import is_page
 from memwiki.wiki.body import Block
 from memwiki.wiki.heads import BY_MACHINE, MACHINE_KEYS

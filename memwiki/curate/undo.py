@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from memwiki.curate.last_change import last_change
 from memwiki.curate.revert import PageEdit, drop_second_copies, edits_in, left_by_hand, revert
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.publish import publish
-from memwiki.edit.relink import unlist
-from memwiki.edit.wiki_map import WikiMap
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.relink import unlist
+from memwiki.publish.run import publish
+from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
 from memwiki.wiki.catalog import log_line

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import count, groupby
 from typing import NamedTuple
 
-from memwiki.code.verdicts import ChunkVerdicts
+from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.editors.relevant import Finder, Relevant
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup

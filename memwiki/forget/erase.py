@@ -3,9 +3,9 @@
 import posixpath
 import re
 
-from memwiki.edit.relink import mend_broken_links, move_pages
 from memwiki.forget.scope import ForgetScope
 from memwiki.index import evidence, lookup
+from memwiki.publish.relink import mend_broken_links, move_pages
 from memwiki.text.encoding import decode
 from memwiki.text.lines import split_lines
 from memwiki.wiki import catalog, forgotten, heads

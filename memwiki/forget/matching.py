@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from memwiki.edit.relink import mend_broken_links, move_pages, unlist
-from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.forget.erase import new_name
 from memwiki.privacy.banned import SHORTEST, Banned, ban_for, letters_of
 from memwiki.privacy.secrets import REDACTED, without_spans
+from memwiki.publish.relink import mend_broken_links, move_pages, unlist
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.workspace import is_page
 from memwiki.text.encoding import decode, text_in
 from memwiki.text.lines import split_lines

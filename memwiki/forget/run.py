@@ -5,12 +5,6 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from memwiki.edit.changeset import Changeset, by_path
-from memwiki.edit.forgotten_here import keep_copy
-from memwiki.edit.publish import publish
-from memwiki.edit.relink import is_linked_by_hand
-from memwiki.edit.wiki_map import WikiMap
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.forget.erase import erase, new_name
 from memwiki.forget.matching import Matching
@@ -19,6 +13,12 @@ from memwiki.forget.scope import ForgetScope
 from memwiki.forget.target import Contents, NoMatchError, find_target
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
+from memwiki.publish.changeset import Changeset, by_path
+from memwiki.publish.forgotten_here import keep_copy
+from memwiki.publish.relink import is_linked_by_hand
+from memwiki.publish.run import publish
+from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import legible
 from memwiki.text.prose import counted

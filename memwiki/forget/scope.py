@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Set
 from functools import partial
 
-from memwiki.edit.relink import is_linked_by_hand
 from memwiki.forget.target import Contents, Target
 from memwiki.index import evidence
+from memwiki.publish.relink import is_linked_by_hand
 from memwiki.text.likeness import Wording
 from memwiki.wiki.forgotten import heading_words, title_mark
 from memwiki.wiki.heads import MACHINE_KEYS

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process, utils
 
-from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.index import evidence
 from memwiki.index.database import Index
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.encoding import legible
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted, shorten

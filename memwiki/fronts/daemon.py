@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from memwiki.code.ahead import check_ahead
 from memwiki.consolidate.run import consolidate
+from memwiki.drift.ahead import check_ahead
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import NothingMatchesError

@@ -17,7 +17,7 @@ FILES = "verdicts-*"
 class VerdictCache:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        version = schema.VERSION ^ schema.code_checksum("code")
+        version = schema.VERSION ^ schema.code_checksum("drift")
         self._file = workspace.worktree_cache / f"verdicts-{version}.sqlite"
 
     @contextmanager

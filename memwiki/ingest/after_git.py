@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.forgotten_here import lost_lines
-from memwiki.edit.owed_commit import discarded_keys
-from memwiki.edit.writer import Writer
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.forgotten_here import lost_lines
+from memwiki.publish.owed_commit import discarded_keys
+from memwiki.publish.writer import Writer
 from memwiki.sources.observation import Observation, by_session
 from memwiki.store.files import State
 from memwiki.text.dates import DAY_MS, now_ms
@@ -28,12 +28,12 @@ def _checked(index: Index) -> State:
 def mend_if_moved(writer: Writer, index: Index) -> None:
     """History is read only once HEAD has moved, or a branch has taken a forget with it."""
     if lines := lost_lines(writer):
-        from memwiki.edit.returned import forget_again
+        from memwiki.publish.returned import forget_again
 
         forget_again(writer, index, lines)
     state, head = _checked(index), writer.repository and writer.repository.head()
     if head and state.text("head") != head:
-        from memwiki.edit.returned import keep_out  # loads YAML, and a poll does without
+        from memwiki.publish.returned import keep_out  # loads YAML, and a poll does without
 
         _mend_doubled_keys(writer, index)
         keep_out(writer, index)
@@ -42,7 +42,7 @@ def mend_if_moved(writer: Writer, index: Index) -> None:
 
 def _mend_doubled_keys(writer: Writer, index: Index) -> None:
     """Those that "accept both" left, where all are the machine's."""
-    from memwiki.edit.publish import publish
+    from memwiki.publish.run import publish
     from memwiki.wiki.heads import MACHINE_KEYS
     from memwiki.wiki.merge.conflict_markers import doubled_keys, without_doubles
     from memwiki.wiki.page import Page
@@ -64,8 +64,8 @@ def lost_keys(index: Index, repository: WikiRepository | None, redo: bool) -> se
     unsettled = missing.keys() - ([] if redo else state.texts("deleted"))
     if not repository or not unsettled:
         return set()
-    from memwiki.edit.parted import parted
     from memwiki.git.claim_history import reverted_since
+    from memwiki.publish.parted import parted
 
     found = parted(
         repository, {key: missing[key] for key in unsettled}, discarded_keys(index.workspace)
@@ -94,7 +94,7 @@ def reverted_keys(
 
 def record_reverted(writer: Writer, index: Index, reverted: Sequence[Observation]) -> None:
     """In the ledger, since a squash merge takes the revert out of the history."""
-    from memwiki.edit.publish import publish
+    from memwiki.publish.run import publish
 
     changeset = Changeset(writer.workspace)
     for session in by_session(reverted):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.config import Team
-from memwiki.edit.changeset import Changeset, Read, diff_of
 from memwiki.editors.checks import Check
 from memwiki.editors.editor import Edit
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.ingest.apply import Application
 from memwiki.llm.provider import TooLargeError
+from memwiki.publish.changeset import Changeset, Read, diff_of
 from memwiki.sources.observation import Observation, by_session
 from memwiki.store.journal import Change
 from memwiki.text.prose import counted

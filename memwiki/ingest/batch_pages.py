@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence, Set
 from functools import partial
 
 from memwiki import limits
-from memwiki.edit.changeset import Changeset
 from memwiki.editors.checks import RefusedError
 from memwiki.editors.editor import Describe
 from memwiki.index import evidence, lookup, statements
@@ -14,6 +13,7 @@ from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
 from memwiki.ingest.rules import RuleEvidence
 from memwiki.ingest.sessions import passage_claim
+from memwiki.publish.changeset import Changeset
 from memwiki.sources.observation import READING, Observation
 from memwiki.text.dates import parse_moment
 from memwiki.wiki.body import Block

@@ -3,8 +3,6 @@
 import time
 from contextlib import nullcontext
 
-from memwiki.edit.publish import publish
-from memwiki.edit.writer import Writer
 from memwiki.editors.editor import Editor
 from memwiki.editors.offline import OfflineEditor
 from memwiki.errors import MemwikiError
@@ -15,6 +13,8 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.report import Progress, Report
 from memwiki.llm.models import Models
 from memwiki.llm.provider import BatchError
+from memwiki.publish.run import publish
+from memwiki.publish.writer import Writer
 from memwiki.sources.observation import Observation
 from memwiki.text.prose import counted
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from memwiki.edit.writer import keeps_lists
 from memwiki.errors import MemwikiError, Notify
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import REDACTED
+from memwiki.publish.writer import keeps_lists
 from memwiki.sources.observation import AGENT_NOTE
 from memwiki.sources.rows import parse_row
 from memwiki.sources.source import Given

@@ -1,9 +1,6 @@
 """A dry run: it needs no key, calls no model and writes nothing."""
 
 from memwiki.config import check_model
-from memwiki.edit.changeset import Changeset, diff_of
-from memwiki.edit.listings import add_listings
-from memwiki.edit.writer import keeps_lists
 from memwiki.editors.offline import OfflineEditor
 from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompter
 from memwiki.errors import MemwikiError, Notify
@@ -14,6 +11,9 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
 from memwiki.ingest.report import SENT_OF_A_TURN, Report, report_on
 from memwiki.llm.provider import assumed_window, reply_budget
+from memwiki.publish.changeset import Changeset, diff_of
+from memwiki.publish.listings import add_listings
+from memwiki.publish.writer import keeps_lists
 from memwiki.sources.observation import TRANSCRIPT, Observation
 from memwiki.store.journal import Change
 from memwiki.store.settings import Configuration, load_configuration

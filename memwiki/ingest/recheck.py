@@ -7,15 +7,13 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from memwiki.code.anchors import says
-from memwiki.code.drift import Check
-from memwiki.code.excerpt import Hunk, excerpt, why_withheld
-from memwiki.code.mentions import NUMBER, Mentions, as_number
-from memwiki.code.source_file import whole_words
-from memwiki.code.verdict import DRIFTED
-from memwiki.code.verdicts import ChunkVerdicts
-from memwiki.edit.publish import publish
-from memwiki.edit.writer import Writer, writing
+from memwiki.drift.anchors import says
+from memwiki.drift.check import Check
+from memwiki.drift.excerpt import Hunk, excerpt, why_withheld
+from memwiki.drift.mentions import NUMBER, Mentions, as_number
+from memwiki.drift.source_file import whole_words
+from memwiki.drift.verdict import DRIFTED
+from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.editors.answer import first_object, portable_schema
 from memwiki.editors.editor import Confirm, Edit, Operation, Retire, Summarize, Supersede
 from memwiki.errors import MemwikiError, Notify
@@ -26,6 +24,8 @@ from memwiki.ingest.batch import edit_batch
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError, NotJsonError, Request
 from memwiki.privacy.redactor import Redactor
+from memwiki.publish.run import publish
+from memwiki.publish.writer import Writer, writing
 from memwiki.sources.observation import Observation
 from memwiki.store.files import State
 from memwiki.store.journal import editing_lock

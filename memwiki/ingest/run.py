@@ -2,8 +2,6 @@
 
 from contextlib import ExitStack, closing
 
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index, open_index
@@ -12,6 +10,8 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
 from memwiki.ingest.report import SENT_OF_A_TURN, Progress, Report, report_on
 from memwiki.llm.models import Models, destination
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.writer import Writer, writing
 from memwiki.sources.observation import READING, TRANSCRIPT, Observation
 from memwiki.sources.source import Source
 from memwiki.store import notices
@@ -85,15 +85,15 @@ def ingest(
 
 
 def _after_editing(writer: Writer, index: Index, report: Report) -> None:
-    from memwiki.edit.publish import publish_catching_up
+    from memwiki.publish.run import publish_catching_up
 
     if report.ingested and not report.waiting:
         publish_catching_up(writer, index)
 
 
 def _withdraw(writer: Writer, index: Index, turns: list[Observation]) -> None:
-    from memwiki.edit.publish import publish  # these load YAML, and a poll does without
     from memwiki.ingest.withdraw import withdrawal
+    from memwiki.publish.run import publish  # these load YAML, and a poll does without
 
     publish(writer, index.attempt(lambda _: withdrawal(index, turns)), index)
 
@@ -128,7 +128,7 @@ def _record_baseline(writer: Writer, index: Index, epoch: int) -> None:
             f"What is older than {minute_of(epoch)} UTC counts as "
             "ingested by the TypeScript tool. `--since 0` takes it again."
         )
-        from memwiki.edit.publish import publish
+        from memwiki.publish.run import publish
 
         changeset = Changeset(writer.workspace)
         changeset.append(ledger.BASELINE, [ledger.baseline_line(epoch)])

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count, filterfalse
 
-from memwiki.edit.changeset import Changeset
 from memwiki.editors.editor import Summarize
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
+from memwiki.publish.changeset import Changeset
 from memwiki.sources.observation import (
     DECISIONS,
     DISCUSSION,

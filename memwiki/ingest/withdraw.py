@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from memwiki.edit.changeset import Changeset
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest.sessions import remove_entry, remove_summary
+from memwiki.publish.changeset import Changeset
 from memwiki.sources.observation import Observation
 from memwiki.sources.passages import excerpts
 from memwiki.text.likeness import Wording

@@ -6,12 +6,12 @@ from os.path import relpath
 from pathlib import Path
 from typing import NamedTuple
 
-from memwiki.code.exported_rules import out_of_date
-from memwiki.code.verdict import CHANGED, Statement, Verdict, statement_of
-from memwiki.code.verdicts import Verdicts
-from memwiki.edit.wiki_map import CurrentClaim, WikiMap
+from memwiki.drift.exported_rules import out_of_date
+from memwiki.drift.verdict import CHANGED, Statement, Verdict, statement_of
+from memwiki.drift.verdicts import Verdicts
 from memwiki.errors import MemwikiError, Notify
 from memwiki.lint.findings import Finding
+from memwiki.publish.wiki_map import CurrentClaim, WikiMap
 from memwiki.store.shell import join_command
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted, shorten

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.publish import publish
-from memwiki.edit.wiki_map import WikiMap
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import evidence
 from memwiki.index.database import Index, open_index
 from memwiki.lint.code_rules import Doubt, doubts_in
 from memwiki.lint.wiki_rules import ledgers_of
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.run import publish
+from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.workspace import Workspace
 
 

@@ -4,15 +4,15 @@ import posixpath
 import time
 from collections.abc import Collection, Mapping
 
-from memwiki.edit.listings import add_listings, catch_up
-from memwiki.edit.relink import linkers, mend_broken_links, move_pages
-from memwiki.edit.returned import take_out
-from memwiki.edit.wiki_map import Outline, WikiMap
-from memwiki.edit.writer import keeps_lists
 from memwiki.errors import Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
 from memwiki.lint.findings import Finding
+from memwiki.publish.listings import add_listings, catch_up
+from memwiki.publish.relink import linkers, mend_broken_links, move_pages
+from memwiki.publish.returned import take_out
+from memwiki.publish.wiki_map import Outline, WikiMap
+from memwiki.publish.writer import keeps_lists
 from memwiki.store.workspace import quick_redactor
 from memwiki.text.dates import parse_moment, timestamp
 from memwiki.wiki import catalog

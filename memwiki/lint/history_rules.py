@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import PurePosixPath
 
-from memwiki.edit.parted import parted
-from memwiki.edit.wiki_map import WikiMap
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.lint.findings import Finding
+from memwiki.publish.parted import parted
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.dates import minute_of
 from memwiki.wiki.ledger import Entry, Missing, in_order, rests_in
 

@@ -3,10 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from memwiki.code.verdict import CHANGED, DRIFTED
-from memwiki.edit.changeset import Changeset, by_path
-from memwiki.edit.returned import mended_log, returned
-from memwiki.edit.wiki_map import WikiMap
+from memwiki.drift.verdict import CHANGED, DRIFTED
 from memwiki.errors import Notify
 from memwiki.lint.code_rules import doubts_in, exported_findings
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
@@ -22,6 +19,9 @@ from memwiki.lint.wiki_rules import (
     with_forgotten,
 )
 from memwiki.privacy.redactor import Redactor, private_lines
+from memwiki.publish.changeset import Changeset, by_path
+from memwiki.publish.returned import mended_log, returned
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.journal import Change
 from memwiki.store.settings import load_team
 from memwiki.store.workspace import Workspace, bans_of, is_page
@@ -55,8 +55,8 @@ def lint(
     changeset = Changeset(workspace)
     if not fix or dry_run:
         return _examine(changeset, notify, fix, against)
-    from memwiki.edit.publish import publish
-    from memwiki.edit.writer import writing
+    from memwiki.publish.run import publish
+    from memwiki.publish.writer import writing
 
     with writing(workspace, "lint --fix", notify) as writer:
         result = _examine(changeset, notify, fix, against)

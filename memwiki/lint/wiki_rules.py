@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from memwiki.edit.wiki_map import CurrentClaim, Outline, WikiMap
 from memwiki.errors import MemwikiError
 from memwiki.lint.findings import Finding
+from memwiki.publish.wiki_map import CurrentClaim, Outline, WikiMap
 from memwiki.store.pinned_imports import Importer
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.encoding import decode

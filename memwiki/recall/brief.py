@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from memwiki.code.verdict import unmarked
+from memwiki.drift.verdict import unmarked
 from memwiki.index import evidence, lookup, schema, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
@@ -68,7 +68,7 @@ class Brief:
         leads = self._leads(page) if page else []
         is_own = not self._project and not workspace.is_global
         if not leads and is_own and any(workspace.root.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*")):
-            from memwiki.code.readme import readme_lead  # it loads the redactor, which is slow
+            from memwiki.drift.readme import readme_lead  # it loads the redactor, which is slow
 
             leads = list(filter(None, readme_lead(workspace.root, quick_redactor(workspace))[:1]))
         return Part("**What this is.**", self._new(leads), FIRST, separator=" ")

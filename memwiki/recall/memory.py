@@ -14,7 +14,7 @@ from memwiki.store.workspace import Workspace
 from memwiki.text.likeness import as_told
 
 if TYPE_CHECKING:
-    from memwiki.code.verdicts import ChunkVerdicts
+    from memwiki.drift.verdicts import ChunkVerdicts
 
 Result = TypeVar("Result")
 
@@ -55,7 +55,7 @@ class OpenLayer:
 
     @cached_property
     def verdicts(self) -> "ChunkVerdicts":
-        from memwiki.code.verdicts import READ_SECONDS, ChunkVerdicts
+        from memwiki.drift.verdicts import READ_SECONDS, ChunkVerdicts
 
         return ChunkVerdicts(self.index, READ_SECONDS * self._may_wait)
 

@@ -4,8 +4,8 @@ import os
 from functools import cache
 from typing import NamedTuple
 
-from memwiki.code.verdict import CHANGED, DRIFTED
-from memwiki.code.verdicts import ChunkVerdicts
+from memwiki.drift.verdict import CHANGED, DRIFTED
+from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.git.wiki_history import added_lines
 from memwiki.index import evidence, lookup, schema, statements
 from memwiki.index.database import Index

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.config import PRESETS, combine
-from memwiki.edit.writer import writing
 from memwiki.errors import Notify
 from memwiki.git.folders import git_top, is_tracked
+from memwiki.publish.writer import writing
 from memwiki.setup.project_page import start_project_page
 from memwiki.setup.surroundings import has_linters
 from memwiki.store.files import read_limited, replace_file, scaffold, write_json

@@ -5,7 +5,6 @@ import re
 import shutil
 from pathlib import Path
 
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify, UsageError, quiet
 from memwiki.git import own_branch
 from memwiki.git.folders import OWN_BRANCH, git_top, is_tracked, own_git_dir
@@ -20,6 +19,7 @@ from memwiki.git.remote import (
 )
 from memwiki.git.run import run_git
 from memwiki.git.wiki_repository import WikiRepository
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace, user_folder, workspace_at
 from memwiki.sync.hand_edits import commit_hand_edits, unfit_to_share

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memwiki.code.readme import project_file, readme_lead
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.publish import publish
-from memwiki.edit.writer import writing
+from memwiki.drift.readme import project_file, readme_lead
 from memwiki.errors import Notify
 from memwiki.index import lookup
 from memwiki.index.database import with_index
 from memwiki.privacy.redactor import Redactor
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.run import publish
+from memwiki.publish.writer import writing
 from memwiki.store.files import parse_json
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace

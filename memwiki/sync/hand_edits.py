@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.edit.writer import Writer, why_refused
 from memwiki.errors import MemwikiError
 from memwiki.git.run import PLAIN_LOG
 from memwiki.git.tree_merge import settle_whole_files
@@ -13,6 +12,7 @@ from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.lint.findings import Finding
 from memwiki.lint.page_rules import text_findings
 from memwiki.privacy.secrets import find_secrets
+from memwiki.publish.writer import Writer, why_refused
 from memwiki.store.settings import Configuration
 from memwiki.text.encoding import text_in
 from memwiki.text.lines import split_lines

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.folders import OWN_BRANCH
 from memwiki.git.own_branch import own_repository
@@ -14,6 +13,7 @@ from memwiki.git.remote import FETCHED, SHARED, Remote, RemoteError, commit_at
 from memwiki.git.tree_merge import merge_commits
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.lint.findings import Finding
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.files import State
 from memwiki.store.journal import writer_lock
 from memwiki.store.settings import load_configuration, load_team

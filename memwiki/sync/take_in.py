@@ -1,12 +1,12 @@
 """Merge a commit into the wiki's branch: all of it, or nothing and the reason."""
 
-from memwiki.edit.returned import keep_out
-from memwiki.edit.writer import Writer
 from memwiki.errors import MemwikiError
 from memwiki.git.run import PLAIN_LOG, literal
 from memwiki.git.tree_merge import Clash, merge_commits
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.index.database import open_index
+from memwiki.publish.returned import keep_out
+from memwiki.publish.writer import Writer
 from memwiki.store.workspace import is_page
 from memwiki.text.prose import shorten
 from memwiki.wiki.claims import without_markers

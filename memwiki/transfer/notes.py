@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.relink import Splice, repointed, spliced
-from memwiki.edit.wiki_map import WikiMap
 from memwiki.errors import Notify
 from memwiki.privacy.redactor import Redactor
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.relink import Splice, repointed, spliced
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.dates import timestamp
 from memwiki.text.encoding import legible
 from memwiki.text.words import fold

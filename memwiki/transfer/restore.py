@@ -8,9 +8,9 @@ from typing import Any
 
 from memwiki import limits
 from memwiki.config import Team, validate
-from memwiki.edit.changeset import Changeset
 from memwiki.errors import MemwikiError, Notify
 from memwiki.privacy.banned import Banned
+from memwiki.publish.changeset import Changeset
 from memwiki.store.files import parse_json, scaffold
 from memwiki.store.workspace import Workspace, bans_of, is_page
 from memwiki.text.encoding import text_in

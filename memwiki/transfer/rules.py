@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.code.exported_rules import body_for, is_this_wikis, says_the_same
+from memwiki.drift.exported_rules import body_for, is_this_wikis, says_the_same
 from memwiki.errors import MemwikiError, Notify
 from memwiki.store.files import read_limited, replace_file
 from memwiki.store.workspace import Workspace

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwiki import limits
-from memwiki.edit.changeset import Changeset, by_path
-from memwiki.edit.listings import is_too_large
-from memwiki.edit.publish import publish
-from memwiki.edit.writer import Writer, writing
 from memwiki.errors import MemwikiError, Notify, UsageError
+from memwiki.publish.changeset import Changeset, by_path
+from memwiki.publish.listings import is_too_large
+from memwiki.publish.run import publish
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.files import read_limited
 from memwiki.store.journal import Change
 from memwiki.store.layers import Layer, make_layer

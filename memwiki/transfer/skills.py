@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.code.verdicts import ChunkVerdicts
+from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import lookup
 from memwiki.index.database import Index, with_index

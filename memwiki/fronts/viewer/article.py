@@ -10,7 +10,7 @@ from typing import NamedTuple
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from memwiki.code.verdict import CHANGED, DRIFTED, HOLDS, Verdict
+from memwiki.drift.verdict import CHANGED, DRIFTED, HOLDS, Verdict
 from memwiki.fronts.viewer.markdown import PARSER, anchor
 from memwiki.fronts.viewer.site import Site
 from memwiki.index import lookup, statements

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from memwiki.code.drift import Check
-from memwiki.code.source_file import SourceFile
-from memwiki.code.verdict import DRIFTED, Verdict
-from memwiki.code.verdicts import ChunkVerdicts
-from memwiki.code.versions import Versions
+from memwiki.drift.check import Check
+from memwiki.drift.source_file import SourceFile
+from memwiki.drift.verdict import DRIFTED, Verdict
+from memwiki.drift.verdicts import ChunkVerdicts
+from memwiki.drift.versions import Versions
 from memwiki.errors import quiet
 from memwiki.index import lookup, statements
 from memwiki.index.database import Index, with_index

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import quote
 
-from memwiki.code.verdicts import READ_SECONDS, ChunkVerdicts, Verdicts
+from memwiki.drift.verdicts import READ_SECONDS, ChunkVerdicts, Verdicts
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index

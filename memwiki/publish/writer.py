@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from memwiki.edit.owed_commit import OwedCommit
 from memwiki.errors import Notify
 from memwiki.git.own_commits import USUAL_PREFIX
 from memwiki.git.remote import FETCHED, is_a_wiki
 from memwiki.git.wiki_repository import GitRefusedError, HookRefusedError, WikiRepository
+from memwiki.publish.owed_commit import OwedCommit
 from memwiki.store import journal
 from memwiki.store.files import TEMPORARY_FILES
 from memwiki.store.journal import Change, LockedError, writer_lock

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
-from memwiki.code.mentions import Name, levelled
+from memwiki.drift.mentions import Name, levelled
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import REDACTED
 from memwiki.text.encoding import text_in

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from memwiki.code.anchors import Line
-from memwiki.code.mentions import Mentions
-from memwiki.code.source_file import CODE, TEST
-from memwiki.code.trail import Change, Trail
+from memwiki.drift.anchors import Line
+from memwiki.drift.mentions import Mentions
+from memwiki.drift.source_file import CODE, TEST
+from memwiki.drift.trail import Change, Trail
 
 
 def wording_change(trail: Trail, mentions: Mentions, sources: Sequence[str]) -> Change | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.code.conftest import CODE, FILLER, RETRIES, TRIES
+from tests.drift.conftest import CODE, FILLER, RETRIES, TRIES
 from tests.project import observation
 from tests.scripted import Http
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from memwiki.code.mentions import NUMBER, Mentions, Name, as_number, words_beside
-from memwiki.code.source_file import CODE, PROSE, RECORD, SourceFile, whole_words
-from memwiki.code.versions import Versions
+from memwiki.drift.mentions import NUMBER, Mentions, Name, as_number, words_beside
+from memwiki.drift.source_file import CODE, PROSE, RECORD, SourceFile, whole_words
+from memwiki.drift.versions import Versions
 from memwiki.privacy.secrets import REDACTED
 
 _BEFORE, _AFTER = 2, 6

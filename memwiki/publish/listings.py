@@ -7,14 +7,14 @@ and catch up there with what other branches have brought.
 from collections import defaultdict
 
 from memwiki import limits
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.writer import keeps_lists
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.index.evidence import Record
 from memwiki.index.schema import PageRow
 from memwiki.privacy.redactor import Redactor
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.writer import keeps_lists
 from memwiki.store.files import scaffold
 from memwiki.store.journal import Change
 from memwiki.text.dates import day_of

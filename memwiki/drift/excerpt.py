@@ -4,10 +4,10 @@ from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
 
-from memwiki.code.anchors import Line
-from memwiki.code.drift import Check
-from memwiki.code.source_file import SourceFile
-from memwiki.code.versions import Versions
+from memwiki.drift.anchors import Line
+from memwiki.drift.check import Check
+from memwiki.drift.source_file import SourceFile
+from memwiki.drift.versions import Versions
 
 _AROUND, _MOST_PLACES, _LONGEST_LINE = 3, 6, 400
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from memwiki.code.mentions import Mentions, Name
-from memwiki.code.source_file import CODE, PROSE, RECORD, SourceFile, rank_of, whole_words
-from memwiki.code.verdict import Statement
-from memwiki.code.versions import Versions
+from memwiki.drift.mentions import Mentions, Name
+from memwiki.drift.source_file import CODE, PROSE, RECORD, SourceFile, rank_of, whole_words
+from memwiki.drift.verdict import Statement
+from memwiki.drift.versions import Versions
 
 _FILES_READ = 30
 _SUPPLIED_FLAG = "--help"

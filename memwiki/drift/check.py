@@ -5,14 +5,14 @@ So something counts as gone only where git shows that it was there.
 
 from functools import cached_property
 
-from memwiki.code.anchors import WORK_SECONDS, Anchors, Line, anchored
-from memwiki.code.mentions import Name
-from memwiki.code.search import CodeSearch, code_first
-from memwiki.code.source_file import CODE, PROSE, SourceFile, rank_of
-from memwiki.code.trail import Change, Trail, when
-from memwiki.code.value_changes import value_change
-from memwiki.code.verdict import CHANGED, DRIFTED, HOLDS, Statement, Verdict
-from memwiki.code.wording_changes import wording_change
+from memwiki.drift.anchors import WORK_SECONDS, Anchors, Line, anchored
+from memwiki.drift.mentions import Name
+from memwiki.drift.search import CodeSearch, code_first
+from memwiki.drift.source_file import CODE, PROSE, SourceFile, rank_of
+from memwiki.drift.trail import Change, Trail, when
+from memwiki.drift.value_changes import value_change
+from memwiki.drift.verdict import CHANGED, DRIFTED, HOLDS, Statement, Verdict
+from memwiki.drift.wording_changes import wording_change
 from memwiki.wiki.claims import digest
 
 _FEW_FILES = 3

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from memwiki.code.anchors import Anchors, Line
-from memwiki.code.source_file import SourceFile
-from memwiki.code.versions import Versions
+from memwiki.drift.anchors import Anchors, Line
+from memwiki.drift.source_file import SourceFile
+from memwiki.drift.versions import Versions
 
 
 class Change(NamedTuple):

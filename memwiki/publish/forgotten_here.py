@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from memwiki import limits
-from memwiki.edit.writer import Writer
+from memwiki.publish.writer import Writer
 from memwiki.store.files import read_limited, replace_file
 from memwiki.store.journal import Change
 from memwiki.store.workspace import Workspace

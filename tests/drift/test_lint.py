@@ -1,4 +1,4 @@
-from tests.code.conftest import CODE, FILLER, RETRIES, TRIES
+from tests.drift.conftest import CODE, FILLER, RETRIES, TRIES
 
 PAGE = "wiki/entities/billing.md"
 

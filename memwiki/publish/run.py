@@ -4,10 +4,10 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Literal
 
-from memwiki.edit.changeset import Changeset, by_path
-from memwiki.edit.listings import add_listings, catch_up, is_too_large
-from memwiki.edit.writer import Writer
 from memwiki.index.database import Index, open_index
+from memwiki.publish.changeset import Changeset, by_path
+from memwiki.publish.listings import add_listings, catch_up, is_too_large
+from memwiki.publish.writer import Writer
 from memwiki.store import journal
 from memwiki.store.journal import Change
 

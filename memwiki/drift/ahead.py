@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
-from memwiki.code.verdicts import ChunkVerdicts
+from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.errors import quiet
 from memwiki.index import statements
 from memwiki.index.database import open_index

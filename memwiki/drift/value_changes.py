@@ -2,10 +2,10 @@
 
 import re
 
-from memwiki.code.anchors import Line, Value, says, values_on
-from memwiki.code.mentions import Mentions, Name
-from memwiki.code.source_file import SourceFile
-from memwiki.code.trail import Change, Trail, when
+from memwiki.drift.anchors import Line, Value, says, values_on
+from memwiki.drift.mentions import Mentions, Name
+from memwiki.drift.source_file import SourceFile
+from memwiki.drift.trail import Change, Trail, when
 
 _UNITS = (60, 1000, 1024)
 

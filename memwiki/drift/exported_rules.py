@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.code.verdicts import ChunkVerdicts
+from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.folders import OWN_BRANCH
 from memwiki.git.run import run_git

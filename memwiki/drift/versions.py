@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property, lru_cache
 
-from memwiki.code.source_file import SourceFile
+from memwiki.drift.source_file import SourceFile
 from memwiki.git.code_history import CodeHistory, Commit
 from memwiki.privacy.redactor import Redactor
 

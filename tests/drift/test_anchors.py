@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.code.conftest import CODE, FILLER, RETRIES, TRIES
+from tests.drift.conftest import CODE, FILLER, RETRIES, TRIES
 from tests.project import DAY, MARCH, observation
 from tests.scripted import claim
 

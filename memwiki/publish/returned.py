@@ -6,11 +6,6 @@ Git does that to a branch which goes on after its squash merge, since it sees no
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from memwiki.edit.changeset import Changeset
-from memwiki.edit.publish import publish
-from memwiki.edit.relink import knowledge_called, mend_broken_links, unlist
-from memwiki.edit.wiki_map import WikiMap
-from memwiki.edit.writer import Writer
 from memwiki.git.claim_history import (
     ClaimCommit,
     claims_lacking_at,
@@ -22,6 +17,11 @@ from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, statements
 from memwiki.index.database import Index
 from memwiki.privacy.banned import Banned
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.relink import knowledge_called, mend_broken_links, unlist
+from memwiki.publish.run import publish
+from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import Writer
 from memwiki.store.workspace import bans_of
 from memwiki.text.encoding import decode
 from memwiki.text.lines import split_lines

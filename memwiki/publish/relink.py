@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from memwiki.edit.wiki_map import WikiMap
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.lines import count_newlines
 from memwiki.wiki.links import Link, Targets, href, should_resolve
 from memwiki.wiki.names import stem_of

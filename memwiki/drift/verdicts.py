@@ -12,8 +12,8 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from memwiki import limits
-from memwiki.code.mentions import Mentions
-from memwiki.code.verdict import DRIFTED, HOLDS, UNCHECKED, Statement, Verdict, statement_of
+from memwiki.drift.mentions import Mentions
+from memwiki.drift.verdict import DRIFTED, HOLDS, UNCHECKED, Statement, Verdict, statement_of
 from memwiki.errors import MemwikiError
 from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import git_dir
@@ -29,8 +29,8 @@ from memwiki.text.prose import shorten
 from memwiki.text.words import PLACEHOLDER_LEADS
 
 if TYPE_CHECKING:
-    from memwiki.code.search import CodeSearch
-    from memwiki.code.versions import Versions
+    from memwiki.drift.search import CodeSearch
+    from memwiki.drift.versions import Versions
     from memwiki.git.code_history import CodeHistory
     from memwiki.privacy.redactor import Redactor
 
@@ -144,9 +144,9 @@ class Verdicts:
 
     @contextmanager
     def code_for(self, statements: Sequence[Statement]) -> Iterator["CodeSearch"]:
-        from memwiki.code.anchors import WORK_SECONDS
-        from memwiki.code.search import CodeSearch
-        from memwiki.code.versions import Versions
+        from memwiki.drift.anchors import WORK_SECONDS
+        from memwiki.drift.search import CodeSearch
+        from memwiki.drift.versions import Versions
         from memwiki.git.code_history import CodeHistory
 
         since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS
@@ -165,7 +165,7 @@ class Verdicts:
 
     def since(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """What has become of each since one commit, whatever its evidence's time."""
-        from memwiki.code.drift import Check
+        from memwiki.drift.check import Check
 
         with self.code_for(statements) as code:
             return {s: self._redacted(Check(code, s, base).verdict()) for s in statements}
@@ -174,7 +174,7 @@ class Verdicts:
         """Check them now. Those for which git gave no answer are left out."""
         if not statements or not self._may_wait:
             return {}
-        from memwiki.code.drift import Check
+        from memwiki.drift.check import Check
 
         found: dict[Statement, _Kept] = {}
         try:

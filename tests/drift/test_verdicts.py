@@ -2,10 +2,10 @@ from itertools import count
 
 import pytest
 
-from memwiki.code import verdicts
+from memwiki.drift import verdicts
 from memwiki.git import code_history
 from memwiki.git.run import NO_ANSWER
-from tests.code.conftest import CODE, FILLER, RETRIES
+from tests.drift.conftest import CODE, FILLER, RETRIES
 from tests.live.servers import wait_until
 
 

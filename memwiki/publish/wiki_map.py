@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from memwiki.edit.changeset import Changeset
 from memwiki.errors import MemwikiError, Notify, cause_of
+from memwiki.publish.changeset import Changeset
 from memwiki.store.workspace import is_page
 from memwiki.text.encoding import decode
 from memwiki.text.lines import count_newlines
