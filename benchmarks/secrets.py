@@ -6,12 +6,13 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
+from memwiki.capture.happenings import Follower
 from memwiki.privacy.personal import personal_data
 from memwiki.privacy.redactor import Redactor
 from memwiki.privacy.secrets import find_secrets
+from memwiki.sources.paths import Place
 from memwiki.sources.transcripts.lines import transcripts_under
 from memwiki.sources.transcripts.source import sessions_in
-from memwiki.sources.turns import observations_of
 from memwiki.text.encoding import text_in
 
 
@@ -20,8 +21,9 @@ def texts_in(folder: Path) -> Iterator[str]:
     for page in sorted(folder.rglob("*.md")):
         yield text_in(page.read_bytes())
     for session in (s for path in transcripts_under(folder) for s in sessions_in(path)):
-        for observation in observations_of(session.events, session.id, "", session.folder):
-            yield from observation.texts
+        for found in map(Follower(Place(session.folder, "")).follow, session.events):
+            yield from (*found.edited, *found.read, *(found.tasks or ()))
+            yield from (passage.text for passage in found.passages)
 
 
 def score(forms: Path) -> None:

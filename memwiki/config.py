@@ -139,8 +139,8 @@ class Team(_Privacy):
     version: int = 1
     """The format of this file."""
     retention_days: Annotated[int, Field(ge=0)] | None = None
-    """How long session pages keep facts that no claim rests on; for ever if unset. 0 suits a
-    [public repository](teams.md#a-public-repository)."""
+    """How long session pages keep claude-mem's facts that no claim rests on; for ever if unset. 0
+    suits a [public repository](teams.md#a-public-repository)."""
     allow_personal_data: Annotated[list[_PersonalData], BeforeValidator(_all_if_true)] = []
     """Which of `emails`, `phones`, `cards` and `userNames` are not redacted; `true` for all."""
     projects: _Texts = []
@@ -193,6 +193,9 @@ class Settings(_Privacy):
     """The worker. Exactly the default means "find it"."""
     sources: Annotated[list[_Text], BeforeValidator(_source_names)] = ["claude-mem"]
     """Also agents' names, `git` and paths: see [Sources](sources.md)."""
+    conversation_days: _Count = 365
+    """How long this machine keeps a [conversation](conversations.md) after it last captured any of
+    it."""
     max_tokens: _Count = 4096
     """The longest reply. At most a third of the window is used."""
     fallback_models: _Texts = []

@@ -14,6 +14,7 @@ from memwiki.errors import MemwikiError, UsageError
 from memwiki.fronts import daemon
 from memwiki.ingest.options import Options
 from memwiki.store.daemon_process import asked_to_stop, running_pid, shared_daemon_folder
+from memwiki.store.files import make_private
 from memwiki.store.registry import registered
 from memwiki.store.shell import detach
 
@@ -59,7 +60,7 @@ def run(
     combine([], provider, model)  # a wrong name is better said now than in the log
     if workspace:
         workspace.make_local()
-    home.mkdir(parents=True, exist_ok=True)
+    make_private(home)
     if action is Action.START:
         given = {"--interval": str(interval_ms), "--provider": provider, "--model": model}
         arguments = [word for pair in given.items() if pair[1] for word in pair if word]

@@ -23,7 +23,8 @@ def run(
     what: Annotated[
         list[str] | None,
         Argument(
-            metavar="WHAT", help="A claim's id or words, a line of yours, a page or a session."
+            metavar="WHAT",
+            help="A claim's id or words, a line of yours, a page, a session or a conversation.",
         ),
     ] = None,
     matching: Annotated[

@@ -2,12 +2,14 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
 from memwiki import limits
+from memwiki.capture.run import capture
 from memwiki.cli import ingest_report
 from memwiki.cli.options import Folder, Global, Json, Model, Provider, Verbose
 from memwiki.cli.output import notify, say, say_json
@@ -85,13 +87,16 @@ def run(
         reply=None if reply is None else _read(reply, folder),
     )
     workspace = workspace_of(folder, use_global)
-    if options.is_asked:
-        from memwiki.ingest import replies
+    if reply is not None:
+        from memwiki.ingest.replies import as_asked
 
-        if prompt:
-            text = replies.next_prompt(workspace, options, notify)
-            return say_json({"prompt": text}) if as_json else say(text)
-        options = replies.as_asked(workspace, options)
+        options = as_asked(workspace, options)
+    options = replace(options, captured=capture(workspace, options, may_write=not dry_run))
+    if prompt:
+        from memwiki.ingest.replies import next_prompt
+
+        text = next_prompt(workspace, options, notify)
+        return say_json({"prompt": text}) if as_json else say(text)
     if dry_run:
         from memwiki.ingest.preview import preview
 

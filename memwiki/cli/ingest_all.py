@@ -1,5 +1,6 @@
 from typer import Exit
 
+from memwiki.capture.run import capture
 from memwiki.cli import ingest_report
 from memwiki.cli.options import Model, Provider, Verbose
 from memwiki.cli.output import notify, say
@@ -8,6 +9,7 @@ from memwiki.errors import MemwikiError, UsageError, cause_of
 from memwiki.ingest.options import Options
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
+from memwiki.sources.scope import Wanted
 from memwiki.store.registry import registered
 from memwiki.store.workspace import find_workspace
 
@@ -24,7 +26,9 @@ def run(
     for name, root in projects.items():
         say(f"{name}:")
         try:
-            report = ingest(find_workspace(root), Options(provider=provider, model=model), notify)
+            captured = capture(workspace := find_workspace(root), Wanted())
+            options = Options(captured=captured, provider=provider, model=model)
+            report = ingest(workspace, options, notify)
         except UsageError:
             raise
         except (MemwikiError, OSError) as error:

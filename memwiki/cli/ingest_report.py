@@ -19,8 +19,12 @@ def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None
         _show_plan(report, most)
     elif report.pending or report.commits:
         _show_result(report, most)
-    elif not report.failed and not report.waiting and not report.withdrawn:
+    elif not report.failed and not (
+        report.waiting or report.withdrawn or report.waiting_for_a_model
+    ):
         say(f"Nothing new in {report.source}.")
+    if report.waiting_for_a_model and not as_json:
+        say(report.why_turns_wait)
     if report.withdrawn and not as_json:
         turns = counted(report.withdrawn, "turn")
         verb = "Would withdraw" if dry_run else "Withdrew"

@@ -23,5 +23,5 @@ def run(
     folder: Folder = None,
     use_global: Global = False,
 ) -> None:
-    """Search all layers of memory."""
+    """Search all layers of memory, and this machine's conversations."""
     show_query(words, page_type, limit, answer, agent, as_json, folder, use_global)

@@ -55,7 +55,7 @@ def show_query(
     use_global: bool = False,
 ) -> None:
     from memwiki.recall.query import DEFAULT_LIMIT, page_type_named
-    from memwiki.recall.results import fit_to_answer, search
+    from memwiki.recall.results import Result, fit_to_answer, search, search_with_said
 
     if words[1:] and (
         unknown := [word for word in words if word.startswith("--") and " " not in word]
@@ -66,24 +66,25 @@ def show_query(
     text, wanted = " ".join(words), page_type_named(page_type)
     most = DEFAULT_LIMIT if limit is None else min(parse_count("--limit", limit), _MOST)
     stack = stack_of(folder, use_global, agent)
-    if answer:  # personal notes are not sent to a model
+    if answer:  # neither personal notes nor conversations are sent to a model
         shared = [layer for layer in stack.layers if layer.scope == stack.home.scope]
-        stack = stack._replace(layers=shared)
-
-    def look(memory: Memory) -> "tuple[Memory, list[Result]]":
-        results = search(memory, text, notify, wanted, most)
-        return memory, fit_to_answer(results) if answer else results
-
-    memory, results = with_memory(stack, notify, look)
-    if answer:
-        _show_answer(stack.home.workspace, text, results, as_json)
-    elif as_json:
+        found = with_memory(
+            stack._replace(layers=shared),
+            notify,
+            lambda memory: fit_to_answer(search(memory, text, notify, wanted, most)),
+        )
+        _show_answer(stack.home.workspace, text, found, as_json)
+        return
+    memory, results = with_memory(
+        stack, notify, lambda m: (m, search_with_said(m, text, notify, wanted, most))
+    )
+    if as_json:
         say_json([result.as_json() for result in results])
-    elif results:
-        tags = {layer: f"[{layer.label}] " * (len(memory.layers) > 1) for layer in memory.layers}
-        lines = (f"{tags[r.layer]}{r.address}: {r.hit.page.title}\n  {r.snippet}" for r in results)
-        say("\n".join(lines))
-    else:
+        return
+    for result in results:
+        tag = f"[{result.layer.label}] " if isinstance(result, Result) and memory.layers[1:] else ""
+        say(f"{tag}{result.address}: {result.title}\n  {result.snippet}")
+    if not results:
         notify("Nothing in the wiki matches.")
 
 

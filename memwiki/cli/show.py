@@ -5,8 +5,10 @@ from typer import Option
 from memwiki.cli.options import Agent, Folder, Global, Json, PageName, Scope
 from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import stack_of
+from memwiki.conversations.store import name_in
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.recall.pages import locate, page_text, read_page
+from memwiki.recall.said import LAYER, read_conversation
 from memwiki.recall.why import Reason, reasons
 
 
@@ -19,9 +21,14 @@ def run(
     folder: Folder = None,
     use_global: Global = False,
 ) -> None:
-    """Print a page."""
+    """Print a page, or a conversation that `query` found."""
 
     def show(memory: Memory) -> None:
+        if name := name_in(page):
+            said = read_conversation(memory.home.index, memory.projects, name)
+            about = {"slug": page, "title": said.title, "layer": LAYER, "text": said.text}
+            say_json(about) if as_json else say(said.text.rstrip())
+            return
         layer, found = locate(memory, page)[0]
         claims = reasons(layer.index, found) if why else []
         if as_json:

@@ -39,7 +39,15 @@ def _rows(found: Status) -> dict[str, str]:
         "Source": found.source
         and found.source + ("" if found.source_answers else ", which does not answer"),
         "Pending": f"{pending}"
-        + f", of which {len(found.set_aside)} set aside" * bool(found.set_aside),
+        + f", of which {len(found.set_aside)} set aside" * bool(found.set_aside)
+        + (
+            f", of which {found.waiting_for_a_model} wait for a model"
+            if found.waiting_for_a_model
+            else ""
+        ),
+        "Conversations": f"{found.conversations:,}, in {found.conversations_folder}"
+        if found.conversations
+        else "",
         "Undone": f"{found.undone}, which `memwiki ingest --redo` takes again" * bool(found.undone),
         "Last ingest": _moment(found.last_ingest),
         "Provider": found.provider,

@@ -1,4 +1,4 @@
-"""A long page is split by subject, and one that went on in numbered parts is made whole first."""
+"""A long page is split by subject."""
 
 import posixpath
 import re
@@ -8,70 +8,14 @@ from collections.abc import Collection
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.editors.subjects import FULL_PAGE, narrow_subject
 from memwiki.index import evidence, lookup
-from memwiki.publish.relink import is_linked_by_hand, mend_links
-from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.prose import counted
 from memwiki.wiki import heads
 from memwiki.wiki.body import RULES, Block, is_under
 from memwiki.wiki.claim_edits import move_in
 from memwiki.wiki.claims import Claim, cite
-from memwiki.wiki.merge.fold_in import fold_in, make_redirect
 from memwiki.wiki.page import Page
 
 FEWEST_MOVED = 5
-_PART = re.compile(r"(.+), part (\d+)")
-
-
-def fold_parts(tidying: Tidying, wiki: WikiMap) -> None:
-    """The first release's offline editor made them."""
-    rows = lookup.knowledge_pages(tidying.index)
-    parts = [(found, row) for row in rows if (found := _PART.fullmatch(row.title))]
-    moves, wholes, before = dict[str, str](), dict[str, Page](), wiki.targets
-    for found, row in sorted(parts, key=lambda part: int(part[0][2])):
-        first, part = lookup.page_named(tidying.index, found[1]), wiki.page(row.path)
-        if (
-            not first
-            or first.problem
-            or part.head.word("authored_by") not in heads.BY_MACHINE
-            or not part.is_closed
-        ):
-            continue
-        whole = wholes[first.path] = wholes.get(first.path) or wiki.page(first.path)
-        for page in (whole, part):
-            for block, claim in list(page.claims()):
-                is_signpost = (
-                    block.section == ("More",)
-                    if claim.link
-                    else claim.text.startswith("Continues ")
-                )
-                if block.machine_claim and is_signpost:
-                    page.remove_with_headings(block)
-        if row.is_human or is_linked_by_hand(wiki, row.path):
-            fold_in(part, whole)
-            make_redirect(part, whole)
-            wiki.put(row.path, part.to_bytes())
-        else:
-            for block, claim in part.claims():
-                move_in(whole, _cited_from(whole, part, claim), block.section)
-            wiki.put(row.path, None)
-            moves[row.path] = first.path
-        tidying.done.append(f"{row.path}: folded into {first.path}")
-    for path, whole in wholes.items():
-        wiki.put(path, whole.to_bytes())
-    if wholes:
-        _drop_listings(wiki, moves)
-        mend_links(wiki, before, moves)
-        tidying.index.put(tidying.changeset.changes())
-
-
-def _drop_listings(wiki: WikiMap, gone: Collection[str]) -> None:
-    for outline in list(wiki.knowledge()):
-        if not outline.read_only and any(f"{link.target}.md" in gone for link in outline.links):
-            page = wiki.page(outline.path)
-            for block, claim in list(page.claims()):
-                if block.machine_claim and claim.link in gone:
-                    page.remove_with_headings(block)
-            wiki.put(outline.path, page.to_bytes())
 
 
 def split_by_file(tidying: Tidying) -> None:

@@ -1,23 +1,32 @@
 """Take out what says nothing more: repeats, faded pages, and evidence that nothing rests on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.index import evidence, lookup, statements
-from memwiki.index.schema import PageRow
+from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.use import Use
-from memwiki.text.dates import DAY_MS, now_ms
-from memwiki.text.likeness import exact_words
+from memwiki.sources.observation import DISCUSSION, TRANSCRIPT
+from memwiki.text.dates import DAY_MS, day_of, now_ms
+from memwiki.text.encoding import decode
+from memwiki.text.likeness import Wording, exact_words
 from memwiki.text.prose import counted, shorten
 from memwiki.wiki.body import RULES, STEPS, is_under
+from memwiki.wiki.catalog import LOG
 from memwiki.wiki.claim_edits import cite_also
 from memwiki.wiki.claims import plain
-from memwiki.wiki.names import ledger_path
+from memwiki.wiki.forgotten import blank_heading, heading_words, retitle
+from memwiki.wiki.ledger import read_ledger
+from memwiki.wiki.names import NOTES, ledger_path
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import SPEAKERS
+from memwiki.wiki.sessions import LOGGED_SESSION, SPEAKERS, entry_date, unnamed_session
 
 _FADED = 0.3
+_PLAIN_HEADING = re.compile(
+    rf"Changes to \S+(?:, \S+)?(?: and \d+ more)?(?: \(\d+\))?$|{DISCUSSION}|{NOTES}$"
+)
 _BEHIND_MS = 90 * DAY_MS
 
 
@@ -60,6 +69,9 @@ def drop_old_facts(tidying: Tidying, days: int) -> None:
             quoted = evidence.quoted_in(tidying.index, ledger_path(row.path))
             loose = (c for c in on_page if not c.entry or c.meaning in (*SPEAKERS, "status"))
             facts |= {c.claim for c in loose if c.claim not in quoted and not c.is_human}
+            if _is_a_conversation(tidying, row):
+                facts |= _beside_the_nearest(tidying, chunks)
+                _without_raw_titles(tidying, row)
         if facts:
             page = tidying.page(row.path)
             for block, claim in list(page.claims()):
@@ -68,6 +80,42 @@ def drop_old_facts(tidying: Tidying, days: int) -> None:
             tidying.done.append(
                 f"{row.path}: dropped {counted(len(facts), 'fact')} that no claim rests on"
             )
+
+
+def _is_a_conversation(tidying: Tidying, session: PageRow) -> bool:
+    entries = read_ledger(tidying.changeset.read(ledger_path(session.path)) or b"").entries
+    return any(entry.source == TRANSCRIPT for entry in entries)
+
+
+def _beside_the_nearest(tidying: Tidying, facts: Sequence[ChunkRow]) -> set[str]:
+    """The first release did not note which of a turn's lines a claim rests on."""
+    index, others = tidying.index, set[str]()
+    for entry in {fact.entry for fact in facts if not fact.meaning}:
+        lines = {f.claim: Wording(f.text) for f in facts if f.entry == entry and not f.meaning}
+        claims = evidence.claims_of(index, evidence.key_starting(index, entry))
+        said = (Wording(c.text) for claim in claims for c in statements.of_claim(index, claim))
+        nearest = {max(lines, key=lambda line: one.closeness(lines[line])) for one in said}
+        others |= lines.keys() - nearest
+    return others
+
+
+def _without_raw_titles(tidying: Tidying, session: PageRow) -> None:
+    """Earlier releases made a session's title and headings of words that were said in it."""
+    page, title = tidying.page(session.path), unnamed_session(day_of(session.created))
+    before = page.render()
+    entries = {block.section for block, claim in page.claims() if entry_date(claim.text)}
+    for block in page.blocks:
+        is_raw = block.kind == "heading" and not _PLAIN_HEADING.match(heading_words(block))
+        if is_raw and block.section in entries:
+            blank_heading(page, block)
+    if page.title != title and page.head.word("authored_by") == "memwiki":
+        retitle(page, title)
+        log, encoding = decode(tidying.changeset.read(LOG) or b"")
+        link = f"[{title}]({page.path})"
+        if (new := LOGGED_SESSION.sub(lambda m: link if m[2] == page.path else m[0], log)) != log:
+            tidying.changeset.put(LOG, encoding.encode(new))
+    if page.render() != before:
+        tidying.done.append(f"{page.path}: dropped titles that were made of what was said")
 
 
 def merge_plain_duplicates(tidying: Tidying) -> None:

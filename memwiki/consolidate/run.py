@@ -97,7 +97,6 @@ class _Run:
         """The steps before the model's. Gives the pages that wait for it."""
         wiki = WikiMap(self.changeset, self._notify)
         self._delete_emptied_pages(wiki)
-        long_pages.fold_parts(self._tidying, wiki)
         self.result.proposals = list(_merges_to_propose(wiki))
         self._step(pruning.merge_plain_duplicates)
         return [

@@ -15,7 +15,7 @@ from memwiki.editors.editor import (
     Supersede,
 )
 from memwiki.errors import Notify
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import Observation, is_recall
 from memwiki.text.grounding import Evidence
 from memwiki.text.likeness import may_supersede
 from memwiki.text.prose import shorten
@@ -68,7 +68,7 @@ class Check:
             session = [o for o in self._batch.values() if o.session == cited[0].session]
             so_far = self._so_far.get(cited[0].session, "")
             return self._summary(operation, self._evidence(session, so_far))
-        cited = [observation for observation in cited if not observation.is_recall]
+        cited = [observation for observation in cited if not is_recall(observation)]
         if not cited:
             raise RefusedError("its evidence only repeats recalled memory")
         named = ""
@@ -102,7 +102,7 @@ class Check:
         """Where a name stands in another observation of the batch, that one is cited too."""
         order = list(self._batch)
         others = sorted(
-            (o for o in self._batch.values() if not o.is_recall and o not in cited),
+            (o for o in self._batch.values() if not is_recall(o) and o not in cited),
             key=lambda o: (
                 o.session != cited[0].session,
                 abs(order.index(o.key) - order.index(cited[0].key)),

@@ -38,7 +38,7 @@ class Add(Operation):
     text: str
     after: str = ""
     earlier: tuple[str, ...] = ()
-    """For a rule: the ids of passages on session pages in which it was said before."""
+    """For a reworded rule: the ids of passages on session pages in which it was said before."""
 
 
 @dataclass(frozen=True, kw_only=True)

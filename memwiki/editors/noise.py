@@ -2,7 +2,7 @@
 
 import re
 
-from memwiki.sources.observation import SUMMARY, Observation
+from memwiki.sources.observation import SUMMARY, Row
 from memwiki.text.words import TO_A_MODEL
 
 # Reports are in the past tense; "Build must pass the tenant id" is a fact.
@@ -30,14 +30,14 @@ _FOUND_NOTHING = re.compile(
 )
 
 
-def is_trap(observation: Observation) -> bool:
+def is_trap(observation: Row) -> bool:
     """The concept `gotcha` is handed out freely; it counts where a problem is the main point."""
     concepts = observation.concepts
     is_about_a_problem = "gotcha" in concepts and concepts[0] in ("gotcha", "problem-solution")
     return is_about_a_problem or observation.type in ("bugfix", "security_alert")
 
 
-def is_noise(observation: Observation) -> bool:
+def is_noise(observation: Row) -> bool:
     """Such an observation stays on its session page and goes on no other."""
     if observation.is_recall or observation.type == SUMMARY or not lasting_facts(observation):
         return True
@@ -50,7 +50,7 @@ def is_noise(observation: Observation) -> bool:
     return bool(_PROGRESS.search(observation.title)) and not is_trap(observation)
 
 
-def lasting_facts(observation: Observation) -> list[str]:
+def lasting_facts(observation: Row) -> list[str]:
     if observation.facts:
         return [fact for fact in observation.facts if not _STATUS_FACT.search(fact[:500])]
     return [observation.narrative or observation.subtitle or observation.title]

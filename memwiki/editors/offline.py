@@ -1,25 +1,31 @@
 """The offline editor. It needs no model, gives the same result every time, and prefers silence.
 
 claude-mem's observations are distilled already, so each is filed whole, under its title. Of a
-conversation it takes only rules, and the reasons in commit messages.
+commit it takes the reason. It takes nothing of a conversation, which only a model can judge.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, islice
 
-from memwiki.editors.commit_reasons import opening_word, reasons_in
+from memwiki.editors.commit_reasons import opening_word, reason_in
 from memwiki.editors.editor import Add, Describe, Edit, Operation, Summarize
 from memwiki.editors.noise import is_noise, is_trap, lasting_facts
-from memwiki.editors.said_again import rule_operations
 from memwiki.editors.subjects import Subject, Subjects, one_path_a_folder
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.privacy.redactor import Redactor
-from memwiki.sources.observation import AGENT_NOTE, SUMMARY, Observation, by_session
+from memwiki.sources.observation import (
+    AGENT_NOTE,
+    SUMMARY,
+    Commit,
+    Observation,
+    Row,
+    by_session,
+    size_of,
+)
 from memwiki.text.prose import commit_subject, sentences, shorten
 from memwiki.text.words import PLACEHOLDER_LEADS, STOP_WORDS, fold
 from memwiki.wiki.body import GOTCHAS, OPEN, STEPS
@@ -27,6 +33,8 @@ from memwiki.wiki.names import REASONS
 from memwiki.wiki.sessions import SUMMARY_LABELS
 
 _BATCH_CHARS, _REASONS_A_SESSION = 600_000, 3
+_OF_A_COMMIT = "commit"
+"""The type of the row that stands for a commit's reason."""
 _PROCEDURE = re.compile(
     r"^how to\b|\b(?:procedure|runbook|checklist|step-by-step)\b", re.IGNORECASE
 )
@@ -54,40 +62,40 @@ class OfflineEditor:
         self._tracked = [path for path in folders if redactor.text(path) == path]
 
     def fitting(self, observations: Sequence[Observation]) -> int:
-        sizes = accumulate(observation.size for observation in observations)
+        sizes = accumulate(map(size_of, observations))
         return max(1, sum(size <= _BATCH_CHARS for size in sizes))
 
     def edit(self, batch: Sequence[Observation]) -> Edit:
         return self._index.attempt(lambda _: self._edit(batch))
 
     def _edit(self, batch: Sequence[Observation]) -> Edit:
-        operations: list[Operation] = list(map(_summary, by_session(batch)))
-        subjects = Subjects(self._index, self._tracked, batch)
-        filed: dict[Subject, list[Observation]] = {}
-        turns = [observation for observation in batch if observation.source]
-        kept = [*(o for o in batch if not o.source and not is_noise(o)), *self._with_reasons(turns)]
+        sessions = by_session(batch)
+        rows = [[one for one in session if isinstance(one, Row)] for session in sessions]
+        operations: list[Operation] = [_summary(session) for session in rows if session]
+        reasons = [row for s in sessions for row in islice(self._reasons(s), _REASONS_A_SESSION)]
+        every = [row for session in rows for row in session]
+        kept = [*(row for row in every if not is_noise(row)), *reasons]
+        if not kept:
+            return Edit(operations, "offline", is_verbatim=True)
+        subjects = Subjects(self._index, self._tracked, [*every, *reasons])
+        filed: dict[Subject, list[Row]] = {}
         for observation in kept:
             if not _has_own_page(observation):
                 filed.setdefault(subjects.choose(observation), []).append(observation)
         for observation in filter(_has_own_page, kept):
             operations += _own_page(observation, subjects)
-        operations += rule_operations(self._index, turns, subjects.project().title) if turns else ()
-        if kept:
-            filed.setdefault(subjects.project(), [])
+        filed.setdefault(subjects.project(), [])
         for subject, observations in filed.items():
             described = list(self._describe(subject, observations, kept))
             lead = "".join(description.lead for description in described)
             operations += [*described, *self._file(subject, observations, subjects, lead)]
         return Edit(operations, "offline", is_verbatim=True)
 
-    def _with_reasons(self, turns: Sequence[Observation]) -> Iterator[Observation]:
-        """Those that have any, as their facts. A session gives only a few."""
-        for session in by_session(turns):
-            room = _REASONS_A_SESSION
-            for turn in session:
-                if reasons := tuple(islice(reasons_in(turn, self._verbs), room)):
-                    room -= len(reasons)
-                    yield replace(turn, facts=reasons)
+    def _reasons(self, session: Sequence[Observation]) -> Iterator[Row]:
+        for one in session:
+            if isinstance(one, Commit) and (reason := reason_in(one, self._verbs)):
+                shared = {name: value for name, value in vars(one).items() if name != "message"}
+                yield Row(**shared, type=_OF_A_COMMIT, title=one.title, facts=(reason,))
 
     @cached_property
     def _verbs(self) -> set[str]:
@@ -96,9 +104,7 @@ class OfflineEditor:
         counts = Counter(opening_word(commit_subject(subject)) for subject in subjects)
         return {word for word, count in counts.items() if count > 1} - STOP_WORDS
 
-    def _describe(
-        self, subject: Subject, own: list[Observation], kept: list[Observation]
-    ) -> Iterator[Describe]:
+    def _describe(self, subject: Subject, own: list[Row], kept: list[Row]) -> Iterator[Describe]:
         page = lookup.page_named(self._index, subject.title)
         lead, source = _definition(subject, kept if subject.kind == "repo" else own)
         if page and page.lead and not (lead and page.lead.startswith(PLACEHOLDER_LEADS)):
@@ -109,12 +115,16 @@ class OfflineEditor:
             type=subject.type,
             kind=subject.kind,
             lead=lead
-            or (f"Notes on `{subject.place}`." if subject.place and not kept[0].source else ""),
+            or (
+                f"Notes on `{subject.place}`."
+                if subject.place and kept[0].type != _OF_A_COMMIT
+                else ""
+            ),
             identifiers={"path": subject.place} if subject.place else {},
         )
 
     def _file(
-        self, subject: Subject, observations: list[Observation], subjects: Subjects, lead: str
+        self, subject: Subject, observations: list[Row], subjects: Subjects, lead: str
     ) -> Iterator[Operation]:
         page = lookup.page_named(self._index, subject.title)
         lead = lead or (page.lead if page else "")
@@ -122,7 +132,7 @@ class OfflineEditor:
             facts = [fact for fact in lasting_facts(observation) if _sentence(fact) != lead]
             section = (GOTCHAS, observation.title) if is_trap(observation) else (observation.title,)
             section = ("Notes",) if observation.type == AGENT_NOTE else section
-            if observation.source:
+            if observation.type == _OF_A_COMMIT:
                 # Most are of faults that are mended, and so no gotchas for every session's brief.
                 facts, section = list(observation.facts), (REASONS,)
             for fact in _linked(facts, subject.title, subjects):
@@ -131,12 +141,12 @@ class OfflineEditor:
                 )
 
 
-def _has_own_page(observation: Observation) -> bool:
+def _has_own_page(observation: Row) -> bool:
     is_procedure = _PROCEDURE.search(observation.title) and len(observation.facts) > 1
-    return not observation.digest and (observation.type == "decision" or bool(is_procedure))
+    return observation.type == "decision" or bool(is_procedure)
 
 
-def _own_page(observation: Observation, subjects: Subjects) -> Iterator[Operation]:
+def _own_page(observation: Row, subjects: Subjects) -> Iterator[Operation]:
     """A decision as a short record, or a procedure as steps."""
     evidence, title = (observation.key,), shorten(observation.title, 120)
     is_decision = observation.type == "decision"
@@ -171,14 +181,12 @@ def _linked(facts: list[str], own_title: str, subjects: Subjects) -> Iterator[st
         yield fact
 
 
-def _definition(
-    subject: Subject, observations: list[Observation]
-) -> tuple[str, Observation | None]:
+def _definition(subject: Subject, observations: list[Row]) -> tuple[str, Row | None]:
     """A sentence that says what the subject is or does: its name, then a verb in the present."""
     texts = [
         (text, observation)
         for observation in observations
-        if not is_trap(observation) and not observation.source
+        if not is_trap(observation) and observation.type != _OF_A_COMMIT
         for text in (*observation.facts, observation.subtitle, *sentences(observation.narrative))
         if len(text) < 300
     ]
@@ -200,11 +208,9 @@ def _sentence(text: str) -> str:
     return f"{text}." if text[-1:].isalnum() or text.endswith(")") else text
 
 
-def _summary(session: list[Observation]) -> Summarize:
+def _summary(session: list[Row]) -> Summarize:
     evidence = tuple(observation.key for observation in session)
     summaries = [observation for observation in session if observation.type == SUMMARY]
-    if session[0].digest:
-        return Summarize(evidence=evidence)
     if not summaries:
         weight = Counter(
             {o.title: (not is_noise(o)) * 100 + len(o.facts) for o in reversed(session)}

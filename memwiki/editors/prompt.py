@@ -13,7 +13,7 @@ from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
 from memwiki.privacy.redactor import Redactor
-from memwiki.sources.observation import Observation, Passage, by_session
+from memwiki.sources.observation import Commit, Observation, Passage, Row, Turn, by_session
 from memwiki.sources.passages import fitted
 from memwiki.store.settings import load_instructions
 from memwiki.text.dates import minute_of
@@ -21,7 +21,6 @@ from memwiki.text.grounding import Evidence
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import sentences, shorten, without_middle
 from memwiki.text.tokens import estimate_tokens
-from memwiki.wiki.body import OPEN
 from memwiki.wiki.chunks import handle_of
 from memwiki.wiki.sessions import AGENT
 
@@ -71,7 +70,7 @@ class Prompter:
         room, ids = self._room(window, reply), dict[str, str]()
         begun = {s: text for s in {o.session for o in batch} if (text := self._so_far(s))}
         observed = "\n".join(self._observations(batch, _for_observations(room), ids, begun))
-        deleted = self._deleted_rules() if any(o.source for o in batch) else ""
+        deleted = self._deleted_rules() if any(isinstance(o, Turn) for o in batch) else ""
         room -= estimate_tokens(observed + deleted)
         relevant = self._finder.relevant(batch, room)
         titles = [page.title for page in (*relevant.claims, *relevant.others)]
@@ -110,7 +109,8 @@ class Prompter:
             for observation, number in zip(observations, numbers, strict=False):
                 ids[f"o{number}"] = ids[f"s{session}"] = observation.key
                 yield f"\n[o{number}] {_shown(observation, room)}"
-            if tasks := dict(observations[-1].digest).get(OPEN):
+            lists = [o.tasks for o in observations if isinstance(o, Turn) and o.tasks is not None]
+            if tasks := lists[-1] if lists else ():
                 yield shorten(
                     f"Left on the agent's list: {' '.join('; '.join(tasks).split())}", 400
                 )
@@ -165,7 +165,7 @@ def _wiki(relevant: Relevant, prompt: Prompt, drifted: Set[ChunkRow]) -> list[st
     return lines or ["It has no pages yet."]
 
 
-def _observation(observation: Observation) -> str:
+def _row(observation: Row) -> str:
     when = minute_of(observation.at)
     lines = [f"{when} {observation.type}: {observation.title}", observation.subtitle]
     if observation.is_recall:
@@ -177,7 +177,7 @@ def _observation(observation: Observation) -> str:
     return "\n".join(" ".join(line.split()) for line in lines if line)
 
 
-def _news_in_narrative(observation: Observation) -> str:
+def _news_in_narrative(observation: Row) -> str:
     """claude-mem's narrative mostly tells its facts again."""
     facts = " ".join([observation.title, observation.subtitle, *observation.facts])
     known, names = Wording(facts).terms, Evidence([facts])
@@ -191,20 +191,18 @@ def _news_in_narrative(observation: Observation) -> str:
 
 
 def _shown(observation: Observation, room: int) -> str:
-    return (
-        _turn(observation, min(room, _TURN_TOKENS))
-        if observation.source
-        else _clipped(_observation(observation), room)
-    )
+    if isinstance(observation, Row):
+        return _clipped(_row(observation), room)
+    return _turn(observation, min(room, _TURN_TOKENS))
 
 
 @lru_cache(maxsize=64)  # a batch is measured before it is shown
-def _turn(turn: Observation, room: int) -> str:
+def _turn(turn: Turn | Commit, room: int) -> str:
     def rendered(passages: Sequence[Passage]) -> str:
         runs = groupby(passages, lambda p: p.speaker == AGENT or p)
         joined = ([*run] for _, run in runs)
         said = (f"{run[0].speaker}: " + "\n".join(p.text for p in run) for run in joined)
-        lines = [minute_of(turn.at), *turn.facts, *said]
+        lines = [minute_of(turn.at), *said]
         # A passage's further lines are indented, so that none can pose as another speaker's.
         return "\n".join("\n ".join(line.splitlines()) for line in lines)
 

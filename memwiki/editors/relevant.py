@@ -11,8 +11,8 @@ from memwiki.index.database import Index
 from memwiki.index.schema import CURRENT, FIRST_ON_SESSIONS, ChunkRow, PageRow
 from memwiki.index.search import CURRENT_CLAIMS, count_chunks, matching_chunks
 from memwiki.index.terms import query_terms
-from memwiki.sources.observation import Observation
-from memwiki.sources.passages import excerpts
+from memwiki.sources.observation import Observation, Row, is_recall
+from memwiki.sources.passages import sentences_of
 from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
 
@@ -42,7 +42,7 @@ class Finder:
         """The rules, then the best matches, then whole pages for as long as they fit."""
         index = self._index
         self._forget_counts()
-        ranked = [self._hits(observation) for observation in batch if not observation.is_recall]
+        ranked = [self._hits(observation) for observation in batch if not is_recall(observation)]
         votes: Counter[int] = Counter()
         for hits in ranked:
             for rank, chunk in enumerate(hits):
@@ -89,14 +89,16 @@ class Finder:
         return others[:_PAGES_NAMED]
 
     def _hits(self, observation: Observation) -> list[ChunkRow]:
-        said = " ".join([observation.subtitle, *observation.facts]).strip() or observation.narrative
         files = [path.rpartition("/")[2] for path in observation.files[:4]]
-        names = " ".join([*files, *_IDENTIFIER.findall(said[:3000])[:8]])
-        texts = [f"{observation.title} {names} {said[:600]}"]
-        # A turn is long, and is about the words that it keeps coming back to.
-        texts += [text for _, text in excerpts(observation.passages)][-100:]
+        texts, most = [" ".join([observation.title, *files])], _TERMS_PER_OBSERVATION
+        if isinstance(observation, Row):
+            said = " ".join([observation.subtitle, *observation.facts]).strip()
+            said = said or observation.narrative
+            texts[0] += f" {' '.join(_IDENTIFIER.findall(said[:3000])[:8])} {said[:600]}"
+        else:  # a turn is long, and is about the words that it keeps coming back to
+            texts += [text for _, text in sentences_of(observation.passages)][-200:]
+            most = _TERMS_PER_TURN
         found = Counter(term for text in texts for term in query_terms(text, keep_stop_words=False))
-        most = _TERMS_PER_TURN if observation.passages else _TERMS_PER_OBSERVATION
         terms = [term for term, _ in found.most_common(2 * most)]
         rarest = sorted(terms, key=self._count)
         totals = zip(rarest, accumulate(map(self._count, rarest)), strict=True)

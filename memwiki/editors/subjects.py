@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.index.search import count_chunks
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import Row
 from memwiki.text.prose import shorten
 from memwiki.text.words import STOP_WORDS, fold
 
@@ -50,7 +50,7 @@ class Subject(NamedTuple):
 
 
 class Subjects:
-    def __init__(self, index: Index, tracked: Sequence[str], batch: Sequence[Observation]) -> None:
+    def __init__(self, index: Index, tracked: Sequence[str], batch: Sequence[Row]) -> None:
         self._index = index
         self._chosen: dict[str, Subject] = {}
         self._added = Counter[str]()
@@ -72,7 +72,7 @@ class Subjects:
     def project(self) -> Subject:
         return self._existing(self._project) or Subject(self._project, kind="repo")
 
-    def choose(self, observation: Observation) -> Subject:
+    def choose(self, observation: Row) -> Subject:
         """The first that applies, from the surest sign to the weakest; a narrower if it is full."""
         writable = (s for s in self._candidates(observation) if not self._is_read_only(s.title))
         best = next(writable, None) or self.project()
@@ -96,7 +96,7 @@ class Subjects:
                 if subject and subject.title != self._project and subject.type != "decision":
                     yield name, subject
 
-    def _candidates(self, observation: Observation) -> Iterator[Subject]:
+    def _candidates(self, observation: Row) -> Iterator[Subject]:
         title = f" {fold(observation.title)} "
         files = observation.files_modified or observation.files_read
         own = [path for path in observation.files if not _SCRATCH.search(path)]
@@ -156,7 +156,7 @@ class Subjects:
         claims = (page.claims if page else 0) + self._added[fold(page.title if page else name)]
         return not (page and page.problem) and claims < most
 
-    def _with_room(self, best: Subject, observation: Observation) -> Iterator[Subject]:
+    def _with_room(self, best: Subject, observation: Row) -> Iterator[Subject]:
         """Ever narrower ones. A long page is still better than a page for each observation."""
         names = {path: name for path in observation.files[:5] if (name := narrow_subject(path))}
         paths = (Subject(path, place=path) for path in names if len(path) <= 100)
@@ -184,7 +184,7 @@ class Subjects:
         usable = len(word) > 1 and word[0].isalpha() and "*" not in word and "[" not in word
         return usable and not plain and f" {fold(word)} " not in f" {fold(self._project)} "
 
-    def _proper_names(self, observation: Observation) -> list[str]:
+    def _proper_names(self, observation: Row) -> list[str]:
         """Words of the title that the prose also writes as names: a title may capitalise all."""
         prose = " . ".join([observation.subtitle, *observation.facts, observation.narrative])
         return [

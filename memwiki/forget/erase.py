@@ -1,27 +1,26 @@
 """Turn what must go into changes to the pages, the log and the ledger."""
 
-import posixpath
 import re
+from functools import partial
 
 from memwiki.forget.scope import ForgetScope
+from memwiki.forget.thinning import (
+    delete_and_move,
+    neutral_name,
+    rewrite_lines,
+    take_neutral_name,
+    thinned,
+    titles_of,
+)
 from memwiki.index import evidence, lookup
-from memwiki.publish.relink import mend_broken_links, move_pages
-from memwiki.text.encoding import decode
-from memwiki.text.lines import split_lines
 from memwiki.wiki import catalog, forgotten, heads
-from memwiki.wiki.claims import Citation, cite, digest, with_citations
+from memwiki.wiki.claims import Citation, cite, with_citations
 from memwiki.wiki.ledger import FORGOTTEN
 from memwiki.wiki.links import wikilink
-from memwiki.wiki.names import MARKS_FILE, slugify, stem_of
+from memwiki.wiki.names import MARKS_FILE
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, wording_of
 from memwiki.wiki.sessions import LOGGED_SESSION, entry_date
-
-
-def new_name(page: Page) -> tuple[str, str]:
-    """The path and title of a page whose own would give the forgotten away."""
-    title = f"{page.type.title()} {int(digest(page.path)[:5], 16)}"
-    return f"{posixpath.dirname(page.path)}/{slugify(title)}.md", title
 
 
 def erase(scope: ForgetScope) -> None:
@@ -29,24 +28,14 @@ def erase(scope: ForgetScope) -> None:
     contents, wiki = scope.contents, scope.contents.wiki
     wiki.changeset.withdraws = True
     _mark_forgotten(scope)
-    names = {path: new_name(contents.pages[path]) for path in scope.renamed}
-    for path in contents.pages:
-        if path in scope.pages:
-            wiki.put(path, None)
-        elif (data := _thinned(scope, path, names).to_bytes()) != wiki.read(path):
+    names = {path: neutral_name(contents.pages[path]) for path in scope.renamed}
+    for path in (path for path in contents.pages if path not in scope.pages):
+        if (data := _thinned(scope, path, names).to_bytes()) != wiki.read(path):
             if problem := wiki.outlines[path].read_only:
                 raise wiki.unwritable(path, problem)
             wiki.put(path, data)
-    mend_broken_links(wiki, scope.pages)
-    if names:
-        moves = {old: new for old, (new, _) in names.items()}
-        move_pages(wiki, moves, {old: wiki.read(old) or b"" for old in moves})
-    if log := wiki.read(catalog.LOG):
-        text, encoding = decode(log)
-        old = dict.fromkeys(split_lines(text))
-        pairs = ((line, _log_line(scope, line)) for line in split_lines(text))
-        lines = (new for line, new in pairs if new == line or new not in old)
-        wiki.put(catalog.LOG, encoding.encode("".join(lines)))
+    delete_and_move(wiki, scope.pages, {old: new for old, (new, _) in names.items()})
+    rewrite_lines(wiki, catalog.LOG, partial(_log_line, scope))
     for path in (change.path for change in wiki.changeset.changes() if change.is_ledger):
         if problem := lookup.file_problem(contents.index, path):
             raise wiki.unwritable(path, problem)
@@ -77,11 +66,7 @@ def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -
     page, passages = scope.contents.pages[path], scope.contents.on[path]
     marks = {p.id for p in passages if p in scope.gone and not p.is_human}
     if scope.titles:
-        titles = [
-            page.title,
-            *(forgotten.heading_words(b) for b in page.blocks if b.kind == "heading"),
-        ]
-        marks |= scope.titles.keys() & map(forgotten.title_mark, titles)
+        marks |= scope.titles.keys() & map(forgotten.title_mark, titles_of(page))
     for passage in passages:
         if passage not in scope.gone:
             _mend_citations(scope, passage)
@@ -90,9 +75,7 @@ def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -
             passage.remove_by_hand()
     _mend_head(page, scope, names)
     if marks:
-        page = forgotten.without_forgotten(page, marks)
-        if page.head.raw:
-            page.head = page.head.with_items(forgotten.KEY, sorted(marks))
+        page = thinned(page, marks)
         if page.head.word("authored_by") == "memwiki":
             lower = min(heads.confidence(page), page.head.number("confidence") or 1)
             page.head = page.head.with_value("confidence", lower)
@@ -150,9 +133,8 @@ def _mend_head(page: Page, scope: ForgetScope, names: dict[str, tuple[str, str]]
         if (kept := [_relabelled(item, names) for item in kept]) != items:
             page.head = page.head.with_value(key, kept)
     if page.path in names:
-        path, title = names[page.path]
-        forgotten.retitle(page, title)
-        page.head = page.head.with_value("slug", stem_of(path)).with_value("aliases", [])
+        take_neutral_name(page, with_title=True)
+        page.head = page.head.with_value("aliases", [])
 
 
 def _log_line(scope: ForgetScope, line: str) -> str:

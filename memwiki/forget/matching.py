@@ -7,18 +7,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memwiki.errors import MemwikiError, UsageError
-from memwiki.forget.erase import new_name
+from memwiki.forget.thinning import (
+    delete_and_move,
+    rewrite_lines,
+    take_neutral_name,
+    thinned,
+    titles_of,
+    wiki_folder_of,
+)
 from memwiki.privacy.banned import SHORTEST, Banned, ban_for, letters_of
 from memwiki.privacy.secrets import REDACTED, without_spans
-from memwiki.publish.relink import mend_broken_links, move_pages, unlist
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.workspace import is_page
-from memwiki.text.encoding import decode, text_in
+from memwiki.text.encoding import text_in
 from memwiki.text.lines import split_lines
 from memwiki.text.prose import counted
 from memwiki.wiki import catalog, forgotten
 from memwiki.wiki.claims import CITED, MARKER, digest, plain
-from memwiki.wiki.names import FOLDERS, LEDGER, MARKS_FILE, TEAM_FILE, stem_of
+from memwiki.wiki.names import FOLDERS, LEDGER, MARKS_FILE, TEAM_FILE
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, passages_of
 
@@ -53,7 +59,8 @@ class Matching:
         if self.is_in(_OWN_WORDS):
             raise MemwikiError("That is a word of the wiki's own format, which every page has.")
         self.preview: list[str] = []
-        self._retitled: set[str] = set()
+        self._deleted: set[str] = set()
+        self._moves: dict[str, str] = {}
         self._marks: set[str] = set()
         self._passages = self._files = 0
 
@@ -70,16 +77,19 @@ class Matching:
 
     def erase(self) -> None:
         wiki, changeset = self._wiki, self._wiki.changeset
-        changeset.withdraws, before = True, set(wiki.files)
+        changeset.withdraws = True
         for path in sorted(filter(is_page, wiki.outlines)):
             self._thin(path)
-        unlist(wiki, deleted := before - wiki.files)
-        mend_broken_links(wiki, deleted)
-        self._rename()
+        for path in sorted(wiki.files - self._deleted - {TEAM_FILE, catalog.INDEX, catalog.LOG}):
+            self._rename(path)
+        self.preview += (f"{old}: becomes {new}" for old, new in sorted(self._moves.items()))
+        delete_and_move(wiki, self._deleted, self._moves)
         for path in (catalog.INDEX, catalog.LOG):
-            self._drop_lines(path)
+            if gone := rewrite_lines(wiki, path, self._kept_line):
+                self.preview += [f"{path}:", *(f"  - {plain(line).lstrip('- ')}" for line in gone)]
         for path in sorted(wiki.workspace.walk(LEDGER)):
-            self._drop_files_from(path)
+            if rewrite_lines(wiki, path, self._ledger_line):
+                self.preview.append(f"{path}: the names of files")
         self._files = len(changeset.changes())
         changeset.append(
             MARKS_FILE, [*forgotten.mark_lines(self._marks), forgotten.ban_line(self._ban)]
@@ -102,17 +112,14 @@ class Matching:
                 shown.append(f"{'(by a person) ' * passage.is_human}{passage.wording.text}")
                 marks |= self._take(passage)
         self._passages += len(shown)
-        headings = [forgotten.heading_words(b) for b in page.blocks if b.kind == "heading"]
-        titles = [t for t in dict.fromkeys([page.title, *headings]) if self._says_it(t)]
+        titles = list(filter(self._says_it, titles_of(page)))
         shown += (f"(a title) {title}" for title in titles)
         marks |= set(map(forgotten.title_mark, titles))
-        page = forgotten.without_forgotten(page, marks)
-        if page.type != "session" and self._says_it(page.title):
-            forgotten.retitle(page, new_name(page)[1])
-            self._retitled.add(path)  # its file name may have only a part of the text
         shown += (f"(a key) {key}" for key in self._drop_values(page))
-        if marks and page.head.raw and not page.head.problem:
-            page.head = page.head.with_items(forgotten.KEY, sorted(marks))
+        page = thinned(page, marks)
+        if page.type != "session" and self._says_it(page.title):
+            # Its file name may have only a part of the text.
+            self._moves[path] = take_neutral_name(page, with_title=True)
         text = self._without_the_rest(page)
         if text != original:
             is_emptied = page.head.word("kind") != "repo" and not any(
@@ -122,8 +129,12 @@ class Matching:
                 f"{path}:{' the whole page' * is_emptied}",
                 *(f"  - {s}" for s in shown),
             ]
-            self._wiki.put(path, None if is_emptied else page.encoding.encode(text))
-            self._marks |= marks | ({forgotten.page_mark(path)} if is_emptied else set())
+            self._wiki.put(path, page.encoding.encode(text))
+            self._marks |= marks
+            if is_emptied:
+                self._deleted.add(path)
+                self._moves.pop(path, None)
+                self._marks.add(forgotten.page_mark(path))
 
     def _take(self, passage: Passage) -> set[str]:
         """Gives the marks that keep it out of a merge."""
@@ -175,51 +186,29 @@ class Matching:
             lines.append(without_spans(line, self._banned.spans(line)) if is_free else line)
         return "".join(lines)
 
-    def _rename(self) -> None:
-        wiki, moves, edited = self._wiki, dict[str, str](), dict[str, bytes]()
-        for path in sorted(wiki.files - {TEAM_FILE, catalog.INDEX, catalog.LOG}):
-            top, _, rest = path.partition("/")
-            folder, name = (top, rest) if rest and top in FOLDERS.values() else ("", path)
-            if path not in self._retitled and not self.is_in(posixpath.splitext(name)[0]):
-                continue
-            if is_page(path) and not wiki.outlines[path].read_only:
-                page = wiki.page(path)
-                new = f"{stem_of(new_name(page)[0])}.md"
-                if page.head.text("slug"):
-                    page.head = page.head.with_value("slug", stem_of(new))
-                edited[path] = page.to_bytes()
-            else:
-                new = f"file-{digest(path)[:6]}{posixpath.splitext(path)[1]}"
-                edited[path] = wiki.read(path) or b""
-            moves[path] = posixpath.join(folder, new)
-            self.preview.append(f"{path}: becomes {moves[path]}")
-        if moves:
-            move_pages(wiki, moves, edited)
+    def _rename(self, path: str) -> None:
+        wiki, folder = self._wiki, wiki_folder_of(path)
+        name, extension = posixpath.splitext(path.removeprefix(f"{folder}/"))
+        if path in self._moves or not self.is_in(name):
+            return
+        if is_page(path) and not wiki.outlines[path].read_only:
+            self._moves[path] = take_neutral_name(page := wiki.page(path), with_title=False)
+            wiki.put(path, page.to_bytes())
+        else:
+            self._moves[path] = posixpath.join(folder, f"file-{digest(path)[:6]}{extension}")
 
-    def _drop_lines(self, path: str) -> None:
-        text, encoding = decode(self._wiki.read(path) or b"")
-        lines = split_lines(text)
-        if going := [line for line in lines if self._says_it(line) and line[0] != "#"]:
-            self.preview += [f"{path}:", *(f"  - {plain(line).lstrip('- ')}" for line in going)]
-            self._wiki.put(path, encoding.encode("".join(n for n in lines if n not in going)))
+    def _kept_line(self, line: str) -> str:
+        return "" if self._says_it(line) and line[0] != "#" else line
 
-    def _drop_files_from(self, ledger: str) -> None:
+    def _ledger_line(self, line: str) -> str:
         """The one change to a ledger's old lines."""
-
-        def cleared(line: str) -> str:
-            with suppress(ValueError, TypeError, KeyError, AttributeError):
-                record = json.loads(line)
-                if (files := [f for f in record["files"] if not self.is_in(f)]) != record["files"]:
-                    text = json.dumps(
-                        record | {"files": files}, ensure_ascii=False, separators=(",", ":")
-                    )
-                    return text + line[len(line.rstrip()) :]
-            return line
-
-        text, encoding = decode(self._wiki.changeset.read(ledger) or b"")
-        if (new := "".join(map(cleared, split_lines(text)))) != text:
-            self.preview.append(f"{ledger}: the names of files")
-            self._wiki.changeset.put(ledger, encoding.encode(new))
+        with suppress(ValueError, TypeError, KeyError, AttributeError):
+            entry = json.loads(line)
+            if (files := [f for f in entry["files"] if not self.is_in(f)]) != entry["files"]:
+                kept = entry | {"files": files}
+                text = json.dumps(kept, ensure_ascii=False, separators=(",", ":"))
+                return text + line[len(line.rstrip()) :]
+        return line
 
     def _staying(self) -> Iterator[str]:
         longer: set[str] = set()

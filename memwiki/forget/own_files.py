@@ -10,7 +10,7 @@ from memwiki.errors import Notify, cause_of
 from memwiki.index.database import delete_caches
 from memwiki.store.files import replace_file
 from memwiki.store.workspace import Workspace, user_folder
-from memwiki.text.prose import sentences
+from memwiki.text.prose import without_sentences
 
 Has = Callable[[str], bool]
 _STATE = ("state", "use", "consolidated", "unsettled", "prompt", "sync", "aliases")
@@ -64,7 +64,4 @@ def _cleared(value: Any, has: Has) -> Any:
         return {key: _cleared(inner, has) for key, inner in value.items() if not has(key)}
     if isinstance(value, list):
         return [_cleared(inner, has) for inner in value]
-    if not isinstance(value, str) or not has(value):
-        return value
-    lines = (" ".join(s for s in sentences(line) if not has(s)) for line in value.splitlines())
-    return "" if has(kept := "\n".join(lines)) else kept
+    return without_sentences(value, has) if isinstance(value, str) else value

@@ -5,12 +5,16 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from memwiki.conversations.erasing import Erasure
+from memwiki.conversations.store import folder_of
 from memwiki.errors import MemwikiError, Notify
-from memwiki.forget.erase import erase, new_name
+from memwiki.forget import said
+from memwiki.forget.erase import erase
 from memwiki.forget.matching import Matching
 from memwiki.forget.own_files import clear_own_files
 from memwiki.forget.scope import ForgetScope
 from memwiki.forget.target import Contents, NoMatchError, find_target
+from memwiki.forget.thinning import neutral_name
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
 from memwiki.publish.changeset import Changeset, by_path
@@ -34,7 +38,8 @@ class Plan(NamedTuple):
     summary: str
     """Counts only, since it goes into the log and the commit message."""
     changeset: Changeset
-    is_given_away_by: Callable[[str], bool]
+    erasure: Erasure
+    """What goes from this machine's conversations and other files."""
 
 
 class Forgotten(NamedTuple):
@@ -43,6 +48,8 @@ class Forgotten(NamedTuple):
 
     @property
     def report(self) -> str:
+        if not self.plan.changeset.withdraws:
+            return f"Forgot {self.plan.summary}. The agent's own transcripts are not changed."
         return f"Forgot {self.plan.summary}. {_HISTORY if self.writer.repository else _NO_HISTORY}"
 
 
@@ -60,7 +67,12 @@ def forget(
     def planned() -> Plan:
         if matching:
             return _plan_matching(workspace, what, notify)
-        return _plan(workspace, what, notify, machine_only)
+        try:
+            return _plan(workspace, what, notify, machine_only)
+        except NoMatchError:
+            if machine_only or not (plan := _plan_for_conversations(workspace, what)):
+                raise
+            return plan
 
     shown = planned().preview if agrees else ""
     if agrees and not agrees(shown):
@@ -71,16 +83,23 @@ def forget(
             raise MemwikiError(
                 "The wiki changed meanwhile, so nothing was forgotten. Run it again."
             )
-        # The log drops a line that it already has, and `undo` must see each one.
-        tag = digest(*(repr(change.base) for change in by_path(plan.changeset.changes())))[:7]
-        plan.changeset.describe(f"forget {plan.summary} ({tag})")
         try:
-            publish(writer, plan.changeset)
-            keep_copy(workspace, changes := plan.changeset.changes())
-            _remove_emptied_folders(workspace, (c.path for c in changes if c.new is None))
+            if plan.changeset.withdraws:
+                _write(writer, plan)
         finally:
-            clear_own_files(workspace, plan.is_given_away_by, notify)
+            said.erase_said(workspace, plan.erasure)
+            if plan.erasure.gives_away:
+                clear_own_files(workspace, plan.erasure.gives_away, notify)
     return Forgotten(plan, writer)
+
+
+def _write(writer: Writer, plan: Plan) -> None:
+    # The log drops a line that it already has, and `undo` must see each one.
+    tag = digest(*(repr(change.base) for change in by_path(plan.changeset.changes())))[:7]
+    plan.changeset.describe(f"forget {plan.summary} ({tag})")
+    publish(writer, plan.changeset)
+    keep_copy(writer.workspace, changes := plan.changeset.changes())
+    _remove_emptied_folders(writer.workspace, (c.path for c in changes if c.new is None))
 
 
 def _remove_emptied_folders(workspace: Workspace, deleted: Iterable[str]) -> None:
@@ -137,9 +156,10 @@ def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -
             raise MemwikiError("That is already forgotten.")
         summary = counted(len(scope.gone), "passage")
         summary += f" and {counted(len(scope.pages), 'page')}" if scope.pages else ""
-        return Plan(
-            preview or "log.md: a forgotten title goes", summary, changeset, scope.is_given_away_by
-        )
+        preview = preview or "log.md: a forgotten title goes"
+        if folder_of(workspace).is_dir():
+            preview += "\nThe turns behind it, and its words, go from this machine's conversations."
+        return Plan(preview, summary, changeset, said.behind(scope))
 
     return with_index(workspace, notify, plan, write=False)
 
@@ -150,8 +170,18 @@ def _plan_matching(workspace: Workspace, text: str, notify: Notify) -> Plan:
     if not changeset.changes():
         raise MemwikiError("That is already forgotten.")
     preview = "\n".join(matching.preview) or "Nothing in the wiki has it."
-    preview += "\nLater ingests leave out every sentence that has it."
-    return Plan(preview, matching.summary, changeset, matching.is_in)
+    preview += "\nThis machine's conversations and later ingests lose every sentence that has it."
+    return Plan(preview, matching.summary, changeset, Erasure(gives_away=matching.is_in))
+
+
+def _plan_for_conversations(workspace: Workspace, what: str) -> Plan | None:
+    erasure = said.only_said(workspace, legible(what).strip())
+    if not (count := said.count_touched(workspace, erasure)):
+        return None
+    summary = counted(count, "conversation")
+    summary = summary if erasure.names else f"every sentence with those words in {summary}"
+    preview = f"The wiki has nothing of it. From this machine goes {summary}."
+    return Plan(preview, summary, Changeset(workspace), erasure)
 
 
 def _going(scope: ForgetScope) -> Iterator[str]:
@@ -161,7 +191,7 @@ def _going(scope: ForgetScope) -> Iterator[str]:
         if path in scope.pages:
             yield f"{path}: the whole page, “{page.title}”"
         elif path in scope.renamed:
-            yield f"{path}: becomes {new_name(page)[0]}, since its title says the same"
+            yield f"{path}: becomes {neutral_name(page)[0]}, since its title says the same"
         elif passages:
             yield f"{path}:"
         for passage in passages:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Set
-from functools import partial
+from functools import cached_property, partial
 
 from memwiki.forget.target import Contents, Target
 from memwiki.index import evidence
@@ -65,10 +65,13 @@ class ForgetScope:
         """For text outside the wiki, which may be a line of a brief or a page's path."""
         wording = Wording(text)
         names = (path.removesuffix(".md") for path in self.pages | self.renamed)
-        said = (p.wording for p in self.gone if p.says_something)
-        return any(re.search(rf"{re.escape(name)}(?![\w-])", text) for name in names) or any(
-            map(wording.repeats, (*said, *map(Wording, self.titles.values())))
-        )
+        is_named = any(re.search(rf"{re.escape(name)}(?![\w-])", text) for name in names)
+        return is_named or any(map(wording.repeats, self._wordings_gone))
+
+    @cached_property
+    def _wordings_gone(self) -> list[Wording]:
+        said = (passage.wording for passage in self.gone if passage.says_something)
+        return [*said, *map(Wording, self.titles.values())]
 
     def _take(self, passages: Iterable[Passage]) -> None:
         self.gone.update([passage for passage in passages if not passage.is_human])

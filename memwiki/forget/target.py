@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process, utils
 
+from memwiki.conversations.store import name_in, name_of
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.index import evidence
 from memwiki.index.database import Index
@@ -64,7 +65,7 @@ def find_target(contents: Contents, what: str, forgotten: Set[str]) -> Target:
         return Target(again=True)
     if by_id:
         return Target(by_id)
-    if pages := _pages_named(contents, what):
+    if pages := _pages_named(contents, _session_of(contents, what) or what):
         return Target(pages=pages)
     typed = wording_of(what.removeprefix("- "))
     if matches := _saying(contents, typed):
@@ -72,6 +73,12 @@ def find_target(contents: Contents, what: str, forgotten: Set[str]) -> Target:
     if matches := _headed(contents, wording_of(what.lstrip("# "))):
         return Target(matches, typed=typed, is_section=True)
     raise NoMatchError(f"Nothing matches “{shorten(what, 100)}”. {_hint(contents, what)}")
+
+
+def _session_of(contents: Contents, slug: str) -> str:
+    """The id of the session whose conversation a slug names, if it has a page."""
+    sessions = (s for page in contents.pages.values() if name_in(slug) for s in page.session_ids)
+    return next((session for session in sessions if name_of(session) == name_in(slug)), "")
 
 
 def _pages_named(contents: Contents, name: str) -> list[str]:

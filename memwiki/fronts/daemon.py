@@ -4,15 +4,16 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from memwiki.capture.run import capture
 from memwiki.consolidate.run import consolidate
 from memwiki.drift.ahead import check_ahead
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.ingest.options import Options
-from memwiki.ingest.pending import NothingMatchesError
+from memwiki.ingest.reading import NothingMatchesError
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
 from memwiki.privacy.escapes import strip_terminal_escapes
@@ -68,7 +69,8 @@ class Watch:
         report, is_empty = Report(), False
         try:
             workspace = find_workspace(self.root)
-            report = ingest(workspace, self.options, lines.append)
+            options = replace(self.options, captured=capture(workspace, self.options))
+            report = ingest(workspace, options, lines.append)
             if not (report.stopped or report.waiting or report.interrupted):
                 lines += self._consolidate_daily(workspace, lines.append)
             if report.ingested and not report.interrupted:
@@ -153,6 +155,7 @@ def _outcome(report: Report) -> list[str]:
         f"Ingested {counted(report.ingested, 'observation')} into {pages}, with {tokens}."
         * bool(report.ingested),
         "".join(f"Committed {commit}." for commit in report.commits[-1:]),
+        report.why_turns_wait if report.waiting_for_a_model else "",
         report.waiting and f"Waiting: {report.waiting}.",
         report.not_committed and f"Not committed: {report.not_committed}.",
         *(f"Set aside {cause}" for cause in report.set_aside),

@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from memwiki.conversations.switches import NEVER, Switches, switch_in
 from memwiki.errors import quiet
 from memwiki.fronts.clients import client_of, rules_loaded_by
 from memwiki.fronts.told import Told
@@ -16,6 +17,7 @@ from memwiki.recall.memory import Memory, with_memory
 from memwiki.store import notices
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import workspace_for_agent
+from memwiki.text.dates import now_ms
 from memwiki.text.likeness import as_told
 
 EVENTS = {
@@ -41,6 +43,8 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
         for name in (own, theirs)
     }
     event = names.get(re.sub(r"[-_]", "", event).lower(), "")
+    if _is_switched_off(event, given):
+        return ""
     start = Path(str(given.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or ".")).resolve()
     workspace, project = workspace_for_agent(start)
     if not event or os.environ.get("MEMWIKI_INTERNAL") or not workspace.wiki.is_dir():
@@ -69,8 +73,7 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
 
     def told_by(memory: Memory) -> str:
         if event == "prompt":
-            typed = _ADDED_TO_A_PROMPT.sub("", str(given.get("prompt") or "")).strip()
-            return _notes(memory, typed, told.read())
+            return _notes(memory, _typed(given), told.read())
         if event == "subagent-start":
             from memwiki.recall.context import brief_for_a_subagent
 
@@ -88,6 +91,22 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
         detach(["hook", "check", *unchecked[:_MOST_NAMED]], workspace.root)
     told.add(text * (event != "subagent-start"))
     return _output(event, text) if text else ""
+
+
+def _is_switched_off(event: str, given: dict[str, Any]) -> bool:
+    """It is noted for the sweeps of transcripts and claude-mem's rows that come later."""
+    switches, session = Switches(), str(given.get("session_id") or "")
+    if os.environ.get("MEMWIKI_OFF", "").strip().lower() not in ("", "0", "false"):
+        switches.note(session, 0, NEVER)
+        return True
+    if event == "prompt" and (state := switch_in(_typed(given))):
+        switches.note(session, now_ms(), state)
+    # What was said before `!/memory-off` is still to be captured.
+    return event != "session-end" and switches.is_off(session, now_ms())
+
+
+def _typed(given: dict[str, Any]) -> str:
+    return _ADDED_TO_A_PROMPT.sub("", str(given.get("prompt") or "")).strip()
 
 
 def _output(event: str, text: str) -> str:

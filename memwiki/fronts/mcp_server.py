@@ -16,7 +16,7 @@ from memwiki.recall.context import DEFAULT_TOKENS, brief
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.recall.pages import address_of, list_pages, read_page
 from memwiki.recall.query import DEFAULT_LIMIT, page_type_named
-from memwiki.recall.results import search
+from memwiki.recall.results import search_with_said
 from memwiki.store.layers import Stack
 from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
@@ -60,9 +60,11 @@ def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:
 
     @reader()
     def wiki_search(query: str, type: str | None = None, limit: int = DEFAULT_LIMIT) -> str:
-        """Search by words, names or paths. Types: entity, decision, topic, skill, session."""
+        """Search pages and conversations. Types: entity, decision, topic, skill, session."""
         most = min(max(limit, 1), _MOST_HITS)
-        hits = server.on_memory(lambda m: search(m, query, notify, page_type_named(type), most))
+        hits = server.on_memory(
+            lambda m: search_with_said(m, query, notify, page_type_named(type), most)
+        )
         while (
             estimate_tokens(text := json.dumps([h.as_json() for h in hits], ensure_ascii=False))
             > _RESULT_TOKENS
@@ -72,7 +74,7 @@ def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:
 
     @reader()
     def wiki_read(slug: str, offset: int = 0) -> str:
-        """Read a page by slug, title or alias."""
+        """Read a page or conversation by slug, title or alias."""
         text, warnings = server.on_memory(lambda memory: read_page(memory, slug))
         return _part(text + "".join(f"\n({warning})" for warning in warnings), max(offset, 0))
 

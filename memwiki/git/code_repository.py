@@ -77,10 +77,6 @@ class CodeRepository(NamedTuple):
         present = self._ask("for-each-ref", "--format=%(refname)", *_TRUNKS).split()
         return next((ref for ref in _TRUNKS if ref in present), "HEAD")
 
-    def worktrees(self) -> set[Path]:
-        listed = self._ask("worktree", "list", "--porcelain").splitlines()
-        return {self.top, *(Path(line[9:]) for line in listed if line.startswith("worktree "))}
-
     def less_the_wiki(self) -> list[str]:
         return [f":(exclude,literal){self.wiki}"] if self.wiki.is_relative_to(self.top) else []
 

@@ -22,7 +22,7 @@ def git_dir(top: Path) -> Path:
     )
 
 
-def _shared_git_dir(top: Path) -> Path | None:
+def _common_dir(top: Path) -> Path | None:
     """None unless this is a linked worktree."""
     try:
         own = git_dir(top)
@@ -31,16 +31,29 @@ def _shared_git_dir(top: Path) -> Path | None:
         return None
 
 
+def shared_git_dir(top: Path) -> Path:
+    """The one that all worktrees of a repository have in common."""
+    return _common_dir(top) or git_dir(top)
+
+
+def linked_worktrees(top: Path) -> list[Path]:
+    """With those whose folders are gone, as long as git lists them."""
+    links = shared_git_dir(top).glob("worktrees/*/gitdir")
+    return [
+        (link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links
+    ]
+
+
 def main_worktree(top: Path) -> Path:
     """The main worktree of a linked one; any other top folder is its own."""
-    if not (common := _shared_git_dir(top)):
+    if not (common := _common_dir(top)):
         return top
     return common.parent if common.name.startswith(".") else common
 
 
 def own_git_dir(top: Path) -> Path:
     """Where a wiki on its own branch keeps its commits, so that they outlive its folder."""
-    return (_shared_git_dir(top) or git_dir(top)) / OWN_BRANCH
+    return shared_git_dir(top) / OWN_BRANCH
 
 
 def has_own_branch(folder: Path) -> bool:

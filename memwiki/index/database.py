@@ -5,7 +5,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
@@ -78,6 +78,8 @@ class Index:
             return self._connect_to_file(False)
         if not file.exists():  # another version's would keep text that has since gone
             delete_caches(self.workspace, quiet, "index-*")
+            with suppress(OSError):
+                file.touch(0o600)
         return _connect(file.as_uri(), self._wait)
 
     def _discard(self, error: Exception) -> bool:

@@ -1,6 +1,6 @@
 """What the ledger says, asked of the index."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from memwiki.index.database import Index
@@ -41,6 +41,24 @@ def keys_to_redo(index: Index, by_a_model: bool, reading: int) -> set[str]:
     return {key for (key,) in index.db.execute(query, {"model": by_a_model, "reading": reading})}
 
 
+def forgotten_keys(index: Index) -> set[str]:
+    return {key for (key,) in index.db.execute("SELECT key FROM entries WHERE state = 'forgotten'")}
+
+
+def is_of_turns(index: Index, page: str) -> bool:
+    """Whether a session's page is made from a conversation or from commits."""
+    query = "SELECT 1 FROM entries WHERE file = ? AND reading"
+    return index.db.execute(query, (ledger_path(page),)).fetchone() is not None
+
+
+def words_of_overruled_claims(index: Index, *, by_hand_only: bool) -> list[str]:
+    """What had been said, for each claim that was since reworded, deleted or superseded."""
+    query = f"""SELECT quoted FROM evidence
+        LEFT JOIN chunks ON chunks.claim = evidence.claim AND chunks.claim != ''
+        WHERE quoted != '' AND (id IS NULL OR is_human OR standing = {SUPERSEDED} AND NOT ?)"""
+    return _words_of(index, index.db.execute(query, (by_hand_only,)))
+
+
 def files_with_forgotten(index: Index) -> list[str]:
     rows = index.db.execute("SELECT DISTINCT file FROM entries WHERE state = 'forgotten'")
     return [file for (file,) in rows]
@@ -70,7 +88,11 @@ def words_of_deleted_rules(index: Index) -> list[str]:
     """What people had said, for each rule that is now on no page."""
     query = """SELECT quoted FROM evidence WHERE is_rule AND NOT EXISTS
         (SELECT 1 FROM chunks WHERE chunks.claim = evidence.claim AND chunks.claim != '')"""
-    passages = [one for (ids,) in index.db.execute(query) for one in ids.split()]
+    return _words_of(index, index.db.execute(query))
+
+
+def _words_of(index: Index, quoted: Iterable[tuple[str]]) -> list[str]:
+    passages = [one for (ids,) in quoted for one in ids.split()]
     texts = "SELECT text FROM chunks WHERE claim = ? AND claim != ''"
     return list(dict.fromkeys(t for one in passages for (t,) in index.db.execute(texts, (one,))))
 

@@ -14,7 +14,6 @@ from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.terms import indexed
 from memwiki.privacy.redactor import without_private_spans
 from memwiki.text.dates import day_of, parse_moment
-from memwiki.text.prose import is_of_the_moment
 from memwiki.text.words import fold
 from memwiki.wiki.body import Section
 from memwiki.wiki.chunks import Chunk, chunks_of
@@ -39,6 +38,11 @@ _OF_A_LEDGER = (
 )
 Safe = Callable[[str], str]
 """Takes out of a text what no read may show."""
+_OF_THE_MOMENT = (
+    r"[?？](?:\W*$|\s)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,8}\b|\b\d+ commits\b|/pull/\d"
+    r"|\bI['’](?:ll|m)\b|\b[Ll]et me\b|\b[Ii]f you(?: want|['’]d)\b"
+)
+"""An agent's question, offer or next step, or a report of which commit is where."""
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -247,7 +251,7 @@ def _with_entries(rows: list[ChunkRow]) -> Iterator[ChunkRow]:
             if row.claim and entry_date(row.text):
                 first = row = row._replace(meaning="entry")
             elif first and (said := speaker_and_words(row.text))[0]:
-                is_status = said[0] == AGENT and is_of_the_moment(said[1])
+                is_status = said[0] == AGENT and re.search(_OF_THE_MOMENT, said[1])
                 row = row._replace(meaning="status" if is_status else said[0], text=said[1])
             elif last and row.claim and row.claim == last.claim:  # a long passage is several chunks
                 row = row._replace(meaning=last.meaning)

@@ -32,8 +32,6 @@ TELLABLE = Among(
         UNION SELECT id FROM pages WHERE path = '{OVERVIEW}' AND NOT is_human)"""
 )
 
-TYPED = Among(f"chunk_text.rowid >= {schema.FIRST_ON_SESSIONS} AND meaning = '{PERSON}'")
-
 
 def of_type(page_type: str) -> Among:
     return Among(f"page IN (SELECT id FROM pages WHERE type = '{page_type}')") if page_type else ALL

@@ -56,6 +56,8 @@ def _key(model: str, text: str) -> bytes:
 def _open(index: Index) -> sqlite3.Connection:
     path = index.workspace.cache / "vectors.sqlite"
     if not path.is_symlink():
+        with suppress(OSError):
+            path.touch(0o600, exist_ok=False)
         try:
             return _with_tables(db := sqlite3.connect(path, timeout=2))
         except sqlite3.OperationalError:

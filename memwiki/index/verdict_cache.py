@@ -36,6 +36,8 @@ class VerdictCache:
             return
         if not self._file.exists():
             delete_caches(self._workspace, quiet, FILES)
+            with suppress(OSError):
+                self._file.touch(0o600)
         try:
             with self._open("rwc", 1) as db, db:
                 db.execute("PRAGMA synchronous = OFF")

@@ -14,9 +14,8 @@ from memwiki.ingest.sessions import (
     only_cited,
     open_session,
     summarize_session,
-    with_digests,
 )
-from memwiki.sources.observation import Observation, by_session
+from memwiki.sources.observation import Observation, Passage, Row, Turn, by_session
 from memwiki.text.dates import parse_moment
 from memwiki.text.likeness import Wording, is_reworded, may_supersede
 from memwiki.text.prose import shorten
@@ -28,6 +27,7 @@ from memwiki.wiki.claims import Claim, claim_id, plain, sealed_form
 from memwiki.wiki.inert import inert
 from memwiki.wiki.names import DECISION_STATUSES, KINDS
 from memwiki.wiki.page import PAGES, Page
+from memwiki.wiki.sessions import unnamed_session
 
 _CONVENTIONS = "Conventions"
 
@@ -52,10 +52,11 @@ class Application(BatchPages):
             if cited_only:
                 observations = [only_cited(o, self.claimed[o.key]) for o in observations]
             page = self.session_pages[observations[0].session]
-            add_entries(page, observations, self.quotes, cited_only)
+            add_entries(page, observations, self.quotes)
         for path, observations in self.touched.items():
             if (now := self.changeset.page(path)) and now.to_bytes() != self.changeset.base(path):
-                source_ids = [str(o.source_id) for o in observations if o.source_id is not None]
+                numbers = (o.source_id for o in observations if isinstance(o, Row))
+                source_ids = [str(n) for n in numbers if n is not None]
                 heads.touch(now, max(o.at for o in observations), source_ids)
         for page in thinned:
             heads.archive_if_empty(page)
@@ -93,9 +94,11 @@ class Application(BatchPages):
         for session, observations in sessions.items():
             summary = by_session.get(session)
             title = summary.title if summary else ""
-            title = f"Session of {observations[0].date}" if cited_only else title
+            title = unnamed_session(observations[0].date) if cited_only else title
             page = open_session(self.changeset, self.index, observations, title)
-            if not cited_only and (summary := with_digests(summary, observations, page)):
+            if summary and not cited_only:
+                if isinstance(observations[0], Turn):
+                    summary = replace(summary, sections={OPEN: summary.sections.get(OPEN, ())})
                 for task in summarize_session(page, summary, observations[-1]):
                     self.note(observations[-1:], "added", task)
             self.session_pages[session] = page
@@ -185,7 +188,7 @@ class Application(BatchPages):
 
     def _add(self, op: Add, cited: list[Observation], *, struck: bool = False) -> str:
         """Gives the id of the claim that now says this."""
-        section, said = _section(op.section), dict[str, list[int]]()
+        section, said = _section(op.section), dict[str, list[Passage]]()
         if is_under(section, RULES) and not any(observation.source for observation in cited):
             section = (_CONVENTIONS,)  # claude-mem's observations are a model's words
         elif is_under(section, RULES):

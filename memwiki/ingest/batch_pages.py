@@ -14,7 +14,7 @@ from memwiki.ingest.quotes import Quotes
 from memwiki.ingest.rules import RuleEvidence
 from memwiki.ingest.sessions import passage_claim
 from memwiki.publish.changeset import Changeset
-from memwiki.sources.observation import READING, Observation
+from memwiki.sources.observation import PARSER_VERSION, Observation, Passage, Row, Turn
 from memwiki.text.dates import parse_moment
 from memwiki.wiki.body import Block
 from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form
@@ -24,7 +24,7 @@ from memwiki.wiki.ledger import Entry
 from memwiki.wiki.links import wikilink
 from memwiki.wiki.page import PAGES, Page
 
-_FILES_IN_LEDGER, _SURELY_QUOTED = 20, 0.8
+_FILES_IN_LEDGER = 20
 _NAMED_LINK = re.compile(r"\[\[(?! )([^\[\]|]{1,200})(?:\|([^\[\]]{1,200}))?(?<! )\]\]")
 
 
@@ -48,12 +48,13 @@ class BatchPages:
         self.session_pages: dict[str, Page] = {}
         self.entries = {o.key: Entry(o.key, at=o.at, editor=editor, source=o.source) for o in batch}
         for observation in batch:
-            self.entries[observation.key].files = list(observation.files[:_FILES_IN_LEDGER])
-            self.entries[observation.key].reading = READING * bool(observation.source)
-            self.entries[observation.key].commits = list(observation.commits)
+            entry = self.entries[observation.key]
+            entry.files = list(observation.files[:_FILES_IN_LEDGER])
+            entry.reading = PARSER_VERSION if observation.source else 0
+            entry.commits = list(observation.commits) if isinstance(observation, Turn) else []
         self.claimed: dict[str, list[str]] = defaultdict(list)
         """The words of the claims that rest on each observation."""
-        self.quotes = {o.key: Quotes(o) for o in batch if o.source}
+        self.quotes = {o.key: Quotes(o) for o in batch if not isinstance(o, Row)}
         self.rules = RuleEvidence(index, self.quotes)
         self.touched: dict[str, list[Observation]] = defaultdict(list)
         self.created: list[tuple[Page, list[Observation]]] = []
@@ -113,23 +114,20 @@ class BatchPages:
                 listed.append(claim)
 
     def quote(self, claim: str, text: str, cited: list[Observation], quote: str = "") -> None:
-        """Keep, of each cited turn, the passages that the claim rests on."""
+        """Keep, of each cited turn, the words that the editor quoted, or else the nearest."""
         for observation in cited:
             self.claimed[observation.key].append(text)
-        for turn in (observation for observation in cited if observation.key in self.quotes):
-            quotes = self.quotes[turn.key]
-            share, quoted = quotes.behind(quote) if quote else (0.0, [])
-            nearest = [*quoted * (share > _SURELY_QUOTED), *quotes.behind(text)[1]]
-            self.keep_passages(claim, {turn.key: list(dict.fromkeys(nearest))[:3]})
+        turns = {o.key: self.quotes[o.key] for o in cited if o.key in self.quotes}
+        quoted = {key: [found] for key in turns if (found := turns[key].quoted(quote))}
+        self.keep_passages(claim, quoted or {key: turns[key].behind(text)[1] for key in turns})
 
-    def keep_passages(self, claim: str, chosen: Mapping[str, list[int]]) -> None:
-        for key, numbers in chosen.items():
-            self.quotes[key].cited.update(numbers)
-            passages = (self.quotes[key].passages[number] for number in numbers)
+    def keep_passages(self, claim: str, chosen: Mapping[str, list[Passage]]) -> None:
+        for key, passages in chosen.items():
+            self.quotes[key].cite(passages)
             if ids := [passage_claim(self.batch[key], passage).id for passage in passages]:
                 self.entries[key].quoted[claim] = " ".join(ids)
 
-    def note_rule(self, claim: str, said: Mapping[str, list[int]]) -> None:
+    def note_rule(self, claim: str, said: Mapping[str, list[Passage]]) -> None:
         self.keep_passages(claim, said)
         for rules in (self.entries[key].rules for key in said):
             rules += [claim] * (claim not in rules)

@@ -2,19 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from memwiki.sources.source import Source
+from memwiki.conversations.source import Captured
+from memwiki.sources.scope import Wanted
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    source: Path | Source | None = None
-    """What to read in place of the worker."""
-    handed: Path | None = None
-    """The transcript that a hook was given. It is read if its agent is among the sources."""
-    project: str | None = None
-    all_projects: bool = False
+class Options(Wanted):
+    captured: Captured | None = None
+    """What `capture` gave. Without it, no conversation is read."""
     since: int | None = None
     limit: int | None = None
     provider: str | None = None
@@ -29,7 +25,5 @@ class Options:
     reply: str | None = None
     only: frozenset[str] = frozenset()
     """The keys of the batch that the reply is about."""
-    unattended: bool = False
-    """Nobody is watching: keep out of the user's way, and leave what was set aside alone."""
     quiet_ms: int = 0
     """Spend no tokens on a session until it has been silent for this long."""

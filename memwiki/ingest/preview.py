@@ -14,7 +14,7 @@ from memwiki.llm.provider import assumed_window, reply_budget
 from memwiki.publish.changeset import Changeset, diff_of
 from memwiki.publish.listings import add_listings
 from memwiki.publish.writer import keeps_lists
-from memwiki.sources.observation import TRANSCRIPT, Observation
+from memwiki.sources.observation import Observation, Turn
 from memwiki.store.journal import Change
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.workspace import Workspace, is_page
@@ -84,7 +84,7 @@ def _estimate_calls(
         growth += min(room_left, _GROWTH_A_CALL * (report.calls - 1))
     if limit := configuration.settings.daily_token_limit:
         report.days = -(-(report.prompt_tokens + growth + report.completion_tokens) // limit)
-    report.sends = SENT_OF_A_TURN * any(o.source == TRANSCRIPT for o in observations)
+    report.sends = SENT_OF_A_TURN if any(isinstance(o, Turn) for o in observations) else ""
     if observations:
         from memwiki.llm.chat import price_of  # httpx is slow to import
 

@@ -1,106 +1,80 @@
-"""Which passages of a turn go on its session's page: those that claims rest on, and a few more."""
+"""The sentences of a turn or a commit that a claim rests on. Only those go on a session's page."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from rapidfuzz import fuzz
 
-from memwiki.sources.observation import Observation, Passage
-from memwiki.sources.passages import excerpts
+from memwiki.sources.observation import Commit, Passage, Turn
+from memwiki.sources.passages import sentences_of
 from memwiki.text.likeness import Wording
-from memwiki.text.prose import is_of_the_moment, shorten
-from memwiki.wiki.sessions import AGENT, COMMIT, PERSON, SKILL
+from memwiki.text.prose import shorten
+from memwiki.wiki.sessions import SKILL
 
 _MOST_FOR_A_CLAIM, _LEAST_GAIN = 3, 0.25
-_REPORT = 400
-_FEWEST_TERMS, _ENOUGH_TERMS, _LONGEST_QUOTE = 4, 20, 500
+_FEWEST_SHARED, _LONGEST_QUOTE = 2, 500
 
 
 class Quotes:
-    """Of one turn. A passage is known by its number."""
+    """Of one turn or commit."""
 
-    def __init__(self, turn: Observation) -> None:
-        self.passages = list(
-            dict.fromkeys(excerpts(p for p in turn.passages if p.speaker != SKILL))
-        )
-        self._wordings = [Wording(passage.text) for passage in self.passages]
-        self._counts = Counter(term for wording in self._wordings for term in wording.terms)
-        replies = [passage for passage in turn.passages if passage.speaker == AGENT]
-        self._closing = set(excerpts(replies[-1:]))
-        # A short remark between two tool calls tells how the work is going.
-        self._remarks = set(excerpts(p for p in replies[:-1] if len(p.text) < _REPORT))
-        self._remarks |= {
-            p for p in self.passages if p.speaker == AGENT and is_of_the_moment(p.text)
-        }
-        self._turn, self._whole = turn, len(self.passages)
-        self.cited: set[int] = set()
+    def __init__(self, observation: Turn | Commit) -> None:
+        self._passages = [passage for passage in observation.passages if passage.speaker != SKILL]
+        self._cited: dict[Passage, None] = {}
+
+    @cached_property
+    def sentences(self) -> dict[Passage, Wording]:
+        return {sentence: Wording(sentence.text) for sentence in sentences_of(self._passages)}
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(term for wording in self.sentences.values() for term in wording.terms)
 
     def _weight(self, terms: Iterable[str]) -> float:
-        """A word that is all over the turn does not tell which passage is meant."""
+        """A word that is all over the turn does not tell which sentence is meant."""
         return sum(1 / math.sqrt(self._counts[term] or 1) for term in terms)
 
-    def behind(self, text: str, speakers: Sequence[str] = ()) -> tuple[float, list[int]]:
-        """How much of the text the nearest passages have, from 0 to 1, and which they are."""
+    def behind(self, text: str, speakers: Sequence[str] = ()) -> tuple[float, list[Passage]]:
+        """How much of the text the nearest sentences have, from 0 to 1, and which they are.
+
+        One word in common is chance, and no reason to publish a sentence.
+        """
         wanted = Wording(text)
-        among = [n for n, p in enumerate(self.passages) if not speakers or p.speaker in speakers]
-        whole, chosen, lacking = self._weight(wanted.terms) or 1, list[int](), wanted.terms
-        if copies := [number for number in among if self._wordings[number].has(wanted)]:
+        among = {p: w for p, w in self.sentences.items() if not speakers or p.speaker in speakers}
+        if copies := [sentence for sentence, wording in among.items() if wording.has(wanted)]:
             return 1.0, copies[:1]
+        whole, chosen, lacking = self._weight(wanted.terms) or 1, list[Passage](), wanted.terms
+        fewest = min(_FEWEST_SHARED, len(lacking) - 1)
         while among and len(chosen) < _MOST_FOR_A_CLAIM:
-            gain, best = max((self._weight(lacking & self._wordings[n].terms), n) for n in among)
-            if not gain or (chosen and gain < _LEAST_GAIN * whole):
+            best = max(reversed(among), key=lambda p: self._weight(lacking & among[p].terms))
+            shared = lacking & among[best].terms
+            is_slight = chosen and self._weight(shared) < _LEAST_GAIN * whole
+            if len(shared) < max(1, fewest) or is_slight:
                 break
             chosen.append(best)
-            lacking -= self._wordings[best].terms
+            lacking -= shared
         return 1 - self._weight(lacking) / whole if chosen else 0.0, chosen
 
-    def typed(self, quote: str) -> int | None:
-        """The passage that is just these words, if a person typed them, give or take a typo."""
-        for speaker, text in self._turn.passages if len(Wording(quote).words) > 1 else ():
-            text, wanted = " ".join(text.split()), " ".join(quote.split())
-            if speaker != PERSON or len(text) < 0.8 * len(wanted):
+    def quoted(self, quote: str, speakers: Sequence[str] = ()) -> Passage | None:
+        """Just these words, if they were said, give or take a typo."""
+        wanted, found = " ".join(quote.split()), []
+        for speaker, text in self._passages if len(Wording(quote).words) > 1 else ():
+            text = " ".join(text.split())
+            if (speakers and speaker not in speakers) or len(text) < 0.8 * len(wanted):
                 continue
-            if found := fuzz.partial_ratio_alignment(wanted.lower(), text.lower(), score_cutoff=85):
-                start = (
-                    text.rfind(" ", 0, found.dest_start + 1) + 1
-                    if " " in wanted
-                    else found.dest_start
-                )
-                end = f"{text} ".find(" ", found.dest_end - 1) if " " in wanted else found.dest_end
-                passage = Passage(PERSON, shorten(text[start:end].strip(" ,;"), _LONGEST_QUOTE))
-                if passage not in self.passages:
-                    self.passages.append(passage)
-                    self._wordings.append(Wording(passage.text))
-                return self.passages.index(passage)
-        return None
+            if span := fuzz.partial_ratio_alignment(wanted.lower(), text.lower(), score_cutoff=85):
+                start, end = span.dest_start, span.dest_end
+                if " " in wanted:
+                    start, end = text.rfind(" ", 0, start + 1) + 1, f"{text} ".find(" ", end - 1)
+                words = shorten(text[start:end].strip(" ,;"), _LONGEST_QUOTE)
+                found.append((span.score, Passage(speaker, words)))
+        return max(found, key=lambda pair: pair[0])[1] if found else None
 
-    def kept(self, more: int) -> list[Passage]:
-        """The cited ones, and so many others that say the most, in the order of the turn."""
-        chosen = set(self.cited)
-        said = {term for number in chosen for term in self._wordings[number].terms}
+    def cite(self, passages: Iterable[Passage]) -> None:
+        self._cited |= dict.fromkeys(passages)
 
-        def worth(number: int) -> float:
-            passage, new = self.passages[number], self._wordings[number].terms - said
-            fewest = _FEWEST_TERMS // (2 if passage.speaker == PERSON else 1)
-            if (
-                len(new) < fewest
-                or passage.speaker not in (PERSON, AGENT, COMMIT)
-                or passage in self._remarks
-            ):
-                return 0
-            # The offline editor finds rules by what people typed in earlier sessions.
-            if (
-                passage.speaker == PERSON
-                and sum(self.passages[n].speaker == PERSON for n in chosen - self.cited) < 2
-            ):
-                return _ENOUGH_TERMS + len(new)
-            is_considered = passage.speaker in (PERSON, COMMIT) or passage in self._closing
-            return min(len(new), _ENOUGH_TERMS) * (1.0 if is_considered else 0.6)
-
-        for _ in range(min(more, len(self.passages))):
-            if worth(best := max(range(len(self.passages)), key=worth)):
-                chosen.add(best)
-                said |= self._wordings[best].terms
-        # A quote that was cut out of a prompt stands where prompts do, at the start.
-        return [self.passages[n] for n in sorted(chosen, key=lambda n: (n < self._whole, n))]
+    @property
+    def cited(self) -> list[Passage]:
+        return list(self._cited)

@@ -26,7 +26,7 @@ from memwiki.llm.provider import BatchError, NotJsonError, Request
 from memwiki.privacy.redactor import Redactor
 from memwiki.publish.run import publish
 from memwiki.publish.writer import Writer, writing
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import Row
 from memwiki.store.files import State
 from memwiki.store.journal import editing_lock
 from memwiki.store.settings import load_configuration, load_instructions
@@ -47,7 +47,7 @@ class _Question(NamedTuple):
     page: PageRow
     claim: ChunkRow
     prompt: str
-    excerpt: Observation
+    excerpt: Row
     gone: list[str]
     """The claim's words for what the code surely no longer has."""
 
@@ -161,9 +161,9 @@ def _prompt(page: PageRow, claim: ChunkRow, cause: str, hunks: list[Hunk]) -> st
 
 def _as_observation(
     claim: ChunkRow, cause: str, hunks: list[Hunk], commit: str, at: int, project: str
-) -> Observation:
+) -> Row:
     code = [" ⏎ ".join(filter(None, map(str.strip, h.lines))).replace("`", "'") for h in hunks]
-    return Observation(
+    return Row(
         key=digest(_RECHECK, claim.claim, cause, *code)[:16],
         at=at,
         type=_RECHECK,
@@ -222,7 +222,7 @@ def _settle(question: _Question, index: Index, writer: Writer, models: Models) -
     return True, outcome
 
 
-def _invented(text: str, claim: str, excerpt: Observation) -> str:
+def _invented(text: str, claim: str, excerpt: Row) -> str:
     """A name or number that neither has. Only whole ones count, since code is full of parts."""
     code = (fact.partition("`: `")[2] for fact in excerpt.facts)
     known = "\n".join([claim, excerpt.subtitle, *excerpt.files, *code])

@@ -8,9 +8,14 @@ from memwiki.config import Settings
 from memwiki.ingest.pending import Pending
 from memwiki.llm.models import destination
 from memwiki.sources.observation import by_session
+from memwiki.text.prose import counted
 
 Progress = Callable[[int, int], None]
 """Told how many observations are done, and of how many."""
+CHOOSE_A_MODEL = (
+    "Choose a model with `memwiki install --provider NAME` (claude, codex, ollama, openrouter, "
+    "openai), or have any answer `memwiki ingest --prompt`."
+)
 SENT_OF_A_TURN = (
     "each turn of a conversation, redacted: all that you typed or pasted, the agent's prose, "
     "commit messages, and a line for each edit, test and failed command. Tool output, reasoning "
@@ -31,6 +36,8 @@ class Report:
     editor: str = ""
     pending: int = 0
     ingested: int = 0
+    waiting_for_a_model: int = 0
+    """Turns of conversations, which the offline editor does not read."""
     withheld: int = 0
     """Sensitive, or touching an excluded path."""
     sessions: list[SessionPlan] = field(default_factory=list)
@@ -63,6 +70,13 @@ class Report:
     """Of a dry run: in dollars, where the provider publishes its prices."""
 
     @property
+    def why_turns_wait(self) -> str:
+        return (
+            f"Waiting for a model: {counted(self.waiting_for_a_model, 'turn')} of conversations. "
+            f"They stay on this machine, where `memwiki query` finds them. {CHOOSE_A_MODEL}"
+        )
+
+    @property
     def failed(self) -> bool:
         return bool(self.stopped or self.set_aside or self.problems)
 
@@ -71,7 +85,8 @@ def report_on(pending: Pending, settings: Settings) -> Report:
     """Before anything is done."""
     report = Report(pending.source, destination(settings), len(pending.observations))
     report.withheld, report.problems = pending.withheld, pending.problems
-    report.withdrawn, report.left_out = len(pending.void), pending.left_out
+    report.withdrawn, report.left_out = len(pending.fallen), pending.left_out
+    report.waiting_for_a_model = len(pending.waiting_for_a_model)
     for session in by_session(pending.observations):
         from memwiki.ingest.sessions import session_title  # loads YAML
 

@@ -6,13 +6,14 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index, open_index
 from memwiki.ingest.after_git import mend_if_moved, record_reverted
+from memwiki.ingest.done import inherited_epoch
 from memwiki.ingest.options import Options
-from memwiki.ingest.pending import cursor_file, find_pending, inherited_epoch
-from memwiki.ingest.report import SENT_OF_A_TURN, Progress, Report, report_on
+from memwiki.ingest.pending import cursor_file, find_pending
+from memwiki.ingest.report import Progress, Report, report_on
 from memwiki.llm.models import Models, destination
 from memwiki.publish.changeset import Changeset
 from memwiki.publish.writer import Writer, writing
-from memwiki.sources.observation import READING, TRANSCRIPT, Observation
+from memwiki.sources.observation import Observation, Row
 from memwiki.sources.source import Source
 from memwiki.store import notices
 from memwiki.store.files import State
@@ -58,20 +59,19 @@ def ingest(
             if pending.reverted:
                 record_reverted(writer, index, pending.reverted)
             # After a reply, since what is withdrawn may be in its prompt.
-            if pending.void and not options.is_asked:
-                _withdraw(writer, index, pending.void)
-            if models and any(o.source == TRANSCRIPT for o in pending.observations):
-                _say_once_what_is_sent(writer, state, report.editor, options.unattended)
+            if pending.fallen and not options.is_asked:
+                _withdraw(writer, index, pending.fallen)
             if pending.observations:
-                _say_once_what_is_kept(writer, index, options.unattended)
+                if any(isinstance(one, Row) for one in pending.observations):
+                    _say_once_what_is_kept(writer, index, options.unattended)
                 from memwiki.ingest.editing import Editing  # most polls have no need of it
 
                 Editing(writer, index, options, report, aside).run(
                     pending.observations, models, progress
                 )
                 _after_editing(writer, index, report)
-            if pending.void and options.is_asked:
-                _withdraw(writer, index, pending.void)
+            if pending.fallen and options.is_asked:
+                _withdraw(writer, index, pending.fallen)
             if not report.ingested:
                 writer.commit()
             cursor_file(workspace).save(**pending.cursors)
@@ -98,22 +98,12 @@ def _withdraw(writer: Writer, index: Index, turns: list[Observation]) -> None:
     publish(writer, index.attempt(lambda _: withdrawal(index, turns)), index)
 
 
-def _say_once_what_is_sent(writer: Writer, state: State, editor: str, unattended: bool) -> None:
-    """The first release sent only some sentences of a turn, and its docs said so."""
-    if not state.number("told_reading"):
-        notice = f"memwiki now sends {editor} {SENT_OF_A_TURN}."
-        writer.notify(notice)
-        if unattended:
-            notices.leave(writer.workspace, notice)
-        state.save(told_reading=READING)
-
-
 def _say_once_what_is_kept(writer: Writer, index: Index, unattended: bool) -> None:
     is_bare = writer.configuration.team.retention_days == 0
     if is_bare or not writer.repository or index.attempt(evidence.newest_evidence):
         return
     notice = (
-        "Session pages are about to be committed to git. They hold what people and agents said, "
+        "Session pages are about to be committed to git. They hold claude-mem's observations, "
         "less secrets and personal data. For a public repository, set `retentionDays` to 0 in "
         f"{writer.workspace.wiki / TEAM_FILE}: they then keep only what claims cite."
     )

@@ -2,28 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, count, filterfalse
+from itertools import chain, count
 
 from memwiki.editors.editor import Summarize
 from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
 from memwiki.publish.changeset import Changeset
-from memwiki.sources.observation import (
-    DECISIONS,
-    DISCUSSION,
-    ERRORS,
-    GIT,
-    GOALS,
-    SUMMARY,
-    TESTS,
-    Observation,
-    Passage,
-)
-from memwiki.sources.passages import excerpts
+from memwiki.sources.observation import SUMMARY, Observation, Passage, Row, Turn
 from memwiki.text.dates import parse_moment
 from memwiki.text.likeness import Wording
-from memwiki.text.prose import is_of_the_moment, sentences, shorten
+from memwiki.text.prose import shorten
 from memwiki.wiki.body import OPEN, Section
 from memwiki.wiki.claims import Claim, claim_id, sealed_form
 from memwiki.wiki.forgotten import retitle
@@ -33,9 +22,7 @@ from memwiki.wiki.names import NOTES, ledger_path
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import passages_of, wording_of
 from memwiki.wiki.sessions import (
-    AGENT,
-    COMMIT,
-    PERSON,
+    UNNAMED,
     entry_date,
     entry_heading,
     entry_line,
@@ -43,18 +30,13 @@ from memwiki.wiki.sessions import (
     passage_line,
     session_path,
     session_tag,
-    speaker_and_words,
+    unnamed_session,
 )
 
 _FULL_BYTES = 256 * 1024
 _FILES_SHOWN, _FILES_IN_HEAD = 12, 50
-_FILES = "Files changed"
-_HEADINGS = (GOALS, DECISIONS, _FILES, GIT, TESTS, ERRORS, OPEN)
-_SUMMARY = {(), *((heading,) for heading in _HEADINGS)}
-_LATEST_KEPT = {_FILES: 20, GIT: 12, TESTS: 4, ERRORS: 4}
-"""So many lines of a conversation stay under each heading."""
-_MORE_OF_A_TURN, _MORE_OF_A_SESSION = 6, 100
-"""Passages that no claim rests on, kept for search."""
+_SUMMARY_HEADINGS = ("Goals", "Decisions", "Files changed", "Git", "Tests", "Errors", OPEN)
+"""Those that any release has put at the top of a session's page."""
 
 
 def why_unwritable(index: Index, first: Observation) -> str:
@@ -78,10 +60,12 @@ def open_session(
     title = shorten(" ".join((title or session_title(observations)).split()), 120)
     page = _page_for(changeset, index, observations[0], title)
     first = next((claim.id for _, claim in page.claims() if entry_date(claim.text)), "")
-    if observations[0].digest and first == observations[0].key[:12]:  # it is read anew
+    is_read_anew = bool(observations[0].source) and first == observations[0].key[:12]
+    if is_read_anew:
         remove_summary(page, lambda _: True)
-        if page.head.word("authored_by") == "memwiki":
-            retitle(page, title)
+    is_unnamed = page.title.startswith(UNNAMED) and not title.startswith(UNNAMED)
+    if (is_read_anew or is_unnamed) and page.head.word("authored_by") == "memwiki":
+        retitle(page, title)
     known = page.head.items("files_modified")
     files = [f for o in observations for f in o.files_modified if f not in known]
     page.head = page.head.with_items("files_modified", files[: max(0, _FILES_IN_HEAD - len(known))])
@@ -92,51 +76,46 @@ def open_session(
 
 
 def session_title(observations: Sequence[Observation]) -> str:
-    if not observations[0].digest:
-        return observations[0].title
-    committing = (o for o in observations if any(p.speaker == COMMIT for p in o.passages))
-    titles = [o.title for o in (*committing, *observations) if o.title != DISCUSSION]
-    return next(iter(titles), _outcome(observations[:1]) or DISCUSSION)
+    """For a session that no model has named."""
+    first = observations[0]
+    return unnamed_session(first.date) if isinstance(first, Turn) else first.title
 
 
 def add_entries(
-    page: Page, observations: Sequence[Observation], quotes: Mapping[str, Quotes], cited_only: bool
+    page: Page, observations: Sequence[Observation], quotes: Mapping[str, Quotes]
 ) -> None:
-    """`quotes` are those of each turn among them."""
+    """`quotes` are those of each turn and commit among them."""
+    for turn in (o for o in observations if o.key in quotes and page.find(o.key[:12])):
+        remove_entry(page, turn.key)
     present = {claim.id: block.section for block, claim in page.claims()}
     headings = {block.section for block in page.blocks}
-    for turn in (o for o in observations if o.key in quotes and o.key[:12] in present):
-        remove_entry(page, turn.key)
-        present = {claim.id: block.section for block, claim in page.claims()}
-        headings = {block.section for block in page.blocks}
-    room = _MORE_OF_A_SESSION - sum(bool(speaker_and_words(c.text)[0]) for _, c in page.claims())
-    for number, observation in enumerate(observations):
-        share = min(0 if cited_only else _MORE_OF_A_TURN, -(-room // (len(observations) - number)))
-        passages = quotes[observation.key].kept(share) if observation.key in quotes else []
-        room -= len(passages)
+    for observation in observations:
+        passages = quotes[observation.key].cited if observation.key in quotes else []
         first, *facts = _entry(observation) + [passage_claim(observation, p) for p in passages]
         heading = entry_heading(observation.at, inert(observation.title))
         names = chain([heading], (f"{heading} ({n})" for n in count(2)))
-        unused = next(name for name in names if not observation.digest or (name,) not in headings)
+        unused = next(name for name in names if not observation.source or (name,) not in headings)
         headings.add(section := present.get(first.id, (unused,)))
         if first.id not in present:
             page.add(first, section)
         # Retention may have dropped the facts of an observation that is now taken again.
-        if observation.digest or not any(fact.id in present for fact in facts):
+        if observation.source or not any(fact.id in present for fact in facts):
             for fact in (fact for fact in facts if fact.id not in present):
                 page.add(fact, section)
 
 
 def only_cited(observation: Observation, claims: Sequence[str]) -> Observation:
     """For each claim, the text that is nearest to it. A summary's title is the person's request."""
+    if not isinstance(observation, Row):
+        return observation
     texts = [Wording(t) for t in (*observation.facts, observation.subtitle, observation.narrative)]
     kept = {max(texts, key=wording_of(claim).closeness).text for claim in claims}
     is_titled = claims and observation.type != SUMMARY
     return replace(
         observation,
         title=observation.title if is_titled else NOTES,
-        subtitle=observation.subtitle * (observation.subtitle in kept),
-        narrative=observation.narrative * (observation.narrative in kept),
+        subtitle=observation.subtitle if observation.subtitle in kept else "",
+        narrative=observation.narrative if observation.narrative in kept else "",
         facts=tuple(fact for fact in observation.facts if fact in kept),
     )
 
@@ -157,7 +136,8 @@ def remove_entry(page: Page, key: str) -> None:
 
 def remove_summary(page: Page, goes: Callable[[Claim], bool]) -> None:
     for block, claim in list(page.claims()):
-        if block.machine_claim and block.section[:1] in _SUMMARY and goes(claim):
+        is_summary = not block.section or block.section[0] in _SUMMARY_HEADINGS
+        if block.machine_claim and is_summary and goes(claim):
             page.remove_with_headings(block)
 
 
@@ -179,54 +159,23 @@ def _page_for(changeset: Changeset, index: Index, first: Observation, title: str
 def _entry(observation: Observation) -> list[Claim]:
     """The first claim's id is the start of the observation's key; the others derive from it."""
     about = [inert(observation.type)]
-    if observation.is_recall:
+    if isinstance(observation, Row) and observation.is_recall:
         about.append("recalled memory, not stored again")
     read = [path for path in observation.files_read if path not in observation.files_modified]
     for verb, files in (("changed", observation.files_modified), ("read", read)):
         if files:
             more = f" and {len(files) - _FILES_SHOWN} more" if files[_FILES_SHOWN:] else ""
             about.append(f"{verb} {', '.join(map(code_span, files[:_FILES_SHOWN]))}{more}")
-    texts = [(observation.subtitle, ""), *((fact, "- ") for fact in observation.facts)]
     claims = {"": Claim(observation.key[:12], entry_line(observation.at, about), bullet="")}
+    if not isinstance(observation, Row):
+        return list(claims.values())
+    texts = [(observation.subtitle, ""), *((fact, "- ") for fact in observation.facts)]
     for text, bullet in [*texts, (observation.narrative, "")]:
         if (line := inert(text)) and (bullet or text != observation.title):
             claims.setdefault(
                 line, Claim(claim_id(observation.key, f"fact {line}"), line, (), bullet)
             )
     return list(claims.values())
-
-
-def with_digests(
-    summary: Summarize | None, turns: Sequence[Observation], page: Page
-) -> Summarize | None:
-    """What code read from a conversation's turns, with an editor's words where it has any."""
-    if not any(turn.digest for turn in turns):
-        return summary
-    sections: dict[str, tuple[str, ...]] = dict.fromkeys(_HEADINGS, ())
-    if not any(block.section == (GOALS,) for block in page.blocks):
-        sections[GOALS] = tuple(shorten(goal, 200) for goal in _telling(turns, PERSON)[:1])
-    for turn in turns:
-        sections[_FILES] += tuple(map(code_span, turn.files_modified))
-        for heading, lines in turn.digest:
-            sections[heading] = lines if heading == OPEN else sections.get(heading, ()) + lines
-    sections |= {heading: sections[heading][-most:] for heading, most in _LATEST_KEPT.items()}
-    summary = summary or Summarize(evidence=())
-    worded = {h: lines for h, lines in summary.sections.items() if lines}
-    sections |= {h: lines for h, lines in worded.items() if h not in (TESTS, ERRORS)}
-    return replace(summary, outcome=summary.outcome or _outcome(turns), sections=sections)
-
-
-def _telling(turns: Sequence[Observation], speaker: str) -> list[str]:
-    said = excerpts(p for turn in turns for p in turn.passages if p.speaker == speaker)
-    return [text for _, text in said if len(Wording(text).words) > 3]
-
-
-def _outcome(turns: Sequence[Observation]) -> str:
-    """The first full sentence of the agent's last reply that has one, less its next steps."""
-    replies = (p for turn in reversed(turns) for p in reversed(turn.passages) if p.speaker == AGENT)
-    said = (sentence for _, text in excerpts(replies) for sentence in sentences(text))
-    full = (s for s in said if s[-1] in ".!。" and len(Wording(s).words) > 4)
-    return shorten(next(filterfalse(is_of_the_moment, full), ""), 300)
 
 
 def summarize_session(page: Page, summary: Summarize, last: Observation) -> list[str]:
@@ -256,9 +205,4 @@ def summarize_session(page: Page, summary: Summarize, last: Observation) -> list
             if replaces and words not in lines and block.machine_claim:
                 page.remove(block)
                 page.remove_heading_if_empty(section)
-        if last.digest and (most := _LATEST_KEPT.get("".join(section))):
-            for block in [b for b in page.blocks if b.section == section and b.machine_claim][
-                :-most
-            ]:
-                page.remove(block)
     return tasks

@@ -6,8 +6,8 @@ from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest.sessions import remove_entry, remove_summary
 from memwiki.publish.changeset import Changeset
-from memwiki.sources.observation import Observation
-from memwiki.sources.passages import excerpts
+from memwiki.sources.observation import Observation, Row
+from memwiki.sources.passages import sentences_of
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted
 from memwiki.wiki import heads
@@ -57,8 +57,9 @@ def _bring_back(index: Index, page: Page, going: Block, claim: str, gone: set[st
 
 
 def _take_off_its_page(page: Page, turn: Observation) -> None:
-    texts = [turn.title, *(text for _, text in excerpts(turn.passages))]
-    said = [Wording(t) for t in (*texts, *(line for _, lines in turn.digest for line in lines))]
+    passages = () if isinstance(turn, Row) else turn.passages
+    texts = [turn.title, *(text for _, text in sentences_of(passages))]
+    said = [Wording(text) for text in texts]
     whole = Wording(" ".join([*texts, *turn.files_modified]))
     remove_entry(page, turn.key)
     is_empty = not any(entry_date(claim.text) for _, claim in page.claims())

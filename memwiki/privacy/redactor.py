@@ -1,6 +1,7 @@
 """Everything that is taken out of text: secrets, private spans, excluded paths, home folders."""
 
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -10,6 +11,7 @@ from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.personal import USER_NAMES, personal_data
 from memwiki.privacy.secrets import REDACTED, redact_secrets, without_spans
 from memwiki.text.lines import split_lines
+from memwiki.text.prose import sentences
 
 _PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 _TAG_AS_A_WORD = re.compile(r"(?:`|\w(?=<P))<(?i:private)>|<private>`? (?:tags?|spans?|blocks?)\b")
@@ -66,6 +68,8 @@ class Redactor:
     ) -> None:
         """`allowed` has the kinds of personal data that stay."""
         self.rules = [*patterns, *excluded]
+        everything = [[*patterns], [*excluded], [*bans], sorted(allowed)]
+        self.fingerprint = f"{zlib.crc32(ascii(everything).encode()):08x}"
         self.patterns = [re.compile(pattern) for pattern in patterns]
         self.banned, self._allowed = Banned(bans), allowed
         self._roots = sorted(
@@ -83,7 +87,21 @@ class Redactor:
 
     def from_a_source(self, text: str, project: str = "") -> str:
         """Less personal data too. What a person puts on a page, they mean to be there."""
-        text = self.text(text, project)
+        return self.without_personal_data(self.text(text, project))
+
+    def observed(self, text: str, project: str) -> str:
+        """A sentence that names an excluded file, or forgotten text, most likely tells of it."""
+
+        def gives_away(text: str) -> bool:
+            return self.names_excluded(text, project) or self.banned.is_in(text)
+
+        if gives_away(text):
+            # Secrets first: a sentence that goes may have the word that tells of one.
+            parts = sentences(redact_secrets(without_private_spans(text)[0]))
+            text = " ".join(REDACTED if gives_away(part) else part for part in parts)
+        return self.from_a_source(text, project)
+
+    def without_personal_data(self, text: str) -> str:
         return without_spans(text, personal_data(text, self._allowed))
 
     def text(self, text: str, project: str = "") -> str:

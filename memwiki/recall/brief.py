@@ -18,7 +18,6 @@ from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.names import FOLDERS, MANIFEST, REASONS
-from memwiki.wiki.sessions import PERSON
 
 _ACTIVE_MS = 7 * DAY_MS
 _SESSIONS, _ITEMS, _TITLES, _MOST_FILES = 5, 8, 20, 200
@@ -142,7 +141,7 @@ class Brief:
         recent = [
             chunk
             for page in self._sessions[:1]
-            if not (is_merged and statements.with_meaning_on(self._index, page.id, PERSON))
+            if not (is_merged and evidence.is_of_turns(self._index, page.path))
             for chunk in statements.with_meaning_on(self._index, page.id, "open")
             if chunk.standing != schema.SUPERSEDED and self._holds(chunk)
         ]

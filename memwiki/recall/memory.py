@@ -72,6 +72,14 @@ class Memory(NamedTuple):
         """Check the claims that were met with no verdict. Says whether there were any."""
         return sum(layer.verdicts.check() for layer in self.layers) > 0
 
+    @property
+    def projects(self) -> list[str]:
+        """Those whose conversations may be read; empty for all that the home layer has."""
+        is_guest = self.here and self.home.scope == "user" and self.project == self.here.project
+        return (
+            self.here.project_names if self.here and is_guest else [*filter(None, [self.project])]
+        )
+
     def tag(self, layer: OpenLayer) -> str:
         """What goes before an item. The home layer's need none."""
         return "" if layer is self.home else f"[{layer.label}] "

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from memwiki.conversations.store import name_in
 from memwiki.errors import MemwikiError
 from memwiki.index import lookup, schema, statements
 from memwiki.index.database import Index
@@ -10,6 +11,7 @@ from memwiki.index.schema import PageRow
 from memwiki.index.use import Use
 from memwiki.index.views import is_partly_hidden
 from memwiki.recall.memory import Memory, OpenLayer
+from memwiki.recall.said import read_conversation
 from memwiki.text.encoding import legible, text_in
 from memwiki.text.words import fold
 from memwiki.wiki.names import bare_name
@@ -71,6 +73,8 @@ def _no_such_page(indexes: Sequence[Index], name: str) -> MemwikiError:
 
 def read_page(memory: Memory, name: str) -> tuple[str, list[str]]:
     """Its text, and a warning for each claim that has drifted. This counts as a use of it."""
+    if conversation := name_in(name):
+        return read_conversation(memory.home.index, memory.projects, conversation).text, []
     listing = f"{name.removesuffix('.md')}.md"
     if listing in ("index.md", "log.md") and not memory.home.index.is_narrowed:
         return _file_text(memory.home.index, listing), []

@@ -4,10 +4,15 @@ from typing import NamedTuple
 
 from memwiki.errors import Notify
 from memwiki.index import schema, statements
+from memwiki.index.search import terms_in
+from memwiki.index.terms import query_terms
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.recall.query import Hit, find
+from memwiki.recall.said import Said, best_of_each_conversation, said_about
 from memwiki.text.encoding import legible
 from memwiki.wiki.sessions import PASTED, PERSON, PROGRAM
+
+_WINDOWS_A_HIT = 10
 
 
 class Result(NamedTuple):
@@ -18,6 +23,10 @@ class Result(NamedTuple):
     overruled_by: str = ""
     mark: str = ""
     """Of the snippet's claim, where the code puts it in doubt."""
+
+    @property
+    def title(self) -> str:
+        return self.hit.page.title
 
     @property
     def snippet(self) -> str:
@@ -51,6 +60,30 @@ def search(memory: Memory, text: str, notify: Notify, page_type: str, limit: int
     for layer in memory.layers:
         layer.verdicts.check(c for result, chunks in pairs if result.layer is layer for c in chunks)
     return [r._replace(mark="".join(map(r.layer.mark, chunks))) for r, chunks in pairs]
+
+
+def search_with_said(
+    memory: Memory, text: str, notify: Notify, page_type: str, limit: int
+) -> list[Result | Said]:
+    """Conversations get up to half of the places, below each page that has half as many words."""
+    pages = search(memory, text, notify, page_type, limit)
+    if page_type not in ("", "session"):
+        return [*pages]
+    windows = said_about(memory.home.index, memory.projects, legible(text), _WINDOWS_A_HIT * limit)
+    said = best_of_each_conversation(windows)[: max(limit - len(pages), limit // 2, 1)]
+    if not said:
+        return [*pages]
+    (terms,) = terms_in([said[0].window.text], query_terms(legible(text)))
+    place = max(
+        (n for n, r in enumerate(pages, 1) if 2 * len(r.hit.terms) >= len(terms)), default=0
+    )
+    place = min(place, max(1, limit - len(said)))
+    said = said[: limit - place]
+    above = pages[place - 1].hit.score if place else 2 * max([0.5, *(r.hit.score for r in pages)])
+    below = pages[place].hit.score if pages[place:] else 0
+    step = (above - below) / (len(said) + 1)
+    scored = [one._replace(score=above - step * n) for n, one in enumerate(said, 1)]
+    return [*pages[:place], *scored, *pages[place : limit - len(scored)]]
 
 
 def fit_to_answer(results: list[Result]) -> list[Result]:

@@ -14,7 +14,8 @@ from memwiki.git.folders import is_tracked
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
 from memwiki.setup.hooks import agents_here
-from memwiki.sources.commits import GIT_HISTORY, Commits
+from memwiki.sources.commits import Commits
+from memwiki.sources.observation import GIT_HISTORY
 from memwiki.sources.opening import has_claude_mem, has_worker_file
 from memwiki.sources.transcripts import claude_code
 from memwiki.sources.transcripts.places import (

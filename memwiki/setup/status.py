@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from os.path import expanduser
 from typing import Any, NamedTuple
 
+from memwiki.capture.run import capture
 from memwiki.config import PRESETS, PROGRAMS, Settings, check_model
+from memwiki.conversations.store import name_of, slug_of, store_of
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
-from memwiki.ingest.pending import NothingMatchesError, find_pending
+from memwiki.ingest.pending import find_pending
+from memwiki.ingest.reading import NothingMatchesError
+from memwiki.ingest.report import CHOOSE_A_MODEL
 from memwiki.llm.meter import Spending, spending
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
@@ -21,7 +25,8 @@ from memwiki.recall.memory import with_memory
 from memwiki.setup.hooks import installed_in
 from memwiki.setup.install import merge_driver
 from memwiki.setup.own_branch import left_behind
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import FromASource, Observation, RawRow, Turn
+from memwiki.sources.scope import Wanted
 from memwiki.store.daemon_process import running_pid, shared_daemon_folder
 from memwiki.store.files import State
 from memwiki.store.layers import stack_around
@@ -30,8 +35,11 @@ from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.shell import split_command
 from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.sync.unshared import Unshared, unshared
+from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.prose import counted
 from memwiki.text.tokens import estimate_tokens
+
+_SOON_MS = 30 * DAY_MS
 
 
 class Problem(NamedTuple):
@@ -48,6 +56,11 @@ class Status:
     source: str = ""
     source_answers: bool = False
     pending: int | None = None
+    waiting_for_a_model: int = 0
+    """Of those that are pending."""
+    conversations: int = 0
+    """How many this machine keeps, and where."""
+    conversations_folder: str = ""
     set_aside: list[str] = field(default_factory=list)
     undone: int = 0
     """Observations that wait for `ingest --redo`."""
@@ -89,6 +102,8 @@ def status(workspace: Workspace, notify: Notify) -> Status:
 def _look(index: Index, notify: Notify) -> Status:
     workspace = index.workspace
     found = Status(str(workspace.wiki))
+    store = store_of(workspace)
+    found.conversations, found.conversations_folder = len(store.files()), str(store.folder)
     found.pages = len(lookup.content_hashes(index))
     found.undone = sum(browsing.observations_by_day(index, "undone").values())
     found.spent = spending(workspace.local / "usage.json", notify)
@@ -156,27 +171,48 @@ def _look_at_source(
 ) -> None:
     sizes: dict[str, tuple[int, int]] = {}
 
-    def measure(observation: Observation) -> None:
-        sizes[observation.key] = (
-            observation.discovery_tokens,
-            estimate_tokens(" ".join(observation.texts)),
-        )
+    def measure(one: FromASource) -> None:
+        spent = one.discovery_tokens if isinstance(one, RawRow) else 0
+        sizes[one.key] = spent, estimate_tokens(" ".join(one.texts))
 
     try:
         repository = index.workspace.wiki_repository()
-        pending = find_pending(index, configuration, Options(), repository, notify, measure)
+        options = Options(captured=capture(index.workspace, Wanted(), may_write=False))
+        pending = find_pending(index, configuration, options, repository, notify, measure)
     except MemwikiError as error:
         found.source = " and ".join(configuration.settings.sources)
         found.source_answers = isinstance(error, NothingMatchesError)
         found.note(error)
         return
     found.source, found.source_answers = pending.source, True
-    found.pending = len(pending.observations)
+    found.waiting_for_a_model = len(pending.waiting_for_a_model)
+    unread = [*pending.observations, *pending.waiting_for_a_model]
+    found.pending = len(unread)
+    _look_at_expiry(found, index.workspace, configuration.settings, unread)
     # Rows that claude-mem imported or was handed have no such figure.
     found.discovery_tokens = sum(discovery for discovery, _ in sizes.values()) or None
     found.observation_tokens = sum(raw for _, raw in sizes.values())
     for problem in pending.problems[:5]:
         found.note(problem, "Mend it, then run `memwiki ingest`.")
+
+
+def _look_at_expiry(
+    found: Status, workspace: Workspace, settings: Settings, unread: list[Observation]
+) -> None:
+    dates = {name_of(one.session): one.date for one in unread if isinstance(one, Turn)}
+    ends = {
+        slug_of(name, dates[name]): int(info.st_mtime * 1000) + settings.conversation_days * DAY_MS
+        for name, info in store_of(workspace).files().items()
+        if name in dates
+    }
+    if soon := sorted((end, slug) for slug, end in ends.items() if end < now_ms() + _SOON_MS):
+        named = ", ".join(slug for _, slug in soon[:3]) + (", …" if soon[3:] else "")
+        way = CHOOSE_A_MODEL if settings.provider == "offline" else "Run `memwiki ingest`."
+        found.note(
+            f"{counted(len(soon), 'conversation')} that no model has read will expire from "
+            f"{day_of(soon[0][0])} on: {named}.",
+            f"{way} Or raise `conversationDays`.",
+        )
 
 
 def _look_at_set_up(found: Status, workspace: Workspace, notify: Notify) -> None:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.secrets import redact_secrets
-from memwiki.sources.observation import ERRORS, GIT, TESTS
 from memwiki.sources.shell import HEREDOC, Step, steps_of, succeeds_with_all
 from memwiki.text.prose import shorten
 
+GIT, TESTS, ERRORS = "git", "tests", "errors"
+"""The kinds of line that a command gives."""
 _TEST = re.compile(
     r"(?:(?:npx|uvx?|poetry|pipenv|bundle|pnpm|yarn|bunx|timeout \w+)(?: run| exec)? )?(?:\S*/)?"
     r"(?:(?:python[\d.]* -m )?(?:pytest|unittest|tox|nox)|jest|vitest|mocha|rspec|phpunit|ctest"
@@ -63,7 +64,7 @@ _TRAILER = re.compile(r"(?im)^(?:[\w-]+-by|related|refs?):.*|^(?:fixes|closes) #
 
 class Effects(NamedTuple):
     lines: list[tuple[str, str]]
-    """Each with its heading on the session's page."""
+    """Each with its kind."""
     read: list[str]
     messages: list[str]
     """Of the commits that it made."""
@@ -75,9 +76,9 @@ def effects_of(command: str, output: str, failed: bool | None) -> Effects:
     effects = Effects([], [w for step in steps for w in _paths(step.words)], [])
     suspects: list[str] = []
     for place, (words, then) in enumerate(steps):
-        line, heading = _shown(words), _heading(words)
+        line, kind = _shown(words), _kind_of(words)
         is_done = failed is False and succeeds_with_all(steps, place)
-        if heading == TESTS and (verdict := _verdict(steps, place, output, failed)):
+        if kind == TESTS and (verdict := _verdict(steps, place, output, failed)):
             effects.lines.append((TESTS, f"`{line}`: {verdict}"))
             is_done = "pass" in verdict and "fail" not in verdict
             # What came before it let it run, and what follows a failure did not.
@@ -85,7 +86,7 @@ def effects_of(command: str, output: str, failed: bool | None) -> Effects:
             if "fail" in verdict and then == "&&":
                 suspects = [line]
                 break
-        elif heading == GIT:
+        elif kind == GIT:
             message = redact_secrets(_message(command, steps, place))
             is_done |= _push_was_reached(steps[place:], output)
             if told := _git_line(line, message, output, is_done):
@@ -105,21 +106,6 @@ def effects_of(command: str, output: str, failed: bool | None) -> Effects:
     return effects
 
 
-def needed_of(command: str, output: str, failed: bool | None) -> str:
-    """The lines of the output that `effects_of` reads."""
-    output, steps = strip_terminal_escapes(output), steps_of(command)[:40]
-    headings = {_heading(step.words) for step in steps}
-    signs = [_TOTALS, _WENT_WELL, _WENT_BADLY, _GAVE_UP, _NEVER_STARTED] * (TESTS in headings)
-    signs += [_COMMITTED, _REFUSED, *_SIGNS.values()] * (GIT in headings)
-    signs += [_logged(said) for n in range(len(steps)) if (said := _message(command, steps, n))]
-    has_error = any(heading == ERRORS for heading, _ in effects_of(command, output, failed).lines)
-    cause = _cause(output) if has_error else None
-    lines = output.splitlines()
-    return "\n".join(
-        line for line in lines if line.strip() == cause or any(s.search(line) for s in signs)
-    )
-
-
 def doing(command: str) -> list[str]:
     """The words of those steps that do more than look or prepare."""
     steps = steps_of(command)[:40]
@@ -131,7 +117,7 @@ def as_typed(command: str) -> str:
     return _shown([HEREDOC.sub(r"<<…\3", command)], 200)
 
 
-def _heading(words: list[str]) -> str:
+def _kind_of(words: list[str]) -> str:
     line = " ".join(words)
     if _DOES_NOTHING.intersection(words):
         return ""
@@ -161,7 +147,7 @@ def _verdict(steps: list[Step], place: int, output: str, failed: bool | None) ->
     """Empty for tests that may never have run."""
     doers = [n for n, step in enumerate(steps) if step.words[0] not in _LOOKERS_AND_SETUP]
     has_passed = failed is False and succeeds_with_all(steps, place)
-    if sum(_heading(step.words) == TESTS for step in steps) > 1:  # whose output is whose?
+    if sum(_kind_of(step.words) == TESTS for step in steps) > 1:  # whose output is whose?
         return "passed" if has_passed else "result not shown"
     told = _counts(output)
     if re.search("fail|error", told):

@@ -9,19 +9,16 @@ from typing import Any, NamedTuple
 from memwiki.errors import MemwikiError
 from memwiki.git.own_commits import changes_named_in, own_change
 from memwiki.git.run import PLAIN_LOG, run_git
-from memwiki.sources.observation import REWOUND, Observation, Passage
+from memwiki.sources.observation import REWOUND, RawCommit
 from memwiki.sources.source import NONE_TAKEN, Selection, Source, Taken
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import day_of
 from memwiki.text.words import GIVES_A_CAUSE, fold
-from memwiki.wiki.body import OPEN
 from memwiki.wiki.claims import digest
 from memwiki.wiki.names import WIKI_FOLDERS
-from memwiki.wiki.sessions import COMMIT
 
-GIT_HISTORY = "git"
 LATEST = 3000
-_FEWEST_WORDS, _MOST_FILES = 8, 50
+_FEWEST_WORDS = 8
 _TRAILER = re.compile(
     r"(?im)\n *(?:[a-z]+(?:-[a-z]+)+:(?: .*>|(?: \S+){1,4})|Memwiki-Change: .*"
     r"|(?:fixes|closes|resolves|refs?|related):? \S*[#/]\d+.*|🤖.*|-{5,}"
@@ -90,7 +87,7 @@ class Commits(Source):
         super().__init__("the git history")
         self._workspace, self._stamp, self._keys = workspace, "", list[str]()
 
-    def read(self, selection: Selection) -> Iterator[Observation]:
+    def read(self, selection: Selection) -> Iterator[RawCommit]:
         if not self._workspace.code:
             raise MemwikiError(f"`sources` has `git`, but {self._workspace.root} is not in git.")
         asked = ("-n1", "--format=%H", *self._paths())
@@ -113,7 +110,7 @@ class Commits(Source):
         """Of a package's wiki, that package's. Never the wiki itself."""
         return ["--", ".", *(f":(exclude){folder}" for folder in WIKI_FOLDERS)]
 
-    def observations(self, taken: Taken = NONE_TAKEN) -> Iterator[Observation]:
+    def observations(self, taken: Taken = NONE_TAKEN) -> Iterator[RawCommit]:
         """The oldest first."""
         commits = list(self._log())
         reverted, first_with = _reverted(commits), dict[str, tuple[str, tuple[str, ...]]]()
@@ -129,7 +126,7 @@ class Commits(Source):
                     standing.add(key)
                     yield _observation(key, message, commit)
                 elif taken.ever(key) and key not in standing:
-                    yield replace(_observation(key, message, commit), void=REWOUND)
+                    yield replace(_observation(key, message, commit), withdrawal_reason=REWOUND)
 
     def _log(self) -> Iterator[_Commit]:
         root = self._workspace.root
@@ -154,17 +151,12 @@ def _explaining(commit: _Commit, taken: Taken) -> Iterator[str]:
                 yield message
 
 
-def _observation(key: str, message: str, commit: _Commit) -> Observation:
+def _observation(key: str, message: str, commit: _Commit) -> RawCommit:
     """One person's commits of one day are a session."""
-    return Observation(
+    return RawCommit(
         key=key,
         at=commit.at,
-        type="bugfix" if message.lower().startswith("fix") else "change",
-        title="",
         session_ids=(f"commits-{day_of(commit.at)}-{digest(commit.author.lower())[:6]}",),
-        files_modified=commit.files[:_MOST_FILES],
-        paths_named=commit.files,
-        passages=(Passage(COMMIT, message),),
-        digest=((OPEN, ()),),
-        is_commit=True,
+        files_modified=commit.files,
+        message=message,
     )

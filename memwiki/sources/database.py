@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import RawRow
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
 from memwiki.sources.source import Selection, Source
 
@@ -39,11 +39,11 @@ class Database(Source):
         super().__init__(str(path))
         self.path = path
 
-    def read(self, selection: Selection) -> Iterator[Observation]:
+    def read(self, selection: Selection) -> Iterator[RawRow]:
         with errors_named(self.path), closing(open_read_only(self.path)) as db:
             yield from self._observations(db)
 
-    def _observations(self, db: sqlite3.Connection) -> Iterator[Observation]:
+    def _observations(self, db: sqlite3.Connection) -> Iterator[RawRow]:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         if "observations" not in tables:
             raise MemwikiError(

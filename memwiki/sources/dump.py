@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from memwiki import limits
 from memwiki.errors import MemwikiError
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import RawRow
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
 from memwiki.sources.source import Selection, Source
 from memwiki.store.files import parse_json
@@ -23,7 +23,7 @@ class Dump(Source):
         super().__init__(str(path))
         self.path = path
 
-    def read(self, selection: Selection) -> Iterator[Observation]:
+    def read(self, selection: Selection) -> Iterator[RawRow]:
         found = False
         with open_text(self.path, "surrogateescape") as file:
             for place, value in self._values(file):
@@ -83,7 +83,7 @@ class Dump(Source):
             self.problems.append(f"{self.path}: the JSON is nested too deeply.")
         return []
 
-    def _observations(self, place: str, value: Any) -> Iterator[Observation]:
+    def _observations(self, place: str, value: Any) -> Iterator[RawRow]:
         rows, sessions = value if isinstance(value, list) else [value], {}
         if isinstance(value, dict) and any(isinstance(value.get(n), list) for n in _CONTAINERS):
             sessions = session_ids(value.get("sessions"))

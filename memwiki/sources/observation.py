@@ -1,19 +1,20 @@
-"""The one shape that every source's rows are turned into."""
+"""The kinds of observation. An editor takes none of the raw kinds, which are not redacted."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from memwiki.text.dates import day_of
+from memwiki.text.prose import commit_subject, shorten
+from memwiki.wiki.sessions import COMMIT
 
 SUMMARY, AGENT_NOTE = "summary", "agent-note"
-GOALS, DECISIONS, GIT, TESTS, ERRORS = "Goals", "Decisions", "Git", "Tests", "Errors"
-"""Headings of a session's page."""
-TRANSCRIPT = "transcript"
+TRANSCRIPT, PROXY, GIT_HISTORY = "transcript", "proxy", "git"
+"""The ledger's names for sources. claude-mem has none."""
 DISCUSSION = "Discussion"
 """The title of a turn that changed nothing."""
-READING = 2
+PARSER_VERSION = 2
 """Counts up when turns are read so differently that `--redo` should take them again."""
 REWOUND, NO_TURN = "rewound", "no turn"
 
@@ -23,49 +24,23 @@ class Passage(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Observation:
+@dataclass(frozen=True, kw_only=True)
+class Observed:
+    """What all kinds have."""
+
     key: str
     """From the raw content alone, so it is the same on every machine and in every database."""
     at: int
-    type: str
-    title: str
     session_ids: tuple[str, ...]
     """The lasting id first, claude-mem's memory session id last."""
     project: str = ""
     merged_into: str = ""
-    source_id: int | None = None
-    subtitle: str = ""
-    narrative: str = ""
-    facts: tuple[str, ...] = ()
-    concepts: tuple[str, ...] = ()
     files_read: tuple[str, ...] = ()
     files_modified: tuple[str, ...] = ()
-    paths_named: tuple[str, ...] = ()
-    """Whatever in a turn's tool calls may be a path. Checked against exclusions, never shown."""
-    discovery_tokens: int = 0
-    """What claude-mem spent on making it."""
-    is_recall: bool = False
-    """It only repeats what memory already held."""
-    passages: tuple[Passage, ...] = ()
-    """Of a turn in a conversation: what was said and done, in order."""
-    digest: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    """Of a turn: lines for the top of the session's page, under their headings."""
-    folder: str = ""
-    """Where a turn's agent worked."""
-    void: str = ""
-    """Why a turn that was ingested once is not to stand: `REWOUND` or `NO_TURN`."""
+    withdrawal_reason: str = ""
+    """Why one that was ingested is not to stand: `REWOUND` or `NO_TURN`."""
     is_lost: bool = False
     """The ledger has it, and it was git, not a person, that took its claims off the pages."""
-    is_commit: bool = False
-    """It is from the git history, and is read as a turn that did nothing but commit."""
-    commits: tuple[str, ...] = ()
-    """Of a turn: the keys that its commits have in the git history."""
-
-    @property
-    def source(self) -> str:
-        """Empty for claude-mem."""
-        return "git" if self.is_commit else TRANSCRIPT if self.digest else ""
 
     @property
     def session(self) -> str:
@@ -84,15 +59,112 @@ class Observation:
     def files(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.files_modified, *self.files_read]))
 
-    @property
-    def texts(self) -> tuple[str, ...]:
-        lists = (self.facts, self.files, self.concepts, *(lines for _, lines in self.digest))
-        said = (*(t for texts in lists for t in texts), *(p.text for p in self.passages))
-        return (self.title, self.subtitle, self.narrative, *said)
+
+@dataclass(frozen=True, kw_only=True)
+class _Distilled(Observed):
+    source: ClassVar[str] = ""
+    type: str
+    title: str
+    source_id: int | None = None
+    subtitle: str = ""
+    narrative: str = ""
+    facts: tuple[str, ...] = ()
+    concepts: tuple[str, ...] = ()
+    discovery_tokens: int = 0
+    """What claude-mem spent on making it."""
 
     @property
-    def size(self) -> int:
-        return sum(map(len, self.texts))
+    def texts(self) -> tuple[str, ...]:
+        return (self.title, self.subtitle, self.narrative, *self.facts, *self.files, *self.concepts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RawRow(_Distilled):
+    """A row as claude-mem has it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row(_Distilled):
+    """Facts that are distilled already: claude-mem's, or those of a note or a recheck."""
+
+    is_recall: bool = False
+    """It only repeats what memory already held."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Committed(Observed):
+    source: ClassVar[str] = GIT_HISTORY
+    message: str
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (self.message, *self.files)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RawCommit(_Committed):
+    """A commit as git has it, with all of its files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commit(_Committed):
+    """A commit whose message explains something."""
+
+    @property
+    def type(self) -> str:
+        return "bugfix" if self.message.lower().startswith("fix") else "change"
+
+    @property
+    def title(self) -> str:
+        return shorten(commit_subject(self.message), 90)
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return (Passage(COMMIT, self.message),)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn(Observed):
+    """A part of a conversation, from a prompt to the last word before the next."""
+
+    source: str
+    passages: tuple[Passage, ...] = ()
+    """What was said and done, in order."""
+    tasks: tuple[str, ...] | None = None
+    """What was left on the agent's list, if the turn changed that."""
+    commits: tuple[str, ...] = ()
+    """The keys that its commits have in the git history."""
+    is_withheld: bool = False
+    """It touched an excluded path, and so has no words."""
+
+    @property
+    def type(self) -> str:
+        has_committed = any(passage.speaker == COMMIT for passage in self.passages)
+        return "change" if self.files_modified or has_committed else "discussion"
+
+    @property
+    def title(self) -> str:
+        """It goes on a page unjudged, so it has nothing but the names of files."""
+        names = list(dict.fromkeys(path.rpartition("/")[2] for path in self.files_modified))
+        more = f" and {len(names) - 2} more" if names[2:] else ""
+        return f"Changes to {', '.join(names[:2])}{more}" if names else DISCUSSION
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (*self.files, *(self.tasks or ()), *(passage.text for passage in self.passages))
+
+
+Observation = Row | Commit | Turn
+FromASource = RawRow | RawCommit | Turn
+"""A turn was redacted when it was captured."""
+
+
+def size_of(observation: Observation | FromASource) -> int:
+    return sum(map(len, observation.texts))
+
+
+def is_recall(observation: Observation) -> bool:
+    return isinstance(observation, Row) and observation.is_recall
 
 
 def by_session(observations: Iterable[Observation]) -> list[list[Observation]]:

@@ -6,53 +6,60 @@ from typing import Any
 
 from memwiki.config import FIND_THE_WORKER, Settings
 from memwiki.errors import MemwikiError
-from memwiki.sources.commits import GIT_HISTORY, Commits
+from memwiki.sources.commits import Commits
 from memwiki.sources.database import Database, is_database
 from memwiki.sources.dump import Dump
+from memwiki.sources.observation import GIT_HISTORY
 from memwiki.sources.source import Source
 from memwiki.sources.transcripts.lines import transcripts_under
-from memwiki.sources.transcripts.places import AGENTS, Worktrees, transcripts_of
-from memwiki.sources.transcripts.source import Transcripts, is_transcript
+from memwiki.sources.transcripts.places import AGENTS
+from memwiki.sources.transcripts.source import is_transcript
 from memwiki.store.files import read_json_object
 from memwiki.store.workspace import Workspace
 
-CLAUDE_MEM = "claude-mem"
+CLAUDE_MEM, _DATABASE = "claude-mem", "claude-mem.db"
 _PORT, _DATA = "CLAUDE_MEM_WORKER_PORT", "CLAUDE_MEM_DATA_DIR"
 
 
-def open_named(
-    workspace: Workspace, settings: Settings, name: str, is_own: bool, handed: Path | None
-) -> Source:
-    """`is_own` keeps an agent's transcripts to this repository's. A hook was `handed` one."""
+def open_named(workspace: Workspace, settings: Settings, name: str) -> Source | None:
+    """None for transcripts, which are captured and not read by an ingest."""
     if name == CLAUDE_MEM:
         from memwiki.sources.worker import Worker  # httpx is slow to import
 
         return Worker(worker_addresses(settings.claude_mem_url))
     if name in AGENTS:
-        return transcripts_of(name, Worktrees(workspace) if is_own else None, handed)
+        return None
     if name == GIT_HISTORY:
         return Commits(workspace)
-    if not (path := workspace.root / Path(name).expanduser()).exists():
+    if not (path := path_named(workspace, name)) or not path.exists():
         known = ", ".join([CLAUDE_MEM, *AGENTS, GIT_HISTORY])
         raise MemwikiError(f"`sources`: `{name}` is no file or folder, nor one of {known}.")
     return open_file(path)
 
 
-def open_file(path: Path) -> Source:
-    """Its kind is told by its content. A folder stands for the database or transcripts in it."""
-    if path.is_dir() and (path / "claude-mem.db").is_file():
-        path /= "claude-mem.db"
-    if path.is_dir() and (files := transcripts_under(path)):
-        return Transcripts(str(path), files)
-    if not path.is_file():
+def path_named(workspace: Workspace, name: str) -> Path | None:
+    is_a_name = name in (CLAUDE_MEM, GIT_HISTORY, *AGENTS)
+    return None if is_a_name else workspace.root / Path(name).expanduser()
+
+
+def transcripts_at(path: Path) -> list[Path]:
+    """Empty where the path stands for claude-mem's rows. A file's kind is told by its content."""
+    if path.is_dir():
+        return [] if (path / _DATABASE).is_file() else transcripts_under(path)
+    return [path] if path.is_file() and is_transcript(path) else []
+
+
+def open_file(path: Path) -> Source | None:
+    """None for transcripts. A folder stands for the database in it."""
+    if transcripts_at(path):
+        return None
+    if not (file := path / _DATABASE if path.is_dir() else path).is_file():
         raise MemwikiError(
             f"--from: {path} holds no claude-mem database and no transcripts."
             if path.exists()
             else f"--from: no such file: {path}"
         )
-    if is_transcript(path):
-        return Transcripts(str(path), [path])
-    return Database(path) if is_database(path) else Dump(path)
+    return Database(file) if is_database(file) else Dump(file)
 
 
 def worker_addresses(configured: str) -> list[str]:
@@ -80,7 +87,7 @@ def has_worker_file() -> bool:
 def has_claude_mem(configured: str) -> bool:
     """Whether it is installed or was pointed at, though its worker may not run just now."""
     is_named = configured not in ("", FIND_THE_WORKER) or _PORT in os.environ
-    return is_named or has_worker_file() or (_folders()[0] / "claude-mem.db").exists()
+    return is_named or has_worker_file() or (_folders()[0] / _DATABASE).exists()
 
 
 def _folders() -> tuple[Path, Path]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from memwiki.sources.observation import Passage
-from memwiki.text.prose import counted, sentences, shorten, without_middle
+from memwiki.text.prose import counted, shorten, without_middle
 from memwiki.wiki.body import without_bullet
 from memwiki.wiki.sessions import AGENT, COMMIT, PASTED, PERSON, PLAN, PROGRAM, SKILL, TOOL
 
@@ -25,7 +25,9 @@ _WORD = re.compile(r"[(\"'“¿¡*]*[^\W\d_]+(?:['’-][^\W\d_]+)*[^\w/=(]*")
 _DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) (?:\*\*|.{300}))")
 _LONGEST_TYPED, _LOG_LINES = 1500, 3
 """In a longer message, a part that is laid out as a document was most likely pasted."""
-_LEAST_KEPT, _EXCERPT = 240, 360
+_LEAST_KEPT, _LONGEST_SENTENCE = 240, 720
+# People often start a sentence in lower case, and its neighbour must not be quoted with it.
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 
 
 def arranged(passages: Iterable[Passage]) -> Iterator[Passage]:
@@ -139,8 +141,8 @@ def _without_asides(passages: list[Passage], room: int) -> list[Passage]:
     ]
 
 
-def excerpts(passages: Iterable[Passage]) -> Iterator[Passage]:
-    """Pieces short enough to quote: a paragraph or some of its sentences, an item, a row."""
+def sentences_of(passages: Iterable[Passage]) -> Iterator[Passage]:
+    """The least that can be quoted: a sentence, an item or a table's row."""
     for speaker, text in passages:
         columns: list[str] = []
         for line in _RUNS_ON.sub(" ", text).splitlines():
@@ -153,14 +155,5 @@ def excerpts(passages: Iterable[Passage]) -> Iterator[Passage]:
                 line, columns = "; ".join(pairs), columns or cells
             else:
                 columns = []
-            yield from (Passage(speaker, piece) for piece in _pieces(without_bullet(line).strip()))
-
-
-def _pieces(line: str) -> Iterator[str]:
-    piece = ""
-    for sentence in sentences(line):
-        if piece and len(piece) + len(sentence) > _EXCERPT:
-            yield shorten(piece, 2 * _EXCERPT)
-            piece = ""
-        piece = f"{piece} {sentence}".lstrip()
-    yield from [shorten(piece, 2 * _EXCERPT)] if piece else []
+            for sentence in filter(None, _SENTENCE_END.split(without_bullet(line).strip())):
+                yield Passage(speaker, shorten(sentence, _LONGEST_SENTENCE))

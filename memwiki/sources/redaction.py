@@ -1,21 +1,32 @@
 """Make an observation safe to store and to send, or withhold it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from posixpath import normpath
+from typing import Any
 
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
-from memwiki.privacy.secrets import REDACTED, redact_secrets
-from memwiki.sources.observation import DISCUSSION, SUMMARY, Observation, Passage
+from memwiki.privacy.secrets import REDACTED
+from memwiki.sources.observation import (
+    SUMMARY,
+    Commit,
+    FromASource,
+    Observation,
+    Passage,
+    RawCommit,
+    RawRow,
+    Row,
+    Turn,
+)
 from memwiki.sources.passages import arranged, fitted
-from memwiki.text.prose import commit_subject, sentences, shorten
+from memwiki.text.prose import shorten
 from memwiki.text.words import STOP_WORDS
 from memwiki.wiki.names import WIKI_FOLDERS
 from memwiki.wiki.sessions import COMMIT
 
-_MOST_FACTS, _TURN_CHARS = 100, 60_000
+_MOST_FACTS, _MOST_FILES_OF_A_COMMIT, _TURN_CHARS = 100, 50, 60_000
 _PRIVATE_KEY_LINE = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY")
 # Where another noun follows, as in "persistent memory allocator", that noun is the subject.
 _MEMORY = (
@@ -38,13 +49,15 @@ _RECALL_TEXT = re.compile(r"notes from this project's wiki|<claude-mem-context>"
 _QUOTED_OBSERVATION = re.compile(r"Observation #\d+", re.IGNORECASE)
 
 
-def is_withheld(observation: Observation, redactor: Redactor) -> bool:
+def is_withheld(found: FromASource, redactor: Redactor) -> bool:
     """What was learnt from an excluded file may be anywhere in the text, so all of it stays out."""
-    paths = (redactor.relative_path(path, observation.project) for path in observation.files)
-    is_about_one = redactor.names_excluded(observation.title, observation.project)
-    if observation.type == "sensitive" or is_about_one or any(map(redactor.excludes, paths)):
-        return True
-    return any_excluded(observation.paths_named, redactor, observation.project)
+    if isinstance(found, Turn):
+        return found.is_withheld
+    if isinstance(found, RawCommit):
+        return any_excluded(found.files, redactor, found.project)
+    paths = (redactor.relative_path(path, found.project) for path in found.files)
+    is_about_one = redactor.names_excluded(found.title, found.project)
+    return found.type == "sensitive" or is_about_one or any(map(redactor.excludes, paths))
 
 
 def any_excluded(paths: Iterable[str], redactor: Redactor, project: str) -> bool:
@@ -55,68 +68,63 @@ def any_excluded(paths: Iterable[str], redactor: Redactor, project: str) -> bool
     return any(redactor.excludes(f[:-1]) or redactor.excludes(f"{f}?") for f in folders if f)
 
 
-def redacted(observation: Observation, redactor: Redactor, echoes: Echoes) -> Observation:
-    def gives_away(text: str) -> bool:
-        """A sentence that names an excluded file, or forgotten text, most likely tells of it."""
-        return redactor.names_excluded(text, observation.project) or redactor.banned.is_in(text)
+def redacted_paths(files: Iterable[str], redactor: Redactor, project: str) -> tuple[str, ...]:
+    cleaned = (redactor.observed(redactor.relative_path(f, project), project)[:300] for f in files)
+    return tuple(dict.fromkeys(path for path in cleaned if path not in ("", REDACTED)))
 
+
+def redacted_passages(passages: Iterable[Passage], clean: Callable[[str], str]) -> list[Passage]:
+    """Less any that holds a brief, which would be learnt again."""
+    said = arranged(Passage(speaker, clean(text)) for speaker, text in passages)
+    return [passage for passage in said if not _RECALL_TEXT.search(passage.text)]
+
+
+def as_a_name(text: str) -> str:
+    return " ".join(strip_terminal_escapes(text).split())[:200]
+
+
+def redacted(found: FromASource, redactor: Redactor, echoes: Echoes) -> Observation:
     def clean(text: str) -> str:
-        if gives_away(text):
-            # Secrets first: a sentence that goes may have the word that tells of one.
-            parts = sentences(redact_secrets(without_private_spans(text)[0]))
-            text = " ".join(REDACTED if gives_away(part) else part for part in parts)
-        return echoes.cut(redactor.from_a_source(text, observation.project))
+        return echoes.cut(redactor.observed(text, found.project))
 
-    def paths(files: tuple[str, ...]) -> tuple[str, ...]:
-        cleaned = (clean(redactor.relative_path(f, observation.project))[:300] for f in files)
-        return tuple(dict.fromkeys(path for path in cleaned if path not in ("", REDACTED)))
+    if isinstance(found, Turn):  # a personal note may be newer than the turn that has its words
+        passages = [Passage(speaker, echoes.cut(text)) for speaker, text in found.passages]
+        return replace(found, passages=tuple(fitted(passages, _TURN_CHARS)))
+    shared: dict[str, Any] = {
+        "session_ids": tuple(map(as_a_name, found.session_ids)),
+        "project": as_a_name(clean(found.project)),
+        "merged_into": as_a_name(clean(found.merged_into)),
+        "files_read": redacted_paths(found.files_read, redactor, found.project),
+    }
+    if isinstance(found, RawRow):
+        changed = redacted_paths(found.files_modified, redactor, found.project)
+        return _redacted_row(Row(**vars(found) | shared | {"files_modified": changed}), clean)
+    changed = redacted_paths(found.files[:_MOST_FILES_OF_A_COMMIT], redactor, found.project)
+    passages = fitted(redacted_passages([Passage(COMMIT, found.message)], clean), _TURN_CHARS)
+    message = "".join(passage.text for passage in passages) or REDACTED
+    return Commit(**vars(found) | shared | {"files_modified": changed, "message": message})
 
-    def name(text: str) -> str:
-        return " ".join(strip_terminal_escapes(text).split())[:200]
 
-    cleaned = map(clean, _without_spanning_secrets(observation.facts))
+def _redacted_row(row: Row, clean: Callable[[str], str]) -> Row:
+    cleaned = map(clean, _without_spanning_secrets(row.facts))
     facts = [fact for fact in cleaned if fact.replace(REDACTED, "").strip()]
     if len(facts) > _MOST_FACTS:
         facts[_MOST_FACTS - 1 :] = ["; ".join(facts[_MOST_FACTS - 1 :])]
-    subtitle, narrative = clean(observation.subtitle), clean(observation.narrative)
-    files_modified = paths(observation.files_modified)
-    said = (Passage(speaker, clean(text)) for speaker, text in observation.passages)
-    passages = fitted([p for p in arranged(said) if not _RECALL_TEXT.search(p.text)], _TURN_CHARS)
-    title = _title_of(passages, files_modified) if observation.digest else clean(observation.title)
-    title = title or subtitle or narrative or "".join(facts[:1]) or "Untitled"
+    subtitle, narrative = clean(row.subtitle), clean(row.narrative)
+    title = clean(row.title) or subtitle or narrative or "".join(facts[:1]) or "Untitled"
     safe = replace(
-        observation,
-        type=re.sub(r"[^\w-]+", " ", clean(observation.type)).strip()[:40] or "note",
+        row,
+        type=re.sub(r"[^\w-]+", " ", clean(row.type)).strip()[:40] or "note",
         title=shorten(" ".join(title.split()), 300),
-        session_ids=tuple(map(name, observation.session_ids)),
-        project=name(clean(observation.project)),
-        merged_into=name(clean(observation.merged_into)),
         subtitle=subtitle,
         narrative=narrative,
         facts=tuple(facts),
-        concepts=tuple(clean(concept)[:40] for concept in observation.concepts[:20]),
-        files_read=paths(observation.files_read),
-        files_modified=files_modified,
-        paths_named=(),
-        passages=tuple(passages),
-        folder="",
-        digest=tuple(
-            (h, tuple(filter(None, map(clean, lines)))) for h, lines in observation.digest
-        ),
+        concepts=tuple(clean(concept)[:40] for concept in row.concepts[:20]),
     )
-    if safe.digest or not _only_recalls(safe):
+    if not _only_recalls(safe):
         return safe
     empty = {"facts": (), "concepts": (), "files_read": (), "files_modified": ()}
     return replace(safe, is_recall=True, subtitle="", narrative="", **empty)  # type: ignore[arg-type]
-
-
-def _title_of(passages: Sequence[Passage], changed: Sequence[str]) -> str:
-    """What the turn did. A prompt is never a title, since it may be "y" or a page of text."""
-    if messages := [text for speaker, text in passages if speaker == COMMIT]:
-        return shorten(commit_subject(messages[-1]), 90)
-    names = list(dict.fromkeys(path.rpartition("/")[2] for path in changed))
-    more = f" and {len(names) - 2} more" * (len(names) > 2)
-    return f"Changes to {', '.join(names[:2])}{more}" if names else DISCUSSION
 
 
 def _without_spanning_secrets(facts: tuple[str, ...]) -> list[str]:
@@ -131,7 +139,7 @@ def _without_spanning_secrets(facts: tuple[str, ...]) -> list[str]:
     return kept
 
 
-def _only_recalls(observation: Observation) -> bool:
+def _only_recalls(observation: Row) -> bool:
     # Work on the code may mention the brief, but only the brief opens with its first line.
     if any(not path.startswith(WIKI_FOLDERS) for path in observation.files_modified):
         return any(_RECALL_TEXT.search(text, 0, 60) for text in observation.texts)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from memwiki.sources.observation import SUMMARY, Observation
+from memwiki.sources.observation import SUMMARY, RawRow
 from memwiki.text.dates import LAST_MOMENT, day_of, parse_moment
 from memwiki.text.encoding import legible
 from memwiki.wiki.sessions import SUMMARY_LABELS
@@ -27,7 +27,7 @@ def _column(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", name.strip()).lower()
 
 
-def parse_row(raw: object, sessions: Mapping[str, str]) -> Observation:
+def parse_row(raw: object, sessions: Mapping[str, str]) -> RawRow:
     """`sessions` maps a memory session id to its content session id, which does not change."""
     if not isinstance(raw, Mapping):
         raise BadRowError("it is not a JSON object")
@@ -59,10 +59,10 @@ def parse_row(raw: object, sessions: Mapping[str, str]) -> Observation:
         facts = tuple(
             f"{label}: {parts[n]}" for n, label in SUMMARY_LABELS.items() if parts[n].strip()
         )
-        return Observation(key=key, type=SUMMARY, title=parts["request"], facts=facts, **shared)
+        return RawRow(key=key, type=SUMMARY, title=parts["request"], facts=facts, **shared)
     kind, title, narrative, text = (_text(row, n) for n in ("type", "title", "narrative", "text"))
     facts = _list(row.get("facts"))
-    return Observation(
+    return RawRow(
         key=_key(at, kind, title, narrative, text, *(() if title or narrative or text else facts)),
         type=kind.strip().lower() or "note",
         title=title,

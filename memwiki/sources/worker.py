@@ -14,7 +14,7 @@ import httpx
 
 from memwiki import limits
 from memwiki.errors import MemwikiError
-from memwiki.sources.observation import Observation
+from memwiki.sources.observation import RawRow
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
 from memwiki.sources.source import Selection, Source
 from memwiki.store.http import TooLargeError, client_for, fetch, shown_address
@@ -46,7 +46,7 @@ class Worker(Source):
         self._cursor, self._signature, self._scanned = _Cursor(), "", 0
         self._old_keys, self._keys = list[str](), list[str]()
 
-    def read(self, selection: Selection) -> Iterator[Observation]:
+    def read(self, selection: Selection) -> Iterator[RawRow]:
         self._signature = digest(self.url, selection.rules)
         if (saved := selection.cursors) and saved.text("signature") == self._signature:
             self._old_keys, self._scanned = saved.texts("keys"), saved.number("scanned")
@@ -67,7 +67,7 @@ class Worker(Source):
             self._cursor._asdict(), signature=self._signature, scanned=scanned, keys=sorted(keys)
         )
 
-    def _observations(self) -> Iterator[Observation]:
+    def _observations(self) -> Iterator[RawRow]:
         """Those after the cursor, or all where it no longer holds; then all summaries."""
         self.resumed = self._cursor_holds()
         if self.resumed:
@@ -105,7 +105,7 @@ class Worker(Source):
         rows = self._batch(self._cursor.last_id - 1, 1) if self._cursor.last_id else []
         return [found.key for found in self._parsed(rows)] == [self._cursor.last_key]
 
-    def _scan(self) -> Iterator[Observation]:
+    def _scan(self) -> Iterator[RawRow]:
         position, window = self._cursor.last_id, _WINDOW
         while True:
             if rows := self._batch(position, window):
@@ -144,7 +144,7 @@ class Worker(Source):
         rows = self._rows("/api/observations?limit=1", member="items")
         return max((row["id"] for row in rows if isinstance(row.get("id"), int)), default=0)
 
-    def _parsed(self, rows: list[dict[str, Any]]) -> Iterator[Observation]:
+    def _parsed(self, rows: list[dict[str, Any]]) -> Iterator[RawRow]:
         unknown = sorted(
             {str(row.get("memory_session_id")) for row in rows} - self._sessions.keys()
         )

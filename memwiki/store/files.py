@@ -36,12 +36,25 @@ def read_limited(path: Path | str, limit: int) -> bytes | None:
         return file.readall()
 
 
+def make_private(folder: Path) -> None:
+    """Make a folder, or close the one that is there, so that its owner alone can enter it."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        with suppress(PermissionError):  # it is another user's, or its file system has no modes
+            folder.chmod(0o700)
+
+
 def temporary_for(path: Path) -> Path:
     return path.with_name(TEMPORARY_FILES.replace("*", path.name[:100]))
 
 
 def replace_file(
-    path: Path, data: bytes, proceed: Callable[[], bool] = lambda: True, *, durable: bool = True
+    path: Path,
+    data: bytes,
+    proceed: Callable[[], bool] = lambda: True,
+    *,
+    durable: bool = True,
+    mode: int = 0,
 ) -> bool:
     """Write all or nothing. `proceed` is asked last, when only the rename is left.
 
@@ -52,8 +65,8 @@ def replace_file(
         path.parent.mkdir(parents=True, exist_ok=True)
         temporary.unlink(missing_ok=True)
         with temporary.open("xb") as file:
-            if path.exists():
-                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+            if mode or path.exists():
+                temporary.chmod(mode or stat.S_IMODE(path.stat().st_mode))
             file.write(data)
             if durable:
                 file.flush()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.git.folders import git_top, has_own_branch
+from memwiki.store.files import make_private
 from memwiki.store.workspace import (
     Workspace,
     find_workspace,
@@ -88,10 +89,12 @@ def layer_named(start: Path, scope: str | None, agent: str | None = None) -> Lay
 def make_layer(layer: Layer) -> None:
     """Before a write: a personal layer needs no `install`."""
     if layer.scope == "session":
-        layer.workspace.local.mkdir(parents=True, exist_ok=True)
+        make_private(layer.workspace.local)
         ignore = layer.workspace.local / ".gitignore"
         if not os.path.lexists(ignore):
             ignore.write_text("*\n", encoding="utf-8")
+    elif layer.workspace.is_global:
+        make_private(user_folder())
     layer.workspace.wiki.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 

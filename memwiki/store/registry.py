@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from memwiki.errors import MemwikiError
-from memwiki.store.files import read_json_object, write_json
+from memwiki.store.files import make_private, read_json_object, write_json
 from memwiki.store.workspace import user_folder
 
 
@@ -28,7 +28,7 @@ def register(root: Path, name: str) -> str:
     """Gives the name that it is listed under, which has a number where `name` was taken."""
     from filelock import FileLock
 
-    user_folder().mkdir(exist_ok=True)
+    make_private(user_folder())
     with FileLock(user_folder() / "projects.lock"):
         known, document = registered(), _document()
         listed = next((known_as for known_as, path in known.items() if path.resolve() == root), "")

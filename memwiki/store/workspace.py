@@ -15,7 +15,7 @@ from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree, own_git_dir
-from memwiki.store.files import read_json_object, read_limited, unchecked_setting
+from memwiki.store.files import make_private, read_json_object, read_limited, unchecked_setting
 from memwiki.wiki.names import MARKS_FILE, OWN_DOT_NAMES, TEAM_FILE, only_grows
 
 if TYPE_CHECKING:
@@ -137,6 +137,7 @@ class Workspace(NamedTuple):
         return files
 
     def make_local(self) -> None:
+        make_private(self.local)
         self.worktree_cache.mkdir(parents=True, exist_ok=True)
         ignore = self.local / ".gitignore"
         if not os.path.lexists(ignore):  # a clone may lack the line in its own .gitignore

@@ -1,16 +1,21 @@
 """Sentences, and text cut or counted for people to read."""
 
 import re
+from collections.abc import Callable
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
-_OF_THE_MOMENT = (
-    r"[?？](?:\W*$|\s)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,8}\b|\b\d+ commits\b|/pull/\d"
-    r"|\bI['’](?:ll|m)\b|\b[Ll]et me\b|\b[Ii]f you(?: want|['’]d)\b"
-)
 
 
 def sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text) if sentence]
+
+
+def without_sentences(text: str, goes: Callable[[str], bool]) -> str:
+    """Nothing is left where what has to go runs over several."""
+    if not goes(text):
+        return text
+    lines = (" ".join(s for s in sentences(line) if not goes(s)) for line in text.splitlines())
+    return "" if goes(kept := "\n".join(lines)) else kept
 
 
 def shorten(text: str, length: int) -> str:
@@ -50,8 +55,3 @@ def commit_subject(message: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
-def is_of_the_moment(said: str) -> bool:
-    """An agent's question, offer or next step, or a report of which commit is where."""
-    return bool(re.search(_OF_THE_MOMENT, said))

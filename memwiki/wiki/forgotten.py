@@ -42,6 +42,11 @@ def retitle(page: Page, title: str) -> None:
         page.head = page.head.with_value("title", title)
 
 
+def blank_heading(page: Page, block: Block) -> None:
+    time = heading_text(block.source).removesuffix(heading_words(block))
+    block.source = f"{'#' * heading_level(block)} {time}Notes{page.newline}"
+
+
 def without_forgotten(page: Page, marks: Set[str]) -> Page:
     """Changes `page`, and gives it read anew, since its sections may now have other names."""
     for block, claim in list(page.claims()):
@@ -49,8 +54,7 @@ def without_forgotten(page: Page, marks: Set[str]) -> Page:
             page.remove_with_headings(block)
     for block in page.blocks:
         if block.kind == "heading" and block.section and title_mark(heading_words(block)) in marks:
-            time = heading_text(block.source).removesuffix(heading_words(block))
-            block.source = f"{'#' * heading_level(block)} {time}Notes{page.newline}"
+            blank_heading(page, block)
     if page.type == "session" and title_mark(page.title) in marks:
         retitle(page, session_title(page.path))
     return Page(page.path, page.render(), page.encoding)

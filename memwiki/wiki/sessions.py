@@ -13,6 +13,8 @@ LATER_PARTS = f"*{_PART}*"
 """A glob for the pages on which long sessions go on."""
 LOGGED_SESSION = re.compile(r"\[((?:[^\]\\]|\\.)*)\]\((sessions/[^()\s]+)\)")
 """A link in the log, with the session's title and path."""
+UNNAMED = "Session of "
+"""How the title starts of a session that no model has named."""
 ENTRY_TIMES = rf"^{_FIRST_LINE.pattern}|^## {_HEADING.pattern}"
 
 PERSON, AGENT, COMMIT, TOOL = "Person", "Agent", "Commit", "Tool"
@@ -34,6 +36,10 @@ def session_tag(session: str) -> str:
     from memwiki.wiki.claims import digest  # slow to import, and no read needs it
 
     return digest(session)[:8]
+
+
+def unnamed_session(date: str) -> str:
+    return UNNAMED + date
 
 
 def session_path(date: str, session: str) -> str:

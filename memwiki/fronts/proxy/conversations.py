@@ -10,13 +10,16 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from memwiki.conversations.store import name_of
+from memwiki.conversations.switches import OFF, ON, Switches
 from memwiki.fronts.proxy.callers import CHORE, SUBAGENT, Caller
 from memwiki.fronts.proxy.history import History, Message
-from memwiki.sources.spool import IDLE_SECONDS
 from memwiki.store.files import write_json
 from memwiki.store.workspace import Workspace, user_folder
+from memwiki.text.dates import now_ms
 from memwiki.wiki.claims import digest
 
+IDLE_SECONDS = 30 * 60
 _KEPT_SECONDS = 7 * 86_400
 
 
@@ -39,8 +42,12 @@ class Conversation:
     """In a client's session: the hash of the person's first words."""
     subagents: list[str] = field(default_factory=list)
     """The hashes of other first words in that session."""
-    is_withheld: bool = False
-    """The turn that goes on has named an excluded path."""
+    session: str = ""
+    """The client's own id for it, by which its transcript and its hooks know it too."""
+
+    @property
+    def captured_as(self) -> str:
+        return self.session or self.id
 
     def has_subagent(self, history: History) -> bool:
         """For a client that does not mark them: whatever else opens in its session is one."""
@@ -65,8 +72,10 @@ class Conversations:
         self._lock = threading.Lock()
         saved = []
         for file in self._folder.glob("*.json"):
-            with suppress(OSError, ValueError, TypeError):
-                saved.append(Conversation(**json.loads(file.read_bytes())))
+            with suppress(OSError, ValueError, TypeError, AttributeError):
+                fields = json.loads(file.read_bytes())
+                known = fields.keys() & vars(Conversation()).keys()
+                saved.append(Conversation(**{name: fields[name] for name in known}))
         for conversation in sorted(saved, key=lambda c: c.last_seen):
             self._by_mark |= dict.fromkeys(conversation.marks, conversation)
 
@@ -77,7 +86,10 @@ class Conversations:
             conversation = self._named_by(caller) or self._recognised(history)
             if conversation.last_forget != last_forget:
                 conversation.context, conversation.last_forget = None, last_forget
-            conversation.last_seen = time.time()
+            conversation.last_seen, conversation.session = (
+                time.time(),
+                caller.session or conversation.session,
+            )
             is_unmarked = (
                 caller.session and not caller.marks_subagents and not caller.is_kept_upstream
             )
@@ -85,7 +97,11 @@ class Conversations:
                 is_subagent = caller.part == SUBAGENT or conversation.has_subagent(history)
                 caller = caller._replace(part=SUBAGENT) if is_subagent else caller
             if history.is_off is not None and caller.part not in (SUBAGENT, CHORE):
+                if history.is_off != conversation.is_off:  # for claude-mem's rows of the session
+                    Switches().note(caller.session, now_ms(), OFF if history.is_off else ON)
                 conversation.is_off = history.is_off
+            if caller.session and name_of(caller.session) in Switches().never_captured():
+                conversation.is_off = True
         return conversation, caller
 
     def _last_forget(self) -> float:

@@ -1,49 +1,53 @@
-"""From the spool to the wiki. It runs in a process of its own, so that it delays no request."""
+"""Ingest the proxy's conversations, in a process of its own, so that no request is delayed."""
 
 import signal
-from collections.abc import Sequence
+import time
+from collections.abc import Set
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 
-from memwiki.errors import MemwikiError, Notify
+from memwiki.capture.run import capture
+from memwiki.conversations.store import Store, store_of
+from memwiki.errors import MemwikiError, Notify, cause_of
+from memwiki.fronts.proxy.conversations import IDLE_SECONDS
 from memwiki.ingest.options import Options
+from memwiki.ingest.reading import NothingMatchesError
 from memwiki.ingest.run import ingest
 from memwiki.sources.source import Given
-from memwiki.sources.spool import spooled_turns
-from memwiki.store.files import State
 from memwiki.store.workspace import Person, Workspace, served_person
 from memwiki.text.prose import counted
 
 
-def file_all(
-    workspace: Workspace,
-    person: Person | None,
-    files: Sequence[Path],
-    was_asked: bool,
-    notify: Notify,
-) -> None:
+def file_idle(workspace: Workspace, person: Person | None, asked: Set[str], notify: Notify) -> None:
+    """And those that were `asked` for, by their names."""
     served_person.set(person)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    options = Options(source=Given("the proxy", []), unattended=not asked)
     with suppress(KeyboardInterrupt):
-        for file in files:
-            try:
-                _file(workspace, file, was_asked, notify)
-            except (MemwikiError, OSError) as error:
-                if file.exists():  # else another proxy of this project was first
-                    notify(f"Not ingested yet, and kept in {file}: {error}")
+        try:
+            captured = capture(workspace, options)
+            captured.only = {*asked, *_idle(store_of(workspace))}
+            if captured.only:
+                _file(workspace, replace(options, captured=captured), notify)
+        except NothingMatchesError:
+            pass  # nothing was said in them
+        except (MemwikiError, OSError) as error:
+            notify(f"Not ingested yet: {cause_of(error)}")
 
 
-def _file(workspace: Workspace, file: Path, was_asked: bool, notify: Notify) -> None:
-    if turns := spooled_turns(file, workspace.project):
-        source = Given("the proxy's spool", turns)
-        report = ingest(workspace, Options(source=source, unattended=not was_asked), notify)
-        if report.interrupted:
-            raise KeyboardInterrupt
-        # An unattended run is silent about what an earlier one set aside.
-        aside = State(workspace.local / "state.json", notify).mapping("set_aside")
-        causes = [report.waiting, report.stopped, *report.problems]
-        causes += [aside.get(observation.key, "") for observation in turns]
-        if any(causes):
-            raise MemwikiError(next(filter(None, causes)))
-        notify(f"Ingested {counted(report.ingested, 'turn')} of a conversation.")
-    file.unlink(missing_ok=True)
+def _idle(store: Store) -> list[str]:
+    oldest = time.time() - IDLE_SECONDS
+    idle = (store.read(name) for name, info in store.files().items() if info.st_mtime <= oldest)
+    return [found.name for found in idle if found and any(e.is_proxied for e in found.events)]
+
+
+def _file(workspace: Workspace, options: Options, notify: Notify) -> None:
+    report = ingest(workspace, options, notify)
+    if report.ingested:
+        notify(f"Ingested {counted(report.ingested, 'turn')}.")
+    if report.waiting_for_a_model:
+        notify(report.why_turns_wait)
+    for cause in filter(
+        None, [report.waiting, report.stopped, *report.problems, *report.set_aside]
+    ):
+        notify(f"Not ingested yet: {cause}")

@@ -4,6 +4,7 @@ import hashlib
 import re
 from typing import Any
 
+from memwiki.conversations.switches import OFF, ON, switch_in
 from memwiki.sources.events import spoken
 
 Message = dict[str, Any]
@@ -50,9 +51,13 @@ class History:
 
     def _take(self, message: Message) -> None:
         blocks = _blocks(message)
-        found = _command_in(blocks) if message.get("role") == "user" else None
+        found = (
+            _COMMAND.fullmatch(_own_last_words(blocks)) if message.get("role") == "user" else None
+        )
         self.command = found[1].lower() if found else ""
-        self.is_off = {"off": True, "on": False}.get(self.command, self.is_off)
+        # It may also open a prompt, which is then passed on.
+        opening = switch_in(_own_last_words(blocks)) if message.get("role") == "user" else ""
+        self.is_off = {OFF: True, ON: False}.get(self.command or opening, self.is_off)
         if found:
             # A tool call that lost its result would be refused.
             message = {**message, "content": [b for b in blocks if _is_result(b)]}
@@ -151,12 +156,12 @@ def _dialogue(messages: list[Message]) -> list[Message]:
     return said
 
 
-def _command_in(blocks: list[Message]) -> re.Match[str] | None:
-    """In the last words that are the person's own."""
+def _own_last_words(blocks: list[Message]) -> str:
+    """The person's, where they may hold a command."""
     texts = [text for block in blocks if isinstance(text := block.get("text"), str)]
     if not any("!/" in text for text in texts):
-        return None
-    return _COMMAND.fullmatch(next(filter(None, map(spoken, reversed(texts))), ""))
+        return ""
+    return next(filter(None, map(spoken, reversed(texts))), "")
 
 
 def _blocks(message: Message) -> list[Message]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from memwiki.capture.proxied import CAP_BYTES, size_of
 from memwiki.errors import quiet
 from memwiki.fronts.proxy.conversations import Conversation
 from memwiki.fronts.proxy.recorder import Recorder
@@ -46,21 +47,19 @@ def _strings_in(value: object) -> Iterator[str]:
 
 def carry_out(command: str, conversation: Conversation, recorder: Recorder) -> str:
     """On the recorder's thread, so that all earlier turns are counted."""
-    spool = recorder.spool
     if command == "on":
         return "Memory is on for this conversation."
     if command == "off":
         return "Memory is off for this conversation: from here on nothing is added or captured."
     if command == "requeue":
         recorder.requeue(conversation)
-        waiting = len(spool.ready())
-        return f"Ingesting {counted(waiting, 'conversation')} now." if waiting else "Nothing waits."
+        return "Ingesting this conversation now, with any that failed."
     if command == "status":
-        partial = ", partial: it reached the cap" * spool.is_partial(conversation.id)
+        size = size_of(recorder.capture.store, conversation.captured_as)
+        partial = ", partial: it reached the cap" if size >= CAP_BYTES else ""
         return (
             f"Memory is {'off' if conversation.is_off else 'on'} for this conversation.\n"
             f"Context: {counted(estimate_tokens(conversation.context or ''), 'token')}.\n"
-            f"Captured: {counted(spool.size(conversation.id), 'byte')}{partial}.\n"
-            f"Ended but not yet ingested: {counted(len(spool.ready()), 'conversation')}."
+            f"Captured: {counted(size, 'byte')}{partial}."
         )
     return "memwiki knows !/memory-on, !/memory-off, !/memory-status and !/memory-requeue."

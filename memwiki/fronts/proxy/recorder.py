@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import httpx
 
+from memwiki.conversations.store import name_of
 from memwiki.errors import MemwikiError, Notify
 from memwiki.fronts.proxy.callers import CHORE, PROGRAM, SUBAGENT, Caller
-from memwiki.fronts.proxy.capture import safe_events
-from memwiki.fronts.proxy.conversations import Conversation, Conversations
-from memwiki.fronts.proxy.filing import file_all
+from memwiki.fronts.proxy.capture import Capture
+from memwiki.fronts.proxy.conversations import IDLE_SECONDS, Conversation, Conversations
+from memwiki.fronts.proxy.filing import file_idle
 from memwiki.fronts.proxy.history import History, Message, own_words
 from memwiki.fronts.proxy.replies import read_reply
 from memwiki.sources.events import (
@@ -27,7 +28,6 @@ from memwiki.sources.events import (
     message_events,
     subagents_share,
 )
-from memwiki.sources.spool import Spool
 from memwiki.store.workspace import Workspace, served_person
 from memwiki.text.dates import now_ms
 from memwiki.wiki import sessions
@@ -55,10 +55,12 @@ def describe(error: Exception) -> str:
 class Recorder:
     def __init__(self, workspace: Workspace, conversations: Conversations, notify: Notify) -> None:
         self._workspace, self._conversations, self._notify = workspace, conversations, notify
-        self.spool = Spool(workspace)
+        self.capture = Capture(workspace)
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._filing: BaseProcess | None = None
-        self._was_asked, self._next_sweep = False, 0.0
+        self._asked, self._next_sweep = set[str](), 0.0
+        self._due = {"": 0.0}
+        """When to file: for each conversation once it is idle, and under "" in any case."""
         self._thread = threading.Thread(target=copy_context().run, args=[self._work], daemon=True)
         self._thread.start()
 
@@ -70,14 +72,14 @@ class Recorder:
 
     def requeue(self, conversation: Conversation) -> None:
         """On the recorder's thread."""
-        self.spool.close(conversation.id)
-        self._was_asked, self._next_sweep = True, 0
+        self._asked.add(name_of(conversation.captured_as))
+        self._next_sweep = 0
 
     def close(self) -> None:
         self._jobs.put(None)
         self._thread.join()
         if self._filing:
-            self._filing.terminate()  # the spool stays, for the next start
+            self._filing.terminate()  # what it has not filed stays pending
             self._filing.join()
 
     def _work(self) -> None:
@@ -101,11 +103,14 @@ class Recorder:
         self._next_sweep = time.monotonic() + (1 if is_busy else _SWEEP_SECONDS)
         if is_busy:
             return
-        was_asked, self._was_asked = self._was_asked, False
-        if files := self.spool.ready() if was_asked else self.spool.take_due():
+        now, asked, self._asked = time.monotonic(), self._asked, set()
+        is_due = asked or min(self._due.values()) <= now
+        if is_due:
+            self._due = {name: due for name, due in self._due.items() if due > now}
+            self._due[""] = now + IDLE_SECONDS
+        if is_due and (self.capture.store.files() or any(self._workspace.cache.glob("spool*/*"))):
             process = multiprocessing.get_context("spawn").Process(
-                target=file_all,
-                args=(self._workspace, served_person.get(), files, was_asked, self._notify),
+                target=file_idle, args=(self._workspace, served_person.get(), asked, self._notify)
             )
             process.start()
             self._filing = process
@@ -141,9 +146,8 @@ class Recorder:
                 events = [event for message, at in said for event in _events(message, at, caller)]
                 events = [*subagents_share(events)] if caller.part == SUBAGENT else events
                 earlier = history.said[: len(history.said) - len(new)]
-                safe = safe_events(self._workspace, conversation, earlier, events, exchange.keys)
-                self.spool.add(conversation.id, safe)
-                self.spool.keep_open(conversation.id)
+                self.capture.add(conversation.captured_as, earlier, events, exchange.keys)
+                self._due[conversation.id] = time.monotonic() + IDLE_SECONDS
         finally:
             self._conversations.save(conversation, history, reply)
 

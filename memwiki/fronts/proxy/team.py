@@ -26,7 +26,7 @@ class Team:
         self._stamp = self._stamp_now()
         self._users: Users | None = read_users(file)
         self._hosts = self._users.hosts
-        for person, folder in self._served():  # at once, so that what is spooled gets ingested
+        for person, folder in self._served():  # at once, so that what waits gets ingested
             try:
                 self._proxy_of(person, folder)
             except (MemwikiError, OSError) as error:

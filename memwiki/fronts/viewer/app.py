@@ -145,9 +145,14 @@ def build_app(site: Site) -> ASGIApp:
         day = "".join(re.findall(r"^\d{4}-\d\d-\d\d$", asked.get("date", "")))
         return views.timeline(site, _number(request), day, asked.get("only") == "decisions")
 
+    def conversation(request: Request) -> views.View | None:
+        opening = request.query_params.get("at", "")
+        return views.conversation(site, request.path_params["name"], opening)
+
     routes = [
         viewer.route("/", lambda _: views.overview(site)),
         viewer.route("/search", search),
+        viewer.route("/conversations/{name}", conversation),
         viewer.route("/timeline", timeline),
         viewer.route("/rules", lambda request: views.rules(site, _number(request))),
         viewer.route("/evidence/{id}", lambda r: views.claim_evidence(site, r.path_params["id"])),

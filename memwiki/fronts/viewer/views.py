@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from memwiki.conversations.store import name_in
+from memwiki.errors import MemwikiError
 from memwiki.fronts.viewer import history
 from memwiki.fronts.viewer.article import article
 from memwiki.fronts.viewer.drift import doubts
@@ -12,6 +14,7 @@ from memwiki.fronts.viewer.search import results
 from memwiki.fronts.viewer.site import Site, knowledge_first
 from memwiki.fronts.viewer.timeline import all_events, by_week
 from memwiki.index import browsing, evidence, lookup, statements
+from memwiki.recall.said import best_of_each_conversation, read_conversation, said_about
 from memwiki.recall.why import reasons
 from memwiki.wiki import catalog
 from memwiki.wiki.page import Page
@@ -121,7 +124,22 @@ def timeline(site: Site, start: int, day: str, only_decisions: bool) -> View:
 def search(site: Site, text: str, limit: int) -> View:
     """More results make the list longer, since a deeper search may rank them otherwise."""
     found = results(site.index, text, limit + 1)
-    return "search", {"text": text, "results": found[:limit], "has_more": bool(found[limit:])}
+    said = best_of_each_conversation(said_about(site.index, [], text, 10 * limit))
+    shown = said[: max(limit - len(found), limit // 2)]
+    pages = found[: limit - len(shown)]
+    has_more = len(found) + len(said) > limit
+    return "search", {"text": text, "results": pages, "said": shown, "has_more": has_more}
+
+
+def conversation(site: Site, name: str, opening: str) -> View | None:
+    """It opens at the first passage that has the words `opening`."""
+    try:
+        whole = read_conversation(site.index, [], name_in(f"conversations/{name}"))
+    except MemwikiError:
+        return None
+    passages = ((minute, *passage) for minute, passages in whole.turns for passage in passages)
+    found = next((p for p in passages if opening and opening in " ".join(p[2].split())), None)
+    return "conversation", {"conversation": whole, "found": found}
 
 
 def _pager(rest: Sequence[object], start: int) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
-from memwiki.git.folders import git_top, main_worktree
+from memwiki.git.folders import git_top, linked_worktrees, shared_git_dir
 from memwiki.sources.transcripts import claude_code, codex, gemini, hermes, opencode
-from memwiki.sources.transcripts.source import Transcripts, sessions_in
+from memwiki.sources.transcripts.source import sessions_in
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
@@ -21,31 +21,33 @@ AGENTS = {
 
 
 class Worktrees:
-    """A repository's, since a session may have run in any of them."""
+    """A repository's, since a session may have run in any of them. No git is run to find them."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._main = main_worktree(workspace.top)
-        self.roots = workspace.code.worktrees() if workspace.code else {workspace.top}
+        top = git_top(workspace.root)
+        self._git = shared_git_dir(top).resolve() if top else None
+        self.roots = {workspace.top, *(linked_worktrees(top) if top else ())}
 
     def holds(self, folder: str) -> bool:
-        with suppress(OSError, ValueError):
-            place = Path(folder).resolve()
-            inside = bool(folder) and any(map(place.is_relative_to, self.roots))
-            # A repository inside this one is another project.
-            return inside and main_worktree(git_top(place) or self._main) == self._main
+        """A repository inside this one is another project."""
+        if "\0" in folder or not os.path.isabs(folder):
+            return False
+        place = Path(os.path.realpath(folder))
+        for above in (place, *place.parents):
+            if above in self.roots or above == self._git:
+                return True
+            if os.path.exists(above / ".git"):
+                return shared_git_dir(above).resolve() == self._git
         return False
 
 
-def transcripts_of(
-    agent: str, worktrees: Worktrees | None, handed: Path | None = None
-) -> Transcripts:
-    """Without `worktrees`, all that the agent has. One that was `handed` over may lie anywhere."""
-    title, find = AGENTS[agent]
-    files, label = find(), f"{title}'s transcripts"
+def files_of(agent: str, handed: Path | None = None) -> list[Path]:
+    """All that the agent has. One that was `handed` over may lie anywhere."""
+    files = AGENTS[agent][1]()
     with suppress(OSError, MemwikiError):
         if handed and handed.is_file() and any(s.agent == agent for s in sessions_in(handed)):
             files.append(handed)
-    return Transcripts(label, sorted(set(files)), worktrees.holds if worktrees else bool)
+    return sorted(set(files))
 
 
 def transcripts_here(workspace: Workspace) -> dict[str, list[Path]]:
@@ -53,7 +55,7 @@ def transcripts_here(workspace: Workspace) -> dict[str, list[Path]]:
     worktrees = None if workspace.is_global else Worktrees(workspace)
     found: dict[str, list[Path]] = {}
     for agent in AGENTS:
-        for file in transcripts_of(agent, worktrees).files:
+        for file in files_of(agent):
             with suppress(OSError, MemwikiError):
                 for session in sessions_in(file):
                     if not worktrees or worktrees.holds(session.folder):

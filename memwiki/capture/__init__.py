@@ -1,0 +1,1 @@
+"""From transcripts and the proxy to this machine's conversations."""

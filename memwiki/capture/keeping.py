@@ -1,0 +1,78 @@
+"""Put what was captured into the store, or in a dry run only into memory."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from memwiki.capture.merging import merged
+from memwiki.conversations.source import Captured
+from memwiki.conversations.store import Conversation, Erased, Store, by_prompt
+from memwiki.errors import MemwikiError, cause_of
+from memwiki.index.personal_notes import echoes_of_personal_notes
+from memwiki.privacy.redactor import Redactor
+from memwiki.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memwiki.capture.redaction import Privacy
+
+
+class Keeper:
+    def __init__(
+        self,
+        workspace: Workspace,
+        store: Store,
+        redactor: Redactor,
+        captured: Captured,
+        may_write: bool,
+    ) -> None:
+        self.workspace, self.store, self.redactor = workspace, store, redactor
+        self.captured, self.may_write = captured, may_write
+        self.kept_out: set[str] = set()
+        """The keys of turns that must not be captured, and of which the store may not know."""
+
+    @cached_property
+    def privacy(self) -> "Privacy":
+        from memwiki.capture.redaction import Privacy
+
+        echoes = echoes_of_personal_notes(self.workspace)
+        return Privacy(self.redactor, echoes, self.captured.switches)
+
+    def read(self, name: str) -> Conversation | None:
+        return self.captured.unsaved.get(name) or self.store.read(name)
+
+    def keep(self, fresh: Conversation, *, drops_undone: bool = False) -> bool:
+        """Says whether anything of it is kept. Where it cannot be stored, the run goes on."""
+        if self.may_write:
+            try:
+                with self.store.locked():
+                    return self._keep(fresh, drops_undone)
+            except (OSError, MemwikiError) as error:
+                cause = cause_of(error).partition("\n")[0].rstrip(".")
+                self.captured.problems.append(f"Conversations cannot be stored: {cause}.")
+                self.may_write = False
+        return self._keep(fresh, drops_undone)
+
+    def _keep(self, fresh: Conversation, drops_undone: bool) -> bool:
+        if fresh.name in self.captured.switches.never_captured():
+            self._keep_out_of_forks(fresh)
+            return False
+        stored, (whole, in_part) = self.read(fresh.name), self.store.erased()
+        erased = Erased(whole | self.kept_out, in_part)
+        conversation = merged(stored, fresh, erased, drops_undone=drops_undone)
+        if not conversation.events and not stored:
+            return False
+        if self.may_write:
+            known = {event.key for event in stored.events} if stored else set()
+            has_grown = any(event.key not in known for event in conversation.events)
+            self.store.write(conversation, has_grown=has_grown)
+        else:
+            self.captured.unsaved[conversation.name] = conversation
+        return True
+
+    def _keep_out_of_forks(self, never_captured: Conversation) -> None:
+        """A fork copies its turns. Those that it copied itself stay where they came from."""
+        keys = {group[0].key for group in by_prompt(never_captured.events)}
+        for other in filter(None, map(self.read, {*self.store.files(), *self.captured.unsaved})):
+            keys -= {event.key for event in other.events}
+        self.kept_out |= keys
+        if self.may_write:
+            self.store.note_erased(keys - self.store.erased().with_their_turns)

@@ -1,0 +1,123 @@
+"""What may be stored of each event of a session."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from posixpath import normpath
+
+from memwiki.capture.happenings import Follower, Happening
+from memwiki.conversations.store import StoredEvent
+from memwiki.conversations.switches import OFF, Switches, switch_in
+from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
+from memwiki.privacy.secrets import REDACTED, find_secrets
+from memwiki.privacy.values import is_password_like
+from memwiki.sources.commits import commit_key, explains
+from memwiki.sources.events import ASIDE, CALL, NOBODY, NOTE, PROMPT, RECALLED, Event
+from memwiki.sources.observation import NO_TURN
+from memwiki.sources.paths import Place
+from memwiki.sources.redaction import any_excluded, redacted_passages, redacted_paths
+from memwiki.wiki.sessions import COMMIT
+
+_LONGEST_PATH = 300
+
+
+class Privacy:
+    """The rules of one run. Paths recur from session to session, so each is looked at once."""
+
+    def __init__(self, redactor: Redactor, echoes: Echoes, switches: Switches) -> None:
+        self.redactor, self.switches, self._echoes = redactor, switches, echoes
+        self.excludes: Callable[[str, str], bool] = cache(self._excludes)
+        self.stored_path: Callable[[str, str], str] = cache(self._stored_path)
+        self.file_names: Callable[[str, str], tuple[str, ...]] = cache(self._file_names)
+
+    def clean(self, text: str, project: str) -> str:
+        return self._echoes.cut(self.redactor.observed(text, project))
+
+    def _excludes(self, path: str, project: str) -> bool:
+        return any_excluded([path], self.redactor, project)
+
+    def _file_names(self, path: str, project: str) -> tuple[str, ...]:
+        return redacted_paths([path], self.redactor, project)
+
+    def _stored_path(self, path: str, project: str) -> str:
+        """Any argument may be a path, so prose and what looks like a password are left out."""
+        path = self.redactor.relative_path(f"{normpath(path)}/", project)[:-1]
+        is_prose = (
+            "\n" in path
+            or len(path) > _LONGEST_PATH
+            or (" " in path and "/" not in path and "." not in path[-6:-1])
+        )
+        if is_prose or (is_password_like(path) and "/" not in path):
+            return ""
+        return self.redactor.without_personal_data(self.redactor.for_reading(path))
+
+
+class SessionCapture:
+    """Turns one session's events, in their order, into what is stored of them."""
+
+    def __init__(self, session: str, project: str, place: Place) -> None:
+        self._session, self._project, self._follower = session, project, Follower(place)
+        self._is_off = self._is_private = self._is_withheld = False
+        self._for_next_prompt: set[str] = set()
+        """The files that a person attached to it."""
+
+    def stored(self, events: Iterable[Event], privacy: Privacy) -> Iterator[StoredEvent]:
+        for event in events:
+            stored = self._take(event, privacy)
+            if not stored.is_keyless or stored != StoredEvent(*stored[:3], is_keyless=True):
+                yield stored
+
+    def _take(self, event: Event, privacy: Privacy) -> StoredEvent:
+        starts_turn = event.kind == PROMPT and event.speaker != NOBODY
+        kind = NOTE if event.kind == PROMPT and not starts_turn else event.kind
+        bare = StoredEvent(
+            event.key, event.at, kind, is_keyless=event.is_keyless or event.kind == RECALLED
+        )
+        named = self._follower.paths_named_by(event)
+        if starts_turn:
+            self._follower.start_turn()
+            self._is_private = self._is_withheld = False
+            named, self._for_next_prompt = named | self._for_next_prompt, set()
+        self._heed_wishes(event, privacy.switches)
+        if self._is_off or self._is_private or event.void == NO_TURN:
+            return bare if bare.is_keyless else bare._replace(withdrawal_reason=NO_TURN)
+        if event.kind == RECALLED and event.tool == PROMPT:
+            self._for_next_prompt |= named
+            return bare
+        if privacy.redactor.rules and any(privacy.excludes(p, self._project) for p in named):
+            self._is_withheld = True
+        bare = bare._replace(withdrawal_reason=event.void)
+        if self._is_withheld:
+            return bare._replace(is_withheld=True)
+        bare = bare._replace(named=self._stored_paths(named, event, privacy))
+        return self._with_words(bare, self._follower.follow(event), privacy)
+
+    def _heed_wishes(self, event: Event, switches: Switches) -> None:
+        is_typed = event.kind in (PROMPT, ASIDE) or (event.kind, event.tool) == (RECALLED, PROMPT)
+        if not is_typed:
+            return
+        if state := switch_in(event.text):
+            self._is_off = state == OFF
+            switches.note(self._session, event.at, state)
+        public = without_private_spans(event.text)[0]
+        if public != event.text and not any(map(str.isalnum, public.replace(REDACTED, ""))):
+            self._is_private = True
+
+    def _stored_paths(self, named: set[str], event: Event, privacy: Privacy) -> list[str]:
+        """Only the whole command shows which of its words are secrets."""
+        command = event.text if event.kind == CALL and named else ""
+        secrets = [command[secret.start : secret.end] for secret in find_secrets(command)]
+        public = (path for path in named if not any(secret in path for secret in secrets))
+        return sorted({privacy.stored_path(path, self._project) for path in public} - {""})
+
+    def _with_words(self, event: StoredEvent, found: Happening, privacy: Privacy) -> StoredEvent:
+        clean = partial(privacy.clean, project=self._project)
+        messages = (text for speaker, text in found.passages if speaker == COMMIT)
+        return event._replace(
+            passages=redacted_passages(found.passages, clean) or (),
+            edited=[n for p in found.edited for n in privacy.file_names(p, self._project)] or (),
+            read=[n for p in found.read for n in privacy.file_names(p, self._project)] or (),
+            named=event.named or (),
+            tool=found.tool,
+            commits=tuple(commit_key(message) for message in messages if explains(message)),
+            tasks=found.tasks and [clean(task) for task in found.tasks],
+        )

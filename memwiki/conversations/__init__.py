@@ -1,0 +1,1 @@
+"""What was said, redacted. It stays on this machine."""

@@ -1,0 +1,139 @@
+"""Plain keyword search over windows of what was said. Its index is a cache beside the files."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memwiki.conversations.erasing import INDEX_FILES
+from memwiki.conversations.store import Store
+from memwiki.errors import MemwikiError, quiet
+from memwiki.index import schema
+from memwiki.index.search import any_of
+from memwiki.index.terms import TOKENIZER, indexed
+from memwiki.store.files import unchecked_setting
+from memwiki.store.workspace import Workspace, privacy_rules
+from memwiki.wiki.names import TEAM_FILE
+
+_TABLES = f"""PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_spill = OFF;
+    CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS withheld (turn TEXT, name TEXT);
+    CREATE TABLE IF NOT EXISTS windows (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT,
+        project TEXT, turn TEXT, speaker TEXT, date TEXT, text TEXT);
+    CREATE INDEX IF NOT EXISTS windows_by_name ON windows (name);
+    CREATE VIRTUAL TABLE IF NOT EXISTS window_text
+        USING fts5(text, content='', tokenize="{TOKENIZER}");"""
+_MATCHES = """SELECT name, speaker, date, windows.text FROM window_text
+    CROSS JOIN windows ON id = window_text.rowid
+    WHERE window_text MATCH ? AND turn NOT IN (SELECT turn FROM withheld) {}
+    ORDER BY rank, date DESC LIMIT ?"""
+
+
+class Window(NamedTuple):
+    conversation: str
+    speaker: str
+    date: str
+    text: str
+
+
+def matching_windows(
+    workspace: Workspace, store: Store, terms: Sequence[str], projects: Sequence[str], limit: int
+) -> list[Window]:
+    """The best first. With no `projects`, those of all."""
+    among = f"AND project IN ({', '.join('?' * len(projects))})" if projects else ""
+    rows = _ask(workspace, store, _MATCHES.format(among), any_of(terms), *projects, limit)
+    return list(map(Window._make, rows))
+
+
+def withheld_turns(workspace: Workspace, store: Store) -> set[str]:
+    """A fork's copy of such a turn may lack the subagent that read the excluded file."""
+    return {key for (key,) in _ask(workspace, store, "SELECT turn FROM withheld")}
+
+
+def index_ahead(workspace: Workspace, store: Store) -> None:
+    """So that no search has to wait. One that finds the index wanting mends it."""
+    with suppress(OSError, sqlite3.Error, MemwikiError):
+        _answer(_index_file(workspace, store), workspace, store, "SELECT 1")
+
+
+def _ask(workspace: Workspace, store: Store, query: str, *values: object) -> list[Any]:
+    try:
+        return _answer(_index_file(workspace, store), workspace, store, query, *values)
+    except (OSError, sqlite3.OperationalError):
+        pass  # it is read-only, or another process is filling it
+    except sqlite3.DatabaseError:
+        with suppress(OSError):
+            _index_file(workspace, store).unlink()
+    return _answer(":memory:", workspace, store, query, *values)
+
+
+def _answer(
+    target: Path | str, workspace: Workspace, store: Store, query: str, *values: object
+) -> list[Any]:
+    with closing(sqlite3.connect(target, timeout=1)) as db:
+        db.executescript(_TABLES)
+        _refresh(db, workspace, store)
+        return db.execute(query, values).fetchall()
+
+
+def _index_file(workspace: Workspace, store: Store) -> Path:
+    """New rules of privacy start a new file, and the old one, which has the text, goes."""
+    allowed = unchecked_setting(workspace.wiki / TEAM_FILE, "allowPersonalData")
+    code = schema.VERSION ^ schema.code_checksum("conversations")
+    tag = zlib.crc32(ascii([privacy_rules(workspace), allowed, code]).encode())
+    file = store.folder / f"search-{tag:08x}.sqlite"
+    if not file.exists():
+        for old in store.folder.glob(INDEX_FILES):
+            old.unlink(missing_ok=True)
+        file.touch(0o600)
+    return file
+
+
+def _refresh(db: sqlite3.Connection, workspace: Workspace, store: Store) -> None:
+    stamps = store.stamps()
+    if dict(db.execute("SELECT * FROM files")) == stamps:
+        return
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        known = dict(db.execute("SELECT * FROM files"))
+        for name in (name for name in known if known[name] != stamps.get(name)):
+            _write_text(db, name, "delete")
+            for table in ("files", "windows", "withheld"):
+                db.execute(f"DELETE FROM {table} WHERE name = ?", (name,))
+        new = {name: stamp for name, stamp in stamps.items() if known.get(name) != stamp}
+        for name in _add_windows(db, workspace, store, list(new)):
+            _write_text(db, name, None)
+        db.executemany("INSERT INTO files VALUES (?, ?)", new.items())
+        if known.keys() - stamps.keys():  # only this drops the words of deleted rows
+            db.execute("INSERT INTO window_text (window_text) VALUES ('optimize')")
+
+
+def _add_windows(
+    db: sqlite3.Connection, workspace: Workspace, store: Store, names: Sequence[str]
+) -> Iterator[str]:
+    from memwiki.conversations.turns import turns_of  # these are slow to import
+    from memwiki.conversations.windows import windows_of
+    from memwiki.store.settings import load_configuration
+
+    redactor = load_configuration(workspace, quiet).redactor
+    for conversation in filter(None, map(store.read, names)):
+        name = conversation.name
+        for turn in turns_of(conversation, redactor):
+            if turn.is_withheld:
+                db.execute("INSERT INTO withheld VALUES (?, ?)", (turn.key, name))
+            db.executemany(
+                "INSERT INTO windows VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                [(name, turn.project, turn.key, who, turn.date, t) for who, t in windows_of(turn)],
+            )
+        yield name
+
+
+def _write_text(db: sqlite3.Connection, name: str, command: str | None) -> None:
+    """A contentless table forgets a row only when it is given the row's text again."""
+    rows = db.execute("SELECT id, text FROM windows WHERE name = ?", (name,)).fetchall()
+    db.executemany(
+        "INSERT INTO window_text (window_text, rowid, text) VALUES (?, ?, ?)",
+        [(command, number, indexed(text)) for number, text in rows],
+    )
