@@ -14,7 +14,7 @@ _VALUE = (
     r"""(?:(?:\w{1,8}|\[\]byte)?[(\[]?[@bfru]?\\?(?P<quote>["'`])(?P<quoted>[^\n]{1,500}?)"""
     r"""\\?(?P=quote)|(?P<bare>(?:(?!\\n|&\w+=|</|;\w+[ =]|\}http)[^\s"'`]){1,4000}))"""
 )
-_TYPE = r"(?:\??: *&?[\w.<>\[\]|' ]{1,30}?| +string|\[\d*\])(?= *=)"
+_TYPE = r"(?:\??: *&?[\w.<>\[\]|' ]{1,30}?(?:[?!](?= =))?| +string|\[\d*\])(?= *=)"
 _SIGN = r"=>|[:?]=|:-|[:=：](?![=:?+])|<-|\|\||\?\?|(?<=\) )or\b|(?<=\w)>"
 _UNDER_ANOTHER_KEY = (
     r"""(?:[ ]\{(?:\s+(?!default)\w+ *=.*){0,3})?[\s,]{1,40}(?:- )?["']?(?:[vV]alue|default)["']?"""
@@ -30,6 +30,11 @@ _FLAG = re.compile(
 )
 _TAKES_A_PASSWORD = re.compile(
     r"\b(?:login|sshpass|mysql\w*|mariadb|redis-cli|mongo\w*|ldap\w+|sqlcmd|unzip|7z)\b"
+)
+_ANNOTATION = re.compile(r"[?!]?: *\[*[A-Z][A-Za-z]*(?:\d{1,3}[A-Z][A-Za-z]+)?[\]!?]*(?![^\s,;)])")
+_DECLARES = re.compile(
+    r"(?:\b(?:val|var|let|const|pub|readonly) |\$"
+    r"|\b(?:type|input|interface|struct|class) \w+[^{}\n]*\{[^{}]*)\Z"
 )
 _NETRC = re.compile(r"\bmachine \S+ login \S+ $")
 _NAMES_A_PROMPT = re.compile(r"(?i)\D*(?:pass|secret|pwd)\D*")
@@ -60,8 +65,15 @@ def bound_to(word: Word, text: str) -> Iterator[Span]:
     """By an assignment, a default, an argument or a flag, in whatever language."""
     if found := _BOUND.match(text, word.end):
         start, end = _span_of(found)
-        if _is_secret(word, found, text[start:end]):
+        if start >= after_its_type(word, text) and _is_secret(word, found, text[start:end]):
             yield start, end
+
+
+def after_its_type(word: Word, text: str) -> int:
+    """Where a name is declared, what follows its colon is a type, whatever it is called."""
+    found = _ANNOTATION.match(text, word.end)
+    is_declared = found and _DECLARES.search(text, max(0, word.start - 1000), word.start)
+    return found.end() if found and is_declared else word.end
 
 
 def _is_secret(word: Word, found: re.Match[str], value: str) -> bool:
@@ -107,6 +119,8 @@ def _is_plain_password(word: Word, found: re.Match[str], value: str) -> bool:
         return is_set and value.isdigit() and len(value) >= 12
     if len(value) < 4 or values.is_code(value) or found["comma"]:
         return False
+    if value.isdigit() and _line_before(word, found.string).endswith(("string ", "bytes ")):
+        return False  # the number of a protobuf field
     if _NAMES_A_PROMPT.fullmatch(value) and (" " in value or not name.isupper()):
         return False
     if re.search(r"(?<![a-z])pass$", name) and not re.match("(?i)db|smtp|mail|admin|user", name):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memwiki.privacy import values
-from memwiki.privacy.bound import Span, is_key, trimmed
+from memwiki.privacy.bound import Span, after_its_type, is_key, trimmed
 from memwiki.privacy.telling_words import HINT, KEY, LOGIN, PASSWORD, SECRET, Word, says_public
 
 _REACH, _REACH_BACK, _MOST_WORDS = 120, 50, 12
@@ -85,8 +85,8 @@ def passwords_near(word: Word, text: str) -> Iterator[Span]:
         if not values.stands_in(said[group]):
             yield said.span(group)
     first, last = _sentence_before(word, text), _end_of(word, text, _SENTENCE_END)
-    pieces = [p for p in _PIECE.finditer(text, word.end, last + 200) if p.start() < last]
-    pieces = pieces[:_MOST_WORDS]
+    after = _PIECE.finditer(text, after_its_type(word, text), last + 200)
+    pieces = [piece for piece in after if piece.start() < last][:_MOST_WORDS]
     if word.kind == PASSWORD:
         is_cut = first > 0 and text[first - 1] > " " and text[first - 1].isascii()
         pieces += list(_PIECE.finditer(text, first, word.start))[is_cut:][-4:]
@@ -100,7 +100,7 @@ def passwords_near(word: Word, text: str) -> Iterator[Span]:
 def _is_password_near(word: Word, value: str, is_quoted: bool) -> bool:
     if not re.search(r"\d|\w[!@#$%^&*]\w", value) or values.stands_in(value):
         return False
-    if re.search(r"[/<>\\]|\w\(" if is_quoted else r"[=/()\[\]<>{}\\]|\*\*", value):
+    if re.search(r"[/<>\\]|\w\(|\bm(?:in|ax)=" if is_quoted else r"[=/()\[\]<>{}\\]|\*\*", value):
         return False
     if word.kind == PASSWORD:
         return values.is_password_like(value)

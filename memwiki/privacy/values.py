@@ -27,6 +27,13 @@ _CODE = re.compile(
     r"|[&*]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|![A-Za-z]+"
     r"|[A-Za-z][a-z]+\d*(?:[A-Z][a-z]+\d*)*(?:Key|Token|Secret|Password|Str|String)"
     r"|[A-Z]+(?:_[A-Z]+)+=.*|[a-z]+(?:\|[a-z]+(?::\w+)?)+"
+    r"|[A-Za-z_]+\((?:[a-z_]+=|[A-Z][a-z]+\().*"
+)
+_TYPE = re.compile(
+    r"[\[:&*]*(?:(?i:string|str|text|u?int(?:8|16|32|64|128)?|integer|bigint|number|float(?:32|64)?"
+    r"|double|bool(?:ean)?|byte(?:s|array)?|dict|list|object|unknown|[iu]size|data|date(?:time)?"
+    r"|(?:uu)?id|json)|[A-Z][A-Za-z\d]*(?:String|Array|Buffer|Bytes|Hash|Input|Payload|Field|Type))"
+    r"[\]!?]*"
 )
 _LABEL = re.compile(
     r"[A-Z]+(?:-\d+[A-Z]?)+|"
@@ -80,7 +87,7 @@ def is_a_place(value: str) -> bool:
 def is_code(value: str) -> bool:
     """A call, an attribute, or the name of a constant or a type."""
     is_too_random = re.search(r"\d", value) and is_random(value, 20)
-    return bool(_CODE.fullmatch(value[:200])) and not is_too_random
+    return bool(_CODE.fullmatch(value[:200]) or _TYPE.fullmatch(value[:200])) and not is_too_random
 
 
 def is_harmless(value: str) -> bool:
