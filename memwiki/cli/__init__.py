@@ -24,6 +24,9 @@ def main() -> None:
     except OSError as error:
         output.fail(f"{cause_of(error)}.")
         sys.exit(1)
+    except MemoryError:
+        output.fail("Out of memory. Allow memwiki more, or give it a smaller source.")
+        sys.exit(1)
     finally:
         gc.freeze()  # spares the collections at exit, a twentieth of a short run
 

@@ -16,6 +16,7 @@ from memwiki.text.encoding import open_text
 
 _CONTAINERS = ("observations", "items", "summaries", "sessions")
 _MOST_PROBLEMS = 1000
+_ROW_BY_ROW = "Use JSON Lines or the database, which are read row by row."
 
 
 class Dump(Source):
@@ -53,7 +54,9 @@ class Dump(Source):
         file.seek(0)
         for number, line in enumerate(iter(lambda: file.readline(limits.DUMP_LINE_CHARS), ""), 1):
             if len(line) == limits.DUMP_LINE_CHARS:
-                raise MemwikiError(f"{self.path}:{number}: the line is over the limit of 16 MiB.")
+                self.problems.append(f"{self.path}:{number}: the line is over the limit of 16 MiB.")
+                _skip_to_next_line(file, line)
+                continue
             line = line.strip("\ufeff\x1a\0 \t\r\n")
             if line and not line.startswith(("#", "//", "```")):
                 yield number, line
@@ -63,20 +66,24 @@ class Dump(Source):
         lines = [line.strip() for line in start.split("\n", 20)[:20]]
         if start.startswith("["):
             return len(lines) > 1 and lines[0].endswith("]") and lines[1].startswith("[")
+        if not lines[1:]:  # the first line goes on
+            _skip_to_next_line(file, start)
+            return file.read(100).lstrip().startswith("{")
         # One broken line at the top must not make the rest look like one document.
         whole = [n for n, line in enumerate(lines) if line.startswith("{") and line.endswith("}")]
-        return len(lines) > 1 and bool(whole) and lines[0][-1:] not in ("{", "[")
+        return bool(whole) and lines[0][-1:] not in ("{", "[")
 
     def _document(self, file: TextIO) -> Any:
         if self.path.stat().st_size > limits.JSON_DUMP_BYTES:
             raise MemwikiError(
                 f"{self.path} is over the limit of {limits.JSON_DUMP_BYTES // limits.MIB} MiB for "
-                "one JSON document.\nUse JSON Lines or the database, which are read row by row."
+                f"one JSON document.\n{_ROW_BY_ROW}"
             )
         file.seek(0)
-        text = file.read().lstrip("\ufeff").rstrip("\x1a\0")
         try:
-            return _parse_documents(text)
+            return _parse_documents(file.read().lstrip("\ufeff").rstrip("\x1a\0"))
+        except MemoryError:
+            raise MemwikiError(f"{self.path} does not fit in memory.\n{_ROW_BY_ROW}") from None
         except json.JSONDecodeError as error:
             self.problems.append(f"{self.path}:{error.lineno}: not valid JSON: {error.msg}.")
         except (ValueError, RecursionError):
@@ -101,6 +108,11 @@ class Dump(Source):
             except (BadRowError, RecursionError) as error:
                 item = "" if row is value else f", item {number}"
                 self.problems.append(f"{place}{item}: {error}.")
+
+
+def _skip_to_next_line(file: TextIO, last_read: str) -> None:
+    while last_read and not last_read.endswith("\n"):
+        last_read = file.readline(limits.MIB)
 
 
 def _parse_documents(text: str) -> Any:
