@@ -11,12 +11,13 @@ from functools import partial
 from typing import NamedTuple
 
 import httpx
+import zstandard
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from memwiki.errors import Notify
+from memwiki.errors import MemwikiError, Notify
 from memwiki.fronts.proxy import responses
 from memwiki.fronts.proxy.callers import CHORE, SUBAGENT, Caller, caller_of
 from memwiki.fronts.proxy.conversations import Conversation, Conversations
@@ -236,12 +237,25 @@ class Proxy:
             await answer.aclose()
 
 
+def _unpacked(body: bytes, encoding: str) -> bytes:
+    if encoding in ("", "identity"):
+        return body
+    plain = b""
+    with suppress(zlib.error, zstandard.ZstdError):
+        if encoding == "zstd":
+            frames = zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True)
+            plain = frames.read(_LARGEST_BYTES)
+        elif encoding in ("gzip", "x-gzip", "deflate"):
+            plain = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, _LARGEST_BYTES)
+    if not 0 < len(plain) < _LARGEST_BYTES:
+        raise MemwikiError(f"cannot unpack a request with Content-Encoding: {encoding[:40]}.")
+    return plain
+
+
 def _chat_in(headers: Headers, body: bytes, field: str) -> Message | None:
     """None for what cannot be read as a chat: that is for the server to judge."""
-    with suppress(ValueError, zlib.error):
-        if headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
-            body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, _LARGEST_BYTES)
-        chat = json.loads(body)
+    with suppress(ValueError):
+        chat = json.loads(_unpacked(body, headers.get("content-encoding", "identity").lower()))
         said = chat.get(field) if isinstance(chat, dict) else None
         is_listed = isinstance(said, list) and all(isinstance(message, dict) for message in said)
         if said and (is_listed or (field == "input" and isinstance(said, str))):
