@@ -5,21 +5,31 @@ All of it works on redacted text, and by form alone, so it holds for any languag
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from memwiki.sources.observation import Passage
 from memwiki.text.prose import counted, sentences, shorten, without_middle
 from memwiki.wiki.body import without_bullet
+from memwiki.wiki.markup import CODE_SPAN
 from memwiki.wiki.sessions import AGENT, COMMIT, PASTED, PERSON, PLAN, PROGRAM, SKILL, TOOL
 
 _FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)", re.S | re.M)
 _MARKED_PASTE = re.compile(
-    rf"{_FENCED.pattern}|<(paste\w*)[^<>]*>.*?</\4[^<>]*>|(?:^>.*?$\n?)+", re.S | re.M
+    rf"{_FENCED.pattern}|<(paste\w*)[^<>]*>.*?</\4[^<>]*>|(?:^>.*?$\n?)+"
+    r"|\A(?:\[[A-Z](?:[^\s\[\]]* ){4}[^\[\]]*\](?:\n\n|\Z))+",  # a client's notes before a prompt
+    re.S | re.M,
+)
+_CODE = re.compile(
+    rf"{_FENCED.pattern}|^(?: {{4}}|\t)[ \t]*+(?![-*+•] |\d+[.)] )[^\n]+|{CODE_SPAN}", re.S | re.M
 )
 _NO_CODE = ("sh", "bash", "zsh", "shell", "console", "powershell", "text", "md", "markdown")
-_LAYOUT = re.compile(r"(?m)^[ \t|:=*_─━—-]*$|^[ \t]*(?:#+ |> ?)|\*\*(?=\w|`)|(?<=[^\s/*])\*\*")
-_LOCAL_LINK = re.compile(r"\[([^\[\]]+)\]\((?!http)[^()]*\)")
-_WRAPPED = re.compile(r"(?<=\S)\n[ \t]*(?![-*+•] |\d+[.)] )(?=\S)")
+_LAYOUT = re.compile(r"(?m)^[ \t|:=*_─━—-]*$|^[ \t]*(?:#+ |>(?: |$))")
+_BOLD = re.compile(r"(?a)(?<![\w/*)\]])\*\*(?![\s*])((?:(?!\*\*).)+)(?<![\s/(])\*\*(?![\w/*])")
+_LOCAL_LINK = re.compile(r"(?a)(?<![\w)\]])\[([^\[\]]+)\]\((?!http)(?=[^()]*[./#])[^()\0]*\)")
+_WRAPPED = re.compile(r"(?m)(?<=\S)(?<!^\0)\n[ \t]*(?![-*+•$] |\d+[.)] |\0$)(?=\S)")
+_AFTER_A_PLAN = "If you need specific details from before exiting plan mode"
+_PLAN_FEEDBACK = "\nUser feedback on this plan:"
 _RUNS_ON = re.compile(r"(?<=[^\n]{60}[\w,])\n *(?=[a-z])")
 _WORD = re.compile(r"[(\"'“¿¡*]*[^\W\d_]+(?:['’-][^\W\d_]+)*[^\w/=(]*")
 _DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) (?:\*\*|.{300}))")
@@ -37,20 +47,48 @@ def arranged(passages: Iterable[Passage]) -> Iterator[Passage]:
             parts = [Passage(SKILL, without_middle(_tight(text), _LEAST_KEPT))]
         elif speaker == COMMIT:
             subject, _, body = text.partition("\n")
-            parts = [Passage(COMMIT, _tight(f"{subject}\n{_WRAPPED.sub(' ', body)}"))]
+            body = _around_code(body, partial(_WRAPPED.sub, " "))
+            parts = [Passage(COMMIT, _tight(f"{subject}\n{body}"))]
+        elif speaker == PLAN and text.startswith("Implement the following plan:"):
+            parts = _plan_and_feedback(text)
         else:
             parts = [Passage(speaker, _prose(text) if speaker in (AGENT, PLAN) else _tight(text))]
         yield from (part for part in parts if part.text)
 
 
+def _plan_and_feedback(text: str) -> list[Passage]:
+    """To a plan that it hands on, Claude Code adds hints of its own, then the person's remark."""
+    plan, hints, end = text.rpartition(_AFTER_A_PLAN)
+    end, _, feedback = end.partition(_PLAN_FEEDBACK)
+    return [Passage(PLAN, _prose(plan if hints else end)), *_typed_and_pasted(feedback)]
+
+
+def _around_code(text: str, change: Callable[[str], str]) -> str:
+    """`change` sees a NUL for each span, fenced block or indented line, and must keep it."""
+    text = text.replace("\0", "")
+    code = _CODE.finditer(text)
+    return re.sub("\0", lambda _: next(code)[0], change(_CODE.sub("\0", text)))
+
+
 def _tight(text: str) -> str:
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+    def tight(prose: str) -> str:
+        return "\n".join(filter(None, (" ".join(line.split()) for line in prose.splitlines())))
+
+    return _around_code(text, tight).strip("\n")
+
+
+def without_bold(text: str) -> str:
+    """Only a pair of marks goes, so `2**8` and `f(**a, **b)` stay even with no backticks."""
+    return _around_code(text, partial(_BOLD.sub, r"\1"))
 
 
 def _prose(markdown: str) -> str:
-    """Code stays out. A block that is marked as commands or as text is no code."""
-    text = _FENCED.sub(lambda block: block[3] if block[2] in _NO_CODE else "[code]", markdown)
-    return _tight(_LAYOUT.sub("", _LOCAL_LINK.sub(r"\1", text)))
+    """A block of code stays out. One that is marked as commands or as text stays as it is."""
+    text = _around_code(markdown, lambda prose: _LAYOUT.sub("", _LOCAL_LINK.sub(r"\1", prose)))
+    return _FENCED.sub(
+        lambda block: block[3].rstrip() if block[2] in _NO_CODE else "[code]",
+        _tight(without_bold(text)),
+    )
 
 
 def _typed_and_pasted(text: str) -> Iterator[Passage]:

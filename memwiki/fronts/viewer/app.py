@@ -21,9 +21,11 @@ from memwiki.fronts.viewer.dashboard import quick_figures, slow_checks
 from memwiki.fronts.viewer.drift import all_doubts
 from memwiki.fronts.viewer.markdown import IMAGE, chunk_url
 from memwiki.fronts.viewer.site import Site, page_path, page_url
+from memwiki.sources.passages import without_bold
 from memwiki.text.dates import day_of
 from memwiki.text.encoding import legible
 from memwiki.text.prose import counted, shorten
+from memwiki.wiki.inert import map_prose
 
 _HERE = Path(__file__).parent
 _SUGGESTED, _RESULTS = 8, 50
@@ -40,8 +42,8 @@ _HEADERS = {
 
 def _with_code(text: str) -> Markup:
     """Plain text, in which only code spans are formatted."""
-    text = re.sub(r"\*\*(\S[^*]*)\*\*", r"\1", text)
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    safe = str(escape(without_bold(text)))
+    return Markup(map_prose(safe, str, lambda span: f"<code>{span.strip('`')}</code>"))
 
 
 def _templates(site: Site) -> Environment:
