@@ -11,7 +11,7 @@ from memwiki.privacy.redactor import without_private_spans
 from memwiki.sources.shell import named_by, named_in_script, paths_in
 from memwiki.text.encoding import legible
 from memwiki.wiki.rules_block import without_block
-from memwiki.wiki.sessions import AGENT, PERSON
+from memwiki.wiki.sessions import AGENT, PASTED, PERSON, PLAN, SKILL
 
 PROMPT, REPLY, CALL, RESULT, RECALLED = "prompt", "reply", "call", "result", "recalled"
 """What is recalled is shown to the agent unasked. With the tool `PROMPT`, it goes with the next."""
@@ -54,9 +54,30 @@ _WHEN_REJECTING = re.compile(r"The user doesn't want to .{0,400}?the user said:(
 # Cline and its kin send a tool's output as the user's message.
 _RESULT_AS_TEXT = re.compile(r"\s*\[([a-z]+(?:_[a-z]+)+)(?: (?:for|to|in) (.*?))?\] Result:", re.S)
 _FEEDBACK = re.compile(r"<(feedback|answer|user_message)>(.*?)</\1>", re.DOTALL)
-_BESIDE_A_RESULT = "Tool loaded."
 _COMMAND = re.compile(r"<command-name>/?([^<>\s]+)</command-name>")
-_ONLY_A_TAG = re.compile(r"<(?!paste)([a-z]+[_-][\w-]+)(?: [^<>]*)?>.*</\1>", re.DOTALL)
+_ONLY_A_TAG = re.compile(
+    r"<(?!paste)([a-z]+[_-][\w-]+|channel|heartbeat|tick)(?: [^<>]*)?>.*</\1>", re.DOTALL
+)
+# How clients open what they send in the person's place, for where no field of a record tells.
+_OPENINGS = {
+    PLAN: r"Implement the (?:following plan:|plan\.\Z)|PLEASE IMPLEMENT THIS PLAN:"
+    r"|A previous agent produced the plan below",
+    SKILL: r"Please analyze this codebase and create an? \w+\.md|Base directory for this skill:"
+    r"|Generate a file named AGENTS\.md that serves|Create or update `AGENTS\.md` for this \w+\.\n"
+    r"|You are (?:an AI agent that brings the power|an? (?:expert )?code reviewer\. (?:Fo|Your j))"
+    r"|Review the (?:current )?code changes (?:\(staged|against the base branch '|introduced by c)"
+    r"|\[IMPORTANT: The (?:user has invoked|user launched|\S+ skill)",
+    NOBODY: r"Operation stopped by hook|[A-Z][\w:]+ (?:hook feedback|operation blocked by hook):"
+    r"|Unknown (?:skill|(?:slash )?command): \S+(?:\Z|\. Did you)|Args from unknown skill:"
+    r"|(?:Tool loaded\.|Warmup)\Z|Continue from where you left off\.(?:\Z| Note: | This session)"
+    r"|Continue (?:from the compressed conversation|if you have next steps)"
+    r"|Your response (?:above )?was cut off (?:because it ex|mid-)|Output token limit hit\."
+    r"|Warning: (?:apply_patch was requested|The maximum number of unified|Your account was flag)"
+    r"|Another language model started to solve|System: (?:Potential loop|Please continue)"
+    r"|You've reached the maximum number of tool-calling|You just executed tool calls but"
+    r"|\[(?:(?:IMPORTANT: )?Background process|ASYNC DELEGATION|Continuing toward|Cron delivery"
+    r"|Your (?:active task list|previous response))",
+}
 _LONGEST_TEXT, _LONGEST_OUTPUT = 20_000, 3000
 _TAGS = (
     r"system[-_]reminder|(?:memwiki|claude-mem|memory)-context|think(?:ing)?|environment_\w+|"
@@ -133,8 +154,7 @@ def message_events(message: Mapping[str, Any], at: int) -> Iterator[Event]:
         yield Event(CALL, at, named=tuple(named_by(f"tool {used[2] or ''}".replace("'", " "))))
         is_to_user = used[1] in ("attempt_completion", "ask_followup_question", "plan_mode_respond")
         text = words[2] if is_to_user and (words := _FEEDBACK.search(text)) else ""
-    for event in said_event(PROMPT if role == "user" else REPLY, at, text):
-        yield event._replace(speaker=NOBODY) if event.text == _BESIDE_A_RESULT else event
+    yield from said_event(PROMPT if role == "user" else REPLY, at, text)
     for block in blocks:
         if block.get("type") == "tool_use":
             yield call_event(at, block.get("id"), block.get("name"), block.get("input"))
@@ -169,10 +189,18 @@ def said_event(kind: str, at: int, text: str) -> Iterator[Event]:
     words = legible(spoken(text))
     command = _COMMAND.search(text[:1000]) if kind == PROMPT and text.lstrip()[:1] == "<" else None
     if words or command:
-        is_clients = _ONLY_A_TAG.fullmatch(words) or text.startswith("<task-notification>")
-        speaker = NOBODY if kind != REPLY and is_clients else ""
+        speaker = "" if kind == REPLY or command else _writer_of(text, words)
         name = f"/{command[1]}" if command else ""
         yield Event(kind, at, words, tool=name, speaker=speaker, is_unseen=not words)
+
+
+def _writer_of(text: str, words: str) -> str:
+    """Who wrote a message that stands in the person's place. Empty for the person."""
+    if _ONLY_A_TAG.fullmatch(words) or text.lstrip().startswith("<task-notification>"):
+        return NOBODY
+    if words.startswith("{") and as_object(words):
+        return PASTED
+    return next((writer for writer, opening in _OPENINGS.items() if re.match(opening, words)), "")
 
 
 def answer_events(at: int, questions: object, answers: Mapping[str, str]) -> Iterator[Event]:

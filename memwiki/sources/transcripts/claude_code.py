@@ -31,9 +31,10 @@ from memwiki.sources.transcripts.lines import (
     moment_of,
     moved_folder,
     records,
+    unpacked,
     with_subagents,
 )
-from memwiki.wiki.sessions import PASTED, PLAN, PROGRAM, SKILL
+from memwiki.wiki.sessions import PLAN, PROGRAM, SKILL
 
 _BACKGROUND = re.compile(r"<tool-use-id>(\w+)</tool-use-id>.*?(exit code (\d+))", re.DOTALL)
 _SHOWN = re.compile(r"<bash-input>((?s:.{1,4000}?))</bash-input>|<ide_selection>(.*)")
@@ -45,7 +46,7 @@ def home() -> Path:
 
 
 def files() -> list[Path]:
-    return list(home().glob("projects/*/*.jsonl"))
+    return [p for p in home().glob("projects/*/*.jsonl*") if unpacked(p).suffix == ".jsonl"]
 
 
 def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
@@ -53,14 +54,15 @@ def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session |
     if not ("sessionId" in record and "type" in record and {"cwd", "message"} & record.keys()):
         return None
     # A resumed session opens with the old one's records, but has a file of its own.
-    is_named = re.fullmatch(r"[0-9a-f-]{36}", path.stem) or not record["sessionId"]
-    name = path.stem if is_named else str(record["sessionId"])
+    stem = unpacked(path).stem
+    is_named = re.fullmatch(r"[0-9a-f-]{36}", stem) or not record["sessionId"]
+    name = stem if is_named else str(record["sessionId"])
     return Session("claude-code", name, str(record.get("cwd") or ""), events(path, remarks))
 
 
 def events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
     overview = _Overview(records(path))
-    helpers = sorted((path.with_suffix("") / "subagents").rglob("*.jsonl"))
+    helpers = sorted((unpacked(path).with_suffix("") / "subagents").rglob("*.jsonl*"))
     others = (event for file in helpers for r in records(file) for event in _messages(r, 0))
     yield from with_subagents(_own(records(path, remarks), overview), [*overview.others, *others])
 
@@ -73,9 +75,17 @@ class _Overview:
         """Of subagents that write into this file."""
         self.queued: dict[str, int] = {}
         """Messages that were typed during a turn and stand nowhere else, by record."""
+        self.untyped: set[int] = set()
+        """Hashes of the prompts that the client or the agent wrote, as for a wake-up."""
+        self.marking: set[str] = set()
+        """The clients that were seen to note `permissionMode` on a typed prompt."""
         self.is_a_watchers = False
-        self._parents: dict[str, str | None] = {}
-        self._prompts: list[str] = []
+        self._turns: dict[str, str] = {}
+        """For each record, the nearest prompt at or above it."""
+        self._prompts: dict[str, tuple[str, int]] = {}
+        """For each prompt, the one above it and its own place in the file."""
+        self._ends: dict[str, int] = {}
+        """For each prompt, the place of its last reply."""
         self._has_links = False
         for number, record in enumerate(found):
             self._note(number, record)
@@ -90,33 +100,51 @@ class _Overview:
             inner = as_object(as_object(record.get("data")).get("message"))
             self.others += _messages(inner or record, moment_of(record, 0))
         prompt, operation = _prompt_in(record), record.get("operation")
+        content = as_object(record.get("message")).get("content")
+        written = [as_object(block.get("input")).get("prompt") for block in objects_in(content)]
+        for text in filter(None, [*written, content if record.get("isMeta") else ""]):
+            self.untyped.add(hash(text_of(text).strip()))
+        if prompt and "permissionMode" in record:
+            self.marking.add(_client(record))
         if operation == "enqueue":
             typed = said_event(ASIDE, 0, text_of(record.get("content")))
-            self.queued |= {event.text: number for event in typed if event.speaker != NOBODY}
+            self.queued |= {event.text: number for event in typed if not event.speaker}
         elif operation == "popAll":  # taken back, to be edited
             self.queued.pop(spoken(text_of(record.get("content"))), None)
         elif said := prompt or text_of(as_object(record.get("attachment")).get("prompt")):
             self.queued = {text: n for text, n in self.queued.items() if text not in said}
         self.is_a_watchers |= not self._prompts and is_a_watchers(prompt)
-        name, parent = record.get("uuid"), record.get("parentUuid", "")
-        if isinstance(name, str) and name not in self._parents and not record.get("isSidechain"):
-            self._has_links |= bool(parent)
-            # After a compaction or a lost line, the chain goes on from the record before.
-            if str(parent) not in self._parents and not (prompt and parent is None):
-                parent = next(reversed(self._parents), None)
-            self._parents[name] = parent and str(parent)
-            self._prompts += [name] * bool(prompt)
+        name = record.get("uuid")
+        if isinstance(name, str) and name not in self._turns and not record.get("isSidechain"):
+            self._link(name, number, record, bool(prompt))
+
+    def _link(self, name: str, number: int, record: Record, is_prompt: bool) -> None:
+        parent = record.get("parentUuid", "")
+        self._has_links |= bool(parent)
+        # After a compaction or a lost line, the chain goes on from the record before.
+        before = "" if is_prompt and parent is None else next(reversed(self._turns.values()), "")
+        above = self._turns.get(str(parent), before)
+        self._turns[name] = name if is_prompt else above
+        if is_prompt:
+            self._prompts[name] = above, number
+        if is_prompt or record.get("type") == "assistant":
+            self._ends[self._turns[name]] = number
 
     def _rewound(self) -> set[str]:
-        """The prompts that the last one does not descend from, and all that descends from them."""
-        gone, name = set(self._prompts), self._prompts[-1] if self._prompts else None
-        while name:
-            gone.discard(name)
-            name = self._parents[name]
-        for name, parent in self._parents.items():
-            if parent in gone:
+        """The branches that had ended when a sibling began. Those of two windows overlap."""
+        gone, ends, newest = set[str](), dict(self._ends), dict[str, int]()
+        for name, (above, start) in reversed(self._prompts.items()):
+            if newest.setdefault(above, start) > ends[name]:
                 gone.add(name)
-        return gone
+            ends[above] = max(ends.get(above, 0), ends[name])
+        for name, (above, _) in self._prompts.items():
+            if above in gone:
+                gone.add(name)
+        return {name for name, prompt in self._turns.items() if prompt in gone}
+
+
+def _client(record: Record) -> str:
+    return f"{record.get('entrypoint')} {record.get('version')}"
 
 
 def _prompt_in(record: Record) -> str:
@@ -130,7 +158,11 @@ def _prompt_in(record: Record) -> str:
 
 def _own(found: Iterable[Record], overview: _Overview) -> Iterator[Event]:
     at, seen, void = 0, set[str](), ""
-    queued = {number: text for text, number in overview.queued.items() if text[0] != "/"}
+    queued = {
+        number: text
+        for text, number in overview.queued.items()
+        if text[0] != "/" and hash(text) not in overview.untyped
+    }
     for number, record in enumerate(found):
         name = str(record.get("uuid") or "")
         if record.get("isSidechain") or name in seen:  # a compaction may write records again
@@ -141,20 +173,25 @@ def _own(found: Iterable[Record], overview: _Overview) -> Iterator[Event]:
         for event in _record_events(record, at, queued.get(number, "")):
             at = at if event.kind == RECALLED or event.is_keyless else event.at
             if event.kind == PROMPT:
-                speaker = event.speaker or _sender(record, overview)
+                speaker = event.speaker or _sender(record, event, overview)
                 event = event._replace(
                     speaker=speaker, is_unseen=event.is_unseen or UNSEEN in record
                 )
             yield event._replace(void=NO_TURN if overview.is_a_watchers else void)
 
 
-def _sender(record: Record, overview: _Overview) -> str:
+def _sender(record: Record, prompt: Event, overview: _Overview) -> str:
     """Empty for a person. People also type into programs that are built on the TypeScript SDK."""
     origin, entry = as_object(record.get("origin")).get("kind"), str(record.get("entrypoint"))
     is_driven = entry.startswith("sdk") and not (entry == "sdk-ts" and overview.is_a_dialogue)
-    if origin != "human" and (origin or is_driven):
-        return PROGRAM
-    return PASTED if record.get("planContent") else ""
+    if record.get("planContent"):
+        return PLAN
+    # A slash command has no mark, nor has what a person adds to a tool's result.
+    lacks_mark = "permissionMode" not in record and _client(record) in overview.marking
+    is_clients = record.get("promptSource") == "system" or (
+        lacks_mark and not prompt.tool and _prompt_in(record)
+    )
+    return PROGRAM if origin != "human" and (origin or is_driven or is_clients) else ""
 
 
 def _record_events(record: Record, at: int, queued: str) -> Iterator[Event]:
@@ -169,8 +206,9 @@ def _record_events(record: Record, at: int, queued: str) -> Iterator[Event]:
         yield from _ended(text := text_of(attached.get("prompt")), now)
         if attached.get("commandMode", "prompt") == "prompt":
             is_sent = as_object(attached.get("origin")).get("kind", "human") != "human"
+            sender = PROGRAM if is_sent or attached.get("isMeta") else ""
             for event in said_event(ASIDE, now, text):
-                yield event._replace(speaker=event.speaker or PROGRAM * is_sent)
+                yield event._replace(speaker=event.speaker or sender)
     elif record.get("isMeta") and text[:1] not in "<[":
         yield note_event(now, SKILL, text)._replace(is_keyless=True)
     # These come before the result that they are part of, so that the result stays a turn's key.

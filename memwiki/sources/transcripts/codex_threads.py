@@ -8,7 +8,16 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from memwiki.sources.events import ASIDE, NOBODY, PROMPT, RECALLED, Event, as_object
+from memwiki.sources.events import (
+    ASIDE,
+    NOBODY,
+    PROMPT,
+    RECALLED,
+    Event,
+    as_object,
+    spoken,
+    text_of,
+)
 from memwiki.sources.observation import NO_TURN, REWOUND
 from memwiki.sources.transcripts import codex
 from memwiki.sources.transcripts.lines import (
@@ -17,11 +26,13 @@ from memwiki.sources.transcripts.lines import (
     Session,
     is_a_watchers,
     records,
+    unpacked,
     with_subagents,
+    with_templates,
 )
 from memwiki.wiki.sessions import PROGRAM
 
-_ID_CHARS, _DEEPEST = 36, 5
+_ID_CHARS, _DEEPEST, _NEAR = 36, 5, 3
 
 
 class _Head(NamedTuple):
@@ -44,13 +55,17 @@ def _head_of(path: Path, meta: Record) -> _Head:
     is_helper = bool(as_object(source).keys() - {"custom"}) or origin == "subagent"
     return _Head(
         path=path,
-        id=str(meta.get("id") or path.stem),
+        id=str(meta.get("id") or unpacked(path).stem),
         parent=str(meta.get("parent_thread_id") or spawn.get("parent_thread_id") or ""),
         copied_from="" if base else str(meta.get("forked_from_id") or ""),
         base=base,
         is_helper=is_helper or "guardian" in str(origin),
         is_driven=source in ("exec", "mcp") or origin != "user",
     )
+
+
+def _thread_of(path: Path) -> str:
+    return unpacked(path).stem.partition("_")[0][-_ID_CHARS:]
 
 
 def _meta_in(record: Record) -> Record:
@@ -77,18 +92,18 @@ class Threads:
 
     def continuations(self, path: Path) -> list[Path]:
         """Told by their names alone. A new one takes back some of this file's turns."""
-        return self._continuations.get(path.stem.partition("_")[0][-_ID_CHARS:], [])
+        return self._continuations.get(_thread_of(path), [])
 
     @cached_property
     def _continuations(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for path in (path for path in self._files if "_" in path.stem):
-            found[path.stem.partition("_")[0][-_ID_CHARS:]].append(path)
+            found[_thread_of(path)].append(path)
         return found
 
     @cached_property
     def _heads(self) -> list[_Head]:
-        files = self._files if self._files[1:] else sorted(self._files[0].parent.glob("*.jsonl"))
+        files = self._files if self._files[1:] else sorted(self._files[0].parent.glob("*.jsonl*"))
         heads = []
         for path in files:
             with suppress(OSError):
@@ -96,7 +111,7 @@ class Threads:
         return heads
 
     def _events(self, head: _Head, remarks: Remarks | None) -> Iterator[Event]:
-        own = self._own(head, remarks)
+        own = with_templates(self._own(head, remarks), [codex.home() / "prompts"])
         others = (
             event
             for child in self._descendants(head)
@@ -113,7 +128,7 @@ class Threads:
             yield from self._descendants(child, depth + 1)
 
     def _own(self, head: _Head, remarks: Remarks | None) -> Iterator[Event]:
-        rewound, watches = _rolled_back(head.path)
+        rewound, untyped, watches = _overview(head.path)
         copied, end, rollout = self._copied(head), self._end_of(head), codex.Rollout()
         for number, record in enumerate(records(head.path, remarks)):
             ordinal = record.get("ordinal")
@@ -123,8 +138,9 @@ class Threads:
                     copied = set()
                 void = REWOUND if is_reverted or number in rewound else ""
                 void = NO_TURN if copied or head.is_helper or watches else void
-                is_driven = head.is_driven and event.kind in (PROMPT, ASIDE) and not event.speaker
-                yield event._replace(void=void, speaker=PROGRAM if is_driven else event.speaker)
+                speaker = event.speaker or (NOBODY if number in untyped else "")
+                is_driven = head.is_driven and event.kind in (PROMPT, ASIDE) and not speaker
+                yield event._replace(void=void, speaker=PROGRAM if is_driven else speaker)
 
     def _copied(self, head: _Head) -> set[int]:
         """A fork's copy of the history has new times, so it is known by its content."""
@@ -136,7 +152,7 @@ class Threads:
         files = [other for other in self._heads if other.id == head.id]
         if not any("_" in other.path.stem for other in files) or not files[1:]:
             return None
-        by_name = {other.path.stem[-_ID_CHARS:]: other for other in files}
+        by_name = {unpacked(other.path).stem[-_ID_CHARS:]: other for other in files}
         current: _Head | None = max(files, key=lambda other: other.path.name)
         end = None
         while current and current.path != head.path:
@@ -149,19 +165,34 @@ def _likeness(event: Event) -> int:
     return hash((event.kind, event.id or event.text))
 
 
-def _rolled_back(path: Path) -> tuple[set[int], bool]:
-    """The records of turns that were rolled back, and whether a watcher wrote the first prompt."""
-    starts: list[int] = []
-    gone, first, rollout = set[int](), "", codex.Rollout()
+def _overview(path: Path) -> tuple[set[int], set[int], bool]:
+    """The records rolled back, the prompts nobody typed, and whether a watcher wrote the first."""
+    prompts, typed, rollbacks = dict[int, str](), dict[int, str](), dict[int, int]()
+    rollout = codex.Rollout()
     for number, record in enumerate(records(path)):
         item = as_object(record.get("payload"))
-        count = item.get("num_turns") if item.get("type") == "thread_rolled_back" else 0
-        if isinstance(count, int) and count > 0 and starts:
-            gone.update(range(starts[-count:][0], number))
-            del starts[-count:]
-        elif item.get("type") in ("message", "user_message", "agent_message"):
+        kind, count, done = item.get("type"), item.get("num_turns"), as_object(item.get("item"))
+        if kind == "thread_rolled_back" and isinstance(count, int) and count > 0:
+            rollbacks[number] = count
+        elif kind in ("message", "user_message", "agent_message"):
             for event in rollout.events(record):
                 if event.kind == PROMPT and event.speaker != NOBODY:
-                    starts.append(number)
-                    first = first or event.text
-    return gone, is_a_watchers(first)
+                    prompts[number] = event.text
+        if kind == "user_message" or done.get("type") == "UserMessage":
+            typed[number] = spoken(text_of(item.get("message") or done.get("content")))
+    untyped, gone = _without_a_twin(prompts, typed), set[int]()
+    for number, count in rollbacks.items():
+        starts = [n for n in prompts if n < number and n not in gone and n not in untyped]
+        gone.update(range(starts[-count:][0], number) if starts else ())
+    return gone, untyped, is_a_watchers(next(iter(prompts.values()), ""))
+
+
+def _without_a_twin(prompts: dict[int, str], typed: dict[int, str]) -> set[int]:
+    """What is typed is also written for the screen, close by and less its images."""
+    shown = set(typed.values())
+    return {
+        number
+        for number, text in prompts.items()
+        if typed and number not in typed and text not in shown
+        if not any(typed[n] in text for n in range(number - _NEAR, number + _NEAR) if n in typed)
+    }

@@ -52,7 +52,7 @@ def home() -> Path:
 
 
 def files() -> list[Path]:
-    return list(home().glob("tmp/*/chats/session-*.jsonl"))
+    return list(home().glob("tmp/*/chats/session-*.json*"))  # older ones, in .json, are named
 
 
 def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:

@@ -8,15 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from memwiki.sources.database import errors_named, open_read_only
-from memwiki.sources.events import Event, message_events
-from memwiki.sources.transcripts.lines import Session, moved_folder
+from memwiki.sources.events import PROMPT, Event, message_events
+from memwiki.sources.transcripts.lines import Record, Session, moved_folder, transcripts_under
 from memwiki.text.dates import LAST_MOMENT
+from memwiki.wiki.sessions import PROGRAM
 
 _STRUCTURED = "\0json:"
 
 
 def files() -> list[Path]:
-    return list(moved_folder("HERMES_HOME", ".hermes").glob("state.db"))
+    """Of each profile. The logs of older releases are given so that they are named."""
+    home = moved_folder("HERMES_HOME", ".hermes")
+    return [
+        path
+        for profile in (home, *home.glob("profiles/*"))
+        for path in (*profile.glob("state.db"), *transcripts_under(profile / "sessions"))
+    ]
 
 
 def is_own(tables: Set[str]) -> bool:
@@ -28,13 +35,16 @@ def sessions(path: Path) -> Iterator[Session]:
         for row in map(dict, db.execute("SELECT * FROM sessions")):
             if row.get("source") not in ("subagent", "tool"):
                 folder = row.get("cwd") or row.get("git_repo_root") or ""
-                yield Session("hermes", str(row["id"]), str(folder), _events(db, path, row["id"]))
+                yield Session("hermes", str(row["id"]), str(folder), _events(db, path, row))
 
 
-def _events(db: sqlite3.Connection, path: Path, session: str) -> Iterator[Event]:
+def _events(db: sqlite3.Connection, path: Path, session: Record) -> Iterator[Event]:
+    sender = PROGRAM if session.get("source") in ("cron", "webhook") else ""
     seen: set[int] = set()
     with errors_named(path):
-        rows = db.execute("SELECT * FROM messages WHERE session_id = ? ORDER BY id", (session,))
+        rows = db.execute(
+            "SELECT * FROM messages WHERE session_id = ? ORDER BY id", (session["id"],)
+        )
         for row in map(dict, rows):
             # A row that is neither active nor compacted was taken back by the user. Compaction
             # writes the latest rows a second time.
@@ -48,7 +58,8 @@ def _events(db: sqlite3.Connection, path: Path, session: str) -> Iterator[Event]
             for event in message_events(row, min(max(at, 0), LAST_MOMENT)):
                 if hash(event) not in seen:
                     seen.add(hash(event))
-                    yield event
+                    is_sent = event.kind == PROMPT and not event.speaker
+                    yield event._replace(speaker=sender) if is_sent else event
 
 
 def _parsed(text: Any) -> Any:

@@ -5,15 +5,19 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib import import_module
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from memwiki import limits
-from memwiki.sources.events import Event, subagents_share
+from memwiki.sources.events import PROMPT, Event, subagents_share
 from memwiki.text.dates import parse_moment
 from memwiki.text.encoding import open_text
 from memwiki.text.prose import counted
+from memwiki.wiki.sessions import SKILL
 
 Record = dict[str, Any]
 UNSEEN = "memwiki: unseen"
@@ -22,7 +26,9 @@ UNSEEN = "memwiki: unseen"
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}+")
 _FILLED = re.compile(r"[^\s\ufeff\0]")
 _RECORD = re.compile(r'\{"(?:timestamp|parentUuid)":')
-_NAME = re.compile(r".*\.jsonl(?:\.(?:gz|zst|xz))?|(?:session|rollout)-.*\.json")
+_NAME = re.compile(r".*\.jsonl(?:\.(?:gz|zst|xz))?|(?:session|rollout)[-_].*\.json")
+_PACKERS = {".gz": "gzip", ".xz": "lzma", ".zst": "zstandard"}
+_FIXED_OPENING = re.compile(r"(?s:---\n.*?\n---\n)?+\s*+([^$!@]{20,})")
 _DECODER, _MOST_ON_A_LINE = json.JSONDecoder(), 20
 
 
@@ -35,6 +41,8 @@ class Session(NamedTuple):
     events: Iterator[Event]
     is_helper: bool = False
     """A subagent's, or that of a program which judges another session."""
+    unread: str = ""
+    """What holds it, where memwiki cannot read that."""
 
 
 class Remarks(NamedTuple):
@@ -49,26 +57,38 @@ def moved_folder(variable: str, usual: str) -> Path:
 
 def transcripts_under(folder: Path) -> list[Path]:
     """With what looks like one, so that an unknown format is named; less subagents' files."""
-    found = [folder / "state.db", folder / "opencode.db"]
+    found = [folder / "state.db", *folder.glob("opencode*.db")]
     for place, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name != "subagents"]
         found += [Path(place, name) for name in files if _NAME.fullmatch(name)]
-    return sorted(path for path in found if path.is_file())
+    there = {path for path in found if path.is_file()}
+    # While a file is being packed, both forms are there.
+    return sorted(path for path in there if path == unpacked(path) or unpacked(path) not in there)
 
 
-def records(path: Path, remarks: Remarks | None = None) -> Iterator[Record]:
+def unpacked(path: Path) -> Path:
+    """The name that the file had before it was compressed."""
+    return path.with_suffix("") if path.suffix in _PACKERS else path
+
+
+def records(
+    path: Path, remarks: Remarks | None = None, most_lines: int | None = None
+) -> Iterator[Record]:
     """A half-written last line is left for the next run."""
     damaged, huge = [], []
-    with open_text(path, "replace", newline="\n") as file:
-        for number, (line, was_long) in enumerate(_lines(file), 1):
-            found, is_whole = _values(line)
-            is_unseen = was_long or not is_whole or len(found) > 1
-            for record in (value for value in found if isinstance(value, dict)):
-                yield record | {UNSEEN: True} if is_unseen else record
-            huge += [number] * (was_long and not line)
-            damaged += [number] * (not is_whole and line.endswith("\n"))
+    is_packed = path.suffix in _PACKERS
+    lines = _packed_lines(path) if is_packed else _lines(open_text(path, "replace", newline="\n"))
+    for number, (line, was_long) in enumerate(islice(lines, most_lines), 1):
+        found, is_whole = _values(line)
+        is_unseen = was_long or not is_whole or len(found) > 1
+        for record in (value for value in found if isinstance(value, dict)):
+            yield record | {UNSEEN: True} if is_unseen else record
+        if was_long and not line:
+            huge.append(number)
+        if remarks and not is_whole and (is_packed or line.endswith("\n")):
+            damaged.append(number)
     if damaged and remarks:
-        more = f", nor are {len(damaged) - 1} more lines" * bool(damaged[1:])
+        more = f", nor are {len(damaged) - 1} more lines" if damaged[1:] else ""
         remarks.problems.append(f"{path}:{damaged[0]}: not valid JSON{more}. The rest was read.")
     if huge and remarks:
         remarks.left_out.append(
@@ -77,15 +97,29 @@ def records(path: Path, remarks: Remarks | None = None) -> Iterator[Record]:
         )
 
 
+def _packed_lines(path: Path) -> Iterator[tuple[str, bool]]:
+    packer = import_module(_PACKERS[path.suffix])
+    with path.open("rb") as file:
+        try:
+            lines = _lines(
+                packer.open(file, "rt", encoding="utf-8", errors="replace", newline="\n")
+            )
+            yield next(lines)  # zstandard gives nothing, and no error, for a frame that is cut
+            yield from lines
+        except Exception as error:  # each library has its own
+            raise OSError(0, "the archive is damaged", str(path)) from error
+
+
 def _lines(file: TextIO) -> Iterator[tuple[str, bool]]:
     """A long line comes without its images, and empty if it is still too long."""
-    while line := file.readline(limits.TURN_LINE_CHARS):
-        was_long = len(line) == limits.TURN_LINE_CHARS and not line.endswith("\n")
-        piece, line = line, _BASE64.sub("", line) if was_long else line
-        while was_long and piece and not piece.endswith("\n"):
-            piece = file.readline(limits.TURN_LINE_CHARS)
-            line += _BASE64.sub("", piece) if len(line) <= limits.TURN_LINE_CHARS else ""
-        yield line if len(line) <= limits.TURN_LINE_CHARS else "", was_long
+    with file:
+        while line := file.readline(limits.TURN_LINE_CHARS):
+            was_long = len(line) == limits.TURN_LINE_CHARS and not line.endswith("\n")
+            piece, line = line, _BASE64.sub("", line) if was_long else line
+            while was_long and piece and not piece.endswith("\n"):
+                piece = file.readline(limits.TURN_LINE_CHARS)
+                line += _BASE64.sub("", piece) if len(line) <= limits.TURN_LINE_CHARS else ""
+            yield line if len(line) <= limits.TURN_LINE_CHARS else "", was_long
 
 
 def _values(line: str) -> tuple[list[object], bool]:
@@ -111,6 +145,18 @@ def is_a_watchers(prompt: str) -> bool:
     """claude-mem's observer and memwiki's own editor may leave transcripts of their own."""
     is_an_editors = "\n# The wiki now\n" in prompt and "\n# Observations\n" in prompt
     return is_an_editors or bool(re.search(r"(?m)^\s*<observed_from_primary_session>", prompt))
+
+
+def with_templates(events: Iterable[Event], folders: Iterable[Path]) -> Iterator[Event]:
+    """A custom command is stored as a prompt. Only its template, in one of the folders, tells."""
+    openings: list[str] = []
+    for path in (path for folder in folders for path in folder.rglob("*.md") if path.is_file()):
+        with suppress(OSError), open_text(path, "replace") as file:
+            fixed = _FIXED_OPENING.match(file.read(4096))
+            openings += [fixed[1].strip()] if fixed else []
+    for event in events:
+        is_expanded = event.kind == PROMPT and event.text.startswith(tuple(openings))
+        yield event._replace(speaker=event.speaker or SKILL) if is_expanded else event
 
 
 def with_subagents(own: Iterable[Event], others: Iterable[Event]) -> Iterator[Event]:

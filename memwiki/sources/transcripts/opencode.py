@@ -19,7 +19,13 @@ from memwiki.sources.events import (
     said_event,
 )
 from memwiki.sources.observation import REWOUND
-from memwiki.sources.transcripts.lines import Record, Session, moved_folder, with_subagents
+from memwiki.sources.transcripts.lines import (
+    Record,
+    Session,
+    moved_folder,
+    with_subagents,
+    with_templates,
+)
 from memwiki.text.dates import LAST_MOMENT
 from memwiki.wiki.sessions import PROGRAM
 
@@ -28,32 +34,59 @@ _PARTS = """SELECT message.id, message.data, part.data FROM message
     ORDER BY message.time_created, message.id, part.id"""
 _DESCENDANTS = """WITH RECURSIVE under(id) AS (SELECT id FROM session WHERE parent_id = ?
     UNION SELECT session.id FROM session JOIN under ON parent_id = under.id) SELECT id FROM under"""
+_SAID_IN_NEW_TABLES = """SELECT session_id, max(time_created) FROM session_message
+    WHERE type IN ('user', 'assistant') GROUP BY session_id"""
+_LAST_IN_OLD_TABLES = "SELECT session_id, max(time_created) FROM message GROUP BY session_id"
 
 
 def files() -> list[Path]:
+    """Each release channel has a database. The files of older releases are given to be named."""
     folder = moved_folder("XDG_DATA_HOME", ".local/share") / "opencode"
-    path = folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
-    return [path] * path.is_file()
+    stores = ("opencode*.db", "storage/session/*/*.json", "project/*/storage/session/info/*.json")
+    moved = os.environ.get("OPENCODE_DB")
+    found = [folder / moved] if moved else [path for store in stores for path in folder.glob(store)]
+    return [path for path in found if path.is_file()]
 
 
 def is_own(tables: Set[str]) -> bool:
-    return {"session", "message", "part"} <= tables
+    return {"session", "message", "part"} <= tables or {"session_v2", "session_message"} <= tables
 
 
 def sessions(path: Path) -> Iterator[Session]:
     with errors_named(path, KeyError), closing(open_read_only(path)) as db:
-        for row in map(dict, db.execute("SELECT * FROM session WHERE parent_id IS NULL")):
+        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        rows = {
+            table: list(map(dict, db.execute(f"SELECT * FROM {table}"))) if table in tables else []
+            for table in ("session", "session_v2")
+        }
+        for row in (row for row in rows["session"] if not row["parent_id"]):
             yield Session("opencode", row["id"], row["directory"], _events(db, path, row))
+        unread = _only_in_new_tables(db, tables)
+        for name, row in {row["id"]: row for row in rows["session"] + rows["session_v2"]}.items():
+            if name in unread and not row.get("parent_id"):
+                folder = row.get("directory") or ""
+                yield Session("opencode", name, folder, iter(()), unread="OpenCode 2's tables")
+
+
+def _only_in_new_tables(db: sqlite3.Connection, tables: Set[str]) -> set[str]:
+    """The sessions that began there, or went on there after they were copied over."""
+    said = db.execute(_SAID_IN_NEW_TABLES).fetchall() if "session_message" in tables else []
+    copied = dict(db.execute(_LAST_IN_OLD_TABLES)) if said and "message" in tables else {}
+    return {name for name, last in said if name not in copied or last > copied[name]}
 
 
 def _events(db: sqlite3.Connection, path: Path, session: Record) -> Iterator[Event]:
     # `opencode run` has nobody to ask, and forbids the tool for that.
-    speaker = PROGRAM * ('"question"' in str(session.get("permission")))
+    speaker = PROGRAM if '"question"' in str(session.get("permission")) else ""
     undone = as_object(session.get("revert")).get("messageID")
+    own = moved_folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    settings = own, Path(session["directory"], ".opencode")
+    commands = [folder for place in settings for folder in place.glob("command*")]
     with errors_named(path):
         helpers = [name for (name,) in db.execute(_DESCENDANTS, (session["id"],))]
         others = (event for name in helpers for event in _of_session(db, name, PROGRAM, None))
-        yield from with_subagents(_of_session(db, session["id"], speaker, undone), others)
+        said = with_templates(_of_session(db, session["id"], speaker, undone), commands)
+        yield from with_subagents(said, others)
 
 
 def _of_session(db: sqlite3.Connection, name: str, speaker: str, undone: object) -> Iterator[Event]:

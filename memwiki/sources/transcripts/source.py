@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import closing, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from memwiki.store.shell import join_command
 from memwiki.text.prose import counted
 from memwiki.wiki.claims import digest
 
-_OPENING_RECORDS, _FOLDERS_NAMED = 200, 3
+_OPENING_LINES, _FOLDERS_NAMED = 500, 3
 _BEFORE_A_PROMPT = {"sessionId", "leafUuid", "snapshot"}
 """Keys of what Claude Code writes to a session in which nothing was said."""
 
@@ -34,7 +33,7 @@ def sessions_in(
         yield from reader(path) if (reader := _database_reader(path)) else ()
         return
     readers = claude_code.session_in, gemini.session_in, (threads or Threads([path])).session_in
-    for record in islice(records(path), _OPENING_RECORDS):
+    for record in records(path, most_lines=_OPENING_LINES):
         for session_in in readers:
             if session := session_in(path, record, remarks):
                 yield session
@@ -69,6 +68,8 @@ class Transcripts(Source):
         self._helpers = self._others = 0
         self._gone: dict[str, list[Path]] = defaultdict(list)
         """The files of sessions whose folder is no more, by that folder."""
+        self._unread: dict[str, list[Path]] = defaultdict(list)
+        """The files of sessions that are known but cannot be taken, by the cause."""
 
     def read(self, selection: Selection) -> Iterator[Observation]:
         """A file that has not changed, and whose turns are all in the ledger, is not opened."""
@@ -110,7 +111,10 @@ class Transcripts(Source):
         is_known = False
         for session in sessions_in(path, Remarks(self.problems, self.left_out), self._threads):
             is_known, folder = True, session.folder
-            if not self._is_here or self._is_here(folder):
+            is_here = not self._is_here or self._is_here(folder)
+            if session.unread and (is_here or not folder):
+                self._unread[f"memwiki cannot read {session.unread} yet"].append(path)
+            elif is_here:
                 project = project_of(folder, selection.projects)
                 self._helpers += session.is_helper
                 # A session in which nothing was said is no sign of a wrong source.
@@ -127,20 +131,25 @@ class Transcripts(Source):
                 )
             elif folder and not session.is_helper and not os.path.exists(folder):
                 self._gone[folder].append(path)
+            elif not folder and not session.is_helper:
+                self._unread["no folder is noted, so only --from takes them"].append(path)
         if not is_known and not _is_blank(path):
             self._unknown.append(path)
 
     def _count_left_out(self) -> int:
         gone, helpers = sum(map(len, self._gone.values())), self._helpers * (not self._is_here)
-        return len(self._unknown) + len(self.left_out) + gone + helpers + self._others
+        unread = len(self._unknown) + sum(map(len, self._unread.values()))
+        return unread + len(self.left_out) + gone + helpers + self._others
 
     def _what_was_left_out(self, projects: Sequence[str]) -> Iterator[str]:
         if self._unknown:
             yield (
                 f"Left out {counted(len(self._unknown), 'file')} in no format that memwiki knows, "
                 f"such as {self._unknown[0]}. It reads the transcripts of Claude Code, Codex, "
-                "Gemini CLI, OpenCode and Hermes; unpack any that is compressed."
+                "Gemini CLI, OpenCode and Hermes, but not those of their oldest releases."
             )
+        for cause, files in self._unread.items():
+            yield f"Left out {counted(len(files), 'session')}, such as in {files[0]}: {cause}."
         if self._helpers:
             yield (
                 f"Left out the words of {counted(self._helpers, 'subagent')}. "
