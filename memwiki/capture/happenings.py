@@ -91,7 +91,7 @@ class Follower:
 
     def _start(self, call: Event) -> Happening:
         if call.tool in (kinds.TODO, kinds.TASK):
-            return Happening(tasks=None if call.void else self._plan(call))
+            return Happening(tasks=None if call.withdrawal_reason else self._plan(call))
         if call.tool == kinds.SHELL and _EDITS_THE_WIKI.search(call.text):
             self._edits_the_wiki = True
             return Happening(tool=WIKI_EDITOR)

@@ -78,14 +78,14 @@ class SessionCapture:
             self._is_private = self._is_withheld = False
             named, self._for_next_prompt = named | self._for_next_prompt, set()
         self._heed_wishes(event, privacy.switches)
-        if self._is_off or self._is_private or event.void == NO_TURN:
+        if self._is_off or self._is_private or event.withdrawal_reason == NO_TURN:
             return bare if bare.is_keyless else bare._replace(withdrawal_reason=NO_TURN)
         if event.kind == RECALLED and event.tool == PROMPT:
             self._for_next_prompt |= named
             return bare
         if privacy.redactor.rules and any(privacy.excludes(p, self._project) for p in named):
             self._is_withheld = True
-        bare = bare._replace(withdrawal_reason=event.void)
+        bare = bare._replace(withdrawal_reason=event.withdrawal_reason)
         if self._is_withheld:
             return bare._replace(is_withheld=True)
         bare = bare._replace(named=self._stored_paths(named, event, privacy))

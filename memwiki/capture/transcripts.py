@@ -1,5 +1,6 @@
 """Capture the transcripts that have changed since the last run."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -29,6 +30,8 @@ class TranscriptCapture:
         self._cursors = self._state.mapping("files")
         """For each file that needs no reading: its stamp, and the names of its conversations."""
         self._unknown, self._helpers = list[Path](), 0
+        self._unread: dict[str, list[Path]] = defaultdict(list)
+        """The files of sessions that are known but cannot be taken, by the cause."""
         self.names: set[str] = set()
         """Of the conversations that the files have."""
 
@@ -79,7 +82,11 @@ class TranscriptCapture:
         project = (
             known.project if known else ownership.project_taken(session, path, by_path=by_path)
         )
-        if not project:
+        if session.unread and (project or not session.folder):
+            self._unread[f"memwiki cannot read {session.unread} yet"].append(path)
+        elif not (project or session.folder or session.is_helper):
+            self._unread["no folder is noted, so only --from takes them"].append(path)
+        if session.unread or not project:
             return None
         self._captured.has_sessions = True
         self._helpers += session.is_helper
@@ -104,7 +111,8 @@ class TranscriptCapture:
         return digest(repr(sizes), self._keeper.redactor.fingerprint, str(PARSER_VERSION))[:16]
 
     def _count_left_out(self) -> int:
-        return len(self._unknown) + len(self._captured.left_out) + self._ownership.count_left_out()
+        unread = len(self._unknown) + sum(map(len, self._unread.values()))
+        return unread + len(self._captured.left_out) + self._ownership.count_left_out()
 
     def finish(self) -> None:
         captured, keeper = self._captured, self._keeper
@@ -114,8 +122,11 @@ class TranscriptCapture:
             captured.left_out.append(
                 f"Left out {counted(len(self._unknown), 'file')} in no format that memwiki knows, "
                 f"such as {self._unknown[0]}. It reads the transcripts of Claude Code, Codex, "
-                "Gemini CLI, OpenCode and Hermes."
+                "Gemini CLI, OpenCode and Hermes, but not those of their oldest releases."
             )
+        for cause, files in self._unread.items():
+            sessions = counted(len(files), "session")
+            captured.left_out.append(f"Left out {sessions}, such as in {files[0]}: {cause}.")
         if self._helpers:
             captured.left_out.append(
                 f"Left out the words of {counted(self._helpers, 'subagent')}. "

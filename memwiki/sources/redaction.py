@@ -90,19 +90,20 @@ def redacted(found: FromASource, redactor: Redactor, echoes: Echoes) -> Observat
     if isinstance(found, Turn):  # a personal note may be newer than the turn that has its words
         passages = [Passage(speaker, echoes.cut(text)) for speaker, text in found.passages]
         return replace(found, passages=tuple(fitted(passages, _TURN_CHARS)))
-    shared: dict[str, Any] = {
+    is_commit = isinstance(found, RawCommit)
+    changed = found.files_modified[: _MOST_FILES_OF_A_COMMIT if is_commit else None]
+    fields: dict[str, Any] = vars(found) | {
         "session_ids": tuple(map(as_a_name, found.session_ids)),
         "project": as_a_name(clean(found.project)),
         "merged_into": as_a_name(clean(found.merged_into)),
         "files_read": redacted_paths(found.files_read, redactor, found.project),
+        "files_modified": redacted_paths(changed, redactor, found.project),
     }
     if isinstance(found, RawRow):
-        changed = redacted_paths(found.files_modified, redactor, found.project)
-        return _redacted_row(Row(**vars(found) | shared | {"files_modified": changed}), clean)
-    changed = redacted_paths(found.files[:_MOST_FILES_OF_A_COMMIT], redactor, found.project)
+        return _redacted_row(Row(**fields), clean)
     passages = fitted(redacted_passages([Passage(COMMIT, found.message)], clean), _TURN_CHARS)
-    message = "".join(passage.text for passage in passages) or REDACTED
-    return Commit(**vars(found) | shared | {"files_modified": changed, "message": message})
+    fields["message"] = "".join(passage.text for passage in passages) or REDACTED
+    return Commit(**fields)
 
 
 def _redacted_row(row: Row, clean: Callable[[str], str]) -> Row:

@@ -18,7 +18,6 @@ from memwiki.sources.events import (
     text_of,
 )
 from memwiki.sources.transcripts.lines import (
-    UNSEEN,
     Record,
     moment_of,
     moved_folder,
@@ -89,7 +88,7 @@ class Rollout:
             )
             if (last_kind, last) != self._last_said:
                 speaker = NOBODY if is_compaction or is_between_agents or is_twin else event.speaker
-                yield event._replace(speaker=speaker, is_unseen=event.is_unseen or UNSEEN in record)
+                yield event._replace(speaker=speaker)
 
 
 def _answers(item: Record) -> dict[str, str]:

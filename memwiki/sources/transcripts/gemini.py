@@ -52,7 +52,7 @@ def home() -> Path:
 
 
 def files() -> list[Path]:
-    return list(home().glob("tmp/*/chats/session-*.jsonl"))
+    return list(home().glob("tmp/*/chats/session-*.json*"))  # older ones, in .json, are named
 
 
 def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
@@ -89,7 +89,9 @@ def _events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
             messages |= {copy: [] for copy in in_a_row}
         elif (target := str(record.get("$rewindTo"))) in names:
             for gone in names[names.index(target) :]:
-                messages[gone] = [event._replace(void=REWOUND) for event in messages[gone]]
+                messages[gone] = [
+                    event._replace(withdrawal_reason=REWOUND) for event in messages[gone]
+                ]
         elif "id" in record:
             messages[name] = list(_of_message(record))
         in_a_row = [*in_a_row, name] if "id" in record and "model" not in record else []
@@ -118,7 +120,8 @@ def _of_the_user(at: int, text: str, shown: str) -> Iterator[Event]:
     words, _, attached = _FROM_A_HOOK.sub("", text).partition(_ATTACHED)
     command = _TYPED_COMMAND.match(words)
     named = tuple(named_by(command[1])) if command else _files_named(attached)
-    yield from [Event(RECALLED, at, tool=PROMPT, named=named)] * bool(named)
+    if named or command:
+        yield Event(RECALLED, at, f"!{command[1]}" if command else "", tool=PROMPT, named=named)
     if not command and not words.startswith(_ITS_OWN):
         # Only with `-p` does the brief stand before the prompt, in the same message.
         speaker = PROGRAM * text.startswith("<hook_context>")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
 from memwiki import limits
@@ -11,7 +10,7 @@ from memwiki.sources.transcripts import claude_code, gemini, hermes, opencode
 from memwiki.sources.transcripts.codex_threads import Threads
 from memwiki.sources.transcripts.lines import Remarks, Session, records
 
-_OPENING_RECORDS = 200
+_OPENING_LINES = 500
 _BEFORE_A_PROMPT = {"sessionId", "leafUuid", "snapshot"}
 """Keys of what Claude Code writes to a session in which nothing was said."""
 
@@ -24,7 +23,7 @@ def sessions_in(
         yield from reader(path) if (reader := _database_reader(path)) else ()
         return
     readers = claude_code.session_in, gemini.session_in, (threads or Threads([path])).session_in
-    for record in islice(records(path), _OPENING_RECORDS):
+    for record in records(path, most_lines=_OPENING_LINES):
         for session_in in readers:
             if session := session_in(path, record, remarks):
                 yield session
