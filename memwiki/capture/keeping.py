@@ -9,6 +9,7 @@ from memwiki.conversations.store import Conversation, Erased, Store, by_prompt
 from memwiki.errors import MemwikiError, cause_of
 from memwiki.index.personal_notes import echoes_of_personal_notes
 from memwiki.privacy.redactor import Redactor
+from memwiki.sources.observation import NO_TURN
 from memwiki.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Keeper:
     ) -> None:
         self.workspace, self.store, self.redactor = workspace, store, redactor
         self.captured, self.may_write = captured, may_write
+        self.ingested: set[str] = set()
         self.kept_out: set[str] = set()
         """The keys of turns that must not be captured, and of which the store may not know."""
 
@@ -58,7 +60,11 @@ class Keeper:
         stored, (whole, in_part) = self.read(fresh.name), self.store.erased()
         erased = Erased(whole | self.kept_out, in_part)
         conversation = merged(stored, fresh, erased, drops_undone=drops_undone)
-        if not conversation.events and not stored:
+        # Where nothing stands, as of a subagent, keys serve only to withdraw what was ingested.
+        keyed = (event for event in conversation.events if not event.is_keyless)
+        if not stored and not any(
+            e.withdrawal_reason != NO_TURN or e.key in self.ingested for e in keyed
+        ):
             return False
         if self.may_write:
             known = {event.key for event in stored.events} if stored else set()

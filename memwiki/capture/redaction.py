@@ -1,5 +1,6 @@
 """What may be stored of each event of a session."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from posixpath import normpath
@@ -8,7 +9,7 @@ from memwiki.capture.happenings import Follower, Happening
 from memwiki.conversations.store import StoredEvent
 from memwiki.conversations.switches import OFF, Switches, switch_in
 from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
-from memwiki.privacy.secrets import REDACTED, find_secrets
+from memwiki.privacy.secrets import REDACTED
 from memwiki.privacy.values import is_password_like
 from memwiki.sources.commits import commit_key, explains
 from memwiki.sources.events import ASIDE, CALL, NOBODY, NOTE, PROMPT, RECALLED, Event
@@ -32,6 +33,10 @@ class Privacy:
     def clean(self, text: str, project: str) -> str:
         return self._echoes.cut(self.redactor.observed(text, project))
 
+    def without_secrets(self, text: str) -> str:
+        """Nor personal data. Paths stay as they are."""
+        return self.redactor.without_personal_data(self.redactor.for_reading(text))
+
     def _excludes(self, path: str, project: str) -> bool:
         return any_excluded([path], self.redactor, project)
 
@@ -41,14 +46,11 @@ class Privacy:
     def _stored_path(self, path: str, project: str) -> str:
         """Any argument may be a path, so prose and what looks like a password are left out."""
         path = self.redactor.relative_path(f"{normpath(path)}/", project)[:-1]
-        is_prose = (
-            "\n" in path
-            or len(path) > _LONGEST_PATH
-            or (" " in path and "/" not in path and "." not in path[-6:-1])
-        )
-        if is_prose or (is_password_like(path) and "/" not in path):
+        is_prose = " " in path and not re.search(r"/|\.\w+$", path)
+        is_secret = "/" not in path and is_password_like(path)
+        if is_prose or is_secret or "\n" in path or len(path) > _LONGEST_PATH:
             return ""
-        return self.redactor.without_personal_data(self.redactor.for_reading(path))
+        return self.without_secrets(path)
 
 
 class SessionCapture:
@@ -105,9 +107,11 @@ class SessionCapture:
     def _stored_paths(self, named: set[str], event: Event, privacy: Privacy) -> list[str]:
         """Only the whole command shows which of its words are secrets."""
         command = event.text if event.kind == CALL and named else ""
-        secrets = [command[secret.start : secret.end] for secret in find_secrets(command)]
-        public = (path for path in named if not any(secret in path for secret in secrets))
-        return sorted({privacy.stored_path(path, self._project) for path in public} - {""})
+        public = privacy.without_secrets(command)
+        for folder, slash, name in (path.rpartition("/") for path in named if public != command):
+            if name in command and name not in public:
+                named = named - {folder + slash + name} | {folder + slash + REDACTED}
+        return sorted({privacy.stored_path(path, self._project) for path in named} - {""})
 
     def _with_words(self, event: StoredEvent, found: Happening, privacy: Privacy) -> StoredEvent:
         clean = partial(privacy.clean, project=self._project)

@@ -16,7 +16,7 @@ from memwiki.conversations.switches import Switches
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.folders import is_tracked
 from memwiki.index import evidence
-from memwiki.index.database import with_index
+from memwiki.index.database import Index, with_index
 from memwiki.sources.opening import path_named, transcripts_at
 from memwiki.sources.scope import Wanted, scope_of
 from memwiki.sources.transcripts.places import AGENTS, files_of
@@ -72,7 +72,11 @@ def _transcripts(workspace: Workspace, names: list[str], wanted: Wanted) -> Iter
 
 def _clear_out(keeper: Keeper, days: int) -> None:
     """What was forgotten, switched off or has expired goes, and is not captured again."""
-    forgotten = with_index(keeper.workspace, quiet, evidence.forgotten_keys, write=keeper.may_write)
+
+    def keys(index: Index) -> tuple[set[str], set[str]]:
+        return evidence.keys_in(index), evidence.forgotten_keys(index)
+
+    keeper.ingested, forgotten = with_index(keeper.workspace, quiet, keys, write=keeper.may_write)
     keeper.kept_out |= forgotten
     with suppress(PermissionError):  # as in an agent's sandbox
         for store in keeper.store.with_everyones() if keeper.may_write else ():

@@ -148,9 +148,9 @@ class Store:
         return Conversation(heads[0]["session"], heads[0]["project"], rules, events)
 
     def _lines(self, name: str) -> Iterator[dict[str, Any]]:
-        with suppress(FileNotFoundError), self.file(name).open("rb") as file:
+        with suppress(FileNotFoundError, NotADirectoryError), self.file(name).open("rb") as file:
             for line in file:
-                with suppress(ValueError):  # a crash cut it short
+                with suppress(ValueError, TypeError):  # a crash cut it short
                     yield dict(json.loads(line))
 
     @contextmanager

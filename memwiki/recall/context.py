@@ -125,7 +125,9 @@ def context_for(
     pinned = notes.pinned(notify)
     found = [f for f in bearing_on(memory, task, notify) if fold(f[1].text) not in notes.said]
     index, projects = memory.home.index, memory.projects
-    said = said_about(index, projects, legible(task), max_tokens // 25, superseded_too=False)
+    said = said_about(
+        index, projects, legible(task), max_tokens // 25, notify, superseded_too=False
+    )
     room = max_tokens // 2 if found or said else max_tokens
     fit(FRAME, pinned, lambda: _MORE, room)
     return task_notes(memory, found, max_tokens, pinned, said)

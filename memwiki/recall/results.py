@@ -69,7 +69,9 @@ def search_with_said(
     pages = search(memory, text, notify, page_type, limit)
     if page_type not in ("", "session"):
         return [*pages]
-    windows = said_about(memory.home.index, memory.projects, legible(text), _WINDOWS_A_HIT * limit)
+    windows = said_about(
+        memory.home.index, memory.projects, legible(text), _WINDOWS_A_HIT * limit, notify
+    )
     said = best_of_each_conversation(windows)[: max(limit - len(pages), limit // 2, 1)]
     if not said:
         return [*pages]

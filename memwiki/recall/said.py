@@ -7,7 +7,7 @@ from memwiki.conversations.erasing import erase_overdue
 from memwiki.conversations.search import Window, matching_windows, withheld_turns
 from memwiki.conversations.store import Store, folder_of, slug_of
 from memwiki.conversations.switches import Switches
-from memwiki.errors import MemwikiError, quiet
+from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.index.terms import query_terms
@@ -67,14 +67,23 @@ class Transcript(NamedTuple):
 
 
 def said_about(
-    index: Index, projects: Sequence[str], text: str, limit: int, *, superseded_too: bool = True
+    index: Index,
+    projects: Sequence[str],
+    text: str,
+    limit: int,
+    notify: Notify,
+    *,
+    superseded_too: bool = True,
 ) -> list[Said]:
     """The best first, less the sentences that gave a claim which a person corrected or deleted."""
-    store = _cleared_store(index)
-    terms = query_terms(text, keep_stop_words=superseded_too) if store else []
-    if not store or not terms:
+    terms = query_terms(text, keep_stop_words=superseded_too)
+    if not terms or not folder_of(index.workspace).is_dir():
         return []
-    windows = matching_windows(index.workspace, store, terms, projects, limit)
+    try:
+        windows = matching_windows(index.workspace, _cleared_store(index), terms, projects, limit)
+    except (OSError, MemwikiError) as error:
+        notify(f"Conversations were not searched: {cause_of(error)}")
+        return []
     overruled = evidence.words_of_overruled_claims(index, by_hand_only=superseded_too)
     wrong = list(map(Wording, overruled))
 
@@ -103,24 +112,19 @@ def read_conversation(index: Index, projects: Sequence[str], name: str) -> Trans
     from memwiki.text.dates import minute_of
 
     store = _cleared_store(index)
-    conversation = store.read(name) if store else None
+    conversation = store.read(name)
     is_ours = conversation and conversation.project in (projects or [conversation.project])
     redactor = load_configuration(index.workspace, quiet).redactor
     turns = list(turns_of(conversation, redactor)) if conversation and is_ours else []
-    withheld = withheld_turns(index.workspace, store) if store else ()
+    withheld = withheld_turns(index.workspace, store) if turns else ()
     if not (turns := [turn for turn in turns if turn.key not in withheld]):
         raise MemwikiError(f"This machine has no conversation {name}. Search for its words.")
     shown = [(minute_of(turn.at), with_tasks(turn)) for turn in turns]
     return Transcript(f"Conversation of {turns[0].date}", shown)
 
 
-def _cleared_store(index: Index) -> Store | None:
-    """None where there is none, or where what was forgotten cannot be taken out of it."""
+def _cleared_store(index: Index) -> Store:
+    """A pull may just have brought a teammate's `forget`."""
     store = Store(folder_of(index.workspace))
-    try:
-        if store.folder.is_dir():
-            erase_overdue(store, evidence.forgotten_keys(index), Switches())
-            return store
-    except (OSError, MemwikiError):
-        pass
-    return None
+    erase_overdue(store, evidence.forgotten_keys(index), Switches())
+    return store

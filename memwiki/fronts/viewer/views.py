@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memwiki.conversations.store import name_in
-from memwiki.errors import MemwikiError
+from memwiki.errors import MemwikiError, quiet
 from memwiki.fronts.viewer import history
 from memwiki.fronts.viewer.article import article
 from memwiki.fronts.viewer.drift import doubts
@@ -124,7 +124,7 @@ def timeline(site: Site, start: int, day: str, only_decisions: bool) -> View:
 def search(site: Site, text: str, limit: int) -> View:
     """More results make the list longer, since a deeper search may rank them otherwise."""
     found = results(site.index, text, limit + 1)
-    said = best_of_each_conversation(said_about(site.index, [], text, 10 * limit))
+    said = best_of_each_conversation(said_about(site.index, [], text, 10 * limit, quiet))
     shown = said[: max(limit - len(found), limit // 2)]
     pages = found[: limit - len(shown)]
     has_more = len(found) + len(said) > limit
