@@ -3,11 +3,17 @@
 import json
 import re
 
+from memwiki.conversations.store import folder_of
+from memwiki.store.workspace import find_workspace
 from memwiki.text.dates import timestamp
 from tests.project import MARCH
+from tests.scripted import filing
 
 SESSION = "11111111-2222-4333-8444-555555555555"
 FIX = "Invoices round half to even in `src/billing/rules.py`, because the bank does."
+RULE = "Never use floats for money."
+TITLE, OUTCOME = "Rounding of invoices", "The rounding of invoices is mended."
+edit_of_work = filing(FIX, rules=[RULE], title=TITLE, outcome=OUTCOME, open=["Round refunds too"])
 
 
 def work(root, fix=FIX):
@@ -107,19 +113,39 @@ def claude_file(home, root, session=SESSION):
     return folder / f"{session}.jsonl"
 
 
+def said(project):
+    """What `show` gives of all the conversations that this machine keeps of the project."""
+    files = sorted(folder_of(find_workspace(project.root)).glob("*.jsonl"))
+    return "".join(project.run("show", f"conversations/{f.stem}", code=None).out for f in files)
+
+
+def check_the_conversation_of_work(project):
+    """All of `work` is found when asked for, and no output of a tool."""
+    shown = said(project)
+    for line in (
+        "Person: Fix the rounding of invoices. Never use floats for money.",
+        "Tool: `pytest -q`: 1 failed, 4 passed",
+        "Tool: `pytest -q` failed: AssertionError: 3 != 2",
+        "Tool: Edited src/billing/rules.py",
+        "Tool: `pytest`: 5 passed",
+        "Commit: Round to even",
+        f"Agent: {FIX} I chose `Decimal` instead of integers here.",
+        "Agent: Left on the list: Round refunds too",
+    ):
+        assert shown.splitlines().count(line) == 1, line
+    assert "NOISE" not in shown and "never/written" not in shown
+    (found,) = project.run("query", "Decimal integers", "--json").json()
+    assert (found["layer"], found["speaker"]) == ("conversation", "Agent")
+
+
 def check_the_page_of_work(project):
+    """Where the model replied with `edit_of_work`, the page has its words and what claims cite."""
     (path,) = (project.wiki / "sessions").iterdir()
     page = project.page(f"sessions/{path.name}")
-    found = {}
-    for block, claim in page.claims():
-        found.setdefault("".join(block.section), []).append(claim.text)
-    assert found[""] == [FIX]
-    assert found["Goals"] == ["Fix the rounding of invoices. Never use floats for money."]
-
-    assert found["Files changed"] == ["`src/billing/rules.py`"]
-    assert found["Git"] == ["Committed `abc1234`: Round to even"]
-    assert found["Tests"] == ["`pytest -q`: 1 failed, 4 passed", "`pytest`: 5 passed"]
-    assert found["Errors"] == ["`pytest -q` failed: AssertionError: 3 != 2"]
-    assert found["Open"] == ["Round refunds too"]
-    assert found[page.blocks[-1].section[0]][-1].startswith(f"**Agent:** {FIX}")
-    assert "NOISE" not in project.text() and not project.findings() and not project.status()
+    texts = [claim.text for _, claim in page.claims() if " UTC · " not in claim.text]
+    assert (page.title, page.head.items("files_modified")) == (TITLE, ["src/billing/rules.py"])
+    assert texts == [OUTCOME, "Round refunds too", f"**Agent:** {FIX}", f"**Person:** {RULE}"]
+    uncited = ("NOISE", "Fix the rounding", "pytest", "Round to even", "Decimal")
+    assert [words for words in uncited if words in project.text()] == []
+    assert not project.findings() and not project.status()
+    check_the_conversation_of_work(project)

@@ -69,6 +69,37 @@ def first_facts(prompt):
     return {"claims": [claim(fact, evidence=short) for short, fact in found]}
 
 
+def turns_in(prompt):
+    """The text of each observation of a prompt, by its short id."""
+    parts = re.split(r"(?m)^\[(o\d+)\] ", prompt.partition("# Observations")[2])
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def filing(*facts, rules=(), **summary):
+    """A reply that files each of these from the turns that say it, word for word.
+
+    Facts go on the Billing page and rules on the project's. `summary` is of the first session.
+    """
+    places = {fact: {} for fact in facts} | {r: {"page": "shop", "heading": "Rules"} for r in rules}
+
+    def reply(prompt):
+        claims = [
+            claim(text, evidence=short, **place) | {"quote": text}
+            for short, turn in turns_in(prompt).items()
+            for text, place in places.items()
+            if text in turn
+        ]
+        return {"claims": claims, "sessions": [{"session": "s1", **summary}] if summary else []}
+
+    return reply
+
+
+def every_line(prompt):
+    """An answer that files all it is shown, so that whatever reaches a model reaches the wiki."""
+    lines = re.findall(r"(?m)^(?:- |[A-Z][\w' ]*: | )(.+)", "".join(turns_in(prompt).values()))
+    return filing(*lines)(prompt)
+
+
 class ScriptedModel(Server):
     """`reply(prompt)` gives an answer, its raw text, or a whole HTTP response."""
 
