@@ -78,18 +78,18 @@ def turns_in(prompt):
 def filing(*facts, rules=(), **summary):
     """A reply that files each of these from the turns that say it, word for word.
 
-    Facts go on the Billing page and rules on the project's. `summary` is of the first session.
+    A fact goes on Billing if its turn names that, and all else on the project's page.
+    `summary` is of the first session.
     """
-    places = {fact: {} for fact in facts} | {r: {"page": "shop", "heading": "Rules"} for r in rules}
 
     def reply(prompt):
-        claims = [
-            claim(text, evidence=short, **place) | {"quote": text}
-            for short, turn in turns_in(prompt).items()
-            for text, place in places.items()
-            if text in turn
-        ]
-        return {"claims": claims, "sessions": [{"session": "s1", **summary}] if summary else []}
+        claims = []
+        for short, turn in turns_in(prompt).items():
+            page = "Billing" if "billing" in turn.lower() else "shop"
+            claims += [claim(text, "add", page, evidence=short) for text in facts if text in turn]
+            claims += [claim(text, "add", "shop", "Rules", short) for text in rules if text in turn]
+        sessions = [{"session": "s1", **summary}] if summary else []
+        return {"claims": [one | {"quote": one["text"]} for one in claims], "sessions": sessions}
 
     return reply
 

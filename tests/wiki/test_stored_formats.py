@@ -6,10 +6,50 @@ from pathlib import Path
 
 import pytest
 
+from tests.conversations import FIX, said
 from tests.project import DAY, MARCH, Project, observation
+from tests.scripted import filing
 
 QUEUE = "entities/job-queue.md"
 RELEASED = Path(__file__).parents[1] / "samples/format-1/released"
+SECOND = RELEASED.with_name("second-release")
+"""Its Claude Code session was ingested offline, and its Codex session by a model."""
+UNCITED = {
+    RELEASED: [
+        "Fix the rounding",
+        "Erstattungen",
+        "Decimal",
+        "pytest",
+        "Round refunds",
+        "retried",
+        "Round to even",
+        "Tool loaded",
+    ],
+    SECOND: ["dentist", "Quentin", "pytest", "ledger queue", "my branch", "landlord", "Lyon"],
+}
+"""Words that were said, and that no claim has or rests on."""
+CITED = {
+    RELEASED: ["Never use floats for money.", FIX, "Refunds wait since `settle()` is nightly."],
+    SECOND: ["Never store prices as floats.", FIX, "Refunds ran twice because `settle()` retried"],
+}
+RELEASES = pytest.mark.parametrize("release", UNCITED, ids=["first", "second"])
+
+
+def restore(project, release):
+    shutil.copytree(release / "wiki", project.wiki, dirs_exist_ok=True)
+    project.commit()
+    return project
+
+
+def ingest_transcripts(project, release, *flags):
+    files = (release / f"{agent}.jsonl" for agent in ("claude-code", "codex"))
+    return [project.run("ingest", "--from", file, *flags) for file in files]
+
+
+def uncited_words(project, release):
+    """Each that a tracked file has, with that file."""
+    files = project.git("ls-files").splitlines()
+    return [(w, f) for w in UNCITED[release] for f in files if w in f + project.read(f)]
 
 
 @pytest.fixture
@@ -58,10 +98,8 @@ def test_format_1_knows_what_it_has_ingested_and_takes_more(sample):
 @pytest.fixture
 def released(project):
     """What the first release wrote: a wiki and settings, from the three sources beside them."""
-    shutil.copytree(RELEASED / "wiki", project.wiki, dirs_exist_ok=True)
     shutil.copytree(RELEASED / "local", project.root / ".memwiki", dirs_exist_ok=True)
-    project.commit()
-    return project
+    return restore(project, RELEASED)
 
 
 @pytest.mark.parametrize("source", ["observations", "claude-code", "codex"])
@@ -79,16 +117,19 @@ def test_an_export_of_the_first_release_restores_every_file(project):
     assert {path: restored[path] for path in written} == written
 
 
-def test_redo_reads_the_first_releases_turns_anew_and_spares_a_persons_text(released):
+def test_redo_reads_the_first_releases_turns_anew_and_spares_a_persons_text(released, model):
+    model.serve(released)
+    model.reply = filing(rules=["Preise niemals als Float speichern."])
     page = "wiki/sessions/2026-03-06-cf4c4732.md"
     released.edit(page, "## 09:00 Tool loaded\n", "## 09:00 Tool loaded\n\nI checked this.\n")
     released.edit("wiki/entities/billing.md", "because the bank does", "because our bank does")
     released.commit()
     command = ("ingest", "--from", RELEASED / "claude-code.jsonl", "--redo")
     assert "Withdrew 1 turn" in released.run(*command).out
-    said = released.read(page)
-    assert "I checked this." in said and "09:00 Y" not in said and "## Decisions" not in said
-    assert "**Person:** Bitte die Erstattungen prüfen. Preise niemals als Float" in said
+    text = released.read(page)
+    assert "I checked this." in text and "09:00 Y" not in text and "## Decisions" not in text
+    assert "Person: Bitte die Erstattungen prüfen. Preise niemals als Float" in model.prompts[0]
+    assert "**Person:** Preise niemals als Float" in text
     assert "agent: Invoices round half" in released.run("show", "billing", "--why").out
     assert "because our bank does" in released.read("wiki/entities/billing.md")
     assert "Nothing new" in released.run(*command).out
@@ -102,3 +143,50 @@ def test_a_turn_whose_prompt_the_first_release_missed_is_not_taken_twice(release
     lines.insert(6, json.dumps(command) + "\n")
     file = released.write("../11111111-2222-4333-8444-555555555555.jsonl", "".join(lines))
     assert "Nothing new" in released.run("ingest", "--from", file).out
+
+
+def test_the_second_releases_wiki_opens_whole(project):
+    restore(project, SECOND)
+    assert project.findings() == []
+    assert "Never store prices as floats." in project.run("context").out
+    why = project.run("show", "billing", "--why").out
+    assert f"agent: {FIX}" in why and "commit: Refunds ran twice" in why
+    assert "40 a minute" in project.run("query", "mailer limit").out
+    project.run("lint", "--fix")
+    assert project.status() == [] and project.files() == Project(SECOND).files()
+
+
+@RELEASES
+@pytest.mark.parametrize("flags", [[], ["--provider", "offline"]], ids=["model", "offline"])
+def test_no_turn_is_ingested_twice_and_its_passages_stay(project, model, release, flags):
+    before = restore(project, release).files()
+    for done in ingest_transcripts(project, release, *flags):
+        assert "Nothing new" in done.out and "Waiting" not in done.out
+    assert (project.files(), model.requests) == (before, [])
+    assert FIX in said(project)
+    project.run("consolidate", "--provider", "offline")
+    assert {word for word, _ in uncited_words(project, release)} == set(UNCITED[release])
+
+
+@RELEASES
+def test_redo_with_a_model_thins_the_session_pages(project, model, release):
+    restore(project, release)
+    model.reply = filing(FIX, rules=CITED[release][:1])
+    ingest_transcripts(project, release, "--redo")
+    sessions = project.text("wiki/sessions")
+    assert [word for word in UNCITED[release] if word in sessions] == []
+    assert all(words in sessions for words in CITED[release][:2])
+    assert all(word in said(project) for word in UNCITED[release][:3])
+    assert (project.status(), project.errors()) == ([], [])
+    assert all("Nothing new" in done.out for done in ingest_transcripts(project, release))
+
+
+@RELEASES
+def test_with_no_retention_consolidate_leaves_no_uncited_word(project, model, release):
+    restore(project, release).configure("wiki/memwiki.json", retentionDays=0)
+    project.commit()
+    project.run("consolidate", "--provider", "offline")
+    assert all(words in project.text("wiki/sessions") for words in CITED[release])
+    assert (project.status(), project.errors()) == ([], [])
+    assert all("Nothing new" in done.out for done in ingest_transcripts(project, release))
+    assert uncited_words(project, release) == []
