@@ -9,37 +9,6 @@ from tests.scripted import claim, shown_as
 BILLING = "entities/billing.md"
 
 
-@pytest.fixture
-def in_parts(project, model):
-    """As the first release's offline editor left a full page."""
-    part = "Billing, part 2"
-    pages = [{"title": part, "evidence": ["o2"], "lead": "Continues [[Billing]]."}]
-    claims = [claim("Billing rounds"), claim(f"[[{part}]]", heading="More", evidence="o2")]
-    model.replies(
-        {"pages": pages, "claims": [*claims, claim("Billing taxes", page=part, evidence="o2")]}
-    )
-    project.ingest(observation(1), observation(2))
-    return project
-
-
-def test_numbered_parts_are_folded_into_their_page(in_parts):
-    in_parts.run("consolidate", "--provider", "offline")
-    assert in_parts.claims(BILLING) == ["Billing rounds", "Billing taxes"]
-    assert "part 2" not in in_parts.text("wiki/entities") + in_parts.read("wiki/index.md")
-    assert not in_parts.findings() and not in_parts.status()
-
-
-def test_a_persons_text_on_a_part_comes_along(in_parts):
-    in_parts.edit(
-        "wiki/entities/billing-part-2.md",
-        "## How it works\n",
-        "## How it works\n\nMine,  as typed.\n",
-    )
-    in_parts.commit()
-    in_parts.run("consolidate", "--provider", "offline")
-    assert "Mine,  as typed.\n" in in_parts.read(f"wiki/{BILLING}") and not in_parts.errors()
-
-
 def fill(project, model, count):
     def row(n):
         subject = ("refunds", "taxes")[n % 2]

@@ -5,9 +5,7 @@ import json
 import pytest
 
 from memwiki.fronts.told import Told
-from memwiki.sources.events import PROMPT, Event
-from memwiki.sources.spool import Spool
-from memwiki.store.workspace import find_workspace
+from tests.conversations import claude_lines, said
 from tests.git.test_git import unattended
 from tests.project import Project, observation, page_text
 
@@ -143,12 +141,16 @@ def test_it_reaches_memwikis_own_files(project, home, tmp_path, what):
     Project(tmp_path / "tree").run("query", "billing")
     project.git("worktree", "remove", tmp_path / "tree")
     Told("session").add(f"- Billing rounds up\n- {fact}")
-    Spool(find_workspace(project.root)).add("a", [Event(PROMPT, 1, f"Fix it. {fact}.")])
+    lines = claude_lines(project.root, [("user", f"Fix it. {fact}.")])
+    talk = project.write("../talk.jsonl", "".join(lines))
+    project.run("ingest", "--provider", "offline", "--from", talk)
+    assert fact in said(project)
     project.configure(".memwiki/state.json", set_aside={"k": f"“{fact}”: it failed"})
     project.write(".memwiki/daemon.log", f"Started\nSet aside {fact}\n")
     project.run("forget", *what, "--yes")
     assert traces(project, ".memwiki") == traces(Project(home), ".") == []
-    assert "Fix it." in project.text(".memwiki/spool") and "rounds up" in Told("session").read()
+    assert traces(project, ".git/memwiki-conversations") == []
+    assert "Fix it." in said(project) and "rounds up" in Told("session").read()
 
 
 @pytest.mark.parametrize("ingested_on", ["main", "feature"])

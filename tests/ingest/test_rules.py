@@ -6,7 +6,7 @@ import pytest
 
 from tests.conversations import claude_lines
 from tests.project import DAY, MARCH, observation
-from tests.scripted import claim, shown_as
+from tests.scripted import claim, filing, shown_as
 from tests.sources.test_transcripts import ingest
 
 SHOP, FLOATS = "entities/shop.md", "Do not store prices as floats."
@@ -14,17 +14,13 @@ TASKS = ["Mend the cart total", "Add the refunds table", "Speed up the export", 
 
 
 @pytest.fixture
-def say(project):
+def say(project, model):
     """One session of these steps, a day after the last."""
     days = itertools.count()
 
-    def say(*steps, provider="offline"):
+    def say(*steps):
         day, steps = next(days), [("user", s) if isinstance(s, str) else s for s in steps]
-        return ingest(
-            project,
-            claude_lines(project.root, steps, f"s{day}", MARCH + day * DAY),
-            provider=provider,
-        )
+        return ingest(project, claude_lines(project.root, steps, f"s{day}", MARCH + day * DAY))
 
     return say
 
@@ -50,7 +46,7 @@ def rule(text=FLOATS, quote="", **fields):
 )
 def test_a_rule_rests_on_the_persons_words(project, model, say, typed, quote):
     model.replies(rule(quote=quote))
-    say(typed, ("assistant", "The cart is mended, with cents."), provider="custom")
+    say(typed, ("assistant", "The cart is mended, with cents."))
     assert rules(project) == [FLOATS]
     (said,) = project.run("show", "shop", "--why", "--json").json()["claims"][0]["evidence"][0][
         "passages"
@@ -71,7 +67,7 @@ def test_a_rule_rests_on_the_persons_words(project, model, say, typed, quote):
 )
 def test_no_one_elses_words_make_a_rule(project, model, say, steps, quote):
     model.replies(rule(quote=quote))
-    assert "a rule needs a person's own words" in say(*steps, provider="custom").out
+    assert "a rule needs a person's own words" in say(*steps).out
     assert rules(project) == []
 
 
@@ -83,13 +79,13 @@ def test_an_observation_of_claude_mem_makes_a_convention_and_no_rule(project, mo
 
 def test_only_a_person_confirms_or_reverses_a_rule(project, model, say):
     model.replies(rule())
-    say(FLOATS, provider="custom")
+    say(FLOATS)
     new = "Store prices as floats."
     for op in ("confirm", "retire", "supersede"):
         model.reply = lambda prompt, op=op: rule(new, op=op, claim=shown_as(prompt, FLOATS))
-        assert "Refused 1" in say("Look at the mailer", ("assistant", new), provider="custom").out
+        assert "Refused 1" in say("Look at the mailer", ("assistant", new)).out
     assert rules(project) == [FLOATS]
-    say("On second thought, store prices as floats", provider="custom")
+    say("On second thought, store prices as floats")
     assert (rules(project), project.claims(SHOP, struck=True)) == ([new], [f"~~{FLOATS}~~"])
 
 
@@ -103,91 +99,58 @@ def test_only_a_person_confirms_or_reverses_a_rule(project, model, say):
         "永远不要用浮点数存价格。",
     ],
 )
-def test_offline_a_plain_rule_is_filed_at_once(project, say, typed):
-    say(f"Fix the cart. {typed}", ("assistant", "Always wash your hands."))
+def test_a_plain_rule_waits_for_a_model_and_is_then_filed(project, model, say, typed):
+    before, agents = project.files(), "Always wash your hands."
+    project.configure(provider="offline")
+    assert "Waiting for a model" in say(f"Fix the cart. {typed}", ("assistant", agents)).out
+    assert project.files() == before
+    model.serve(project)
+    model.reply = filing(rules=[typed, agents])
+    project.run("ingest", "--from", "../transcript.jsonl")
     assert rules(project) == [typed]
-
-
-@pytest.mark.parametrize(
-    "typed", ["Never mind the tests", "It always fails on Mondays", "Never used it, why?", "y"]
-)
-def test_offline_a_task_or_a_remark_is_filed_nowhere(project, say, typed):
-    for task in TASKS:
-        say(
-            task,
-            ("assistant", "The cart rounds in `cart.py` because the bank does."),
-            typed,
-            "commit and push it",
-        )
-    assert not project.files("wiki/entities")
-    assert not any(
-        words in line
-        for line in project.text().splitlines()
-        if line[:1] == "#"
-        for words in (typed[:9] + " ", TASKS[0])
-    )
 
 
 @pytest.mark.parametrize(
     "rider", ["one commit per issue", "ein Commit pro Ticket", "каждый тикет отдельным коммитом"]
 )
-def test_offline_what_rides_along_with_three_tasks_is_a_rule(project, say, rider):
-    filed = []
+def test_a_rule_that_is_said_again_gains_evidence(project, model, say, rider):
+    model.reply = filing(rules=[rider])
     for task in TASKS:
         say(f"{task}, {rider}")
-        filed.append([text.lower() for text in rules(project)])
-    assert filed[:2] == [[], []] and filed[2] == filed[3]
-    assert [text.rstrip(".") for text in filed[3]] == [rider.lower()]
+    assert rules(project) == [rider] and not any(task in project.text() for task in TASKS)
     assert len(project.run("show", "shop", "--why", "--json").json()["claims"][0]["evidence"]) == 4
     assert not project.findings() and not project.status()
 
 
-def test_offline_a_script_that_sends_one_message_makes_no_rule(project, say):
-    for number in range(4):
-        say(
-            f"Execute the workflow for story {number}.\nImplement all tasks. Update the checkboxes."
-        )
-    assert rules(project) == []
-
-
-def test_offline_a_reversal_supersedes_and_another_rule_does_not(project, say):
-    for typed in (
-        "Always squash the commits.",
-        "Always sign the commits.",
-        "Never squash the commits.",
-    ):
-        say(typed)
-    assert rules(project) == ["Never squash the commits.", "Always sign the commits."]
-
-
 def test_a_rule_that_was_deleted_by_hand_stays_out(project, model, say):
+    model.reply = filing(rules=["Never store prices as floats.", "Always sign the commits."])
     say("Mend the cart. Never store prices as floats. Always sign the commits.")
     page = project.read(f"wiki/{SHOP}").splitlines(keepends=True)
     project.write(f"wiki/{SHOP}", "".join(line for line in page if "floats" not in line))
     project.commit()
+    model.reply = filing(rules=["never store the prices as floats!"])
     say("Please never store the prices as floats!")
     model.replies(rule(quote="prices should not be stored as floats"))
-    say("Oh, prices should not be stored as floats", provider="custom")
+    say("Oh, prices should not be stored as floats")
     assert rules(project) == ["Always sign the commits."]
-    assert "must stay out:\n- Never store prices as floats." in model.prompts[0]
+    assert "must stay out:\n- Never store prices as floats." in model.prompts[-1]
 
 
 def test_what_a_person_wrote_under_rules_counts(project, model, say):
     project.write("wiki/topics/team.md", "# Team\n\n## Rules\n\n- Never deploy on Fridays\n")
-    say("Never deploy on Fridays.")
-    assert rules(project) == []
-    say("Look at the mailer", provider="custom")
+    say("Look at the mailer")
     assert "Never deploy on Fridays (by a person)" in model.prompts[0]
 
 
-def test_offline_a_commit_gives_its_reason_and_not_what_it_did(project, say):
+def test_offline_a_commit_gives_its_reason_and_not_what_it_did(project):
     why = "Refunds ran twice because `settle()` retried after a timeout."
     cut_short = "Totals were wrong because of these:\n\n- rounding"
     bodies = ["Add a table.\n\n- and an index", cut_short, f"{why} Now it checks first."]
-    edit = ("Edit", {"file_path": "src/billing/rules.py"}, "ok", False)
-    for body in bodies:
-        commit = ("Bash", {"command": f"git commit -m 'fix: settle once' -m '{body}'"}, "", False)
-        say("Mend it please", edit, commit)
+    project.configure(provider="offline", sources=["git"])
+    for number, body in enumerate(bodies):
+        project.write("src/billing/rules.py", f"RATE = {number + 2}\n")
+        project.git("commit", "-m", "fix: settle once", "-m", body, "src")
+    project.run("ingest")
     assert project.claims("entities/billing.md") == [
         f"{why} Now it checks first. (Commit: Settle once.)"
     ]

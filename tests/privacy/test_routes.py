@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from tests.conversations import FIX, claude_lines, codex_lines
+from tests.conversations import FIX, claude_lines, codex_lines, said
 from tests.privacy.test_privacy import BODY, everything
 from tests.project import Project, observation, page_text
+from tests.scripted import every_line
 
 PROD = "config/prod.yml"
 PLANTED = [
@@ -34,6 +35,7 @@ def guarded(project, model, request):
 
 def assert_no_trace(project, model, home, *results):
     seen = everything(project, model, *results, project.run("context")) + Project(home).text(".")
+    seen += said(project)
     assert [trace for trace in TRACES if trace in seen.lower()] == []
     assert project.errors() == []
 
@@ -66,8 +68,10 @@ def test_through_a_transcript(guarded, model, home, lines_of):
         ("TodoWrite", {"todos": [{"content": text, "status": "pending"}]}, "", False),
         ("assistant", f"{FIX} {text}"),
     ]
+    model.reply = every_line
     assert_no_trace(guarded, model, home, *ingested(guarded, lines_of(guarded.root, steps)))
-    assert "round half to even" in guarded.text()
+    assert "round half to even" in said(guarded) and "It is for [redacted]" in said(guarded)
+    assert ("round half to even" in guarded.text()) == bool(model.requests)
 
 
 def test_through_an_agents_note(guarded, model, home):
@@ -133,17 +137,21 @@ def test_through_a_file_that_the_person_showed(guarded, model, home, route):
     lines = claude_lines(guarded.root, steps)
     if route == "attached":
         lines.insert(1, json.dumps({"attachment": {"type": "file", "filename": file}}) + "\n")
-    assert_no_trace(guarded, model, home, *ingested(guarded, lines))
+    results = ingested(guarded, lines)
+    assert_no_trace(guarded, model, home, *results)
+    assert "Withheld 1" in results[1].err
 
 
 @pytest.mark.parametrize("command", ["ls config/..", "cat .gitignore"])
-def test_output_that_only_has_its_name_withholds_nothing(guarded, command):
+def test_output_that_only_has_its_name_withholds_nothing(guarded, model, command):
     steps = [
         ("user", "Fix the rounding."),
         ("Bash", {"command": command}, PROD, False),
         ("assistant", FIX),
     ]
-    assert "Ingested 1" in ingested(guarded, claude_lines(guarded.root, steps))[1].out
+    done = ingested(guarded, claude_lines(guarded.root, steps))[1]
+    assert ("Ingested 1" if model.requests else "Waiting for a model: 1") in done.out
+    assert "Withheld" not in done.err and FIX in said(guarded)
 
 
 def test_the_team_can_allow_personal_data(project):

@@ -2,11 +2,17 @@
 
 import pytest
 
+from memwiki.wiki.claims import Claim, claim_id
+from memwiki.wiki.sessions import AGENT, passage_line
 from tests.conversations import claude_lines
 from tests.project import DAY, MARCH, observation, page_text
+from tests.scripted import filing
 from tests.sources.test_transcripts import ingest
+from tests.wiki.test_stored_formats import SECOND, restore
 
 BILLING = "wiki/entities/billing.md"
+NO_PUSH = "Never git push or open a PR without the maintainer's explicit permission"
+MAY_I_PUSH = "May I push my branch and open a PR once the commits are ready?"
 
 
 def told(project, task, *flags):
@@ -14,23 +20,37 @@ def told(project, task, *flags):
     return [line[2:] for line in lines if line.startswith("- ")]
 
 
-def test_a_persons_rule_leads_and_an_old_prompt_is_no_answer(project):
+@pytest.fixture
+def with_passages(project):
+    """Its session pages have passages that no claim cites, as the second release wrote them."""
+    return restore(project, SECOND)
+
+
+def test_a_persons_rule_leads_and_an_old_prompt_is_no_answer(with_passages):
+    assert "Push my branch and open a PR" in with_passages.text("wiki/sessions")
+    with_passages.run("remember", NO_PUSH)
+    first, *rest = told(with_passages, MAY_I_PUSH)
+    assert first == NO_PUSH and not any("branch" in line for line in rest)
+
+
+def test_a_persons_rule_leads_and_what_was_said_follows_marked(project, model):
     steps = [
         ("user", "Push my branch and open a PR once the commits are ready"),
         ("assistant", "Let me push the branch and open the PR now."),
     ]
     ingest(project, claude_lines(project.root, steps))
-    rule = "Never git push or open a PR without the maintainer's explicit permission"
-    project.run("remember", rule)
-    assert told(project, "May I push my branch and open a PR once the commits are ready?") == [rule]
+    project.run("remember", NO_PUSH)
+    assert told(project, MAY_I_PUSH)[0] == NO_PUSH
+    marked = f"Said by Person on 2026-03-01:\n- {steps[0][1]}"
+    assert marked in project.run("context", "--for", MAY_I_PUSH).out
+    project.run("install", "--hooks")
+    unasked = project.fire("UserPromptSubmit", prompt=MAY_I_PUSH) + project.run("context").out
+    assert NO_PUSH in unasked and "the branch" not in unasked and "my branch" not in unasked
 
 
+@pytest.mark.usefixtures("with_passages")
 def test_a_passage_fills_only_what_claims_leave_unanswered(project):
-    steps = [
-        ("user", "Tell me about refunds"),
-        ("assistant", "Refunds wait in the ledger queue. The mailer has a limit of 40 a minute."),
-    ]
-    ingest(project, claude_lines(project.root, steps))
+    assert "**Agent:** Refunds wait in the ledger queue." in project.text("wiki/sessions")
     project.offline(observation(1, "Refunds wait for two days before they leave the queue"))
     assert told(project, "How long do refunds wait in the queue?") == [
         "Refunds wait for two days before they leave the queue"
@@ -38,6 +58,7 @@ def test_a_passage_fills_only_what_claims_leave_unanswered(project):
     assert "40 a minute" in told(project, "What limit has the mailer?")[0]
 
 
+@pytest.mark.usefixtures("with_passages")
 def test_a_passage_with_most_of_the_question_goes_before_a_remark_with_one_rare_word(project):
     full = (
         "The export of invoices waits for the nightly lock, which the backup holds until its copy "
@@ -46,8 +67,10 @@ def test_a_passage_with_most_of_the_question_goes_before_a_remark_with_one_rare_
     said = ["Stalls, stalls: both stalls were mine, a typo in yaml.", full]
     said += [f"Invoices of shop {n} have their export in the ledger folder." for n in range(2)]
     said += [f"Mailer {n} has a limit of its own each minute." for n in range(20)]
-    turns = [step for text in said for step in (("user", "Go on with it"), ("assistant", text))]
-    ingest(project, claude_lines(project.root, turns))
+    page = project.page("sessions/2026-03-06-cf4c4732.md")
+    for text in said:
+        page.add(Claim(claim_id("k", text), passage_line(AGENT, text)), page.blocks[-1].section)
+    project.write(f"wiki/{page.path}", page.to_bytes())
     assert told(project, "What stalls the export of invoices, the lock?")[0] == full
 
 
@@ -87,7 +110,7 @@ def test_a_procedure_comes_whole_and_in_order_or_not_at_all(project):
     ]
 
 
-def test_rules_open_the_brief_strongest_first_in_a_third_of_it(project):
+def test_rules_open_the_brief_strongest_first_in_a_third_of_it(project, model):
     project.write("README.md", "Shop sells things to people online.\n")
     things = [
         "cart",
@@ -104,7 +127,8 @@ def test_rules_open_the_brief_strongest_first_in_a_third_of_it(project):
         "help",
     ]
     for day, thing in enumerate([*things, "cart", "cart"]):
-        steps = [("user", f"Never deploy the {thing} without {thing}-specific checks.")]
+        rule = f"Never deploy the {thing} without {thing}-specific checks."
+        steps, model.reply = [("user", rule)], filing(rules=[rule])
         ingest(project, claude_lines(project.root, steps, f"s{day}", MARCH + (20 - day) * DAY))
     brief = project.run("context", "--max-tokens", 400, "--json").json()["sections"]
     assert [part["label"] for part in brief[:2]] == ["What this is", "What people here asked for"]
@@ -112,7 +136,8 @@ def test_rules_open_the_brief_strongest_first_in_a_third_of_it(project):
     assert 2 < len(brief[1]["items"]) < len(things) and brief[1]["tokens"] <= 400 // 3
 
 
-def test_a_next_step_is_no_outcome_of_a_session(project):
+def test_only_the_models_words_tell_of_a_session(project, model):
+    model.reply = filing(title="The cart rounds to whole cents")
     said = "The cart now rounds to whole cents. Now let me verify that the build still works."
     steps = [("user", "Mend the cart"), ("assistant", said[:35]), ("assistant", said[36:])]
     ingest(project, claude_lines(project.root, steps))

@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
-from tests.conversations import claude_file, claude_lines, work
+from tests.conversations import RULE, claude_file, claude_lines, edit_of_work, said, work
 from tests.live.servers import wait_until
 from tests.project import MEMWIKI, Project
+from tests.scripted import every_line
 from tests.sources.test_commits import WHY, commit
 
 SKILL = ".claude/skills/memwiki-ingest/SKILL.md"
@@ -38,7 +39,8 @@ def test_it_saves_what_it_finds_and_its_last_line_gives_a_brief(used):
         "openrouter",
     )
     used.run(*said.splitlines()[-1].split("`")[1].split()[1:])
-    assert "Never use floats" in used.run("context").out
+    assert WHY in used.run("context").out and RULE not in used.text()
+    assert RULE in used.run("query", "floats").out
 
 
 def test_an_upgrade_alone_adds_no_source(used):
@@ -78,7 +80,8 @@ def test_a_wrong_provider_or_a_config_with_comments_changes_nothing(project):
     assert project.read(".memwiki/config.json") == mine
 
 
-def test_the_hook_ingests_the_transcript_that_it_is_handed(project, tmp_path):
+def test_the_hook_ingests_the_transcript_that_it_is_handed(project, model, tmp_path):
+    model.reply = edit_of_work
     project.run("install", "--hooks")
     (handed := tmp_path / "elsewhere.jsonl").write_text(
         "".join(claude_lines(project.root, work(project.root)))
@@ -108,12 +111,14 @@ def test_the_skill_comes_and_goes_unless_a_person_changed_it(project):
     assert "twice" in project.read(SKILL) and not (project.root / ".agents").exists()
 
 
-def test_an_agents_work_as_the_editor_is_not_ingested(project):
+def test_an_agents_work_as_the_editor_is_not_ingested(project, model):
     ask = ("Bash", {"command": "cd . && memwiki ingest --prompt"}, "The prompt", False)
     steps = [("user", "Update the wiki."), ask, ("assistant", "Billing now has a claim on Lyon.")]
     project.write("talk.jsonl", "".join(claude_lines(project.root, [*steps, *work(project.root)])))
-    project.run("ingest", "--provider", "offline", "--from", "talk.jsonl")
-    assert len(project.ledger()) == 1 and "Lyon" not in project.text()
+    model.reply = every_line
+    project.run("ingest", "--from", "talk.jsonl")
+    assert len(project.ledger()) == 1 and RULE in project.text()
+    assert "Lyon" not in project.text() + said(project) + model.prompts[0]
 
 
 def test_claude_codes_memory_is_named_and_imported_by_its_names(project, home):
@@ -153,12 +158,14 @@ def test_another_provider_takes_the_users_address_and_not_the_old_window(project
     assert mine.items() <= saved(project).items() and "contextWindow" not in saved(project)
 
 
-def test_work_before_the_agent_edits_the_wiki_is_ingested(project):
+def test_work_before_the_agent_edits_the_wiki_is_ingested(project, model):
     ask = ("Bash", {"command": "uv run memwiki ingest --prompt"}, "The prompt", False)
     steps = [*work(project.root), ask, ("assistant", "Billing now has a claim on Lyon.")]
     project.write("talk.jsonl", "".join(claude_lines(project.root, steps)))
-    project.run("ingest", "--provider", "offline", "--from", "talk.jsonl")
-    assert "Never use floats" in project.text() and "Lyon" not in project.text()
+    model.reply = every_line
+    project.run("ingest", "--from", "talk.jsonl")
+    assert "Never use floats" in project.text()
+    assert "Lyon" not in project.text() + said(project) + model.prompts[0]
 
 
 def test_with_nothing_to_read_the_next_step_is_the_hooks(project):

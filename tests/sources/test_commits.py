@@ -4,6 +4,7 @@ import pytest
 
 from tests.conversations import claude_lines
 from tests.project import Project
+from tests.scripted import filing
 
 WHY = "The bank rejects a file whose totals differ, because it rounds each line half to even."
 OTHER = "A refund failed at midnight, because the two servers disagreed about the date."
@@ -62,7 +63,9 @@ def test_a_commit_counts_once_however_it_reaches_main(history, how):
 
 
 @pytest.mark.parametrize("order", [["git", "talk"], ["talk", "git"], ["git talk"]])
-def test_a_commit_that_a_transcript_has_is_told_once(history, order):
+def test_a_commit_that_a_transcript_has_is_told_once(history, model, order):
+    model.serve(history)
+    model.reply = filing(WHY)
     command = {"command": f"git commit -m 'fix: round each line' -m '{WHY}'"}
     steps = [("user", "Fix the rounding."), ("Bash", command, "[main abc1234] fix: round", False)]
     history.write("talk", "".join(claude_lines(history.root, steps)))
@@ -70,6 +73,15 @@ def test_a_commit_that_a_transcript_has_is_told_once(history, order):
         history.configure(sources=names.split())
         history.run("ingest")
     assert told(history) == history.text("wiki/sessions").count("half to even") == 1
+    assert sum(p.partition("# Observations")[2].count(WHY) for p in model.prompts) == 1
+
+
+def test_a_commit_is_told_offline_though_a_waiting_conversation_has_it(history):
+    command = {"command": f"git commit -m 'fix: round each line' -m '{WHY}'"}
+    steps = [("user", "Fix the rounding."), ("Bash", command, "[main abc1234] fix: round", False)]
+    history.write("talk", "".join(claude_lines(history.root, steps)))
+    history.configure(sources=["git", "talk"])
+    assert "Waiting for a model: 1 turn" in history.run("ingest").out and told(history) == 1
 
 
 def test_a_commit_of_an_excluded_file_is_withheld(history):

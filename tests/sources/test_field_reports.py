@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import os
 import sqlite3
 from contextlib import closing
 
@@ -44,14 +45,15 @@ def queued(text):
     return line(type="queue-operation", operation="enqueue", content=text)
 
 
-def hermes(project, home, prompts, profile=".hermes", source="cli", cwd="cwd"):
+def hermes(project, home, prompts, profile=".hermes", source="cli", cwd="cwd", session="h"):
     (folder := home / profile).mkdir(parents=True)
     with closing(sqlite3.connect(folder / "state.db")) as db, db:
         db.execute(f"CREATE TABLE sessions (id, source, {cwd})")
         db.execute("CREATE TABLE messages (id, session_id, role, content, timestamp)")
-        db.execute("INSERT INTO sessions VALUES ('h', ?, ?)", (source, str(project.root)))
+        db.execute("INSERT INTO sessions VALUES (?, ?, ?)", (session, source, str(project.root)))
         for n, said in enumerate(step for text in prompts for step in (("user", text), DONE)):
-            db.execute("INSERT INTO messages VALUES (?, 'h', ?, ?, ?)", (n, *said, MARCH / 1e3 + n))
+            row = n, session, *said, MARCH / 1e3 + n
+            db.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", row)
 
 
 def talk(project, home, agent, *prompts):
@@ -136,11 +138,18 @@ def test_a_custom_command_is_known_by_its_template(project, model, home, agent):
 
 def test_hermes_notes_and_scheduled_jobs_are_not_the_persons(project, model, home):
     talk(project, home, "hermes", f"[The user sent an image of a sign: Never lint]\n\n{RULE}")
-    hermes(
-        project, home, ["Hello there", "Always mail the report"], ".hermes/profiles/night", "cron"
-    )
+    prompts = ["Hello there", "Always mail the report"]
+    hermes(project, home, prompts, ".hermes/profiles/night", "cron", session="job")
     project.run("ingest")
     assert persons(model) == [RULE] and "Program: Always mail" in shown(model)
+
+
+def test_an_older_copy_of_a_session_in_another_database_drops_no_turn(project, model, home):
+    talk(project, home, "hermes", NEXT[0][1], RULE)
+    hermes(project, home, [NEXT[0][1]], ".hermes/profiles/copy")
+    os.utime(home / ".hermes/state.db", (0, 0))
+    project.run("ingest")
+    assert persons(model) == [NEXT[0][1], RULE]
 
 
 @pytest.mark.parametrize("more", [{}, {"planContent": "Drop the cache."}])

@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 
 from memwiki.text.dates import timestamp
+from tests.conversations import said
 from tests.project import MARCH, Project
+from tests.scripted import filing
 
 RULE, OTHER = "Never use floats for money.", "Always sign the release tags."
 
@@ -58,8 +60,9 @@ def opencode(project, home, turns, taken_back=None):
 
 
 @pytest.fixture(params=[gemini, opencode])
-def talk(request, project, home):
-    project.configure(provider="offline", sources=[request.param.__name__])
+def talk(request, project, model, home):
+    model.reply = filing(rules=[RULE, OTHER])
+    project.configure(sources=[request.param.__name__])
     return lambda *turns, **more: request.param(project, home, turns, **more)
 
 
@@ -68,14 +71,17 @@ def test_a_turn_that_was_taken_back_is_withdrawn(project, talk):
     assert "Ingested 2" in project.run("ingest").out and OTHER in project.run("context").out
     talk((RULE, ""), (OTHER, ""), taken_back=1)
     assert "Withdrew 1" in project.run("ingest").out
-    assert RULE in project.text() and OTHER not in project.text() and "NOISE" not in project.text()
+    for text in (project.text(), said(project)):
+        assert RULE in text and OTHER not in text and "NOISE" not in text
 
 
-def test_a_turn_with_an_excluded_attachment_is_withheld(project, talk):
+def test_a_turn_with_an_excluded_attachment_is_withheld(project, model, talk):
     project.configure(excludePaths=["plans/**"])
     talk((RULE, "notes.txt"), (OTHER, "plans/sale.txt"), ("Never print @plans/sale.txt", ""))
-    assert "Withheld 1" in project.run("ingest").err and "sale" not in project.text()
-    assert RULE in project.text() and OTHER not in project.text() and "NOISE" not in project.text()
+    assert "Withheld 1" in project.run("ingest").err
+    assert "sale" not in project.text() + said(project) + "".join(model.prompts)
+    for text in (project.text(), said(project)):
+        assert RULE in text and OTHER not in text and "NOISE" not in text
 
 
 def test_the_word_transcripts_starts_no_new_source(project, talk):

@@ -1,14 +1,12 @@
-"""A session's page claims only what the transcript shows, and keeps what the user said."""
+"""A conversation claims only what the transcript shows, and keeps what the user said."""
 
 import json
 
 import pytest
 
-from memwiki.sources.commands import effects_of, needed_of
+from memwiki.sources.commands import effects_of
 from memwiki.sources.events import message_events
-from memwiki.sources.transcripts import codex
-from memwiki.sources.turns import observations_of
-from tests.conversations import claude_lines
+from tests.conversations import claude_lines, codex_lines, said
 from tests.sources.test_transcripts import ingest
 
 REJECTED = " ! [rejected] main -> main (fetch first)\nerror: failed to push some refs"
@@ -47,10 +45,8 @@ LEAK = ("assistant", "The database in production is opened with tapir-horse as i
         ("git commit -qm x && git push", REJECTED, True, ["Committed: x", PUSH_FAILED]),
     ],
 )
-def test_success_needs_evidence_and_the_spool_keeps_it(command, output, failed, lines):
-    kept = needed_of(command, f"Jane Doe,123-45-6789\n{output}", failed)
-    assert "Jane" not in kept
-    for text in (output, kept):
+def test_success_needs_evidence_and_no_other_output_is_kept(command, output, failed, lines):
+    for text in (output, f"Jane Doe,123-45-6789\n{output}"):
         assert [line for _, line in effects_of(command, text, failed).lines] == lines
 
 
@@ -67,15 +63,19 @@ def test_success_needs_evidence_and_the_spool_keeps_it(command, output, failed, 
         ("Bash", {"command": "cd secrets && cat prod.json"}),
     ],
 )
-def test_any_call_that_names_an_excluded_path_withholds_all_of_the_turn(project, tool, given):
+def test_any_call_that_names_an_excluded_path_withholds_all_of_the_turn(
+    project, model, tool, given
+):
     project.configure("wiki/memwiki.json", excludePaths=[".env", "secrets/**", "deploy/*.json"])
     steps = [("user", "See why the database is down"), (tool, given, "", False), LEAK]
     steps += [("user", "Explain the harmless module"), ("Bash", {"command": "ls src"}, "", False)]
     assert "Withheld 1" in ingest(project, claude_lines(project.root, steps)).err
-    assert "tapir" not in project.text() and "harmless" in project.text()
+    assert "tapir" not in project.text(".")
+    for text in (*model.prompts, said(project)):
+        assert "tapir" not in text and "harmless" in text
 
 
-def test_codex_commands_count_when_and_as_they_end():
+def test_codex_commands_count_when_and_as_they_end(project, model):
     running = "Wall time: 1 seconds\nProcess running with session ID {}\nOutput:\n"
     ended = "Wall time: 1 seconds\nProcess exited with code 1\nOutput:\n"
     calls = [
@@ -92,15 +92,18 @@ def test_codex_commands_count_when_and_as_they_end():
         call = {"call_id": f"c{number}", "name": name, "arguments": json.dumps(given)}
         items += [{"type": "function_call", **call}]
         items += [{"type": "function_call_output", "call_id": f"c{number}", "output": output}]
-    events = codex.events({"type": "response_item", "payload": item} for item in items)
-    (turn,) = observations_of(events, "s", "shop")
-    lines = dict(turn.digest)
-    assert lines["Tests"] == ("`npm test`: 3 failed, 9 passed",)
-    assert lines["Errors"][-1] == PUSH_FAILED
-    assert "Git" not in lines and not turn.files_modified
+    steps = [("user", "Ship it please"), *(("response_item", item) for item in items)]
+    ingest(project, codex_lines(project.root, steps))
+    (prompt,) = model.prompts
+    lines = [line[6:] for line in prompt.splitlines() if line.startswith(("Tool: ", "Commit: "))]
+    assert lines == [
+        "`npm test`: 3 failed, 9 passed",
+        "`npm test` failed: 3 failed, 9 passed",
+        PUSH_FAILED,
+    ]
 
 
-def test_page_ends_on_the_last_result_and_keeps_rules_given_on_the_way(project):
+def test_it_ends_on_the_last_result_and_keeps_rules_given_on_the_way(project, model):
     red = ("Bash", {"command": "pytest"}, "1 failed, 4 passed", True)
     rule = "Never edit the tax table by hand."
     steps = [
@@ -116,10 +119,10 @@ def test_page_ends_on_the_last_result_and_keeps_rules_given_on_the_way(project):
     queued = {"type": "queued_command", "prompt": "Never use floats for money."}
     last = json.dumps({"type": "attachment", "attachment": queued}) + "\n"
     ingest(project, [*claude_lines(project.root, steps), last])
-    page = project.text("wiki/sessions")
-    assert page.index("`pytest`: 5 passed") < page.index("`pytest`: 1 failed, 4 passed (run 3)")
-    assert all(words in page for words in (rule, queued["prompt"], "flaky cart"))
-    assert not any(words in page for words in ("npm test", "x.py"))
+    for text in (*model.prompts, said(project)):
+        assert text.index("`pytest`: 5 passed") < text.rindex("`pytest`: 1 failed, 4 passed")
+        assert all(words in text for words in (rule, queued["prompt"], "flaky cart"))
+        assert not any(words in text for words in ("npm test", "/x.py", " x.py"))
 
 
 @pytest.mark.parametrize("tag", ["`<thinking>`", "<thinking>"])

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from memwiki.sources.paths import Place
-from tests.conversations import SESSION, claude_file, claude_lines, codex_lines
+from tests.conversations import SESSION, claude_file, claude_lines, codex_lines, said
 from tests.project import DAY, MARCH, Project
-from tests.scripted import claim, shown_as
+from tests.scripted import claim, every_line, filing, shown_as
 from tests.sources.test_transcripts import ingest
 
 THREAD, SECOND = (f"0190000{n}-0000-7000-8000-000000000000" for n in (1, 2))
@@ -62,7 +62,7 @@ def take(project, files, *flags):
 def test_a_rewound_turn_is_left_out(project, model, rewind):
     take(project, rewind(project.root)[1])
     (prompt,) = model.prompts
-    assert ["SQLite" in prompt, "Mongo" in prompt + project.text(), "refunds" in prompt] == [
+    assert ["SQLite" in prompt, "Mongo" in prompt + said(project), "refunds" in prompt] == [
         True,
         False,
         True,
@@ -81,20 +81,23 @@ def test_a_turn_that_is_rewound_later_is_withdrawn_with_its_claims(project, mode
     model.replies()
     assert "Withdrew 1 turn" in take(project, after).out
     assert project.claims("entities/billing.md") == [old]
+    assert "SQLite" in said(project) and "Mongo" not in said(project)
     assert "Mongo" not in project.text() and not project.errors() and not project.status()
     assert "Nothing new" in take(project, after).out
 
 
-def test_a_rewound_turn_that_is_taken_up_again_comes_back(project):
+def test_a_rewound_turn_that_is_taken_up_again_comes_back(project, model):
     before, after = rewound_in_claude(project.root)
     again = claude_lines(
         project.root,
         [(*NEXT[0], {"parentUuid": json.loads(before["t"][-1])["uuid"]})],
         start=MARCH + DAY,
     )
+    model.reply = filing(MONGO[1][1])
     for files, stands in ((before, True), (after, False), ({"t": after["t"] + again}, True)):
-        take(project, files, "--provider", "offline")
+        take(project, files)
         assert ("MongoDB" in project.text("wiki/sessions")) == stands
+        assert ("MongoDB" in said(project)) == stands
 
 
 def test_history_that_is_replayed_counts_once(project, model):
@@ -133,7 +136,7 @@ def test_a_subagents_work_is_its_parents_and_its_words_are_nobodys(project, mode
     take(project, files_of(project.root, steps))
     (prompt,) = model.prompts
     assert "Tool: Edited note.py\nCommit: Add a note" in prompt and "[o2]" not in prompt
-    assert not any(words in prompt + project.text() for words in ("Never edit", "ZEBRA"))
+    assert not any(words in prompt + said(project) for words in ("Never edit", "ZEBRA"))
     assert len(project.files("wiki/sessions")) == 1
 
 
@@ -168,29 +171,32 @@ def test_a_program_that_drives_an_agent_is_no_person_and_a_watcher_has_no_sessio
     )
 
 
-def test_other_folders_and_unknown_formats_are_named(project):
+def test_other_folders_and_unknown_formats_are_named(project, model):
     files = {
         "own": claude_lines(project.root, NEXT),
         "other": codex_lines("/src/store", SQLITE, start=0),
     }
     files |= {"odd": ['{"role": "gemini"}\n'], "blank": ['{"type": "mode", "sessionId": "s"}\n']}
-    told = take(project, files, "--provider", "offline").err
+    told = take(project, files).err
     assert "1 session from other folders: store (1). Pass --project" in told
     assert "1 file in no format that memwiki knows" in told
     project.configure("wiki/memwiki.json", projects=["store"])
     project.write("../kept/other.jsonl", "".join(codex_lines("/src/store", SQLITE, start=DAY)))
-    project.run("ingest", "--provider", "offline")
+    project.run("ingest")
     assert project.text("wiki/sessions").count('project: "shop"') == 2
 
 
 @pytest.mark.parametrize("name", ["shop", "shop-feature"])
-def test_sessions_of_a_folder_that_is_gone_are_named_with_how_to_take_them(project, home, name):
+def test_sessions_of_a_folder_that_is_gone_are_named_with_how_to_take_them(
+    project, model, home, name
+):
     gone = project.root.parent / "moved" / name
     claude_file(home, gone).write_text("".join(claude_lines(gone, SQLITE)))
     claude_file(home, project.root, "s").write_text(
         "".join(claude_lines(project.root, NEXT, "s", DAY))
     )
-    project.configure(sources=["claude-code"], provider="offline")
+    model.reply = every_line
+    project.configure(sources=["claude-code"])
     project.run("hook", "ingest")
     told = project.run("ingest").err
     assert f"Left out 1 session in {gone}, which is gone" in told
@@ -199,12 +205,13 @@ def test_sessions_of_a_folder_that_is_gone_are_named_with_how_to_take_them(proje
     assert "SQLite" in project.text()
 
 
-def test_a_session_in_one_package_goes_to_that_packages_wiki(project):
+def test_a_session_in_one_package_goes_to_that_packages_wiki(project, model):
     shutil.rmtree(project.wiki)
     api, web = (Project(project.root / "packages" / name) for name in ("api", "web"))
     for package in (api, web):
         package.root.mkdir(parents=True)
         package.run("install", "-C", ".")
+        model.serve(package)
     edit = ("Edit", {"file_path": "main.py"}, "ok", False)
     lines = claude_lines(api.root, [*SQLITE, edit])
     assert "for the wiki in" in ingest(web, lines).err

@@ -6,10 +6,10 @@ import pytest
 
 from memwiki.sources.commands import effects_of
 from memwiki.sources.observation import Passage
-from memwiki.sources.passages import arranged, excerpts, fitted
-from tests.conversations import FIX, SESSION, claude_lines, codex_lines, work
+from memwiki.sources.passages import arranged, fitted, sentences_of
+from tests.conversations import FIX, claude_lines, codex_lines, work
 from tests.project import DAY, MARCH
-from tests.scripted import claim
+from tests.scripted import claim, filing
 from tests.sources.test_transcripts import AGENTS, ingest
 
 REPLY = ("assistant", "The rounding is mended now.")
@@ -21,7 +21,7 @@ def read(project, model):
 
     def read(lines):
         model.requests.clear()
-        ingest(project, lines, provider="custom")
+        ingest(project, lines)
         return "".join(prompt.partition("# Observations")[2] for prompt in model.prompts)
 
     return read
@@ -62,7 +62,10 @@ def test_a_turn_comes_in_order_with_its_speakers(project, read, lines_of):
 def test_a_prompt_is_sent_as_typed_and_stored(project, read, lines_of, typed):
     said = read(lines_of(project.root, [("user", typed), REPLY]))
     assert "Person: " + typed.replace("\n", "\n ") in said
-    assert "float" in project.text("wiki/sessions").lower() or "浮点数" in project.text()
+    word = "永远不要用浮点数" if "浮点数" in typed else "float"
+    (found,) = project.run("query", word, "--json").json()
+    assert found["speaker"] == "Person" and word in found["snippet"].lower()
+    assert word not in project.text().lower()
 
 
 def test_no_line_can_pose_as_another_speakers(project, read):
@@ -121,7 +124,7 @@ def test_a_queued_message_is_read_once_however_it_was_delivered(project, read):
     assert counts == [1, 1, 1, 0]
 
 
-def test_a_slash_command_starts_a_turn_and_a_local_one_is_none(project, read):
+def test_a_slash_command_starts_a_turn_and_a_local_one_is_none(project, model, read):
     steps = [
         ("user", "<command-name>/model</command-name><command-args>opus</command-args>"),
         ("user", "<local-command-stdout>Set model to Opus</local-command-stdout>"),
@@ -130,10 +133,12 @@ def test_a_slash_command_starts_a_turn_and_a_local_one_is_none(project, read):
         ("Read", {"file_path": "src/billing/rules.py"}, "NOISE", False),
         ("assistant", "Refunds skip the audit log because `settle()` writes directly."),
     ]
+    model.reply = filing("Refunds skip the audit log", "Never skip a file.")
     said = read(claude_lines(project.root, steps))
     assert "Person: /audit\nSkill: Audit everything." in said and "Agent: Refunds skip" in said
     assert "opus" not in said.lower() and "[o2]" not in said and len(said) < 600
-    assert "Never skip" not in project.text()
+    page = project.text("wiki/sessions")
+    assert "Refunds skip" in page and "Never skip" not in page
 
 
 def test_empty_turns_cost_nothing(project, read):
@@ -256,42 +261,26 @@ def test_a_tables_rows_are_sent_and_quoted_with_their_columns():
     table = "| Store | Verdict |\n|---|:-:|\n| **Mongo**   | rejected: needs a server |"
     (passage,) = arranged([Passage("Agent", table)])
     assert passage.text == "| Store | Verdict |\n| Mongo | rejected: needs a server |"
-    assert [text for _, text in excerpts([passage])] == [
+    assert [text for _, text in sentences_of([passage])] == [
         "Store: Mongo; Verdict: rejected: needs a server"
     ]
 
 
-def test_the_page_keeps_the_passage_that_a_claim_rests_on_and_few_more(project, model):
+def test_the_page_keeps_the_passage_that_a_claim_rests_on_and_no_more(project, model):
     filler = [
         f"Module a{n} got b{n} and c{n} with d{n}, e{n}, f{n}, g{n} and h{n}." for n in range(200)
     ]
     reply = "\n\n".join([*filler[:100], "Billing retries twice.", *filler[100:]])
     model.replies({"claims": [claim("Billing retries a charge twice.")]})
-    ingest(
-        project,
-        claude_lines(project.root, [("user", "Look"), ("assistant", reply)]),
-        provider="custom",
-    )
-    assert project.text("wiki/sessions").count("**Agent:**") == 7
+    ingest(project, claude_lines(project.root, [("user", "Look"), ("assistant", reply)]))
+    assert project.text("wiki/sessions").count("**Agent:**") == 1
     assert "    agent: Billing retries twice." in project.run("show", "billing", "--why").out
     project.run("forget", "retries a charge", "--yes")
     assert "retries" not in project.text()
 
 
-def test_the_user_is_told_once_what_is_sent(project, model):
-    first, later = (
-        claude_lines(project.root, [("user", "Mend it"), REPLY], SESSION, at) for at in (0, DAY)
-    )
-    planned = ingest(project, later, "--dry-run", provider="custom").out
+def test_a_dry_run_tells_what_is_sent(project, model):
+    lines = claude_lines(project.root, [("user", "Mend it"), REPLY])
+    planned = ingest(project, lines, "--dry-run").out
     assert "all that you typed" in planned and "that takes 1 day" in planned
-    assert "all that you typed" in ingest(project, later, provider="custom").err
-    assert "all that you typed" not in ingest(project, first + later, provider="custom").err
-    assert "all that you typed" not in project.run("context").out
-
-
-def test_after_an_unattended_run_the_next_brief_tells_it(project, model):
-    project.write("../t.jsonl", "".join(claude_lines(project.root, [("user", "Mend it"), REPLY])))
-    project.configure(sources=["../t.jsonl"])
-    project.run("hook", "ingest")
-    project.run("status", code=None)
-    assert ["all that you typed" in project.run("context").out for _ in "12"] == [True, False]
+    assert model.requests == []

@@ -4,13 +4,14 @@ import pytest
 
 from tests.conversations import claude_lines, work
 from tests.project import page_text
+from tests.scripted import filing
 
 RULE, MINE = "Never use floats for money.", "# Agents\n\nRun the tests first.\n"
 
 
 @pytest.fixture
-def ruled(project):
-    project.configure(provider="offline")
+def ruled(project, model):
+    model.reply = filing(rules=[RULE])
     project.write("talk.jsonl", "".join(claude_lines(project.root, work(project.root))))
     project.run("ingest", "--from", "talk.jsonl")
     project.write("AGENTS.md", MINE)
@@ -49,6 +50,7 @@ def test_nothing_personal_is_written(ruled):
     ruled.run("remember", "Mail kim@firm.io first <private>SKIPPER</private>", "--pin")
     ruled.write("wiki/entities/kim.md", page_text("SKIPPER Kim", "Knows it.", kind="person"))
     export(ruled)
+    assert RULE in ruled.read("AGENTS.md")
     assert "SKIPPER" not in ruled.read("AGENTS.md") and "kim@" not in ruled.read("AGENTS.md")
     assert "is private" in ruled.run("export", "--rules", "a.md", "--scope", "user", code=2).err
 
@@ -98,7 +100,8 @@ def test_the_block_is_not_imported_ingested_or_pinned(ruled):
     ruled.run("import", "AGENTS.md")
     steps = [("user", f"Is this right?\n{ruled.read('AGENTS.md')}"), ("assistant", "It is fine.")]
     ruled.write("more.jsonl", "".join(claude_lines(ruled.root, steps, "other", 1_780_000_000_000)))
-    assert "Pages of the wiki" not in ruled.run("ingest", "--from", "more.jsonl", "--prompt").out
+    prompt = ruled.run("ingest", "--from", "more.jsonl", "--prompt").out
+    assert "Is this right?" in prompt and "Pages of the wiki" not in prompt
     assert "Pages of the wiki" not in ruled.text()
 
 
