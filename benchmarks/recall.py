@@ -7,14 +7,13 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.quality import read_lines
-from benchmarks.reranker import DEPTH, reranked
 from memwiki.errors import quiet
 from memwiki.fronts.hooks import run_hook
 from memwiki.index import evidence, statements
 from memwiki.index.database import with_index
 from memwiki.recall.context import brief, context_for
 from memwiki.recall.memory import with_memory
-from memwiki.recall.results import search
+from memwiki.recall.results import search_with_said
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import find_workspace
 from memwiki.text.tokens import estimate_tokens
@@ -26,7 +25,7 @@ def _show(name: str, passed: dict[str, bool], verbose: bool) -> None:
         print(f"  not: {text}")
 
 
-def score(project: Path, labels: Path, verbose: bool, rerank: bool) -> None:
+def score(project: Path, labels: Path, verbose: bool) -> None:
     workspace = find_workspace(project)
     stack, counters = stack_around(workspace), workspace.local / "use.json"
 
@@ -36,12 +35,8 @@ def score(project: Path, labels: Path, verbose: bool, rerank: bool) -> None:
         ).text
 
     def found(question: str) -> str:
-        most = DEPTH if rerank else 5
-        results = with_memory(stack, quiet, lambda m: search(m, question, print, "", most))
-        if rerank:
-            order = reranked(question, [result.hit for result in results])
-            results.sort(key=lambda result: order.index(result.hit))
-        return " ".join(result.snippet for result in results[:5])
+        results = with_memory(stack, quiet, lambda m: search_with_said(m, question, print, "", 5))
+        return " ".join(result.snippet for result in results)
 
     def hooked(prompt: str) -> str:
         said = run_hook("prompt", {"cwd": str(project), "prompt": prompt})
@@ -80,11 +75,10 @@ def main() -> None:
     parser.add_argument("project", type=Path, help="with its history ingested")
     parser.add_argument("labels", type=Path, help="less `.questions.jsonl` and `.silent.jsonl`")
     parser.add_argument("--verbose", action="store_true", help="list the misses")
-    parser.add_argument("--rerank", action="store_true", help="`query` with a cross-encoder")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home  # no personal layer takes part
-        score(given.project.resolve(), given.labels, given.verbose, given.rerank)
+        score(given.project.resolve(), given.labels, given.verbose)
 
 
 if __name__ == "__main__":

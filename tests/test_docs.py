@@ -12,7 +12,9 @@ from memwiki.wiki.names import slugify
 from tests.reference import DOCS, regenerated
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
-EACH = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+EACH = pytest.mark.parametrize(
+    "page", [*PAGES, DOCS.parent / "CHANGELOG.md"], ids=lambda page: page.name
+)
 
 
 @EACH

@@ -21,11 +21,17 @@ from memwiki.wiki.forgotten import blank_heading, heading_words, retitle
 from memwiki.wiki.ledger import read_ledger
 from memwiki.wiki.names import NOTES, ledger_path
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import LOGGED_SESSION, SPEAKERS, entry_date, unnamed_session
+from memwiki.wiki.sessions import (
+    LOGGED_SESSION,
+    SPEAKERS,
+    entry_date,
+    unnamed_session,
+    without_time,
+)
 
 _FADED = 0.3
 _PLAIN_HEADING = re.compile(
-    rf"Changes to \S+(?:, \S+)?(?: and \d+ more)?(?: \(\d+\))?$|{DISCUSSION}|{NOTES}$"
+    rf"(?:Changes to \S+(?:, \S+)?(?: and \d+ more)?|{DISCUSSION}|{NOTES})(?: \(\d+\))?"
 )
 _BEHIND_MS = 90 * DAY_MS
 
@@ -100,21 +106,27 @@ def _beside_the_nearest(tidying: Tidying, facts: Sequence[ChunkRow]) -> set[str]
 
 
 def _without_raw_titles(tidying: Tidying, session: PageRow) -> None:
-    """Earlier releases made a session's title and headings of words that were said in it."""
-    page, title = tidying.page(session.path), unnamed_session(day_of(session.created))
-    before = page.render()
-    entries = {block.section for block, claim in page.claims() if entry_date(claim.text)}
-    for block in page.blocks:
-        is_raw = block.kind == "heading" and not _PLAIN_HEADING.match(heading_words(block))
-        if is_raw and block.section in entries:
-            blank_heading(page, block)
-    if page.title != title and page.head.word("authored_by") == "memwiki":
+    """Earlier releases made titles of what was said, and the first also filed claims under them."""
+    index, page = tidying.index, tidying.page(session.path)
+    entries = [block.section for block, claim in page.claims() if entry_date(claim.text)]
+    headings = {without_time(name) for section in entries for name in section}
+    raw = {heading for heading in headings if not _PLAIN_HEADING.fullmatch(heading)}
+    claims = evidence.latest_claims_of_session(index, session.path, -1) if raw else []
+    homes = {row.path for claim in claims if (row := lookup.page_of_claim(index, claim))}
+    for one in map(tidying.page, sorted({session.path, *homes})):
+        blocks = [b for b in one.blocks if b.kind == "heading" and heading_words(b) in raw]
+        for block in (b for b in blocks if b.section and not one.why_read_only()):
+            blank_heading(one, block)
+    title = unnamed_session(day_of(session.created))
+    is_retitled = page.title != title and page.head.word("authored_by") == "memwiki"
+    if is_retitled:
         retitle(page, title)
-        log, encoding = decode(tidying.changeset.read(LOG) or b"")
-        link = f"[{title}]({page.path})"
-        if (new := LOGGED_SESSION.sub(lambda m: link if m[2] == page.path else m[0], log)) != log:
-            tidying.changeset.put(LOG, encoding.encode(new))
-    if page.render() != before:
+    log, encoding = decode(tidying.changeset.read(LOG) or b"")
+    link = f"[{title}]({page.path})"
+    new = LOGGED_SESSION.sub(lambda found: link if found[2] == page.path else found[0], log)
+    if new != log:
+        tidying.changeset.put(LOG, encoding.encode(new))
+    if raw or is_retitled or new != log:
         tidying.done.append(f"{page.path}: dropped titles that were made of what was said")
 
 

@@ -166,9 +166,11 @@ class Store:
 
     def write(self, conversation: Conversation, *, has_grown: bool) -> None:
         """Only what `has_grown` is kept the longer for it."""
-        file = self.file(conversation.name)
+        file, data = self.file(conversation.name), _encoded(conversation)
         before = file.stat() if file.exists() and not has_grown else None
-        replace_file(file, _encoded(conversation), mode=0o600)
+        if before and file.read_bytes() == data:
+            return
+        replace_file(file, data, mode=0o600)
         if before:
             os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
 

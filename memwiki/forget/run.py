@@ -121,7 +121,8 @@ def has_text(workspace: Workspace, text: str, notify: Notify) -> bool:
     with suppress(MemwikiError):
         matching = Matching(WikiMap(Changeset(workspace), notify), legible(text))
         matching.erase()
-        return matching.has_found_it
+        erasure = Erasure(gives_away=matching.is_in)
+        return matching.has_found_it or said.count_touched(workspace, erasure) > 0
     return False
 
 
@@ -130,7 +131,8 @@ def has_match(workspace: Workspace, what: str, notify: Notify) -> bool:
         try:
             find_target(Contents(WikiMap(Changeset(workspace), notify), index), what, set())
         except MemwikiError as error:  # several matches count too
-            return not isinstance(error, NoMatchError)
+            is_lacking = isinstance(error, NoMatchError)
+            return not is_lacking or _plan_for_conversations(workspace, what) is not None
         return True
 
     return workspace.wiki.is_dir() and with_index(workspace, notify, look, write=False)

@@ -1,5 +1,6 @@
 """What memory hands to a session. Reading never writes to a wiki."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
@@ -178,9 +179,11 @@ def task_notes(
             groups.setdefault(label, Part(label, [], 1, layer=layer.label)).chosen.append(line)
             room -= cost
     for one in said:
-        if (cost := estimate_tokens(f"{one.label}\n- {one.window.text}\n")) <= room:
+        # In backticks, an @name imports nothing.
+        line = re.sub(r"(?<!\S)@[^\s`]+", r"`\g<0>`", one.window.text.removeprefix("- "))
+        if (cost := estimate_tokens(f"{one.label}\n- {line}\n")) <= room:
             part = groups.setdefault(one.label, Part(one.label, [], 1, layer="conversation"))
-            part.chosen.append(one.window.text)
+            part.chosen.append(line)
             room -= cost
     told = sum(len(part.chosen) for part in groups.values())
     more = [_MORE] * (told < len(found) + len(said) or any(part.left_out for part in pinned))

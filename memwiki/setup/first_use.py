@@ -166,14 +166,14 @@ def what_next(workspace: Workspace) -> Iterator[str]:
     has_no_model = settings.provider == "offline" or _lacks_a_key(settings)
     if has_no_model and (editors := editors_here()):
         yield (
-            f"A model writes a better wiki. This machine has: {', '.join(editors)}. "
+            f"Only a model makes pages of conversations. This machine has: {', '.join(editors)}. "
             f"To choose one: `memwiki install{flag} --provider {editors[0]}`."
         )
     if "sources" not in settings.model_fields_set and not has_claude_mem(settings.claude_mem_url):
         yield f"Next: `memwiki install{flag} --hooks` has the wiki start with your next session."
     elif settings.provider == "offline":
-        yield f"Next: `memwiki ingest{flag}` writes the wiki."
+        yield f"Next: `memwiki ingest{flag}` takes in what needs no model."
     elif has_no_model:
-        yield f"Next: `memwiki ingest{flag} --provider offline` writes the wiki, with no model."
+        yield f"Next: `memwiki ingest{flag} --provider offline` takes in what needs no model."
     else:
         yield f"Next: `memwiki ingest{flag} --dry-run` shows what would be sent, and sends nothing."

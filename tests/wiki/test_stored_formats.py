@@ -169,12 +169,14 @@ def test_no_turn_is_ingested_twice_and_its_passages_stay(project, model, release
 
 
 @RELEASES
-def test_redo_with_a_model_thins_the_session_pages(project, model, release):
+def test_redo_with_a_model_thins_what_no_model_has_read_whole(project, model, release):
     restore(project, release)
     model.reply = filing(FIX, rules=CITED[release][:1])
     ingest_transcripts(project, release, "--redo")
     sessions = project.text("wiki/sessions")
-    assert [word for word in UNCITED[release] if word in sessions] == []
+    read_by_a_model = ["pytest", "landlord", "Lyon"] if release == SECOND else []
+    assert [word for word in UNCITED[release] if word in sessions] == read_by_a_model
+    assert not any("landlord" in prompt for prompt in model.prompts)
     assert all(words in sessions for words in CITED[release][:2])
     assert all(word in said(project) for word in UNCITED[release][:3])
     assert (project.status(), project.errors()) == ([], [])
