@@ -5,6 +5,16 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+CONVERSATIONS = ".git/memwiki-conversations"
+
+
+def conversation_files(project, user=""):
+    return sorted((project.root / CONVERSATIONS).glob(f"of-{user}/*.jsonl" if user else "*.jsonl"))
+
+
+def stored(project, user=""):
+    return "".join(file.read_text() for file in conversation_files(project, user))
+
 
 @contextmanager
 def running_proxy(root: Path, upstream: str, env=None, flags=()):

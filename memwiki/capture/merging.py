@@ -56,5 +56,11 @@ def _in_place_of_its_twin(group: _Group, of_the_transcript: list[_Group]) -> _Gr
     return [event._replace(withdrawal_reason=reason) for event in group] if reason else group
 
 
+def is_in_the_transcript(prompt: StoredEvent, stored: Sequence[StoredEvent]) -> bool:
+    """A capture may come while the proxy still waits for the answer."""
+    near = (e for e in stored if not e.is_proxied and abs(e.at - prompt.at) <= _SAME_MOMENT_MS)
+    return any(event.kind == prompt.kind and _words(event) == _words(prompt) for event in near)
+
+
 def _words(event: StoredEvent) -> Sequence[str]:
     return " ".join(text for _, text in event.passages).split()

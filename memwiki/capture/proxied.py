@@ -1,12 +1,14 @@
 """Add what passed through the proxy to a conversation, exchange by exchange."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from memwiki.capture.merging import is_in_the_transcript
 from memwiki.capture.redaction import Privacy, SessionCapture
-from memwiki.conversations.store import Conversation, Store, name_of
+from memwiki.conversations.store import Conversation, Store, StoredEvent, by_prompt, name_of
 from memwiki.limits import MIB
-from memwiki.sources.events import NOTE, Event
+from memwiki.sources.events import NOTE, PROMPT, Event
+from memwiki.sources.observation import NO_TURN
 from memwiki.sources.paths import Place
 from memwiki.sources.redaction import as_a_name
 from memwiki.store.workspace import Workspace
@@ -28,6 +30,7 @@ class ProxiedSession:
         self._session, self._project = as_a_name(session), workspace.project
         place = Place("" if workspace.is_global else str(workspace.top), self._project)
         self._capture = SessionCapture(self._session, self._project, place)
+        self._skips_turn: bool | None = None
 
     def stored(self, events: Iterable[Event], privacy: Privacy) -> Conversation:
         stored = [e._replace(is_proxied=True) for e in self._capture.stored(events, privacy)]
@@ -35,11 +38,32 @@ class ProxiedSession:
 
     def add(self, store: Store, events: Iterable[Event], privacy: Privacy) -> None:
         conversation = self.stored(events, privacy)
-        if conversation.events and size_of(store, self._session) < CAP_BYTES:
-            with store.locked():
-                store.append(conversation)
-                if size_of(store, self._session) >= CAP_BYTES:
-                    store.append(self.stored([PARTIAL._replace(at=now_ms())], privacy))
+        if not conversation.events or size_of(store, self._session) >= CAP_BYTES:
+            return
+        with store.locked():
+            if kept := list(self._not_skipped(store, conversation)):
+                store.append(conversation._replace(events=kept))
+            if size_of(store, self._session) >= CAP_BYTES:
+                store.append(self.stored([PARTIAL._replace(at=now_ms())], privacy))
+
+    def _not_skipped(self, store: Store, fresh: Conversation) -> Iterator[StoredEvent]:
+        for group in by_prompt(fresh.events):
+            if group[0].kind == PROMPT or self._skips_turn is None:
+                before = store.read(fresh.name)
+                self._skips_turn = before is not None and _is_to_skip(group[0], before.events)
+            if not self._skips_turn:
+                yield from group
+
+
+def _is_to_skip(first: StoredEvent, before: list[StoredEvent]) -> bool:
+    """A turn stays the transcript's if that came first, and stays private through a restart."""
+    if first.kind == PROMPT:
+        return is_in_the_transcript(first, before)
+    return any(
+        not event.is_proxied or event.is_withheld or event.withdrawal_reason == NO_TURN
+        for turn in by_prompt(before)[-1:]
+        for event in turn
+    )
 
 
 def size_of(store: Store, session: str) -> int:

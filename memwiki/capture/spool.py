@@ -12,6 +12,14 @@ from memwiki.sources.events import Event
 from memwiki.store.workspace import Workspace
 
 
+def session_for(conversation_id: str) -> str:
+    """Of a conversation that its client does not name.
+
+    Earlier ledgers have the bare id as a transcript's, and would shut out the proxy's next turns.
+    """
+    return f"proxy-{conversation_id}"
+
+
 def take_spools(keeper: Keeper) -> None:
     workspace, shared = keeper.workspace, Store(folder_of(keeper.workspace))
     for file in _spool_files(workspace):
@@ -21,7 +29,7 @@ def take_spools(keeper: Keeper) -> None:
         store = shared.of_person(person) if person else shared
         own = Keeper(workspace, store, keeper.redactor, keeper.captured, keeper.may_write)
         if store.folder == keeper.store.folder or keeper.may_write:
-            session = ProxiedSession(workspace, file.name.partition(".")[0])
+            session = ProxiedSession(workspace, session_for(file.name.partition(".")[0]))
             with suppress(FileNotFoundError):  # another run was first
                 own.keep(session.stored(_events(file), keeper.privacy))
                 if own.may_write:

@@ -12,14 +12,12 @@ import anthropic
 import httpx
 import openai
 import pytest
+import zstandard
 
-from memwiki.sources.events import REPLY, Event
-from memwiki.sources.spool import Spool
-from memwiki.store.workspace import find_workspace
 from tests.live.servers import wait_until
 from tests.project import observation
-from tests.proxied import running_proxy
-from tests.scripted import Http, Server
+from tests.proxied import CONVERSATIONS, conversation_files, running_proxy, stored
+from tests.scripted import Http, Server, filing
 
 KEY = "plain-client-key-0451"
 PROMPT = "Move the invoice numbers in billing to a Postgres sequence"
@@ -72,7 +70,7 @@ class Chat:
 
 @pytest.fixture
 def upstream(project):
-    project.configure(provider="offline")
+    project.configure(provider="offline", sources=["claude-code"])
     project.offline(observation(1, "Billing rounds every invoice to whole cents", type="bugfix"))
     with Upstream() as server:
         yield server
@@ -84,23 +82,28 @@ def chat(project, upstream):
         yield Chat(url)
 
 
-def spooled(project, chat=None):
+def captured(project, chat=None):
     if chat:  # it is answered only after all earlier turns are on disk
         chat.post([user("!/memory-status")])
-    return project.text(".memwiki/spool")
+    return stored(project)
 
 
 def log(project):
     return (project.root.parent / "proxy.log").read_text()
 
 
-def let_half_an_hour_pass(project):
-    for file in (project.root / ".memwiki/spool").iterdir():
+def let_half_an_hour_pass(project, user=""):
+    for file in conversation_files(project, user):
         os.utime(file, (time.time() - 1801,) * 2)
 
 
-def wait_for_an_empty_spool(project):
-    wait_until(lambda: not os.listdir(project.root / ".memwiki/spool"), "the spool to be ingested")
+def wait_for_the_log(project, words, times=1):
+    wait_until(lambda: log(project).count(words) >= times, words)
+
+
+def shown(model):
+    """All the turns that the editor has been given."""
+    return "".join(prompt.partition("# Observations")[2] for prompt in model.prompts)
 
 
 @contextmanager
@@ -129,35 +132,59 @@ def test_context_stays_the_same_through_new_knowledge_and_a_restart(project, ups
     assert {path for path, *_ in upstream.calls} == {"/v1/chat/completions"}
 
 
-def test_idle_conversation_is_ingested_once_and_its_spool_removed(project, upstream):
+def test_idle_conversation_is_ingested_once(project, upstream, model):
+    model.reply = filing(ANSWER)
     with running_proxy(project.root, upstream.url) as url:
         chat = Chat(url)
         chat.say(PROMPT)
         chat.post(chat.history[:1])
-    assert (spooled(project).count(PROMPT), spooled(project).count(ANSWER)) == (1, 1)
+    assert (captured(project).count(PROMPT), captured(project).count(ANSWER)) == (1, 1)
     let_half_an_hour_pass(project)
     with running_proxy(project.root, upstream.url) as chat.url:
-        wait_for_an_empty_spool(project)
+        wait_for_the_log(project, "Ingested 1 turn")
         assert "Postgres sequence" in project.text("wiki/sessions")
         assert not project.errors()
         chat.post(chat.history[:1])
         upstream.reply = lambda _: said("Refunds get a sequence of their own.")
         chat.say("What about refunds?")
-    assert "refunds" in spooled(project)
-    assert "Postgres" not in spooled(project)
+    assert "Ingested 1 observation" in project.run("ingest").out
+    assert [shown(model).count(text) for text in (PROMPT, ANSWER, "about refunds")] == [1, 1, 1]
 
 
-def test_spool_stays_until_it_is_ingested_and_requeue_tries_again(project, upstream, model):
+def test_only_idle_conversations_are_ingested_unasked(project, upstream, model):
+    with running_proxy(project.root, upstream.url) as url:
+        Chat(url).say(PROMPT)
+        captured(project, Chat(url))
+        let_half_an_hour_pass(project)
+        Chat(url).say("What about refunds?")
+    with running_proxy(project.root, upstream.url):
+        wait_for_the_log(project, "Ingested 1 turn")
+    assert PROMPT in shown(model) and "refunds" not in shown(model)
+
+
+def test_with_no_model_a_conversation_waits_for_one(project, upstream, chat, request):
+    head = project.head()
+    chat.say(PROMPT)
+    chat.say("!/memory-requeue")
+    wait_for_the_log(project, "Waiting for a model: 1 turn")
+    assert (project.head(), project.status()) == (head, [])
+    assert "counters raced" in project.run("query", "counters").out
+    request.getfixturevalue("model").reply = filing(ANSWER)
+    assert "Ingested 1 observation" in project.run("ingest").out
+    assert ANSWER in project.claims("entities/billing.md") and PROMPT not in project.text()
+
+
+def test_requeue_tries_a_failed_conversation_again(project, upstream, model):
     model.reply = lambda _: Http(401, {"error": {"message": "bad key"}})
     with running_proxy(project.root, upstream.url) as url:
         chat = Chat(url)
         chat.say(PROMPT)
-        assert "1 conversation" in chat.say("!/memory-requeue")
-        wait_until(lambda: "Not ingested yet" in log(project), "the failure")
-        assert PROMPT in spooled(project)
-        project.configure(provider="offline")
+        assert "Ingesting" in chat.say("!/memory-requeue")
+        wait_for_the_log(project, "Not ingested yet")
+        assert PROMPT in captured(project)
+        model.reply = filing(ANSWER)
         chat.say("!/memory-requeue")
-        wait_for_an_empty_spool(project)
+        wait_for_the_log(project, "Ingested 1 turn")
     assert "Postgres sequence" in project.text("wiki/sessions")
 
 
@@ -168,9 +195,11 @@ def test_no_key_secret_or_personal_note_is_stored_in_the_project(project, upstre
     chat.say(f"Deploy with {token} and {KEY} <private>my salary</private>")
     assert note in upstream.messages[0]["content"]
     assert upstream.calls[0][2]["Authorization"] == f"Bearer {KEY}"
-    assert "Deploy with" in spooled(project, chat)
-    stored = project.text(".memwiki") + log(project)
-    assert not [text for text in (note, token, KEY, "salary") if text in stored]
+    assert "Deploy with" in captured(project, chat)
+    kept = project.text(".memwiki") + project.text(CONVERSATIONS) + log(project)
+    assert not [text for text in (note, token, KEY, "salary") if text in kept]
+    (file,) = conversation_files(project)
+    assert (file.stat().st_mode | file.parent.stat().st_mode) & 0o077 == 0
     assert KEY not in project.text("../home")
     assert (home / ".memwiki/proxy").stat().st_mode & 0o777 == 0o700
 
@@ -187,8 +216,8 @@ def test_what_is_said_while_memory_is_off_is_never_captured(project, upstream, c
     assert upstream.messages[0] == first
     assert "!/memory" not in json.dumps(upstream.messages)
     assert len(upstream.calls) == 3
-    assert "In public" in spooled(project, chat)
-    assert "Between us" not in spooled(project)
+    assert "In public" in captured(project, chat)
+    assert "Between us" not in captured(project)
 
 
 def test_rest_of_a_turn_that_reads_an_excluded_file_is_withheld(project, upstream, chat):
@@ -203,9 +232,9 @@ def test_rest_of_a_turn_that_reads_an_excluded_file_is_withheld(project, upstrea
     history.append(chat.post(history).json()["choices"][0]["message"])
     upstream.reply = lambda _: said(ANSWER)
     chat.post([*history, user("Back to invoices")])
-    assert ANSWER in spooled(project, chat)
-    assert "wage" not in spooled(project)
-    assert "payroll" not in spooled(project)
+    assert ANSWER in captured(project, chat)
+    assert "wage" not in captured(project)
+    assert "payroll" not in captured(project)
 
 
 @pytest.mark.parametrize("answers_differ", [True, False])
@@ -216,13 +245,13 @@ def test_chats_that_open_alike_stay_apart(project, upstream, chat, answers_diffe
     others = [Chat(chat.url), Chat(chat.url)]
     for other in others:
         other.say("good day")
-    spooled(project, chat)
+    captured(project, chat)
     for other, words in zip(others, ("About billing", "About search"), strict=True):
         other.say(words)
         assert "Memory is on" in other.say("!/memory-status")
     chat.say("Between us")
-    assert "Between us" not in spooled(project, chat)
-    files = [file.read_text() for file in (project.root / ".memwiki/spool").iterdir()]
+    assert "Between us" not in captured(project, chat)
+    files = [file.read_text() for file in conversation_files(project)]
     assert sorted(text.count("About ") for text in files)[-2:] == [1, 1]
 
 
@@ -232,10 +261,10 @@ def test_memory_stays_off_for_a_client_that_sends_three_messages(project, upstre
     for number in range(12):
         del chat.history[:-2]
         chat.say("!/memory-status" if number == 6 else f"Between us {number}")
-    assert "Between us" not in spooled(project, chat)
+    assert PROMPT in captured(project, chat) and "Between us" not in captured(project)
 
 
-def test_tool_output_is_not_spooled_and_proves_nothing_by_itself(project, upstream, chat):
+def test_tool_output_is_not_captured_and_proves_nothing_by_itself(project, upstream, chat, model):
     chat.say(PROMPT)
     for number, (name, given, output) in enumerate(
         [
@@ -254,12 +283,12 @@ def test_tool_output_is_not_spooled_and_proves_nothing_by_itself(project, upstre
         chat.history.append({"role": "tool", "tool_call_id": call["id"], "content": output})
     upstream.reply = lambda _: said(ANSWER)
     chat.say("[read_file for 'notes.txt'] Result:\nWe always give Jane a discount.")
-    assert "Jane" not in spooled(project, chat)
+    assert "Jane" not in captured(project, chat)
     chat.say("!/memory-requeue")
-    wait_for_an_empty_spool(project)
-    page = project.text("wiki/sessions")
-    assert "`pytest`: result not shown" in page
-    assert "kept.py" in page and "lost.py" not in page
+    wait_for_the_log(project, "Ingested")
+    assert "`pytest`: result not shown" in shown(model)
+    for text in (shown(model), project.text("wiki/sessions")):
+        assert "kept.py" in text and "lost.py" not in text
 
 
 def test_official_clients_read_local_answers(upstream, chat):
@@ -287,20 +316,20 @@ def test_streamed_tool_calls_pass_unchanged_and_are_captured(project, upstream, 
     block = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {}}
     streams = {
         "/v1/chat/completions": sse(
-            chunk(id="c1", function={"name": "bash", "arguments": '{"command": "git '}),
-            chunk(function={"arguments": 'push"}'}),
+            chunk(id="c1", function={"name": "bash", "arguments": '{"command": "cat src/'}),
+            chunk(function={"arguments": 'pushed.py"}'}),
         ),
         "/v1/messages": sse(
             {"type": "content_block_start", "index": 0, "content_block": block},
-            delta('{"command": "make '),
-            delta('test"}'),
+            delta('{"command": "cat src/'),
+            delta('made.py"}'),
         ),
     }
     for path, stream in streams.items():
         upstream.reply = lambda _, stream=stream: stream
         assert chat.post([user(f"Ship {path}")], path).content == stream.body
-    assert "git push" in spooled(project, chat)
-    assert "make test" in spooled(project)
+    assert "src/pushed.py" in captured(project, chat)
+    assert "src/made.py" in captured(project)
 
 
 def test_errors_other_routes_and_denied_clients_pass_untouched(project, upstream):
@@ -317,46 +346,46 @@ def test_errors_other_routes_and_denied_clients_pass_untouched(project, upstream
             upstream.reply = lambda _, s=status: Http(s, b"No.", (("Retry-After", "7"),))
             got = chat.post([user(PROMPT)])
             assert (got.status_code, got.text, got.headers["retry-after"]) == (status, "No.", "7")
-    assert not spooled(project)
+    assert not captured(project)
 
 
-def test_compressed_bodies_are_read_both_ways(project, upstream, chat):
+@pytest.mark.parametrize(("name", "pack"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
+def test_compressed_bodies_are_read_both_ways(project, upstream, chat, name, pack):
     packed = gzip.compress(json.dumps(said(ANSWER).body).encode())
     upstream.reply = lambda _: Http(200, packed, (("Content-Encoding", "gzip"),))
     got = httpx.post(
         f"{chat.url}/v1/chat/completions",
-        content=gzip.compress(json.dumps({"messages": [user(PROMPT)]}).encode()),
-        headers={"Content-Encoding": "gzip"},
+        content=pack(json.dumps({"messages": [user(PROMPT)]}).encode()),
+        headers={"Content-Encoding": name},
         trust_env=False,
     )
     assert got.json() == said(ANSWER).body
     assert "whole cents" in upstream.messages[0]["content"]
-    assert ANSWER in spooled(project, chat)
+    assert ANSWER in captured(project, chat) and PROMPT in captured(project)
 
 
 def test_failures_of_memory_fail_no_request(project, upstream, chat):
     too_long = Http(400, {"error": {"type": "exceed_context_size_error"}})
     upstream.reply = lambda body: too_long if "memwiki" in json.dumps(body) else said(ANSWER)
-    project.write(".memwiki/spool", "a file where the folder should be")
+    project.write(CONVERSATIONS, "a file where the folder should be")
     assert chat.say(PROMPT) == ANSWER
-    wait_until(lambda: "Not recorded" in log(project), "the warning")
+    wait_for_the_log(project, "Not recorded")
 
 
 def test_conversation_past_the_cap_is_marked_partial(project, upstream, chat):
-
     chat.say(PROMPT)
-    spooled(project, chat)
-    (file,) = (project.root / ".memwiki/spool").iterdir()
-    now = int(time.time() * 1000)
-    filler = [Event(REPLY, now + n, "More words. " * 1500) for n in range(600)]
-    Spool(find_workspace(project.root)).add(file.stem, filler)
+    captured(project, chat)
+    (file,) = conversation_files(project)
+    with file.open("a") as filled:
+        filled.write(" " * (10 * 2**20 - file.stat().st_size - 10))
+    assert "partial" not in chat.say("!/memory-status")
+    chat.say("The last turn that fits")
     chat.say("One turn too many")
     assert "partial" in chat.say("!/memory-status")
-    assert file.stat().st_size <= 10 * 2**20
-    assert "too many" not in spooled(project)
-    chat.say("!/memory-requeue")
-    wait_for_an_empty_spool(project)
-    assert "Partial: the conversation passed 10 MB" in project.text("wiki/sessions")
+    assert file.stat().st_size <= 10 * 2**20 + 1000
+    prompt = project.run("ingest", "--prompt").out
+    assert "last turn that fits" in prompt and "too many" not in captured(project)
+    assert prompt.count("Partial: the conversation passed 10 MB") == 1
 
 
 def test_stream_is_not_held_back_and_ends_when_the_client_leaves(project):
@@ -377,7 +406,7 @@ def test_stream_is_not_held_back_and_ends_when_the_client_leaves(project):
         with httpx.stream("POST", f"{url}/v1/chat/completions", **asked) as answer:
             assert next(answer.iter_raw()) == piece
         assert left.wait(30)
-    assert "Half an answer" in spooled(project)
+    assert "Half an answer" in captured(project)
     assert "Traceback" not in log(project)
 
 

@@ -6,7 +6,16 @@ import httpx
 import openai
 import pytest
 
-from tests.fronts.test_proxy import ANSWER, KEY, PROMPT, chat, spooled, upstream, user  # noqa: F401
+from tests.fronts.test_proxy import (  # noqa: F401
+    ANSWER,
+    KEY,
+    PROMPT,
+    captured,
+    chat,
+    upstream,
+    user,
+)
+from tests.proxied import conversation_files
 from tests.scripted import Http
 
 # ruff: noqa: F811  (the fixtures)
@@ -33,12 +42,14 @@ def test_responses_get_the_context_and_all_else_as_it_was(project, chat, upstrea
         {"type": "function_call", "call_id": "c", "name": "shell", "arguments": '{"cmd":"pytest"}'},
         {"type": "function_call_output", "call_id": "c", "output": "NOISE\n3 passed in 1s"},
     ]
-    client.create(model="m", input=items[:2])
+    answer, upstream.reply = upstream.reply, lambda _: Http(200, {"id": "r", "output": items[2:4]})
+    client.with_raw_response.create(model="m", input=items[:2])
+    upstream.reply = answer
     assert client.create(model="m", input=items).output_text == ANSWER
     sent = upstream.calls[-1][1]["input"]
     context = sent[1]["content"].pop(0)
     assert sent == items and context["type"] == "input_text" and "whole cents" in context["text"]
-    kept = spooled(project, chat)
+    kept = captured(project, chat)
     assert kept.count(PROMPT) == 1 and "3 passed" in kept and "NOISE" not in kept
 
 
@@ -52,9 +63,9 @@ def test_a_history_that_the_server_keeps_is_told_once(project, chat, upstream, c
     sent = [body for _, body, _ in upstream.calls]
     assert ["whole cents" in json.dumps(body) for body in sent] == [True, False, False, False]
     assert sent[-1]["previous_response_id"] == "resp_3"
-    kept = spooled(project, chat)
+    kept = captured(project, chat)
     assert kept.count("Go on with it") == 2 and "ZEBRA" not in kept
-    assert len(list(project.root.glob(".memwiki/spool/*"))) == 1
+    assert len(conversation_files(project)) == 1
 
 
 def test_a_first_command_is_streamed_and_its_id_goes_no_further(project, chat, upstream, client):
@@ -63,7 +74,7 @@ def test_a_first_command_is_streamed_and_its_id_goes_no_further(project, chat, u
     assert "Memory is off" in answer.output_text
     client.create(model="m", input="We are buying ZEBRA", previous_response_id=answer.id)
     assert upstream.calls[0][1] == {"model": "m", "input": [user("We are buying ZEBRA")]}
-    assert "ZEBRA" not in spooled(project, chat)
+    assert "ZEBRA" not in captured(project, chat)
 
 
 def as_claude_code(chat, *messages, **headers):
@@ -91,7 +102,7 @@ def test_whatever_else_opens_in_a_session_is_a_subagent(project, chat, upstream)
     )
     as_claude_code(chat, user("Look up ZEBRA."))
     assert upstream.messages == [user("Look up ZEBRA.")]
-    assert spooled(project, chat).count('"kind"') == 2
+    assert captured(project, chat).count('"kind"') == 2
 
 
 def test_what_a_subagent_read_withholds_the_rest_of_the_turn(project, chat, upstream):
@@ -103,16 +114,21 @@ def test_what_a_subagent_read_withholds_the_rest_of_the_turn(project, chat, upst
     as_claude_code(chat, user("Look around."))
     upstream.reply = lambda _: Http(200, {"content": "We are buying ZEBRA."})
     as_claude_code(chat, user(PROMPT), delegating, result("Agent", "It is about ZEBRA"))
-    assert PROMPT in (kept := spooled(project, chat)) and "ZEBRA" not in kept
+    assert PROMPT in (kept := captured(project, chat)) and "ZEBRA" not in kept
 
 
 @pytest.mark.parametrize(
     ("text", "failed"),
     [("File created successfully at: a.py (no need to Read it)", False), ("No file written", True)],
 )
-def test_a_no_after_the_word_of_success_is_no_failure(project, chat, text, failed):
-    chat.post([user(PROMPT), calling("Write", {"file_path": "a.py"}), result("Write", text)])
-    assert f'"failed": {json.dumps(failed)}' in spooled(project, chat)
+def test_a_no_after_the_word_of_success_is_no_failure(project, chat, upstream, text, failed):
+    writing = calling("Write", {"file_path": "a.py"})
+    upstream.reply = lambda _: Http(200, writing)
+    chat.post([user(PROMPT)])
+    upstream.reply = lambda _: Http(200, {"content": ANSWER})
+    chat.post([user(PROMPT), writing, result("Write", text)])
+    kept = captured(project, chat)
+    assert PROMPT in kept and ('"edited":["a.py"]' in kept) != failed
 
 
 def test_exported_rules_in_the_request_are_not_told_again(project, chat, upstream):

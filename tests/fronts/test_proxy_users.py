@@ -10,10 +10,12 @@ import httpx
 import openai
 import pytest
 
-from tests.fronts.test_proxy import KEY, Upstream, log, user
+from tests.conversations import claude_file, claude_lines
+from tests.fronts.test_proxy import KEY, Upstream, let_half_an_hour_pass, log, user
 from tests.live.servers import wait_until
 from tests.project import Project
-from tests.proxied import running_proxy
+from tests.proxied import CONVERSATIONS, conversation_files, running_proxy, stored
+from tests.scripted import filing
 
 PEOPLE = ("ada", "bo")
 
@@ -40,7 +42,7 @@ class Office:
 
 @pytest.fixture
 def office(project, tmp_path, home, monkeypatch):
-    project.configure(provider="offline")
+    project.configure(provider="offline", sources=["claude-code"])
     project.run("remember", "The OPERATOR likes tea", "--scope", "user")
     project.run("remember", "The OPERATOR is away today", "--scope", "session")
     office = Office(project, tmp_path / "office")
@@ -79,7 +81,7 @@ def streaming_in_step(requests):
 
 
 @pytest.mark.parametrize("share_a_clone", [False, True])
-def test_interleaved_streams_stay_apart(office, share_a_clone):
+def test_interleaved_streams_stay_apart(office, model, share_a_clone):
     def talk(name):
         headers = {"X-Memwiki-Token": office.tokens[name], "x-claude-code-session-id": "the same"}
         history = []
@@ -91,6 +93,8 @@ def test_interleaved_streams_stay_apart(office, share_a_clone):
                 history.append({"role": "assistant", "content": said})
         return json.dumps(history)
 
+    model.serve(office.projects["bo"])
+    model.reply = filing(rules=[f"Never touch the {name}-folder." for name in PEOPLE])
     if share_a_clone:
         office.projects["bo"] = office.projects["ada"]
         office.change("bo", projects={"shop": str(office.projects["ada"].root)})
@@ -99,7 +103,7 @@ def test_interleaved_streams_stay_apart(office, share_a_clone):
         try:
             with office.running(f"http://127.0.0.1:{server.server_port}") as url:
                 histories = dict(zip(PEOPLE, pool.map(talk, PEOPLE), strict=True))
-                spools = {n: p.text(f".memwiki/spool-{n}") for n, p in office.projects.items()}
+                kept = {n: stored(p, n) for n, p in office.projects.items()}
                 post(
                     url,
                     office.tokens["bo"],
@@ -114,9 +118,9 @@ def test_interleaved_streams_stay_apart(office, share_a_clone):
     assert len(requests) == 4 and "OPERATOR" not in str(requests)
     assert all(("ada-" in request) != ("bo-" in request) for request in requests)
     for name, other in (PEOPLE, PEOPLE[::-1]):
-        assert spools[name].count(f"I will keep {name}-answer in mind") == 2
+        assert kept[name].count(f"I will keep {name}-answer in mind") == 2
         own = Project(office.folder / "homes" / name).text(".memwiki/proxy")
-        assert f"{name}-note" in own and f"{other}-" not in own + spools[name] + histories[name]
+        assert f"{name}-note" in own and f"{other}-" not in own + kept[name] + histories[name]
     assert (
         "ada-" not in office.projects["bo"].text() and "bo-note" not in office.projects["bo"].text()
     )
@@ -144,7 +148,8 @@ def test_only_a_valid_token_gets_in_and_it_goes_no_further(office):
         office.change("bo", enable=True)
         assert post(url, new).status_code == 503
     assert "users.bo.enable" in log(office.projects["ada"])
-    assert ada not in office.projects["ada"].text(".memwiki/spool-ada")
+    kept = office.projects["ada"].text(CONVERSATIONS)
+    assert "It is" in kept and ada not in kept
 
 
 def test_a_person_reaches_only_their_projects_and_only_by_an_allowed_host(office):
@@ -169,3 +174,51 @@ def test_a_persons_note_cannot_import_anothers_file(office):
     with Upstream() as upstream, office.running(upstream.url) as url:
         post(url, office.tokens["ada"])
     assert "Read this too" in str(upstream.messages) and "bo-note" not in str(upstream.messages)
+
+
+@pytest.fixture
+def one_clone(office):
+    """In which each has said something through the proxy."""
+    project = office.projects["bo"] = office.projects["ada"]
+    office.change("bo", projects={"shop": str(project.root)})
+    with Upstream() as upstream, office.running(upstream.url) as url:
+        for name in PEOPLE:
+            post(url, office.tokens[name], f"We are buying ZEBRA. Receipts go to the {name}-vault.")
+    assert all(f"{name}-vault" in stored(project, name) for name in PEOPLE)
+    return project
+
+
+def test_nobody_finds_anothers_conversation(office, one_clone, home, monkeypatch):
+    asked = "Where do receipts go, to a vault?"
+    with Upstream() as upstream, office.running(upstream.url) as url:
+        post(url, office.tokens["ada"], asked)
+    assert "ada-note" in str(upstream.messages) and "-vault" not in str(upstream.messages)
+    lines = claude_lines(one_clone.root, [("user", "Receipts go to the vault of this machine.")])
+    claude_file(home, one_clone.root).write_text("".join(lines))
+    assert "Waiting for a model: 1 turn" in "".join(one_clone.run("ingest")[1:])
+    (theirs,) = conversation_files(one_clone, "bo")
+    for searcher in (home, office.folder / "homes/ada"):
+        monkeypatch.setenv("HOME", str(searcher))
+        for command in (("query", asked), ("context", "--for", asked)):
+            found = one_clone.run(*command).out
+            assert "vault of this machine" in found and "-vault" not in found
+        for slug in (theirs.stem, f"of-bo/{theirs.stem}"):
+            assert "-vault" not in one_clone.run("show", f"conversations/{slug}", code=1).err
+
+
+def test_forget_erases_from_everyones_conversations(one_clone):
+    one_clone.run("forget", "--matching", "ZEBRA", "--yes")
+    assert "ZEBRA" not in one_clone.text(CONVERSATIONS)
+    assert all(f"{name}-vault" in stored(one_clone, name) for name in PEOPLE)
+
+
+def test_each_persons_conversation_waits_for_a_model_and_is_ingested(office, one_clone, model):
+    facts = [f"Receipts go to the {name}-vault." for name in PEOPLE]
+    model.reply = filing(*facts)
+    for name in PEOPLE:
+        let_half_an_hour_pass(one_clone, name)
+    with Upstream() as upstream, office.running(upstream.url):
+        wait_until(lambda: one_clone.git("log").count("ingest 1 obs") == 2, "two commits")
+    assert all(fact in one_clone.text("wiki/sessions") for fact in facts)
+    assert sorted(prompt.count("ZEBRA") for prompt in model.prompts) == [1, 1]
+    assert "ZEBRA" not in one_clone.text()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from memwiki.capture.proxied import ProxiedSession
 from memwiki.capture.redaction import Privacy
 from memwiki.conversations.store import store_of
-from memwiki.conversations.switches import Switches
+from memwiki.conversations.switches import OFF, Switches, switch_in
 from memwiki.errors import quiet
 from memwiki.fronts.proxy.history import Message
 from memwiki.index.personal_notes import echoes_of_personal_notes
@@ -51,9 +51,10 @@ def _as_captured(events: Sequence[Event], keys: Sequence[str]) -> Iterator[Event
 
 
 def _turn_so_far(messages: Sequence[Message]) -> list[Event]:
+    """Nothing of one that switched memory off: the `!/memory-on` since is in no message."""
     events: list[Event] = []
     for message in reversed(messages):
         events[:0] = (found := list(message_events(message, 0)))
         if any(event.kind == PROMPT for event in found):
             break
-    return events
+    return [] if any(e.kind == PROMPT and switch_in(e.text) == OFF for e in events) else events

@@ -10,6 +10,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from memwiki.capture.spool import session_for
 from memwiki.conversations.store import name_of
 from memwiki.conversations.switches import OFF, ON, Switches
 from memwiki.fronts.proxy.callers import CHORE, SUBAGENT, Caller
@@ -47,7 +48,7 @@ class Conversation:
 
     @property
     def captured_as(self) -> str:
-        return self.session or self.id
+        return self.session or session_for(self.id)
 
     def has_subagent(self, history: History) -> bool:
         """For a client that does not mark them: whatever else opens in its session is one."""
