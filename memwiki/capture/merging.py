@@ -18,15 +18,15 @@ def merged(
 ) -> Conversation:
     """What the reading lacks stays, since a session may span several files or have lost some.
 
-    An agent that `drops_undone` turns deletes them from its database, and then they go here too.
+    An agent that `drops_undone` turns deletes them from its database. They go here too once the
+    session has gone on, since a reading that only ends earlier may be of an older copy.
     """
     old, keys = stored.events if stored else [], {event.key for event in fresh.events}
     # A queued message is read as an aside only until it is sent or taken back.
     keys |= {event.key for event in old if event.is_keyless and event.kind == ASIDE}
-    lacking = {
-        group[0].key: [e for e in group if e.key not in keys and (e.is_proxied or not drops_undone)]
-        for group in by_prompt(old)
-    }
+    last = max((event.at for event in fresh.events), default=0)
+    keys |= {e.key for e in old if drops_undone and not e.is_proxied and e.at < last}
+    lacking = {group[0].key: [e for e in group if e.key not in keys] for group in by_prompt(old)}
     has_old_events = any(lacking.values())
     groups = [
         list(heapq.merge(group, lacking.pop(group[0].key, []), key=attrgetter("at")))
