@@ -132,13 +132,18 @@ def search(site: Site, text: str, limit: int) -> View:
 
 
 def conversation(site: Site, name: str, opening: str) -> View | None:
-    """It opens at the first passage that has the words `opening`."""
+    """It opens at the passage that has the words `opening`, or the most of them."""
     try:
         whole = read_conversation(site.index, [], name_in(f"conversations/{name}"))
     except MemwikiError:
         return None
+
+    def nearness(passage: tuple[str, str, str]) -> tuple[bool, int]:
+        words = passage[2].split()
+        return opening in " ".join(words), len({*opening.split()} & {*words})
+
     passages = ((minute, *passage) for minute, passages in whole.turns for passage in passages)
-    found = next((p for p in passages if opening and opening in " ".join(p[2].split())), None)
+    found = max(passages, key=nearness, default=None) if opening else None
     return "conversation", {"conversation": whole, "found": found}
 
 
