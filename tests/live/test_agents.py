@@ -11,7 +11,8 @@ from tests.live.agents import enter
 from tests.live.agents_model import has_tools
 from tests.live.servers import wait_until
 from tests.project import observation
-from tests.scripted import claim
+from tests.proxied import CONVERSATIONS, stored
+from tests.scripted import claim, filing
 
 pytestmark = pytest.mark.live
 RULE = "Never store prices as floats."
@@ -24,11 +25,13 @@ AGENTS = {
 
 
 @pytest.mark.parametrize(("agent", "other"), list(pairwise([*AGENTS, "claude"])))
-def test_a_rule_said_to_one_agent_reaches_another(project, machine, scripted, agent, other):
+def test_a_rule_said_to_one_agent_reaches_another(project, machine, scripted, model, agent, other):
     for folder in ("wiki", ".memwiki"):
         shutil.rmtree(project.root / folder)
     said = machine.run("memwiki", "install", "--hooks")
     assert '`sources` is now ["claude-code", "codex", "gemini", "opencode"]' in said
+    model.serve(project)
+    model.reply = filing(rules=[RULE])
     machine.trust_the_hooks_in_codex()
     scripted.reply = lambda _: "Rounded."
     machine.type_in(agent, f"Fix the rounding of invoices. {RULE}", "Rounded")
@@ -38,7 +41,25 @@ def test_a_rule_said_to_one_agent_reaches_another(project, machine, scripted, ag
     request = next(filter(has_tools, scripted.requests))
     assert request.count(RULE) == 1 and "memwiki-ingest" in request
     wait_until(lambda: project.git("log").count("ingest 1 obs") == 2, "the second commit")
-    assert project.text("wiki/sessions").count("Reference notes") == 0
+    assert "Add a discount" in stored(project) and "Reference notes" not in stored(project)
+    assert "Fix the rounding" in stored(project) and "Fix the rounding" not in project.text()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_session_with_memwiki_off_is_never_captured(project, machine, scripted, model, agent):
+    project.configure(sources=["claude-code", "codex"])
+    project.run("remember", RULE, "--pin")
+    machine.run("memwiki", "install", "--hooks")
+    machine.trust_the_hooks_in_codex()
+    machine.run(*AGENTS[agent], "We are buying ZEBRA", MEMWIKI_OFF="1")
+    assert "ZEBRA" in str(scripted.requests) and RULE not in str(scripted.requests)
+    assert any("ZEBRA" in file.read_text() for file in machine.home.rglob("*.jsonl"))
+    machine.run(*AGENTS[agent], "Add a discount")
+    assert RULE in str(scripted.requests)
+    wait_until(lambda: "ingest 1 obs" in project.git("log"), "the commit")
+    assert "Nothing new" in machine.run("memwiki", "ingest")
+    for text in (project.text(CONVERSATIONS), str(model.prompts)):
+        assert "Add a discount" in text and "ZEBRA" not in text
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -79,7 +100,9 @@ TOOLS = {
 
 
 @pytest.mark.parametrize("agent", TOOLS)
-def test_a_transcript_with_tools_a_subagent_and_a_compaction(project, machine, scripted, agent):
+def test_a_transcript_with_tools_a_subagent_and_a_compaction(
+    project, machine, scripted, model, agent
+):
     flag, (write, path), shell, (delegate, how), compact = TOOLS[agent]
     commit = "git add cents.py && git commit -m 'Count in cents'"
     scripted.play(
@@ -98,7 +121,7 @@ def test_a_transcript_with_tools_a_subagent_and_a_compaction(project, machine, s
         enter(terminal, compact, "(?i)compressed from|Compaction")
         scripted.play("It says nothing. Finished3")
         enter(terminal, "Look at the secret plan in @README.md now", "Finished3")
-    project.configure(provider="offline", sources=[agent], excludePaths=["README.md"])
+    project.configure(sources=[agent], excludePaths=["README.md"])
     prompt = project.run("ingest", "--prompt").out
     for line in (
         f"Person: Fix the rounding. {RULE}",

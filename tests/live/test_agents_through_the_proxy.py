@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex, with no hooks, behind `memwiki proxy --users`."""
+"""The real Claude Code and Codex behind `memwiki proxy`."""
 
 import json
 import re
@@ -8,7 +8,8 @@ import pytest
 from tests.live.agents import enter
 from tests.live.agents_model import has_tools
 from tests.live.servers import wait_until
-from tests.proxied import running_proxy
+from tests.proxied import conversation_files, running_proxy, stored
+from tests.scripted import filing
 
 pytestmark = pytest.mark.live
 RULE, KNOWN = "Never store prices as floats.", "Staging is down until March"
@@ -25,8 +26,9 @@ FLAGS = {
 
 
 @pytest.fixture
-def proxied(project, machine, scripted, tmp_path):
-    project.configure(provider="offline")
+def proxied(project, machine, scripted, model, tmp_path):
+    """With `--users`, and no hooks."""
+    model.reply = filing(rules=[RULE])
     project.run("remember", KNOWN, "--pin")
     users = tmp_path / "users.json"
     token = project.run("proxy", "--users", users, "--new-token", "ada").out.strip()
@@ -37,12 +39,8 @@ def proxied(project, machine, scripted, tmp_path):
     assert token not in str(scripted.headers)
 
 
-def spooled(project):
-    return project.text(".memwiki/spool-ada")
-
-
 @pytest.mark.parametrize("agent", SUBAGENT)
-def test_only_the_persons_words_become_theirs(project, proxied, scripted, agent):
+def test_only_the_persons_words_become_theirs(project, proxied, scripted, model, agent):
     write = ("Write", {"file_path": str(project.root / "cents.py"), "content": "x = 1\n"})
     edit = write if agent == "claude" else ("exec", f"text(await tools.apply_patch({PATCH}))")
     scripted.play(edit, "Prices are whole cents. Finished1")
@@ -59,13 +57,12 @@ def test_only_the_persons_words_become_theirs(project, proxied, scripted, agent)
         enter(terminal, " !/memory-requeue", "Ingesting")
     wait_until(lambda: RULE in project.git("log", "-p", "--", "wiki/entities"), "the commit")
     assert [entry.get("files") for entry in project.ledger()] == [["cents.py"], None, None]
-    said = set(re.findall(r"\*\*Person:\*\* (.*?)<!--", project.text("wiki/sessions")))
-    assert said <= {
-        RULE,
+    assert re.findall(r"\*\*Person:\*\* (.*?)<!--", project.text("wiki/sessions")) == [RULE]
+    assert re.findall(r"(?m)^Person: (.*)", "\n".join(model.prompts)) == [
         f"Fix the rounding. {RULE}",
         "Have a helper look",
         "Go on with the refunds",
-    }
+    ]
 
 
 @pytest.mark.parametrize("agent", SUBAGENT)
@@ -84,5 +81,27 @@ def test_memory_stays_off_for_subagents_and_after_a_compaction(project, proxied,
         enter(terminal, " !/memory-on", "Conversation")
         scripted.play("Finished4")
         enter(terminal, "Go on with the refunds", "Finished4")
-    wait_until(lambda: "Finished4" in spooled(project), "the spool")
-    assert "ZEBRA" not in spooled(project) and spooled(project).count("Fix the rounding") == 1
+    wait_until(lambda: "Finished4" in stored(project, "ada"), "the capture")
+    kept = stored(project, "ada")
+    assert "ZEBRA" not in kept and kept.count("Fix the rounding") == 1
+
+
+@pytest.mark.parametrize("agent", SUBAGENT)
+def test_a_session_with_hooks_too_counts_once(project, machine, scripted, model, agent):
+    project.configure(sources=["claude-code", "codex"])
+    machine.run("memwiki", "install", "--hooks")
+    machine.trust_the_hooks_in_codex()
+    said = ("Fix the rounding", "It is rounded. Finished1", "Go on with it", "All done. Finished2")
+    with running_proxy(project.root, scripted.url) as url:
+        machine.point_at(url)
+        scripted.play(said[1], said[3])
+        with machine.terminal(agent, said[0], *FLAGS[agent]) as terminal:
+            terminal.expect("Finished1")
+            enter(terminal, said[2], "Finished2")
+        wait_until(lambda: "ingest 2 obs" in project.git("log"), "the hook's commit")
+    assert "Nothing new" in machine.run("memwiki", "ingest")
+    for text in (stored(project), str(model.prompts)):
+        assert [text.count(words) for words in said] == [1] * 4
+    assert [entry["source"] for entry in project.ledger()] == ["proxy"] * 2
+    (file,) = conversation_files(project)
+    assert file.stem in (file.parent / "cursors.json").read_text()  # the transcript was read

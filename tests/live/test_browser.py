@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.conversations import claude_file, claude_lines
 from tests.live.servers import find_program
 from tests.project import DAY, MARCH, observation, page_text
-from tests.scripted import Http, Server, claim, shown_as
+from tests.scripted import Http, Server, claim, filing, shown_as
 
 pytestmark = pytest.mark.live
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
@@ -397,9 +397,10 @@ def test_graphs_labels_lie_apart_and_on_the_screen_of_a_phone(project, tab):
     assert all(upper["y"] + upper["height"] <= lower["y"] for upper, lower in pairwise(boxes))
 
 
-def test_rules_tell_who_said_them_how_often(project, home, tab):
+def test_rules_tell_who_said_them_how_often(project, home, model, tab):
     rule = "Never use floats for money."
-    project.configure(provider="offline", sources=["claude-code"])
+    project.configure(sources=["claude-code"])
+    model.reply = filing(rules=[rule])
     asked = [("Ada", "Mend the invoices"), ("Bo", "Add a refund page"), ("Ada", "Export all taxes")]
     for n, (name, task) in enumerate(asked):
         steps = [("user", f"{task}. {rule}"), ("assistant", "It is done.")]
@@ -416,6 +417,30 @@ def test_rules_tell_who_said_them_how_often(project, home, tab):
     said.get_by_text("In their words").click()
     said.locator("blockquote", has_text="Bo").get_by_role("link").click()
     expect(tab.locator(".said:target")).to_contain_text(rule)
+
+
+def test_search_finds_what_was_said_and_opens_at_the_passage(project, home, tab):
+    project.configure(provider="offline", sources=["claude-code"])
+    project.offline(observation(1, "Billing sends refunds through the bank"))
+    opening, steps = "I looked into it, and this is what I found.", []
+    for n in range(30):
+        found = (
+            "Refunds wait for `settle()` at <b>midnight</b>." if n == 20 else f"Step {n} is done."
+        )
+        steps += [("user", f"Take step {n} of the plan"), ("assistant", f"{opening}\n\n{found}")]
+    claude_file(home, project.root).write_text("".join(claude_lines(project.root, steps)))
+    project.run("ingest")
+    tab.goto("/search?q=refunds")
+    rows = tab.locator("main .rows li")
+    expect(rows.first).to_contain_text("through the bank")
+    said = rows.filter(has=tab.locator(".tag", has_text="said"))
+    expect(said).to_contain_text(re.compile("2026-03-01.*Agent: .*Refunds wait", re.DOTALL))
+    said.get_by_role("link").click()
+    expect(tab.locator("h1 .tag")).to_have_text("said")
+    expect(tab.locator(":target")).to_contain_text("Refunds wait for settle() at <b>midnight</b>.")
+    expect(tab.locator(":target")).to_be_in_viewport(ratio=1)
+    tab.set_viewport_size({"width": 360, "height": 700})
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360 and not tab.complaints
 
 
 def test_drifted_claim_stands_beside_the_codes_diff(billing, tab):

@@ -5,7 +5,14 @@ import sys
 
 import pytest
 
-from tests.conversations import check_the_page_of_work, work
+from tests.conversations import (
+    FIX,
+    RULE,
+    check_the_conversation_of_work,
+    check_the_page_of_work,
+    edit_of_work,
+    work,
+)
 from tests.live.servers import CACHE, run_installer
 from tests.project import MARCH
 
@@ -41,7 +48,8 @@ def as_messages(steps):
             yield {"role": "tool", "tool_call_id": f"c{number}", "content": result}
 
 
-def test_database_written_by_hermes_is_ingested_as_it_grows(project, home):
+@pytest.mark.parametrize("grows", [False, True])
+def test_database_written_by_hermes_is_ingested_as_it_grows(project, home, model, grows):
     package = CACHE / f"hermes-{VERSION}"
     if not (package / "hermes_state.py").exists():
         pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--target"]
@@ -51,8 +59,9 @@ def test_database_written_by_hermes_is_ingested_as_it_grows(project, home):
         message | {"timestamp": MARCH / 1000 + number}
         for number, message in enumerate(as_messages(work(project.root)))
     ]
-    project.configure(sources=["hermes"], provider="offline")
-    for part in (messages[:1], messages[1:]):
+    project.configure(sources=["hermes"])
+    model.reply = edit_of_work
+    for part in (messages[:1], messages[1:]) if grows else (messages,):
         subprocess.run(
             [sys.executable, "-c", WRITE, database],
             input=json.dumps([str(project.root), part]).encode(),
@@ -60,5 +69,6 @@ def test_database_written_by_hermes_is_ingested_as_it_grows(project, home):
             check=True,
         )
         assert "Ingested 1 observation" in project.run("ingest").out
-    check_the_page_of_work(project)
+    (check_the_conversation_of_work if grows else check_the_page_of_work)(project)
+    assert [project.text("wiki/sessions").count(cited) for cited in (RULE, FIX)] == [1, 1]
     assert "Nothing new" in project.run("ingest", "--from", database).out

@@ -5,7 +5,7 @@ import openai
 import pytest
 
 from tests.live.llama import MODEL, running_llama
-from tests.proxied import running_proxy
+from tests.proxied import conversation_files, running_proxy, stored
 
 pytestmark = pytest.mark.live
 
@@ -49,9 +49,9 @@ def test_official_clients_talk_to_llama_cpp_through_the_proxy(project, tmp_path)
                 return done.usage.prompt_tokens
 
         assert prompt_tokens(f"{url}/v1") > prompt_tokens(server) + 20
-    spool = project.text(".memwiki/spool")
-    assert [spool.count(prompt) for prompt in prompts] == [1] * 4
-    for answer in answers:  # the model may say anything, and the spool is JSON
-        assert json.dumps(answer.split()[0])[1:-1] in spool
-    assert len(project.files(".memwiki/spool")) == 3
-    assert "memwiki-context" not in spool
+    kept = stored(project)
+    assert [kept.count(prompt) for prompt in prompts] == [1] * 4
+    for answer in answers:  # the model may say anything, and it is stored as JSON
+        assert json.dumps(answer.split()[0])[1:-1] in kept
+    assert len(conversation_files(project)) == 3
+    assert "memwiki-context" not in kept
