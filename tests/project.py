@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -15,8 +16,10 @@ from unittest import mock
 import pytest
 
 from memwiki.cli import main
+from memwiki.sources.transcripts.lines import ZSTD_MODULE
 from memwiki.wiki.page import Page
 
+zstd = import_module(ZSTD_MODULE)
 DAY = 86_400_000
 MARCH = 1_772_355_600_000  # 2026-03-01 09:00 UTC
 SHARED = Path(__file__).parents[2] / "shared" / "data"

@@ -12,10 +12,9 @@ import anthropic
 import httpx
 import openai
 import pytest
-import zstandard
 
 from tests.live.servers import wait_until
-from tests.project import observation
+from tests.project import observation, zstd
 from tests.proxied import CONVERSATIONS, conversation_files, running_proxy, stored
 from tests.scripted import Http, Server, filing
 
@@ -349,7 +348,7 @@ def test_errors_other_routes_and_denied_clients_pass_untouched(project, upstream
     assert not captured(project)
 
 
-@pytest.mark.parametrize(("name", "pack"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
+@pytest.mark.parametrize(("name", "pack"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
 def test_compressed_bodies_are_read_both_ways(project, upstream, chat, name, pack):
     packed = gzip.compress(json.dumps(said(ANSWER).body).encode())
     upstream.reply = lambda _: Http(200, packed, (("Content-Encoding", "gzip"),))

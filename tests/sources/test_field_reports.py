@@ -9,7 +9,6 @@ from contextlib import closing
 
 import httpx
 import pytest
-import zstandard
 
 from memwiki import limits
 from memwiki.fronts.viewer.app import _with_code
@@ -17,14 +16,14 @@ from memwiki.privacy.secrets import redact_secrets
 from memwiki.text.dates import timestamp
 from tests.conversations import SESSION, claude_file, claude_lines, codex_lines
 from tests.fronts.test_proxy import PROMPT, Upstream, log, user
-from tests.project import DAY, MARCH, Project, observation
+from tests.project import DAY, MARCH, Project, observation, zstd
 from tests.proxied import running_proxy
 from tests.sources.test_gemini_and_opencode import gemini, opencode
 from tests.sources.test_what_stands import MONGO, NEXT, SQLITE, THREAD, reverted_in_codex, take
 from tests.store.test_limits import capped
 
 RULE, DONE = "Never use floats for money.", ("assistant", "That is all taken care of now.")
-PACKERS = {"zst": zstandard.compress, "gz": gzip.compress, "xz": lzma.compress}
+PACKERS = {"zst": zstd.compress, "gz": gzip.compress, "xz": lzma.compress}
 
 
 def shown(model):
@@ -275,7 +274,7 @@ def test_the_proxy_reads_zstd_and_names_what_it_cannot_read(project):
     project.offline(observation(1, "Billing rounds every invoice to whole cents", type="bugfix"))
     body = json.dumps({"messages": [user(PROMPT)]}).encode()
     with Upstream() as upstream, running_proxy(project.root, upstream.url) as url:
-        for encoding, content in (("zstd", zstandard.compress(body)), ("br", body)):
+        for encoding, content in (("zstd", zstd.compress(body)), ("br", body)):
             httpx.post(
                 f"{url}/v1/chat/completions",
                 content=content,

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
+from io import BytesIO
 from typing import NamedTuple
 
 import httpx
-import zstandard
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -27,6 +28,7 @@ from memwiki.fronts.proxy.recorder import Exchange, Recorder, describe
 from memwiki.fronts.proxy.replies import local_reply, refusal
 from memwiki.fronts.proxy.upstream import RawHeaders, Upstream, passed_on
 from memwiki.limits import MIB
+from memwiki.sources.transcripts.lines import ZSTD_MODULE
 from memwiki.store.settings import load_settings
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
@@ -240,11 +242,10 @@ class Proxy:
 def _unpacked(body: bytes, encoding: str) -> bytes:
     if encoding in ("", "identity"):
         return body
-    plain = b""
-    with suppress(zlib.error, zstandard.ZstdError):
+    plain, zstd = b"", import_module(ZSTD_MODULE)
+    with suppress(zlib.error, zstd.ZstdError, EOFError):
         if encoding == "zstd":
-            frames = zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True)
-            plain = frames.read(_LARGEST_BYTES)
+            plain = zstd.open(BytesIO(body)).read(_LARGEST_BYTES)
         elif encoding in ("gzip", "x-gzip", "deflate"):
             plain = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, _LARGEST_BYTES)
     if not 0 < len(plain) < _LARGEST_BYTES:

@@ -4,6 +4,7 @@ import heapq
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -24,7 +25,8 @@ _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}+")
 _FILLED = re.compile(r"[^\s\ufeff\0]")
 _RECORD = re.compile(r'\{"(?:timestamp|parentUuid)":')
 _NAME = re.compile(r".*\.jsonl(?:\.(?:gz|zst|xz))?|(?:session|rollout)[-_].*\.json")
-_PACKERS = {".gz": "gzip", ".xz": "lzma", ".zst": "zstandard"}
+ZSTD_MODULE = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_PACKERS = {".gz": "gzip", ".xz": "lzma", ".zst": ZSTD_MODULE}
 _FIXED_OPENING = re.compile(r"(?s:---\n.*?\n---\n)?+\s*+([^$!@]{20,})")
 _DECODER, _MOST_ON_A_LINE = json.JSONDecoder(), 20
 
@@ -96,11 +98,9 @@ def _packed_lines(path: Path) -> Iterator[tuple[str, bool]]:
     packer = import_module(_PACKERS[path.suffix])
     with path.open("rb") as file:
         try:
-            lines = _lines(
+            yield from _lines(
                 packer.open(file, "rt", encoding="utf-8", errors="replace", newline="\n")
             )
-            yield next(lines)  # zstandard gives nothing, and no error, for a frame that is cut
-            yield from lines
         except Exception as error:  # each library has its own
             raise OSError(0, "the archive is damaged", str(path)) from error
 
