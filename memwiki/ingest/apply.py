@@ -111,7 +111,11 @@ class Application(BatchPages):
             for claim in (c for c in known if c not in entry.removed and c not in entry.quoted):
                 chunks = statements.of_claim(self.index, claim)
                 said = " ".join(chunk.text for chunk in chunks if chunk.standing != EVIDENCE)
-                self.quote(claim, said, [self.batch[key]])
+                before = evidence.quoted_by(self.index, claim, key)[:1]
+                quote = "".join(
+                    c.text for one in before for c in statements.of_claim(self.index, one)
+                )
+                self.quote(claim, said, [self.batch[key]], quote.strip("… "))
 
     def _describe(self, op: Describe, cited: list[Observation]) -> None:
         page = self.page(op, cited)

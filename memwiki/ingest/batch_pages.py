@@ -114,12 +114,15 @@ class BatchPages:
                 listed.append(claim)
 
     def quote(self, claim: str, text: str, cited: list[Observation], quote: str = "") -> None:
-        """Keep, of each cited turn, the words that the editor quoted, or else the nearest."""
+        """Keep, of each cited turn, the words that the editor quoted, or else the claim's own."""
         for observation in cited:
             self.claimed[observation.key].append(text)
         turns = {o.key: self.quotes[o.key] for o in cited if o.key in self.quotes}
         quoted = {key: [found] for key in turns if (found := turns[key].quoted(quote))}
-        self.keep_passages(claim, quoted or {key: turns[key].behind(text)[1] for key in turns})
+        nearest = (
+            (key, one.fit_to_publish(one.behind(text)[1], text)) for key, one in turns.items()
+        )
+        self.keep_passages(claim, quoted or dict(nearest))
 
     def keep_passages(self, claim: str, chosen: Mapping[str, list[Passage]]) -> None:
         for key, passages in chosen.items():

@@ -1,6 +1,7 @@
 """The sentences of a turn or a commit that a claim rests on. Only those go on a session's page."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,7 +10,7 @@ from rapidfuzz import fuzz
 
 from memwiki.sources.observation import Commit, Passage, Turn
 from memwiki.sources.passages import sentences_of
-from memwiki.text.likeness import Wording
+from memwiki.text.likeness import Wording, same_sense
 from memwiki.text.prose import shorten
 from memwiki.wiki.sessions import SKILL
 
@@ -23,6 +24,7 @@ class Quotes:
     def __init__(self, observation: Turn | Commit) -> None:
         self._passages = [passage for passage in observation.passages if passage.speaker != SKILL]
         self._cited: dict[Passage, None] = {}
+        self._is_public = isinstance(observation, Commit)
 
     @cached_property
     def sentences(self) -> dict[Passage, Wording]:
@@ -57,6 +59,13 @@ class Quotes:
             lacking -= shared
         return 1 - self._weight(lacking) / whole if chosen else 0.0, chosen
 
+    def fit_to_publish(self, sentences: Iterable[Passage], text: str) -> list[Passage]:
+        """Nobody judged what memwiki picked, so of a turn only words that the text has may go."""
+        if self._is_public:
+            return list(sentences)
+        runs = (Passage(speaker, _run_within(said, Wording(text))) for speaker, said in sentences)
+        return [run for run in runs if run.text]
+
     def quoted(self, quote: str, speakers: Sequence[str] = ()) -> Passage | None:
         """Just these words, if they were said, give or take a typo."""
         wanted, found = " ".join(quote.split()), []
@@ -78,3 +87,24 @@ class Quotes:
     @property
     def cited(self) -> list[Passage]:
         return list(self._cited)
+
+
+def _run_within(sentence: str, claim: Wording) -> str:
+    """The longest stretch that tells nothing beyond the claim. A denial stays with it."""
+    runs = [list[str]()]
+    for word in re.findall(r"\s*(?:[\w'’]+|\S)", sentence):
+        if not word.strip()[0].isalnum() or Wording(word).terms <= claim.terms or _denies(word):
+            runs[-1].append(word)
+        else:
+            runs.append([])
+    best = max(map("".join, runs), key=lambda run: len(Wording(run).terms & claim.terms))
+    if best == sentence:
+        return sentence
+    if len(Wording(best).terms & claim.terms) < _FEWEST_SHARED:
+        return ""
+    before, _, after = sentence.partition(best)
+    return f"{'… ' * bool(before)}{best.strip(' ,;:')}{' …' * bool(after)}"
+
+
+def _denies(word: str) -> bool:
+    return not same_sense(word, "")

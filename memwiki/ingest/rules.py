@@ -53,7 +53,7 @@ def _said(quotes: Quotes, text: str, quote: str) -> list[Passage]:
         is_anothers = is_unrelated and anyones > _SURELY
         return [] if is_anothers else [quoted]
     if own >= max(_HARDLY, _SURELY * anyones):
-        return nearest[:1]
+        return quotes.fit_to_publish(nearest[:1], text)
     # Without a quote, nothing tells which of several sentences in another language is meant.
     typed = [sentence for sentence in quotes.sentences if sentence.speaker == PERSON]
     is_plain = len(typed) == 1 and not _is_english(typed[0].text)

@@ -243,3 +243,21 @@ def test_the_global_wiki_shows_a_project_only_its_own_conversations(agent, tmp_p
     (other,) = [hit for hit in everywhere if "of web" in hit["snippet"]]
     assert "of api" in own["snippet"]
     run("show", other["slug"], cwd=folders[0], code=1)
+
+
+@pytest.mark.parametrize("op", ["lead", "confirm", "add", "rule"])
+def test_without_a_quote_no_word_is_published_that_the_claim_lacks(agent, model, op):
+    project = agent.project
+    project.offline(observation(1, REASON))
+    answers = {
+        "lead": {"pages": [{"evidence": ["o1"], "title": "Tax", "lead": "Tax is for invoices."}]},
+        "confirm": {"claims": [{"evidence": ["o1"], "op": "confirm", "claim": "c1"}]},
+        "add": {"claims": [claim("The tax on invoices must round half to even")]},
+        "rule": {"claims": [claim("Round invoices half to even", page="shop", heading="Rules")]},
+    }
+    model.replies(answers[op])
+    agent.talk("Zebra is useless at tax, she asks why invoices round half to even and is late")
+    assert "Ingested 1" in project.run("ingest").out
+    assert not [word for word in ("zebra", "useless", " late") if word in agent.published()]
+    assert ("invoices round half to even and is …" in project.text()) == (op != "lead")
+    assert project.errors() == []
