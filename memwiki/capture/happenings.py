@@ -49,11 +49,17 @@ class Follower:
         self.start_turn()
 
     def start_turn(self) -> None:
+        self._earlier_tasks = {words for words, _ in self._tasks.values()}
         self._failure: _Failure | None = None
         self._told: dict[str, str] = {}
         """What was last said of each command."""
         self._edits_the_wiki = False
         """From here on the agent would only retell other sessions."""
+
+    def drop_this_turns_tasks(self) -> None:
+        """A later turn would list them."""
+        for name, (words, status) in self._tasks.items():
+            self._tasks[name] = words if words in self._earlier_tasks else "", status
 
     def paths_named_by(self, event: Event) -> set[str]:
         """As they were written, from where the call ran, and from the repository's top."""

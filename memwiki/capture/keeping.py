@@ -1,15 +1,18 @@
 """Put what was captured into the store, or in a dry run only into memory."""
 
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memwiki.capture.merging import merged
+from memwiki.conversations.erasing import Erasure, erase, prompt_keys, without_erased
 from memwiki.conversations.source import Captured
 from memwiki.conversations.store import Conversation, Erased, Store, by_prompt
 from memwiki.errors import MemwikiError, cause_of
 from memwiki.index.personal_notes import echoes_of_personal_notes
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import NO_TURN
+from memwiki.store.files import make_private
 from memwiki.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -45,8 +48,7 @@ class Keeper:
         """Says whether anything of it is kept. Where it cannot be stored, the run goes on."""
         if self.may_write:
             try:
-                with self.store.locked():
-                    return self._keep(fresh, drops_undone)
+                return self._keep(fresh, drops_undone)
             except (OSError, MemwikiError) as error:
                 cause = cause_of(error).partition("\n")[0].rstrip(".")
                 self.captured.problems.append(f"Conversations cannot be stored: {cause}.")
@@ -54,9 +56,13 @@ class Keeper:
         return self._keep(fresh, drops_undone)
 
     def _keep(self, fresh: Conversation, drops_undone: bool) -> bool:
-        if fresh.name in self.captured.switches.never_captured():
-            self._keep_out_of_forks(fresh)
+        if (since := self.captured.switches.never_captured().get(fresh.name)) is not None:
+            self._keep_out_of_forks(fresh, since)
             return False
+        with self.store.locked() if self.may_write else nullcontext():
+            return self._merge(fresh, drops_undone)
+
+    def _merge(self, fresh: Conversation, drops_undone: bool) -> bool:
         stored, (whole, in_part) = self.read(fresh.name), self.store.erased()
         erased = Erased(whole | self.kept_out, in_part)
         conversation = merged(stored, fresh, erased, drops_undone=drops_undone)
@@ -74,11 +80,17 @@ class Keeper:
             self.captured.unsaved[conversation.name] = conversation
         return True
 
-    def _keep_out_of_forks(self, never_captured: Conversation) -> None:
-        """A fork copies its turns. Those that it copied itself stay where they came from."""
-        keys = {group[0].key for group in by_prompt(never_captured.events)}
-        for other in filter(None, map(self.read, {*self.store.files(), *self.captured.unsaved})):
-            keys -= {event.key for event in other.events}
+    def _keep_out_of_forks(self, never_captured: Conversation, since: int) -> None:
+        """A fork copies its turns. Those from before the switch may be copies themselves."""
+        unsaved = self.captured.unsaved
+        held = prompt_keys(map(self.read, {*self.store.files(), *unsaved}))
+        prompts = (turn[0] for turn in by_prompt(never_captured.events))
+        keys = {prompt.key for prompt in prompts if prompt.at >= since or prompt.key not in held}
         self.kept_out |= keys
-        if self.may_write:
-            self.store.note_erased(keys - self.store.erased().with_their_turns)
+        for name, other in unsaved.items():
+            unsaved[name] = other._replace(
+                events=without_erased(other.events, (), Erased(keys, set()))
+            )
+        if self.may_write and (new := keys - self.store.erased().with_their_turns):
+            make_private(self.store.folder)
+            erase(self.store, Erasure(keys=new))

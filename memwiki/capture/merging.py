@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from memwiki.conversations.erasing import without_erased
 from memwiki.conversations.store import Conversation, Erased, StoredEvent, by_prompt
-from memwiki.sources.events import ASIDE
+from memwiki.sources.events import ASIDE, PROMPT
 
 _SAME_MOMENT_MS = 60_000
 """Hooks and retries may hold a prompt up on its way to the proxy."""
@@ -33,6 +33,8 @@ def merged(
         for group in by_prompt(fresh.events)
     ]
     others = [_in_place_of_its_twin(group, groups) for group in lacking.values() if group]
+    for at in erased.proxied_times(fresh.name):
+        _in_place_of_its_twin([StoredEvent("", at, PROMPT, is_proxied=True)], groups)
     ordered = heapq.merge(others, groups, key=lambda group: group[0].at)
     events = without_erased([event for group in ordered for event in group], old, erased)
     is_mixed = stored and (has_old_events or erased.in_part) and stored.rules != fresh.rules

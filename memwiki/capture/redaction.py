@@ -1,13 +1,14 @@
 """What may be stored of each event of a session."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from posixpath import normpath
 
 from memwiki.capture.happenings import Follower, Happening
-from memwiki.conversations.store import StoredEvent
-from memwiki.conversations.switches import OFF, Switches, switch_in
+from memwiki.conversations.store import StoredEvent, by_prompt
+from memwiki.conversations.switches import OFF, Switches, switch_in, without_placeholders
 from memwiki.privacy.redactor import Echoes, Redactor, without_private_spans
 from memwiki.privacy.secrets import REDACTED
 from memwiki.privacy.values import is_password_like
@@ -27,7 +28,7 @@ class Privacy:
     def __init__(self, redactor: Redactor, echoes: Echoes, switches: Switches) -> None:
         self.redactor, self.switches, self._echoes = redactor, switches, echoes
         self.excludes: Callable[[str, str], bool] = cache(self._excludes)
-        self.stored_path: Callable[[str, str], str] = cache(self._stored_path)
+        self.stored_path: Callable[[str, str, bool], str] = cache(self._stored_path)
         self.file_names: Callable[[str, str], tuple[str, ...]] = cache(self._file_names)
 
     def clean(self, text: str, project: str) -> str:
@@ -43,12 +44,13 @@ class Privacy:
     def _file_names(self, path: str, project: str) -> tuple[str, ...]:
         return redacted_paths([path], self.redactor, project)
 
-    def _stored_path(self, path: str, project: str) -> str:
+    def _stored_path(self, path: str, project: str, is_as_written: bool) -> str:
         """Any argument may be a path, so prose and what looks like a password are left out."""
+        is_a_path = os.path.isabs(path) and (is_as_written or os.path.lexists(path))
         path = self.redactor.relative_path(f"{normpath(path)}/", project)[:-1]
         is_prose = " " in path and not re.search(r"/|\.\w+$", path)
         is_secret = "/" not in path and is_password_like(path)
-        if is_prose or is_secret or "\n" in path or len(path) > _LONGEST_PATH:
+        if ((is_prose or is_secret) and not is_a_path) or "\n" in path or len(path) > _LONGEST_PATH:
             return ""
         return self.without_secrets(path)
 
@@ -63,10 +65,11 @@ class SessionCapture:
         """The files that a person attached to it."""
 
     def stored(self, events: Iterable[Event], privacy: Privacy) -> Iterator[StoredEvent]:
-        for event in events:
-            stored = self._take(event, privacy)
-            if not stored.is_keyless or stored != StoredEvent(*stored[:3], is_keyless=True):
-                yield stored
+        for turn in by_prompt(self._take(event, privacy) for event in events):
+            is_withheld = any(event.is_withheld for event in turn)
+            for stored in map(StoredEvent.without_words, turn) if is_withheld else turn:
+                if not stored.is_keyless or stored != StoredEvent(*stored[:3], is_keyless=True):
+                    yield stored
 
     def _take(self, event: Event, privacy: Privacy) -> StoredEvent:
         starts_turn = event.kind == PROMPT and event.speaker != NOBODY
@@ -87,6 +90,7 @@ class SessionCapture:
             return bare
         if privacy.redactor.rules and any(privacy.excludes(p, self._project) for p in named):
             self._is_withheld = True
+            self._follower.drop_this_turns_tasks()
         bare = bare._replace(withdrawal_reason=event.withdrawal_reason)
         if self._is_withheld:
             return bare._replace(is_withheld=True)
@@ -100,8 +104,8 @@ class SessionCapture:
         if state := switch_in(event.text):
             self._is_off = state == OFF
             switches.note(self._session, event.at, state)
-        public = without_private_spans(event.text)[0]
-        if public != event.text and not any(map(str.isalnum, public.replace(REDACTED, ""))):
+        public = without_private_spans(typed := without_placeholders(event.text))[0]
+        if public != typed and not any(map(str.isalnum, public.replace(REDACTED, ""))):
             self._is_private = True
 
     def _stored_paths(self, named: set[str], event: Event, privacy: Privacy) -> list[str]:
@@ -111,7 +115,8 @@ class SessionCapture:
         for folder, slash, name in (path.rpartition("/") for path in named if public != command):
             if name in command and name not in public:
                 named = named - {folder + slash + name} | {folder + slash + REDACTED}
-        return sorted({privacy.stored_path(path, self._project) for path in named} - {""})
+        stored = {privacy.stored_path(path, self._project, path in event.named) for path in named}
+        return sorted(stored - {""})
 
     def _with_words(self, event: StoredEvent, found: Happening, privacy: Privacy) -> StoredEvent:
         clean = partial(privacy.clean, project=self._project)

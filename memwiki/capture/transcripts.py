@@ -33,7 +33,7 @@ class TranscriptCapture:
         self._unread: dict[str, list[Path]] = defaultdict(list)
         """The files of sessions that are known but cannot be taken, by the cause."""
         self.names: set[str] = set()
-        """Of the conversations that the files have."""
+        """Of the conversations that the files have. An empty one kept nothing."""
 
     @cached_property
     def _stored(self) -> set[str]:
@@ -47,8 +47,8 @@ class TranscriptCapture:
             stamp = self._stamp([path, Path(f"{path}-wal"), *threads.continuations(path)])
             # Whose a session is depends on the run. What is stored of it does not.
             of_this_scope = digest(stamp, repr((self._scope, by_path)))[:16]
-            old_stamp, *names = self._cursors.get(str(path), "-").split()
-            if old_stamp not in (stamp, of_this_scope) or not self._stored.issuperset(names):
+            old_stamp, *names = self._cursors.get(str(path), "").split(" ")
+            if old_stamp not in (stamp, of_this_scope) or {*names} - {""} - self._stored:
                 left_out, problems = self._count_left_out(), len(self._captured.problems)
                 names, is_whole = self._take_file(path, threads, by_path)
                 is_untold = (by_path or self._is_unattended) and self._count_left_out() > left_out
@@ -72,7 +72,7 @@ class TranscriptCapture:
             captured.problems.append(f"{cause_of(error)}.")
         except MemwikiError as error:
             captured.problems.append(str(error))
-        return [name for name in taken if name], None not in taken
+        return [name for name in taken if name is not None], None not in taken
 
     def _take_session(self, session: Session, path: Path, by_path: bool) -> str | None:
         """Gives its conversation's name; empty if nothing is kept, and None if it is another's."""

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from memwiki.capture.run import capture
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, split_layer, stack_of
@@ -14,6 +15,7 @@ from memwiki.drift.exported_rules import out_of_date
 from memwiki.errors import MemwikiError, Notify, UsageError, quiet
 from memwiki.forget.run import forget, has_match, has_text
 from memwiki.forget.target import NoMatchError
+from memwiki.sources.scope import Wanted
 from memwiki.store.layers import Layer, personal_layers
 from memwiki.store.shell import join_command
 from memwiki.store.workspace import Workspace
@@ -49,6 +51,8 @@ def run(
     try:
         if not layer.workspace.wiki.is_dir():
             raise NoMatchError(f"The {layer.scope} layer is empty, so there is nothing to forget.")
+        if layer.scope == "project" or use_global:  # or what was just said would arrive afterwards
+            capture(layer.workspace, Wanted(unattended=True))
         done = forget(layer.workspace, words, notify, None if yes else _agrees, matching=not what)
     except NoMatchError:
         if ways := _other_layers(layer, words, folder, agent, has_match):

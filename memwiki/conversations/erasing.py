@@ -1,12 +1,12 @@
 """Take what was forgotten, switched off or has expired out of the conversations, for good."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from memwiki.conversations.store import Conversation, Erased, Store, StoredEvent, by_prompt
 from memwiki.conversations.switches import Switches
-from memwiki.text.prose import without_sentences
+from memwiki.text.prose import sentences, without_sentences
 
 INDEX_FILES = "search-*"
 
@@ -15,37 +15,61 @@ class Erasure(NamedTuple):
     """What is to go."""
 
     names: Set[str] = frozenset()
-    """Whole conversations."""
+    """Whole conversations, with the copies of their turns that forks have."""
     keys: Set[str] = frozenset()
     """Turns, by the key of any of their events."""
     gives_away: Callable[[str], bool] | None = None
     """Sentences and names of files, wherever they are."""
 
 
-def touched_by(store: Store, erasure: Erasure) -> list[str]:
-    """The names of the conversations that it would change."""
-    return [conversation.name for conversation, _ in _changed(store, erasure)]
+def touched_by(store: Store, erasure: Erasure) -> dict[str, list[str]]:
+    """The conversations that it would change, by name, each with the sentences that it loses."""
+    return {
+        conversation.name: [s for s in _sentences(conversation.events) if s not in left]
+        for conversation, kept in _changed(store, erasure)
+        for left in [set(_sentences(kept))]
+    }
 
 
 def erase(store: Store, erasure: Erasure) -> None:
-    """A text index keeps the words of deleted rows, so it goes, and is built anew."""
-    if store.folder.is_dir() and _erase(store, erasure):
-        for file in store.folder.glob(INDEX_FILES):
-            file.unlink(missing_ok=True)
+    """Keys are noted first, so that a crash brings nothing back."""
+    if not store.folder.is_dir():
+        return
+    with store.locked():
+        for conversation, kept in _changed(store, erasure):
+            left = {event.key: event for event in kept}
+            store.note_erased(
+                prompt_keys([conversation]) - prompt_keys([conversation._replace(events=kept)]),
+                (event.key for event in conversation.events if left.get(event.key, event) != event),
+            )
+            if kept:
+                store.write(conversation._replace(events=kept), has_grown=False)
+            else:
+                store.file(conversation.name).unlink()
+            _drop_index(store)
+        store.note_erased(erasure.keys)
 
 
 def erase_overdue(store: Store, forgotten: Set[str], switches: Switches) -> None:
     """`forgotten` has the ledger's keys, which is all that arrives of a teammate's `forget`."""
-    names = {name for name in switches.never_captured() if store.file(name).exists()}
-    keys = forgotten - store.erased().with_their_turns if forgotten else forgotten
-    if names or keys:
-        erase(store, Erasure(names, keys))
+    if names := {name for name in switches.never_captured() if store.file(name).exists()}:
+        _delete(store, names)
+        _drop_index(store)
+    if forgotten and (keys := forgotten - store.erased().with_their_turns):
+        erase(store, Erasure(keys=keys))
 
 
 def expire(store: Store, days: int) -> None:
     oldest = time.time() - days * 86_400
     if names := {name for name, info in store.files().items() if info.st_mtime < oldest}:
-        _erase(store, Erasure(names))
+        _delete(store, names)
+
+
+def prompt_keys(conversations: Iterable[Conversation | None]) -> set[str]:
+    """Where the proxy saw one, also its time, which tells the same turn in a transcript."""
+    prompts = [(one, turn[0]) for one in conversations if one for turn in by_prompt(one.events)]
+    times = {f"{one.name}@{prompt.at}" for one, prompt in prompts if prompt.is_proxied}
+    return {prompt.key for _, prompt in prompts} | times
 
 
 def without_erased(
@@ -63,28 +87,30 @@ def without_erased(
     ]
 
 
-def _erase(store: Store, erasure: Erasure) -> bool:
-    """Says whether anything went. Keys are noted first, so that a crash brings nothing back."""
-    has_changed = False
+def _delete(store: Store, names: Set[str]) -> None:
+    """A turn that another conversation has too, as a fork or its original, stays there."""
     with store.locked():
-        for conversation, kept in _changed(store, erasure):
-            has_changed, left = True, {event.key: event for event in kept}
-            firsts = (events[0] for events in by_prompt(conversation.events))
-            store.note_erased(
-                (event.key for event in firsts if event.key not in left),
-                (event.key for event in conversation.events if left.get(event.key, event) != event),
-            )
-            if kept:
-                store.write(conversation._replace(events=kept), has_grown=False)
-            else:
-                store.file(conversation.name).unlink()
-        store.note_erased(erasure.keys)
-    return has_changed
+        held = prompt_keys(map(store.read, store.files().keys() - names))
+        store.note_erased(prompt_keys(map(store.read, names)) - held)
+        for name in names:
+            store.file(name).unlink(missing_ok=True)
+
+
+def _drop_index(store: Store) -> None:
+    """A text index keeps the words of deleted rows, so it is built anew."""
+    for file in store.folder.glob(INDEX_FILES):
+        file.unlink(missing_ok=True)
+
+
+def _sentences(events: Sequence[StoredEvent]) -> Iterator[str]:
+    lines = (line for event in events for _, text in event.passages for line in text.splitlines())
+    return (sentence for line in lines for sentence in sentences(line))
 
 
 def _changed(store: Store, erasure: Erasure) -> Iterator[tuple[Conversation, list[StoredEvent]]]:
     """Each with the events that it keeps."""
     names, keys, gives_away = erasure
+    keys = keys | prompt_keys(map(store.read, names))
     for name in sorted(store.files()):
         conversation = store.read(name) if name in names or keys or gives_away else None
         if conversation:
@@ -98,8 +124,6 @@ def _without_turns(events: Sequence[StoredEvent], keys: Set[str]) -> Iterator[St
     for group in by_prompt(events):
         if not any(event.key in keys for event in group):
             yield from group
-        elif group[0].is_proxied:  # its time tells which turn of the transcript is the same
-            yield group[0].without_words()._replace(named=())
 
 
 def _cleared(event: StoredEvent, gives_away: Callable[[str], bool]) -> StoredEvent:

@@ -36,7 +36,8 @@ class Conversations(Source):
         self._store, self._unsaved, self._redactor = store, captured.unsaved, redactor
         stamps = store.stamps() | dict.fromkeys(captured.unsaved, "")
         names = stamps.keys() if captured.only is None else stamps.keys() & captured.only
-        self.stamps = {name: stamps[name] for name in names - captured.switches.never_captured()}
+        off = captured.switches.never_captured()
+        self.stamps = {name: stamps[name] for name in names if name not in off}
         self.resumed = captured.has_sessions
         self._read: dict[str, tuple[str, list[str]]] = {}
         """For each conversation, its cursor so far and the keys that are new."""
@@ -47,7 +48,7 @@ class Conversations(Source):
         unread = []
         for name, file_stamp in sorted(self.stamps.items()):
             stamp = f"{file_stamp}-{selection.rules}"
-            old_stamp, *keys = saved.get(name, "-").split()
+            old_stamp, *keys = saved.get(name, "").split() or [""]
             if old_stamp == stamp and all(map(selection.is_done, keys)):
                 self._read[name], self.resumed = (saved[name], []), True
                 continue

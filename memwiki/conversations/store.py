@@ -61,6 +61,11 @@ class Erased(NamedTuple):
     with_their_turns: set[str]
     in_part: set[str]
 
+    def proxied_times(self, name: str) -> list[int]:
+        """Of its erased prompts that the proxy saw, since a transcript has other keys."""
+        found = (key.partition("@") for key in self.with_their_turns)
+        return sorted(int(at) for whose, _, at in found if whose == name and at.isdigit())
+
 
 def name_of(session: str) -> str:
     """It starts as the name of the session's page ends."""

@@ -3,9 +3,7 @@
 They are noted at home, so that they hold for every wiki and every source.
 """
 
-import os
 import re
-from contextlib import suppress
 from functools import cached_property
 
 from memwiki.conversations.store import name_of
@@ -17,9 +15,14 @@ OFF, ON, NEVER = "off", "on", "never"
 _SWITCH = re.compile(r"\s*(?:!|<user_shell_command>\s*<command>)\s*/memory-(off|on)(?![\w-])", re.I)
 
 
+def without_placeholders(prompt: str) -> str:
+    """A client puts one where the person attached something."""
+    return re.sub(r"\[(?:Image|Pasted text) #?\d+[^\]\n]*\]", "", prompt)
+
+
 def switch_in(prompt: str) -> str:
     """`OFF`, `ON` or nothing."""
-    found = _SWITCH.match(prompt)
+    found = _SWITCH.match(without_placeholders(prompt))
     return found[1].lower() if found else ""
 
 
@@ -30,26 +33,26 @@ class Switches:
     @cached_property
     def _by_name(self) -> dict[str, set[tuple[int, str]]]:
         found = {}
-        with suppress(FileNotFoundError):
-            for name in os.listdir(self._folder):
-                pairs = re.findall(r"(\d+) (\w+)", (self._folder / name).read_text("ascii"))
-                found[name] = {(int(at), state) for at, state in pairs}
+        for file in self._folder.glob("[0-9a-f]" * 12):
+            pairs = re.findall(r"(\d+) (\w+)", file.read_text("ascii", "replace"))
+            found[file.name] = {(int(at), state) for at, state in pairs}
         return found
 
     def note(self, session: str, at: int, state: str) -> None:
         known = self._by_name.setdefault(name_of(session), set())
-        if session and (at, state) not in known:
+        if session and (at, state) not in known and name_of(session) not in self.never_captured():
             known.add((at, state))
             if self._may_write:
                 make_private(self._folder)
                 with (self._folder / name_of(session)).open("a", encoding="ascii") as file:
                     file.write(f"\n{at} {state}")
 
-    def never_captured(self) -> set[str]:
-        """The names of those conversations."""
-        return {name for name, known in self._by_name.items() if (0, NEVER) in known}
+    def never_captured(self) -> dict[str, int]:
+        """The names of those conversations, each with the time when a hook first saw that."""
+        pairs = self._by_name.items()
+        return {name: at for name, known in pairs for at, state in known if state == NEVER}
 
     def is_off(self, session: str, at: int) -> bool:
         known = self._by_name.get(name_of(session), set()) if self._by_name else set()
         _, state = max((switch for switch in known if switch[0] <= at), default=(0, ON))
-        return state != ON or (0, NEVER) in known
+        return state != ON or any(state == NEVER for _, state in known)

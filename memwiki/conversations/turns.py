@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from memwiki.conversations.store import Conversation, StoredEvent, by_prompt
 from memwiki.privacy.redactor import Redactor
@@ -25,13 +26,18 @@ def turns_of(
     """One that is not to stand is given only if it was ingested, so that it can be withdrawn."""
     turns: list[Turn] = []
     has_new_rules, settled = conversation.rules != redactor.fingerprint, 0
+    is_task_withheld: dict[str, bool] = {}  # as the turn that first listed it
     for events in by_prompt(conversation.events):
         named = (path for event in events for path in event.named)
         is_withheld = any(event.is_withheld for event in events) or (
             has_new_rules and any_excluded(named, redactor, conversation.project)
         )
+        for task in (task for event in events for task in event.tasks or ()):
+            is_task_withheld.setdefault(task, is_withheld)
         for part in _parts(events, taken):
             turn = _turn(conversation, part, is_withheld)
+            if turn.tasks:
+                turn = replace(turn, tasks=tuple(filterfalse(is_task_withheld.get, turn.tasks)))
             if taken.with_all_before(turn.key):
                 del turns[settled:]
             if taken.ever(turn.key) or not turn.withdrawal_reason:

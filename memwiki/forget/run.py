@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memwiki.conversations.erasing import Erasure
-from memwiki.conversations.store import folder_of
 from memwiki.errors import MemwikiError, Notify
 from memwiki.forget import said
 from memwiki.forget.erase import erase
@@ -159,9 +158,9 @@ def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -
         summary = counted(len(scope.gone), "passage")
         summary += f" and {counted(len(scope.pages), 'page')}" if scope.pages else ""
         preview = preview or "log.md: a forgotten title goes"
-        if folder_of(workspace).is_dir():
-            preview += "\nThe turns behind it, and its words, go from this machine's conversations."
-        return Plan(preview, summary, changeset, said.behind(scope))
+        erasure = said.behind(scope, None if machine_only else target.typed)
+        preview = f"{preview}\n{said.preview(workspace, erasure)}".rstrip()
+        return Plan(preview, summary, changeset, erasure)
 
     return with_index(workspace, notify, plan, write=False)
 
@@ -182,7 +181,7 @@ def _plan_for_conversations(workspace: Workspace, what: str) -> Plan | None:
         return None
     summary = counted(count, "conversation")
     summary = summary if erasure.names else f"every sentence with those words in {summary}"
-    preview = f"The wiki has nothing of it. From this machine goes {summary}."
+    preview = f"The wiki has nothing of it. {said.preview(workspace, erasure)}"
     return Plan(preview, summary, Changeset(workspace), erasure)
 
 

@@ -7,14 +7,21 @@ from memwiki.conversations.store import Store, folder_of, name_in, name_of
 from memwiki.forget.scope import ForgetScope
 from memwiki.store.workspace import Workspace
 from memwiki.text.likeness import Wording
+from memwiki.text.prose import counted, shorten
 from memwiki.wiki.passages import wording_of
 
+_MOST_SHOWN = 10
 
-def behind(scope: ForgetScope) -> Erasure:
+
+def behind(scope: ForgetScope, typed: Wording | None) -> Erasure:
     """The turns that it came from, its words elsewhere, and all of a session whose page goes."""
     pages = (scope.contents.pages[path] for path in scope.pages)
     sessions = (name for page in pages if page.type == "session" for name in page.session_ids)
-    return Erasure(set(map(name_of, sessions)), scope.keys, scope.is_given_away_by)
+
+    def gives_away(text: str) -> bool:
+        return scope.is_given_away_by(text) or bool(typed and Wording(text).has(typed))
+
+    return Erasure(set(map(name_of, sessions)), scope.keys, gives_away)
 
 
 def only_said(workspace: Workspace, what: str) -> Erasure:
@@ -27,6 +34,17 @@ def only_said(workspace: Workspace, what: str) -> Erasure:
 
 def count_touched(workspace: Workspace, erasure: Erasure) -> int:
     return sum(len(touched_by(store, erasure)) for store in _stores(workspace))
+
+
+def preview(workspace: Workspace, erasure: Erasure) -> str:
+    """Empty where no conversation would change."""
+    touched = [lost for store in _stores(workspace) for lost in touched_by(store, erasure).values()]
+    lost = list(dict.fromkeys(sentence for sentences in touched for sentence in sentences))
+    lines = [f"From {len(touched):,} of this machine's conversations:"]
+    lines += [f"  - {shorten(sentence, 120)}" for sentence in lost[:_MOST_SHOWN]]
+    if more := lost[_MOST_SHOWN:]:
+        lines.append(f"  and {counted(len(more), 'more sentence')}")
+    return "\n".join(lines) if touched else ""
 
 
 def erase_said(workspace: Workspace, erasure: Erasure) -> None:

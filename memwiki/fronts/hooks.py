@@ -97,7 +97,7 @@ def _is_switched_off(event: str, given: dict[str, Any]) -> bool:
     """It is noted for the sweeps of transcripts and claude-mem's rows that come later."""
     switches, session = Switches(), str(given.get("session_id") or "")
     if os.environ.get("MEMWIKI_OFF", "").strip().lower() not in ("", "0", "false"):
-        switches.note(session, 0, NEVER)
+        switches.note(session, now_ms(), NEVER)
         return True
     if event == "prompt" and (state := switch_in(_typed(given))):
         switches.note(session, now_ms(), state)

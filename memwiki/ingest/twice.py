@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import replace
 
+from memwiki.conversations.store import name_of, store_of
 from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
 from memwiki.sources.commits import commit_key
@@ -34,13 +35,22 @@ def told_twice(
         files = (read_ledger(index.workspace.read(path) or b"") for path in paths)
         entries = [entry for file in files for entry in file.entries if entry.editor]
         owners[ids] = {entry.source for entry in entries}
-        if any(entry.key in captured for entry in entries):
+        if any(entry.key in captured for entry in entries) or (
+            PROXY in owners[ids] and _was_proxied_here(index, name_of(ids[0]))
+        ):
             owners[ids] |= {TRANSCRIPT, PROXY}
         if not owners[ids] and ids[0] in in_claude_mem:
             owners[ids] = {""}
     return {
         o.key for o in waiting if owners[o.session_ids] and o.source not in owners[o.session_ids]
     }
+
+
+def _was_proxied_here(index: Index, name: str) -> bool:
+    """Also where the turns that the ledger has were erased since."""
+    store = store_of(index.workspace)
+    events = found.events if (found := store.read(name)) else []
+    return any(event.is_proxied for event in events) or bool(store.erased().proxied_times(name))
 
 
 def commits_of_turns(index: Index, waiting: Sequence[Observation]) -> set[str]:

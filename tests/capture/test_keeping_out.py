@@ -260,3 +260,87 @@ def test_status_is_silent_on_one_that_was_read_and_uninstall_says_where_they_are
     age(agent, 360)
     assert "will expire" not in agent.project.run("status").out
     assert f"remove {agent.folder}" in agent.project.run("uninstall").out
+
+
+def test_a_switched_off_session_stays_out_of_a_fork_that_is_read_first(agent, model, monkeypatch):
+    agent.project.run("install", "--hooks")
+    with monkeypatch.context() as patch:
+        patch.setenv("MEMWIKI_OFF", "1")
+        agent.project.fire("SessionStart", session_id="off")
+    start = now_ms() + 1000
+    os.utime(agent.talk(*SECRET, *OPEN, session="fork", start=start), (1, 1))
+    agent.talk(*SECRET, *LATER, session="off", start=start)
+    assert "zebra" not in agent.project.run("ingest", "--prompt").out.lower()
+    agent.project.run("ingest")
+    assert is_out(agent, model) and "refunds table" in model.prompts[0]
+
+
+def test_a_project_whose_only_session_is_kept_out_has_nothing_new(agent, home):
+    agent.project.write(home / ".memwiki/off/.DS_Store", "").write_bytes(b"\0\xff")
+    agent.talk("!/memory-off", *SECRET)
+    assert agent.capture().out == agent.capture().out
+
+
+@pytest.mark.parametrize("prompt", ["<private>Who is it?</private>", "!/memory-off who is it"])
+def test_an_attached_image_defeats_no_switch(agent, model, prompt):
+    agent.talk(*OPEN, f"[Image #1] {prompt}", SECRET[1])
+    agent.project.run("ingest")
+    assert is_out(agent, model)
+
+
+@pytest.mark.parametrize("folder", ["Client Files", "Payroll2024"])
+def test_a_later_rule_knows_a_folder_that_looks_like_prose_or_a_password(agent, folder):
+    agent.project.write(f"{folder}/a.txt", "")
+    file = agent.talk(SECRET[0], ("Bash", {"command": f'du "{folder}"'}, "", False), SECRET[1])
+    agent.capture()
+    file.unlink()
+    agent.project.configure(excludePaths=[f"{folder}/"])
+    assert agent.found("zebra") == []
+
+
+@pytest.mark.parametrize("is_known_at_capture", [True, False])
+def test_a_withheld_turns_tasks_do_not_come_out_in_the_next(agent, model, is_known_at_capture):
+    def task(words):
+        return "TaskCreate", {"subject": words}, "", False
+
+    read = ("Read", {"file_path": "vault/a.txt"}, "", False)
+    file = agent.talk(SECRET[0], task("Dun zebra"), read, LATER[0], task("Time it"), LATER[1])
+    agent.project.configure(excludePaths=["vault/"] * is_known_at_capture)
+    agent.capture()
+    file.unlink()
+    agent.project.configure(excludePaths=["vault/"])
+    agent.project.run("ingest")
+    assert "zebra" not in model.prompts[0].lower() and "Time it" in model.prompts[0]
+    assert not agent.found("zebra") and ("zebra" in agent.stored()) != is_known_at_capture
+
+
+def test_forget_takes_the_typed_words_from_conversations_too(agent, model):
+    model.replies({"sessions": [{"session": "s1", "title": "Ask", "outcome": "Zebra is known."}]})
+    agent.talk(*SECRET, *OPEN)
+    agent.project.run("ingest")
+    assert "- Zebra is the landlord." in agent.project.run("forget", "zebra", "--yes").out
+    assert "zebra" not in agent.stored() and agent.found("refunds")
+
+
+@pytest.mark.parametrize("what", ["zebra", "s"])
+def test_forget_reaches_a_fork_and_what_is_not_captured_yet(agent, model, what):
+    agent.talk(*OPEN, start=MARCH)
+    agent.capture()
+    agent.talk(*OPEN, *SECRET, start=MARCH)
+    agent.talk(*OPEN, *SECRET, *LATER, session="fork", start=MARCH)
+    agent.project.run("forget", what, "--yes")
+    agent.project.run("ingest")
+    assert is_out(agent, model) and "export is quick" in model.prompts[0]
+
+
+def test_a_conversation_that_expires_takes_no_turn_from_its_fork(agent):
+    agent.talk(*SECRET, start=MARCH)
+    agent.capture()
+    age(agent, 400)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("memwiki.capture.run.expire", lambda *_: None)
+        agent.talk(*SECRET, *OPEN, session="fork", start=MARCH)
+        agent.capture()
+    agent.capture()
+    agent.talk(*SECRET, *OPEN, *LATER, session="fork", start=MARCH)
+    assert "3 turns" in agent.capture().out
