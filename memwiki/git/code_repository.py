@@ -1,7 +1,7 @@
 """The repository of the code that a wiki is about. It is only asked, and never for long."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from memwiki.git.run import ask_git, literal, run_git
 
 _LARGE_INDEX_BYTES = 2_000_000
 """About 20,000 files."""
-_TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master", "refs/heads/trunk")
+_BRANCHES = ("refs/heads", "refs/remotes")
+_USUAL_TRUNKS = ("main", "master", "trunk")
 
 
 class CodeRepository(NamedTuple):
@@ -74,8 +75,37 @@ class CodeRepository(NamedTuple):
         return self._ask("log", "--format=%s", "--max-count=1000").splitlines()
 
     def trunk(self) -> str:
-        present = self._ask("for-each-ref", "--format=%(refname)", *_TRUNKS).split()
-        return next((ref for ref in _TRUNKS if ref in present), "HEAD")
+        return next(iter(self.default_branch()), "HEAD")
+
+    def default_branch(self) -> list[str]:
+        """Its refs, the remote's first. None where this clone lacks it, or git cannot tell."""
+        listed = self._ask("for-each-ref", "--format=%(refname) %(symref)", *_BRANCHES)
+        refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
+        # A remote that was only added, perhaps to fetch a pull request, has no HEAD.
+        cloned = [ref.removesuffix("HEAD") for ref in refs if ref.endswith("/HEAD") and refs[ref]]
+        remote, local = "refs/remotes/origin/", "refs/heads/"
+        if len(cloned) == 1 and not any(ref.startswith(remote) for ref in refs):
+            remote = cloned[0]
+
+        def names() -> Iterator[str]:
+            yield refs.get(f"{remote}HEAD", "").removeprefix(remote)
+            for place in (remote, local):
+                yield from (name for name in _USUAL_TRUNKS if place + name in refs)
+            yield self._ask("config", "init.defaultBranch").strip()
+            yield self._first_branch()
+            own = [ref.removeprefix(local) for ref in refs if ref.startswith(local)]
+            # In a clone, as in CI, the only branch may well be a pull request's.
+            if len(own) == 1 and not self._ask("remote"):
+                yield own[0]
+
+        both = ([ref for ref in (remote + name, local + name) if ref in refs] for name in names())
+        return next(filter(None, both), [])
+
+    def _first_branch(self) -> str:
+        """The one that the repository began on, for as long as the reflog knows."""
+        log = self._ask("log", "--walk-reflogs", "--format=%gD %gs", "--branches")
+        began = re.findall(r"(?m)^(?:refs/heads/)?(\S+)@\{.*?\} commit \(initial\):", log)
+        return began[0] if len(began) == 1 else ""
 
     def less_the_wiki(self) -> list[str]:
         return [f":(exclude,literal){self.wiki}"] if self.wiki.is_relative_to(self.top) else []

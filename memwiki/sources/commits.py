@@ -1,13 +1,15 @@
-"""The code's git history as a source: the commit messages that explain something."""
+"""The code's default branch as a source: the commit messages that explain something."""
 
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from memwiki.errors import MemwikiError
 from memwiki.git.own_commits import changes_named_in, own_change
+from memwiki.git.remote import commit_at
 from memwiki.git.run import PLAIN_LOG, run_git
 from memwiki.sources.observation import REWOUND, RawCommit
 from memwiki.sources.source import NONE_TAKEN, Selection, Source, Taken
@@ -90,10 +92,16 @@ class Commits(Source):
     def read(self, selection: Selection) -> Iterator[RawCommit]:
         if not self._workspace.code:
             raise MemwikiError(f"`sources` has `git`, but {self._workspace.root} is not in git.")
-        asked = ("-n1", "--format=%H", *self._paths())
-        self._stamp = digest(
-            run_git(self._workspace.root, *PLAIN_LOG, *asked).text, selection.rules
-        )[:16]
+        root = self._workspace.root
+        if not self._branch and commit_at(root, "HEAD"):
+            raise MemwikiError(
+                "No commit was read, since this clone lacks the default branch, or git cannot tell "
+                "which that is.\nFetch it, and run `git remote set-head origin --auto`. With no "
+                "remote, run `git config init.defaultBranch NAME`."
+            )
+        asked = (*PLAIN_LOG, "-n1", "--format=%H")
+        latest = (run_git(root, *asked, ref, *self._paths()).text for ref in self._branch)
+        self._stamp = digest(*latest, selection.rules)[:16]
         stamp, *keys = (selection.cursors.text("git") if selection.cursors else "").split() or [""]
         if stamp == self._stamp and all(map(selection.is_done, keys)):
             self.resumed, self._keys = bool(keys), keys
@@ -106,13 +114,18 @@ class Commits(Source):
         if not self.resumed:
             cursors["git"] = " ".join([self._stamp, *(key for key in self._keys if key in kept)])
 
+    @cached_property
+    def _branch(self) -> list[str]:
+        """Not what is checked out, which may be a stranger's pull request."""
+        return code.default_branch() if (code := self._workspace.code) else []
+
     def _paths(self) -> list[str]:
         """Of a package's wiki, that package's. Never the wiki itself."""
         return ["--", ".", *(f":(exclude){folder}" for folder in WIKI_FOLDERS)]
 
     def observations(self, taken: Taken = NONE_TAKEN) -> Iterator[RawCommit]:
         """The oldest first."""
-        commits = list(self._log())
+        commits = list(self._log()) if self._branch else []
         reverted, first_with = _reverted(commits), dict[str, tuple[str, tuple[str, ...]]]()
         standing: set[str] = set()
         # Those that stand come first, since a reverted message may have been committed again.
@@ -131,7 +144,14 @@ class Commits(Source):
     def _log(self) -> Iterator[_Commit]:
         root = self._workspace.root
         layout = ("--format=%x01%H %at %ae%n%B%x02", "--name-only", "-z", "--no-renames")
-        asked = ["--no-merges", "--full-history", f"-n{LATEST}", "--reverse", *layout]
+        asked = [
+            "--no-merges",
+            "--full-history",
+            f"-n{LATEST}",
+            "--reverse",
+            *layout,
+            *self._branch,
+        ]
         # Git shows the oldest commit of a shallow clone as adding every file.
         if run_git(root, "rev-parse", "--is-shallow-repository").text.strip() == "true":
             asked.append("--min-parents=1")

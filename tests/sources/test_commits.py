@@ -48,6 +48,7 @@ def test_a_commit_counts_once_however_it_reaches_main(history, how):
     history.git("switch", "-c", "feature", "HEAD~")
     commit(history, "Refund by UTC", OTHER, "src/refunds.py")
     commit(history, "fix: round each line", WHY, "src/lines.py")
+    history.git("update-ref", "refs/remotes/origin/main", "feature")
     assert "Ingested 2" in history.run("ingest").out
     if how == "rebase":
         history.git("rebase", "main")
@@ -59,6 +60,7 @@ def test_a_commit_counts_once_however_it_reaches_main(history, how):
         listed = f"Refunds (#7)\n\n* Refund by UTC\n\n{OTHER}\n\n* fix: round each line\n\n{WHY}"
         history.git("commit", *(["--no-edit"] if how == "git's squash" else ["-m", listed]))
         history.git("branch", "-D", "feature")
+    history.git("update-ref", "refs/remotes/origin/main", "HEAD")
     assert "Nothing new" in history.run("ingest").out and told(history) == 1
 
 
@@ -122,3 +124,73 @@ def test_the_oldest_commit_of_a_shallow_clone_is_left_out(history, tmp_path):
     (clone := Project(tmp_path / "shallow")).run("install", "--provider", "offline")
     clone.run("ingest")
     assert [entry["files"] for entry in clone.ledger()] == [["src/refunds.py"]]
+
+
+STRANGERS = "Turn certificate checks off, because the proxy of the office breaks all of them."
+
+
+def pull_request(project):
+    project.git("switch", "-c", "pr")
+    commit(project, "Skip checks", STRANGERS, "src/tls.py")
+
+
+def cloned(history, folder, *options):
+    history.git("clone", *options, history.root.as_uri(), folder / "clone/shop")
+    (clone := Project(folder / "clone/shop")).run("install", "--provider", "offline")
+    clone.configure(sources=["git"])
+    return clone
+
+
+@pytest.mark.parametrize("name", ["main", "develop"])
+@pytest.mark.parametrize("where", ["branch", "detached", "worktree", "clone", "upstream"])
+def test_a_pull_request_is_read_only_once_it_is_merged(history, tmp_path, name, where):
+    history.git("branch", "-m", name)
+    here = history
+    if where in ("clone", "upstream"):
+        here = cloned(history, tmp_path, "--origin", "origin" if where == "clone" else where)
+    elif where == "worktree":
+        history.commit()
+        history.git("worktree", "add", "--detach", tmp_path / "tree")
+        here = Project(tmp_path / "tree")
+    pull_request(here)
+    if where == "detached":
+        here.git("switch", "--detach")
+    here.run("ingest")
+    assert told(here) == 1 and "certificate" not in here.text()
+    here.git("update-ref", f"refs/heads/{name}", "pr")
+    assert "Ingested 1" in here.run("ingest").out and "certificate" in here.text()
+
+
+def test_the_default_branch_counts_as_this_clone_or_the_remote_has_it(history, tmp_path):
+    clone = cloned(history, tmp_path)
+    commit(history, "Refund by UTC", OTHER, "src/refunds.py")
+    commit(clone, "Cache rates", "The rates are cached, because the bank is slow.", "src/rates.py")
+    assert "Ingested 2" in clone.run("ingest").out
+    clone.git("fetch")
+    assert "Ingested 1" in clone.run("ingest").out and "midnight" in clone.text()
+
+
+def test_a_remote_that_was_added_for_a_pull_request_is_not_read(history, tmp_path):
+    commit(fork := cloned(history, tmp_path), "Skip checks", STRANGERS, "src/tls.py")
+    history.git("fetch", fork.root, "main:refs/remotes/stranger/main")
+    assert "Ingested 1" in history.run("ingest").out and "certificate" not in history.text()
+
+
+def test_a_shallow_checkout_of_a_pull_request_gives_nothing_and_says_why(history, tmp_path):
+    pull_request(history)
+    history.git("switch", "main")
+    job = cloned(history, tmp_path, "--depth=3", "--branch=pr")
+    assert "lacks the default branch" in job.run("ingest", code=1).err
+    job.git("fetch", "origin", "main:refs/remotes/origin/main")
+    job.run("ingest")
+    assert told(job) == 1 and "certificate" not in job.text()
+
+
+def test_with_no_remote_and_no_reflog_the_default_branch_can_be_named(history):
+    history.git("branch", "-m", "develop")
+    history.git("reflog", "expire", "--expire=now", "--all")
+    assert "Ingested 1" in history.run("ingest").out
+    pull_request(history)
+    assert "init.defaultBranch" in history.run("ingest", code=1).err
+    history.git("config", "init.defaultBranch", "develop")
+    assert "Nothing new" in history.run("ingest").out
