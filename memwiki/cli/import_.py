@@ -7,7 +7,7 @@ from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say, show_commit
 from memwiki.cli.values import layer_of, start_folder
 from memwiki.text.prose import counted
-from memwiki.transfer.run import import_into
+from memwiki.transfer.run import Imported, import_into
 from memwiki.wiki.names import LEDGER
 
 _FILES_NAMED = 20
@@ -26,16 +26,22 @@ def run(
     """Bring in an export, a folder of markdown or a CLAUDE.md. Safe to repeat."""
     layer = layer_of(folder, use_global, scope, agent)
     source = start_folder(folder) / path.expanduser()
-    imported = import_into(layer, source, notify, scope_given=bool(scope), dry_run=dry_run)
-    if not imported.changes:
+    done = import_into(layer, source, notify, scope_given=bool(scope), dry_run=dry_run)
+    if not any(imported.changes for imported in done):
         say(f"Nothing new in {path}.")
-        return
+    for imported in (imported for imported in done if imported.changes):
+        _report(imported, dry_run)
+        if imported.scope != layer.scope:
+            say("Those are about you, so the team's wiki does not get them.")
+
+
+def _report(imported: Imported, dry_run: bool) -> None:
     shown = [change for change in imported.changes if not change.path.startswith(LEDGER)]
     for change in shown if dry_run or len(shown) <= _FILES_NAMED else ():
         say(f"{'new    ' if change.base is None else 'updated'} {change.path}")
     new = sum(change.base is None for change in shown)
     say(
-        f"{'Would import' if dry_run else 'Imported'} into the {layer.scope} layer: "
+        f"{'Would import' if dry_run else 'Imported'} into the {imported.scope} layer: "
         f"{counted(new, 'new file')}, {len(shown) - new:,} updated."
     )
     for page in imported.agent_files:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +16,12 @@ from memwiki.store.files import read_limited
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import parse_moment, timestamp
 from memwiki.text.encoding import text_in
+from memwiki.text.lines import split_lines
 from memwiki.transfer.decision_records import decision_status
 from memwiki.wiki.body import HUMAN_MARK
 from memwiki.wiki.claims import digest, without_markers
 from memwiki.wiki.frontmatter import Head, new_head, split_head
+from memwiki.wiki.links import Link, find_links
 from memwiki.wiki.names import DATE_KEYS, ENTITY_WORDS
 from memwiki.wiki.page import FORMAT_VERSION, Page
 from memwiki.wiki.rules_block import without_block
@@ -26,6 +29,8 @@ from memwiki.wiki.rules_block import without_block
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _KEY_LINE = re.compile(r"([\w -]+:[ \t]+|\s*- )([^\n]+?)\s*")
 _MOST_REPAIRS = 30
+_PERSONAL_NAME = re.compile(r"(?:CLAUDE|AGENTS|GEMINI)\.local\.md|USER\.md")
+_OWN_INSTRUCTIONS = {".claude": "CLAUDE.md", ".codex": "AGENTS.md", ".gemini": "GEMINI.md"}
 
 
 class Note(NamedTuple):
@@ -68,15 +73,46 @@ def read_folder(path: Path, workspace: Workspace, redactor: Redactor, notify: No
             if root != path:
                 raise
             notify(f"Left out: {error}")
-    # Claude Code's memory marks what it knows about the person.
-    is_shared = root == path and not workspace.is_global
-    personal = [note for note in notes if is_shared and note.page.head.text("type") == "user"]
-    for note in personal:
-        notify(f"Left out {note.file}, which is about you. Import that file with --scope user.")
-    notes = [note for note in notes if note not in personal and note.page.render().strip()]
+    notes = [note for note in notes if note.page.render().strip()]
     if not notes:
         raise MemwikiError(f"{path} has no markdown to import: it is empty, ignored or excluded.")
     return Folder(root, files, notes)
+
+
+def split_personal(folder: Folder) -> tuple[Folder, Folder]:
+    """The team's notes, and an agent's notes about the person."""
+    personal = [note for note in folder.notes if _is_personal(note.file, note.page)]
+    shared = (_less_personal_lines(note) for note in folder.notes if note not in personal)
+    return folder._replace(notes=list(filter(None, shared))), folder._replace(notes=personal)
+
+
+def _is_personal(file: Path, page: Page) -> bool:
+    kinds = page.head.text("type"), page.head.pairs("metadata").get("type", "")
+    home = Path.home().resolve()
+    return (
+        "user" in (kind.strip().lower() for kind in kinds)
+        or bool(_PERSONAL_NAME.fullmatch(file.name))
+        # What an agent loads in every project of this person's.
+        or (file.parent.parent, _OWN_INSTRUCTIONS.get(file.parent.name)) == (home, file.name)
+    )
+
+
+def _less_personal_lines(note: Note) -> Note | None:
+    """Claude Code's index sums each note up on the line that links to it."""
+    if note.file.name != "MEMORY.md":
+        return note
+
+    def is_personal(link: Link) -> bool:
+        file = note.file.parent / f"{link.target.removesuffix('.md')}.md"
+        with suppress(MemwikiError, OSError, ValueError):
+            text = text_in(read_limited(file, limits.PAGE_BYTES))
+            return _is_personal(file, readable(file.name, text))
+        return False
+
+    lines = split_lines(note.page.render())
+    text = "".join(line for line in lines if not any(map(is_personal, find_links("", line))))
+    page = Page(note.page.path, text)
+    return note._replace(page=page) if any(block.is_filled for block in page.blocks) else None
 
 
 def _files(root: Path, workspace: Workspace) -> list[str]:

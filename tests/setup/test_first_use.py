@@ -127,7 +127,7 @@ def test_claude_codes_memory_is_named_and_imported_by_its_names(project, home):
     Project(memory).write("feedback_money.md", note)
     Project(memory).write("user_role.md", "---\nname: Role\ntype: user\n---\n\nIs job hunting.\n")
     assert f"`memwiki import {memory} --dry-run`" in project.run("install").out
-    assert "--scope user" in project.run("import", memory).err and "hunting" not in project.text()
+    assert "user layer" in project.run("import", memory).out and "hunting" not in project.text()
     assert project.page("topics/feedback-money.md").title == "Money is cents"
 
 

@@ -249,3 +249,35 @@ def test_decision_records_become_decisions_with_their_status(project):
     told = project.run("context", "--for", "Where are orders stored?").out
     assert "in sqlite" in told and "in mongo" not in told and "in redis" not in told
     assert list(project.files("wiki/topics")) == ["notes.md"] and not project.errors()
+
+
+@pytest.mark.parametrize(
+    ("name", "head"),
+    [
+        ("role.md", "---\nname: Role\ntype: user\n---\n"),
+        ("role.md", "---\nname: Role\nmetadata:\n  type: user\n---\n"),
+        ("role.md", "---\ndescription: Who: me\nmetadata: {type: User}\n---\n"),
+        ("CLAUDE.local.md", ""),
+        ("USER.md", ""),
+    ],
+)
+def test_an_agents_notes_about_the_person_go_to_the_user_layer(project, notes, home, name, head):
+    notes.write(name, f"{head}I drink oolong.")
+    notes.write("deploys.md", "---\nmetadata:\n  type: project\n---\nDeploys are on Tuesdays.")
+    notes.write("MEMORY.md", f"- [Role]({name}) — drinks oolong\n- [Deploys](deploys.md) — when\n")
+    said = project.run("import", notes.root, "--dry-run").out
+    assert "Would import into the user layer: 1 new file" in said
+    assert not (home / ".memwiki/wiki").exists()
+    project.run("import", notes.root)
+    assert "Tuesdays" in project.text() and project.errors() == []
+    assert "oolong" in project.run("query", "oolong").out
+    for again in (notes.root, notes.root / name, notes.root / "MEMORY.md"):
+        assert "Nothing new" in project.run("import", again).out
+    assert "oolong" not in project.text() + project.git("log", "-p")
+
+
+def test_ones_own_instructions_enter_the_project_only_by_name(project, home):
+    file, before = project.write(home / ".claude/CLAUDE.md", "I drink oolong."), project.files()
+    assert "about you" in project.run("import", file).out and project.files() == before
+    project.run("import", file, "--scope", "project")
+    assert "oolong" in project.text()
