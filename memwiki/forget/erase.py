@@ -17,7 +17,7 @@ from memwiki.wiki import catalog, forgotten, heads
 from memwiki.wiki.claims import Citation, cite, with_citations
 from memwiki.wiki.ledger import FORGOTTEN
 from memwiki.wiki.links import wikilink
-from memwiki.wiki.names import MARKS_FILE
+from memwiki.wiki.names import MARKS_FILE, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, wording_of
 from memwiki.wiki.sessions import LOGGED_SESSION, entry_date
@@ -149,5 +149,7 @@ def _log_line(scope: ForgetScope, line: str) -> str:
     line = LOGGED_SESSION.sub(relabelled, line)
     for path in scope.pages | scope.renamed:
         line = re.sub(rf"`?(?<![\w/-]){re.escape(path)}`?", "a forgotten page", line)
+        name = re.escape(stem_of(path))
+        line = re.sub(rf"(?<= remember a note on ){name}(?!\S)", "a forgotten page", line)
     is_own = re.match(r"[-*] \d{4}-\d\d-\d\d \d\d:\d\d ", line)
     return "" if is_own and any(map(wording_of(line).repeats, scope.seeds)) else line
