@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memwiki.errors import MemwikiError
-from memwiki.git.own_commits import OwnChange, changes_named_in, own_change
+from memwiki.git.own_commits import FOLD, OwnChange, changes_named_in, own_change
 from memwiki.git.run import PLAIN_LOG
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.store.workspace import Workspace
@@ -45,6 +45,8 @@ def last_change(workspace: Workspace, repository: WikiRepository) -> LastChange:
     changes = {c.commit: own_change(c.commit, c.message) for c in history}
     present = {change.name for change in changes.values() if change} | {c[:7] for c in changes}
     away = [entry.seconds for entry, change in made_here.values() if change.name not in present]
+    folds = [c.seconds for c in history if (made := changes[c.commit]) and FOLD in made.verbs]
+    away = [seconds for seconds in away if seconds > max(folds, default=0)]
     for logged in history:
         original = _before_amending(logged.commit, reflog)
         known = made_here.get(original)

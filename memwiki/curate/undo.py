@@ -5,6 +5,7 @@ from typing import NamedTuple
 from memwiki.curate.last_change import last_change
 from memwiki.curate.revert import PageEdit, drop_second_copies, edits_in, left_by_hand, revert
 from memwiki.errors import MemwikiError, Notify
+from memwiki.git.own_commits import FOLD
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
 from memwiki.publish.changeset import Changeset
@@ -40,6 +41,11 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             )
         commit, original, change, entries = last_change(workspace, repository)
         _refuse_past_forget(workspace, repository, commit)
+        if FOLD in change.verbs:
+            raise MemwikiError(
+                f"`sync` folded your last changes into {commit[:7]}, which undo does not take "
+                "apart.\nDelete the claims, or use `memwiki forget`."
+            )
         added = {claim for entry in entries for claim in entry.added}
         wiki = WikiMap(changeset := Changeset(workspace), notify)
         if change.verbs & {"remember", "import"}:

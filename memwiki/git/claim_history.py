@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,10 @@ class ClaimCommit(NamedTuple):
 
 def _commits(folder: Path, *arguments: str, path: str = ".") -> list[ClaimCommit]:
     """Children before their parents."""
-    log = run_git(folder, *PLAIN_LOG, *_PATCHES, *arguments, "--", path).out
+    return _in_log(run_git(folder, *PLAIN_LOG, *_PATCHES, *arguments, "--", path).out)
+
+
+def _in_log(log: bytes) -> list[ClaimCommit]:
     found = re.findall(rb"(?s)\x01(\w+) (\d+) (.*?)\x02(.*?)(?=\n\x01\w{40}|\Z)", log)
     return [_parsed(*(part.decode(errors="replace") for part in parts)) for parts in found]
 
@@ -76,6 +79,15 @@ def claims_lately_removed(wiki: Path) -> set[str]:
     not_ingests = ("--invert-grep", "--grep=^memwiki: ingest ", "--grep=^Memwiki-Change:.* ingest:")
     commits = _commits(wiki, f"-n{_LATEST_BY_PEOPLE}", "--diff-filter=MD", *not_ingests)
     return {claim for commit in commits for claim in commit.lost}
+
+
+def claims_made_and_deleted(wiki: Path, commits: Sequence[str]) -> set[str]:
+    """Those that one of these commits gained, and that a person deleted, other than by a revert."""
+    asked = (*PLAIN_LOG, *_PATCHES, "--no-walk", "--stdin")
+    found = _in_log(run_git(wiki, *asked, stdin="\n".join([*commits, ""]).encode()).out)
+    deleted = {claim for c in found if not c.change and not c.unwritten for claim in c.lost}
+    deleted &= {claim for commit in found for claim in commit.gained}
+    return claims_lacking_at(wiki, "HEAD", deleted) if deleted else deleted
 
 
 def claims_lacking_at(wiki: Path, commit: str, ids: Collection[str]) -> set[str]:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from memwiki.text.prose import shorten
 
 USUAL_PREFIX = "memwiki:"
+FOLD = "fold"
+"""The verb of a commit that `sync` made of several."""
 _TRAILER = re.compile(r"(?m)^Memwiki-Change: (\w{7})(.*)")
 _VERBS = (
     r"(?:ingest|rename|merge|remember|import|undo|forget|consolidate|withdraw|record|dismiss"

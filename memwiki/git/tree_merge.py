@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.git.claim_history import pages_deleted_on
+from memwiki.git.folding import folded_on
 from memwiki.git.page_merge import Versions, merge_versions
 from memwiki.git.run import Blobs
 from memwiki.git.wiki_repository import WikiRepository
@@ -23,6 +24,7 @@ from memwiki.wiki.merge.three_way import Merged, merge_text
 from memwiki.wiki.names import LEDGER, TEAM_FILE, only_grows
 from memwiki.wiki.page import Page
 
+_MOST_BASES = 100
 _MARKED = re.compile(r"(?ms)^<{7} ours\r?\n(.*?)^={7}\r?\n(.*?)^>{7} theirs")
 
 
@@ -51,6 +53,11 @@ def merge_commits(
     base = repository.git("merge-base", ours, theirs).text if ours else ours
     if base in (ours, theirs):
         return (theirs if base == ours else ours), []
+    for side, other in ((ours, theirs), (theirs, ours)):
+        if folded := folded_on(repository, side, other):
+            base = repository.git("merge-base", other, side, *folded[:_MOST_BASES]).text
+    if base == theirs:
+        return ours, []
     with closing(Blobs(repository.wiki)) as blobs:
         merge = _Merge(repository, blobs, base, ours, theirs)
         files = merge.files()

@@ -217,11 +217,15 @@ class WikiRepository:
         finally:
             index.unlink(missing_ok=True)
 
-    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+    def commit_tree(
+        self, tree: str, parents: Sequence[str], message: str, author: Mapping[str, str] = {}
+    ) -> str:
         """A commit that is on no branch yet."""
         is_signed = self.git("config", "--type=bool", "commit.gpgSign").text == "true"
         options = [*["-S"] * is_signed, *(f"-p{parent}" for parent in parents if parent)]
-        return self.write(*self.identity, "commit-tree", *options, "-m", message, tree)
+        return self.write(
+            *self.identity, "commit-tree", *options, "-m", message, tree, given=author
+        )
 
     def advance_to(self, commit: str) -> None:
         """Git changes all files or none, and none that has uncommitted edits."""
@@ -235,9 +239,15 @@ class WikiRepository:
             if staged := [p for p, code in self.status(paths).items() if code not in (" M", "??")]:
                 self.write("reset", "--quiet", *_LISTED, stdin=_path_list(staged))
 
-    def write(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> str:
-        """Run a git that must succeed, and give what it printed."""
-        variables = {"GIT_INDEX_FILE": str(index)} if index else {}
+    def write(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        index: Path | None = None,
+        given: Mapping[str, str] = {},
+    ) -> str:
+        """Run a git that must succeed, with `given` in its environment. Gives what it printed."""
+        variables = {**given, "GIT_INDEX_FILE": str(index)} if index else dict(given)
         if "--message" in arguments:  # a hook may replace the message, but not the reflog's line
             variables["GIT_REFLOG_ACTION"] = trailer_of(arguments[arguments.index("--message") + 1])
         for pause in (0.1, 0.3, 0.6, 0):  # editors hold the index lock for a moment, all day

@@ -51,6 +51,7 @@ class BatchPages:
             entry = self.entries[observation.key]
             entry.files = list(observation.files[:_FILES_IN_LEDGER])
             entry.reading = PARSER_VERSION if observation.source else 0
+            entry.judged = isinstance(observation, Turn)
             entry.commits = list(observation.commits) if isinstance(observation, Turn) else []
         self.claimed: dict[str, list[str]] = defaultdict(list)
         """The words of the claims that rest on each observation."""

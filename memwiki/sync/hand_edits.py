@@ -6,12 +6,10 @@ from pathlib import Path
 
 from memwiki import limits
 from memwiki.errors import MemwikiError
-from memwiki.git.run import PLAIN_LOG
 from memwiki.git.tree_merge import settle_whole_files
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.lint.findings import Finding
 from memwiki.lint.page_rules import text_findings
-from memwiki.privacy.secrets import find_secrets
 from memwiki.publish.writer import Writer, why_refused
 from memwiki.store.settings import Configuration
 from memwiki.text.encoding import text_in
@@ -62,41 +60,25 @@ def unfit_to_share(
     configuration: Configuration,
 ) -> list[Finding]:
     """Conflict markers, and secrets on lines that are not committed yet."""
-    patterns = [re.compile(pattern) for pattern in configuration.team.redaction_patterns]
-    rules = {"conflict_markers", "secret"} - configuration.team.rules_off
     found = []
     for path in sorted(paths):
         file = wiki / path
         is_plain = file.is_file() and not file.is_symlink()
         if path.startswith(LEDGER) or not is_plain or file.stat().st_size > limits.PAGE_BYTES:
             continue
-        page = Page.from_bytes(path, file.read_bytes())
-        if "\0" in (text := page.render()):
-            continue
-        # The team's settings hold the patterns themselves.
-        asked = patterns * (path != TEAM_FILE)
-        if findings := [f for f in text_findings(page, text, asked) if f.rule in rules]:
+        if faults := faults_in(path, file.read_bytes(), configuration):
             old = text_in(repository.file_at("HEAD", path) if repository else None)
-            lines = split_lines(text)
-            found += [f for f in findings if lines[f.line - 1].strip() not in old]
+            found += [finding for finding, line in faults if line not in old]
     return found
 
 
-def check_hand_commits(
-    repository: WikiRepository, commits: str, configuration: Configuration
-) -> None:
-    """A push sends every version, also of a line that a later commit took out again."""
-    if "secret" in configuration.team.rules_off:
-        return
-    by_people = ("--no-merges", "--invert-grep", "--grep=^Memwiki-Change:", "--format=%x00%h")
-    patches = repository.git(*PLAIN_LOG, *by_people, "-p", "-U0", "-M", commits, "--", "*.md").out
-    for commit, _, patch in (
-        part.partition("\n") for part in patches.decode(errors="replace").split("\0")
-    ):
-        new, old = (re.findall(rf"(?m)^[{sign}](?!.*<!--mw:)(.*)", patch) for sign in "+-")
-        if secret := next(find_secrets("\n".join(line for line in new if line not in old)), None):
-            raise MemwikiError(
-                f"Nothing was pushed, since commit {commit} has {secret.kind}.\n"
-                f"Take it off the page, run `git -C {repository.wiki} reset --soft "
-                f"{commits.partition('..')[0]}`, and sync again."
-            )
+def faults_in(path: str, data: bytes, configuration: Configuration) -> list[tuple[Finding, str]]:
+    """Conflict markers and secrets in one version of a file, each with its line."""
+    page, team = Page.from_bytes(path, data), configuration.team
+    if "\0" in (text := page.render()):
+        return []
+    # The team's settings hold the patterns themselves.
+    patterns = [] if path == TEAM_FILE else list(map(re.compile, team.redaction_patterns))
+    rules, lines = {"conflict_markers", "secret"} - team.rules_off, split_lines(text)
+    findings = text_findings(page, text, patterns)
+    return [(f, lines[f.line - 1].strip()) for f in findings if f.rule in rules]

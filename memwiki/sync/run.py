@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from memwiki.errors import MemwikiError, Notify, quiet
@@ -18,7 +18,8 @@ from memwiki.store.files import State
 from memwiki.store.journal import writer_lock
 from memwiki.store.settings import load_configuration, load_team
 from memwiki.store.workspace import Workspace, is_page
-from memwiki.sync.hand_edits import check_hand_commits, commit_hand_edits
+from memwiki.sync.hand_edits import commit_hand_edits
+from memwiki.sync.outgoing import Outgoing
 from memwiki.sync.take_in import take_in
 from memwiki.text.dates import now_ms, timestamp
 from memwiki.text.prose import counted
@@ -47,10 +48,25 @@ def last_sync(workspace: Workspace) -> State:
     return State(workspace.local / "sync.json", quiet)
 
 
+def nobody_agreed(notice: str) -> bool:
+    raise MemwikiError(
+        f"Nothing was pushed. {notice}\n"
+        "`memwiki sync --thin` leaves them out, and `memwiki sync --no-thin` pushes them."
+    )
+
+
 def sync(
-    workspace: Workspace, notify: Notify, agree: Callable[[str], bool], *, unattended: bool = False
+    workspace: Workspace,
+    notify: Notify,
+    agree: Callable[[str], bool],
+    thin: Callable[[str], bool] = nobody_agreed,
+    *,
+    unattended: bool = False,
 ) -> Synced:
-    """`agree` is told what a first push makes visible, and may decline it."""
+    """`agree` is told what a first push makes visible, and may decline it.
+
+    `thin` is told of an earlier release's passages, and says whether to leave them out.
+    """
     if workspace.wiki == workspace.root:
         raise MemwikiError("This is a checkout of the wiki alone, which `git push` shares.")
     if not workspace.on_own_branch:
@@ -61,7 +77,7 @@ def sync(
     with writer_lock(workspace, "sync", notify, name="syncing"):
         try:
             _fetch_mended_settings(workspace, unattended)
-            synced = _Sync(workspace, notify, unattended).run(agree)
+            synced = _Sync(workspace, notify, unattended).run(agree, thin)
         except MemwikiError as error:
             last_sync(workspace).save(failure=str(error))
             raise
@@ -90,8 +106,9 @@ class _Sync:
         self._remote = Remote(workspace.wiki, workspace.root, may_ask=not unattended)
         self._remote.follow_the_code()
         self._done = Synced(str(self._remote))
+        self._thins: bool | None = None
 
-    def run(self, agree: Callable[[str], bool]) -> Synced:
+    def run(self, agree: Callable[[str], bool], thin: Callable[[str], bool]) -> Synced:
         with self._committed():
             if not self._remote.url:
                 raise MemwikiError(
@@ -104,16 +121,15 @@ class _Sync:
             if refusal and theirs == before and attempt > 1:  # nobody was quicker
                 break
             ours, before = self._merge(theirs), theirs
-            if not (count := self._repository.count(ours, theirs)):
+            if not self._repository.count(ours, theirs):
                 return self._done
-            if theirs:
-                check_hand_commits(self._repository, f"{THEIRS}..{ours}", self._configuration)
+            ours = self._fit_to_push(theirs, thin)
             if not is_agreed and not (is_agreed := agree(self._what_is_shown(ours, theirs))):
                 raise MemwikiError("Nothing was pushed.")
             if not (refusal := self._remote.push(ours)):
                 self._remote.note_pushed()
                 self._repository.write("update-ref", SHARED, ours)
-                self._done.sent = count
+                self._done.sent = self._repository.count(ours, theirs)
                 return self._done
             time.sleep(random.uniform(0, 0.2 * attempt))  # so that two who race fall out of step
         raise RemoteError(f"{self._remote} refused the push, and said:\n{refusal}\n{_KEPT}")
@@ -144,7 +160,6 @@ class _Sync:
         return theirs
 
     def _merge(self, theirs: str) -> str:
-        """Gives the commit to push."""
         repository = self._repository
         if theirs and (count := repository.count(theirs, repository.head())):
             with self._committed() as writer:  # a person may have saved meanwhile
@@ -158,6 +173,23 @@ class _Sync:
         if theirs:
             repository.write("update-ref", SHARED, theirs)
         return repository.head()
+
+    def _fit_to_push(self, theirs: str, thin: Callable[[str], bool]) -> str:
+        """Gives the commit to push. No lock is held while a person is asked."""
+        with (
+            self._committed() as writer,
+            closing(Outgoing(writer, self._repository, theirs)) as outgoing,
+        ):
+            outgoing.leave_out_forgotten()
+            if self._thins:
+                outgoing.leave_out_released()
+            if self._thins is not None or not (place := outgoing.released_text()):
+                return outgoing.without_secrets()
+        self._thins = thin(
+            "An earlier memwiki copied passages from conversations that no claim rests on. "
+            f"This wiki has some that {self._remote} lacks, in {place}."
+        )
+        return self._fit_to_push(theirs, thin)
 
     def _what_is_shown(self, ours: str, theirs: str) -> str:
         changed = self._repository.paths_since(theirs, ours)

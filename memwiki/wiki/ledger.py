@@ -50,6 +50,8 @@ class Entry:
     """Of a turn: the keys that its commits have in the git history."""
     unlisted: bool = False
     """It was ingested off the default branch, where the shared lists are left alone."""
+    judged: bool = False
+    """Of a turn: its page got only what a model judged. Earlier releases copied more."""
 
     def line(self) -> str:
         return _line({name: value for name, value in vars(self).items() if value})
@@ -99,6 +101,7 @@ def read_ledger(data: bytes) -> Ledger:
             )
             entry.reading = _integer(record.get("reading"))
             entry.unlisted = record.get("unlisted") is True
+            entry.judged = record.get("judged") is True
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
             for name in ("editor", "source"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))

@@ -12,9 +12,9 @@ import anthropic
 import httpx
 import openai
 import pytest
+from memwiki.sources.spool import Spool
 
 from memwiki.sources.events import REPLY, Event
-from memwiki.sources.spool import Spool
 from memwiki.store.workspace import find_workspace
 from tests.live.servers import wait_until
 from tests.project import observation

@@ -1,0 +1,45 @@
+"""What earlier releases copied from a conversation to its page, where nobody judged it."""
+
+import re
+from collections.abc import Sequence
+
+from memwiki.sources.observation import DISCUSSION, PROXY, TRANSCRIPT
+from memwiki.wiki.claims import claim_id
+from memwiki.wiki.ledger import Entry
+from memwiki.wiki.names import NOTES
+from memwiki.wiki.page import Page
+from memwiki.wiki.passages import passages_of
+from memwiki.wiki.sessions import UNNAMED
+
+_PLAIN_TITLE = re.compile(
+    rf"(?:Changes to \S+(?:, \S+)?(?: and \d+ more)?|{DISCUSSION}|{NOTES})(?: \(\d+\))?"
+    rf"|{UNNAMED}[\d-]+"
+)
+
+
+def is_plain(title: str) -> bool:
+    """Whether a title has nothing that was said."""
+    return bool(_PLAIN_TITLE.fullmatch(title))
+
+
+def released_turns(ledger: Sequence[Entry]) -> set[str]:
+    """By the ids of their entries on the page."""
+    return {e.key[:12] for e in ledger if e.source in (TRANSCRIPT, PROXY) and not e.judged}
+
+
+def released_passages(page: Page, ledger: Sequence[Entry]) -> set[str]:
+    """The ids of those turns' passages, cited or not, and of the summary that came with them."""
+    if not (turns := released_turns(ledger)):
+        return set()
+    others = {entry.key for entry in ledger if entry.judged or entry.key[:12] not in turns}
+    found = set()
+    for passage in passages_of(page):
+        if not (claim := passage.blocks[0].machine_claim) or passage.id == passage.entry:
+            continue
+        # A line of a summary has its id from the observation that it came with.
+        line = f"{passage.blocks[0].section}{claim.text}"
+        if all(claim_id(key, line) != claim.id for key in others) and (
+            not passage.entry or passage.entry in turns
+        ):
+            found.add(claim.id)
+    return found
