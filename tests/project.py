@@ -16,8 +16,11 @@ from unittest import mock
 import pytest
 
 from memwiki.cli import main
+from memwiki.fronts.queue import drain, request_a_run
 from memwiki.sources.transcripts.lines import ZSTD_MODULE
+from memwiki.store.workspace import find_workspace
 from memwiki.wiki.page import Page
+from tests.live.servers import wait_until
 
 zstd = import_module(ZSTD_MODULE)
 DAY = 86_400_000
@@ -123,7 +126,19 @@ class Project:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
         return subprocess.Popen([*MEMWIKI, *map(str, arguments)], cwd=self.root, text=True, **pipes)
 
-    def fire(self, event, **given):
+    def hook_run(self):
+        """The run that a hook starts, in this process."""
+        request_a_run(workspace := find_workspace(self.root))
+        drain(workspace.local, workspace.root)
+
+    def wait_for_hook_runs(self):
+        def is_over():
+            listed = subprocess.check_output(["ps", "-Aww", "-o", "args="], text=True)
+            return f"memwiki hook ingest {self.root.parent}/" not in listed
+
+        wait_until(is_over, "the end of the hooks' runs", 120)
+
+    def fire(self, event, *, waits=True, **given):
         """Run an installed hook as an agent does. Gives the context that it adds."""
         (group,) = json.loads(self.read(".claude/settings.json"))["hooks"][event][-1:]
         sent = json.dumps({"session_id": "s", "cwd": str(self.root), **given})
@@ -132,6 +147,8 @@ class Project:
         )
         assert (done.returncode, done.stderr) == (0, "")
         assert len(done.stdout) < 10_000
+        if waits:
+            self.wait_for_hook_runs()
         if not done.stdout:
             return ""
         output = json.loads(done.stdout)["hookSpecificOutput"]

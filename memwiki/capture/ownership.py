@@ -34,8 +34,9 @@ class Ownership:
         self._gone: dict[str, list[Path]] = defaultdict(list)
         """The files of sessions whose folder is no more, by that folder."""
 
-    def place_of(self, session: Session) -> Place:
+    def place_of(self, session: Session, worktree: str) -> Place:
         roots = [root.name for root in self._worktrees.roots] if self._worktrees else []
+        roots.append(posixpath.basename(worktree))
         return Place(session.folder, project_of(session.folder, [*self._scope.projects, *roots]))
 
     def project_taken(self, session: Session, file: Path, *, by_path: bool) -> str:
@@ -65,7 +66,7 @@ class Ownership:
         if self._workspace.is_global or not session.folder:
             return False
         files = {path for event in conversation.events for path in (*event.edited, *event.read)}
-        files.add(self.place_of(session).name_of("_"))
+        files.add(self.place_of(session, conversation.worktree).name_of("_"))
         wikis = {home for f in files if f and (home := self._wiki_above(posixpath.dirname(f)))}
         if not wikis or self._workspace.root in wikis:
             return False

@@ -9,7 +9,7 @@ from memwiki.conversations.store import Conversation, Store, StoredEvent, by_pro
 from memwiki.limits import MIB
 from memwiki.sources.events import NOTE, PROMPT, Event
 from memwiki.sources.observation import NO_TURN
-from memwiki.sources.paths import Place
+from memwiki.sources.paths import Place, spelled_alike
 from memwiki.sources.redaction import as_a_name
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
@@ -28,13 +28,15 @@ PARTIAL = Event(
 class ProxiedSession:
     def __init__(self, workspace: Workspace, session: str) -> None:
         self._session, self._project = as_a_name(session), workspace.project
+        self._worktree = "" if workspace.is_global else spelled_alike(str(workspace.top))
         place = Place("" if workspace.is_global else str(workspace.top), self._project)
         self._capture = SessionCapture(self._session, self._project, place)
         self._skips_turn: bool | None = None
 
     def stored(self, events: Iterable[Event], privacy: Privacy) -> Conversation:
         stored = [e._replace(is_proxied=True) for e in self._capture.stored(events, privacy)]
-        return Conversation(self._session, self._project, privacy.redactor.fingerprint, stored)
+        rules = privacy.redactor.fingerprint
+        return Conversation(self._session, self._project, rules, stored, self._worktree)
 
     def add(self, store: Store, events: Iterable[Event], privacy: Privacy) -> None:
         conversation = self.stored(events, privacy)

@@ -19,7 +19,8 @@ from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
 from memwiki.sources.opening import path_named, transcripts_at
 from memwiki.sources.scope import Wanted, scope_of
-from memwiki.sources.transcripts.places import AGENTS, files_of
+from memwiki.sources.transcripts.places import AGENTS, files_of, written_by
+from memwiki.store.sessions import drop_old_origins, handed_transcripts
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace, served_person
 
@@ -37,6 +38,7 @@ def capture(workspace: Workspace, wanted: Wanted, *, may_write: bool = True) -> 
     keeper = Keeper(workspace, store, configuration.redactor, captured, may_write)
     if may_write:
         _move_into_git(workspace)
+        drop_old_origins()
     take_spools(keeper)
     found = list(_transcripts(workspace, configuration.settings.sources, wanted))
     if found or store.folder.is_dir():
@@ -58,9 +60,11 @@ def capture(workspace: Workspace, wanted: Wanted, *, may_write: bool = True) -> 
 
 def _transcripts(workspace: Workspace, names: list[str], wanted: Wanted) -> Iterator[_Transcripts]:
     paths = [wanted.source] if isinstance(wanted.source, Path) else []
+    agents = {name: files_of(name) for name in names if name in AGENTS and not wanted.source}
+    elsewhere = set(handed_transcripts() if agents else ()).difference(*agents.values())
     for name in () if wanted.source else dict.fromkeys(names):
         if name in AGENTS:
-            files = files_of(name, wanted.handed)
+            files = sorted([*agents[name], *written_by(name, elsewhere)])
             yield _Transcripts(f"{AGENTS[name][0]}'s transcripts", files, False)
         elif path := path_named(workspace, name):
             paths.append(path)

@@ -1,5 +1,6 @@
 """Capture the transcripts that have changed since the last run."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,12 +13,14 @@ from memwiki.conversations.store import Conversation, name_of
 from memwiki.errors import MemwikiError, cause_of, quiet
 from memwiki.sources.database import is_database
 from memwiki.sources.observation import PARSER_VERSION
+from memwiki.sources.paths import top_on_disk
 from memwiki.sources.redaction import as_a_name
 from memwiki.sources.scope import Scope
 from memwiki.sources.transcripts.codex_threads import Threads
 from memwiki.sources.transcripts.lines import Remarks, Session
 from memwiki.sources.transcripts.source import is_blank, sessions_in
 from memwiki.store.files import State
+from memwiki.store.sessions import origin_of
 from memwiki.text.prose import counted
 from memwiki.wiki.claims import digest
 
@@ -79,8 +82,14 @@ class TranscriptCapture:
         keeper, ownership, name = self._keeper, self._ownership, as_a_name(session.id)
         # It stays this wiki's, also once its worktree is gone.
         known = keeper.read(name_of(name)) if name_of(name) in self._stored else None
+        top = (
+            top_on_disk(os.path.realpath(session.folder)) if os.path.isdir(session.folder) else None
+        )
+        origin = None if top else origin_of(session.id)
+        worktree = top[0] if top else origin.top if origin else known.worktree if known else ""
+        lasting = session._replace(folder=origin.lasting_folder) if origin else session
         project = (
-            known.project if known else ownership.project_taken(session, path, by_path=by_path)
+            known.project if known else ownership.project_taken(lasting, path, by_path=by_path)
         )
         if session.unread and (project or not session.folder):
             self._unread[f"memwiki cannot read {session.unread} yet"].append(path)
@@ -93,10 +102,10 @@ class TranscriptCapture:
         from memwiki.capture.redaction import SessionCapture  # an idle poll does without
 
         privacy = keeper.privacy
-        capture = SessionCapture(name, project, ownership.place_of(session))
+        capture = SessionCapture(name, project, ownership.place_of(session, worktree))
         events = list(capture.stored(session.events, privacy))
         title = as_a_name(privacy.redactor.observed(project, ""))
-        conversation = Conversation(name, title, privacy.redactor.fingerprint, events)
+        conversation = Conversation(name, title, privacy.redactor.fingerprint, events, worktree)
         if not known and ownership.is_for_another_package(session, conversation):
             return None
         is_kept = keeper.keep(conversation, drops_undone=is_database(path))

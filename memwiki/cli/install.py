@@ -8,6 +8,7 @@ from memwiki.cli.values import start_folder
 from memwiki.config import combine
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH
+from memwiki.recall.for_the_user import ways_to_ingest
 from memwiki.setup.first_use import save_editor, save_sources, what_next
 from memwiki.setup.hooks import agents_here, set_hooks
 from memwiki.setup.install import install, workspace_for_install
@@ -39,7 +40,7 @@ def run(
     """Set up a wiki in this repository. Safe to repeat."""
     combine([], provider, environment={})  # a wrong name stops it before anything is written
     workspace = workspace_for_install(start_folder(folder), use_global, folder is not None)
-    workspace = place_wiki(workspace, own_branch, remote, notify)
+    workspace = place_wiki(workspace, own_branch, remote, notify, for_hooks=hooks)
     installed = install(workspace, notify)
     say(f"{'Set up' if installed.created else 'Already set up:'} {workspace.wiki}")
     say(f"Your settings are in {workspace.local / 'config.json'}")
@@ -55,7 +56,8 @@ def run(
     if not installed.in_git and not use_global:
         say("This is not a git repository, so pages will be written but not committed.")
     if workspace.on_own_branch:
-        say(f"It is on the branch {OWN_BRANCH}. Nothing is pushed until you run `memwiki sync`.")
+        say(f"The pages are in that folder, on the branch {OWN_BRANCH}.")
+        say("Nothing is shared until you run `memwiki sync`.")
     if old := left_behind(workspace):
         say(f"{old} is no longer used. Once the team has synced, remove it: git rm -r wiki")
     if hooks:
@@ -63,6 +65,9 @@ def run(
         say("\n".join(f"Added memwiki to {path}" for path in changed) or "The hooks are in place.")
         if changed and not use_global:
             say("Commit those files to give the team the same, if `memwiki` is on everyone's PATH.")
+        if installed.in_git and not workspace.on_own_branch and not use_global:
+            say("The hooks only capture, so that your branches stay as they are.")
+            say(ways_to_ingest(workspace))
         say(" ".join(filter(None, (agent.next_step for agent in agents_here(workspace)))))
     try:
         if provider is not None or model is not None:

@@ -45,6 +45,10 @@ def _rows(found: Status) -> dict[str, str]:
             if found.waiting_for_a_model
             else ""
         ),
+        "Not merged": ", ".join(
+            f"{counted(count, 'observation')} {place}"
+            for place, count in found.on_other_branches.items()
+        ),
         "Conversations": f"{found.conversations:,}, in {found.conversations_folder}"
         if found.conversations
         else "",

@@ -49,6 +49,8 @@ class Conversation(NamedTuple):
     rules: str
     """The fingerprint of the rules that redacted it; empty where its events differ in that."""
     events: list[StoredEvent]
+    worktree: str = ""
+    """The top of the one that it ran in, where that is known."""
 
     @property
     def name(self) -> str:
@@ -150,7 +152,8 @@ class Store:
         if any(head.get("v") != _VERSION for head in heads):
             raise MemwikiError(f"{self.file(name)} was written by a newer memwiki. Upgrade.")
         rules = heads[0]["rules"] if all(h["rules"] == heads[0]["rules"] for h in heads) else ""
-        return Conversation(heads[0]["session"], heads[0]["project"], rules, events)
+        session, project = heads[0]["session"], heads[0]["project"]
+        return Conversation(session, project, rules, events, heads[0].get("worktree", ""))
 
     def _lines(self, name: str) -> Iterator[dict[str, Any]]:
         with suppress(FileNotFoundError, NotADirectoryError), self.file(name).open("rb") as file:
@@ -197,8 +200,9 @@ _FIELDS = frozenset(StoredEvent._fields)
 
 def _encoded(conversation: Conversation) -> bytes:
     """Each line starts with its break, so one that a crash cut short spoils no other."""
-    session, project, rules, events = conversation
+    session, project, rules, events, worktree = conversation
     head = {"v": _VERSION, "session": session, "project": project, "rules": rules}
+    head |= {"worktree": worktree} if worktree else {}
     lines = (json.dumps(line, separators=(",", ":")) for line in (head, *map(_filled, events)))
     return "".join(f"\n{line}" for line in lines).encode()
 

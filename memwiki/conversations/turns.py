@@ -69,6 +69,7 @@ def _turn(conversation: Conversation, events: list[StoredEvent], is_withheld: bo
         at=keyed[-1].at,
         session_ids=(conversation.session,),
         project=conversation.project,
+        worktree=conversation.worktree,
         source=PROXY if keyed[-1].is_proxied else TRANSCRIPT,
         withdrawal_reason=reason,
     )

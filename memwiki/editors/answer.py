@@ -129,8 +129,8 @@ def parse_reply(text: str) -> Reply:
     if not text.strip():
         raise BatchError("the reply was empty")
     found = first_object(text, Answer)
-    if found is None:
-        raise NotJsonError
+    if found is None:  # a short one may be the provider's own notice, as of a quota
+        raise NotJsonError(" ".join(text.split()) if len(text) < 200 else "")
     answer, flaws, dropped, room = Answer(), [], [], _MOST_ITEMS
     for name in Answer.model_fields:
         items = given if isinstance(given := found.get(name) or [], list) else [given]

@@ -25,7 +25,7 @@ def clear_own_files(workspace: Workspace, has: Has, notify: Notify) -> None:
         )
         for file in (*(folder / f"{name}.json" for name in _STATE), *folder.glob("spool*/*")):
             _rewrite(file, _without_values, has, notify)
-    for file in home.glob("proxy/*/*.json"):
+    for file in (*home.glob("proxy/*/*.json"), *home.glob("unattended/*.json")):
         _rewrite(file, _without_values, has, notify)
     logs = (*local.glob("daemon.log*"), *home.glob("all-projects/daemon.log*"))
     for file in (*logs, *local.glob("notice*"), *home.glob("told/*.txt")):

@@ -29,10 +29,10 @@ def rules_loaded_by(client: str, root: Path) -> frozenset[str]:
     if client not in _LOADS:
         return rules_loaded_by("claude-code", root) & rules_loaded_by("codex", root)
     files = [root / name for name in _LOADS[client] if (root / name).is_file()][:1]
-    text = "".join(map(_start_of, files))
+    text = "".join(map(start_of, files))
     if client in ("claude-code", "gemini"):
         imports = re.findall(r"(?<!\S)@(\S+\.md)\b", re.sub(r"(?s)```.*?```", "", text))[:10]
-        text = "\n".join([text, *(_start_of(files[0].parent / name) for name in imports)])
+        text = "\n".join([text, *(start_of(files[0].parent / name) for name in imports)])
     if "memwiki:rules" not in text:
         return frozenset()
     from memwiki.wiki.rules_block import rules_told_by
@@ -40,7 +40,7 @@ def rules_loaded_by(client: str, root: Path) -> frozenset[str]:
     return rules_told_by(text)
 
 
-def _start_of(file: Path) -> str:
+def start_of(file: Path) -> str:
     with suppress(OSError, ValueError):
         if file.is_file():
             with file.open("rb") as opened:

@@ -20,15 +20,15 @@ from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.store import notices
 from memwiki.store.daemon_process import heed_requests_to_stop, sole_daemon
 from memwiki.store.files import State
+from memwiki.store.journal import LockedError
 from memwiki.store.settings import load_settings
-from memwiki.store.workspace import Workspace, find_workspace
-from memwiki.text.prose import counted, shorten
+from memwiki.store.workspace import Workspace, find_workspace, misspelt_privacy_setting
+from memwiki.text.prose import counted
 
 DEFAULT_INTERVAL_MS, SHORTEST_INTERVAL_MS = 600_000, 30_000
 LONGEST_QUIET_MS = 300_000
 _LONGEST_BACKOFF_SECONDS = 3600
 _LOOK_SECONDS = 5
-_FAILING = "memwiki has failed to update the wiki"
 _LOG_BYTES = 1024 * 1024
 
 
@@ -62,25 +62,30 @@ class Watch:
     failures: int = 0
     due: float = 0.0
     said: set[str] = field(default_factory=set)
+    was_held_up: bool = False
+    """By another memwiki, or by the removal of its worktree."""
 
     def poll(self, interval: float) -> None:
         """Raises only KeyboardInterrupt. A failure puts the next poll off for longer each time."""
         lines: list[str] = []
-        report, is_empty = Report(), False
+        report, is_empty, self.was_held_up = Report(), False, False
         try:
             workspace = find_workspace(self.root)
             options = replace(self.options, captured=capture(workspace, self.options))
             report = ingest(workspace, options, lines.append)
-            if not (report.stopped or report.waiting or report.interrupted):
+            if not (report.stopped or report.waiting or report.is_kept_off or report.interrupted):
                 lines += self._consolidate_daily(workspace, lines.append)
             if report.ingested and not report.interrupted:
                 check_ahead(workspace)
         except (MemwikiError, OSError) as error:
             report.stopped, is_empty = cause_of(error), isinstance(error, NothingMatchesError)
+            self.was_held_up = isinstance(error, LockedError) or not self.root.is_dir()
         except Exception as error:  # a fault of memwiki's own must not end the daemon
             report.stopped = f"Unexpected {type(error).__name__}: {error}"
         with suppress(MemwikiError, OSError):
-            _count_failure(find_workspace(self.root), "" if is_empty else report.stopped)
+            if not self.was_held_up and not report.interrupted:
+                cause = "" if is_empty else strip_terminal_escapes(report.obstacle)
+                notices.note_run(find_workspace(self.root), notices.UPDATE, cause)
         lines += [] if report.interrupted else self._sync()
         lines += ["Working again."] if self.failures and not report.stopped else []
         self.failures = self.failures + 1 if report.stopped else 0
@@ -106,7 +111,13 @@ class Watch:
         lines: list[str] = []
         try:
             workspace = find_workspace(self.root)
-            if workspace.on_own_branch and load_settings(workspace, quiet, "offline").auto_sync:
+            # The mend of a team's setting has to arrive, so that one stops no sync.
+            is_safe = not misspelt_privacy_setting(workspace, of_the_team_too=False)
+            if (
+                is_safe
+                and workspace.on_own_branch
+                and load_settings(workspace, quiet, "offline").auto_sync
+            ):
                 _sync_unattended(workspace, lines.append)
         except Exception as error:
             lines.append(f"Not synced: {cause_of(error)}")
@@ -122,16 +133,6 @@ class Watch:
         self.said = set(lines)
 
 
-def _count_failure(workspace: Workspace, cause: str) -> None:
-    """Nobody reads the log, so the next brief tells of failures in a row. No cause ends them."""
-    state = State(workspace.cache / "daily.json", quiet)
-    if (count := state.number("failures") + 1 if cause else 0) != state.number("failures"):
-        state.save(failures=count)
-        first_line = shorten(cause.partition("\n")[0].rstrip("."), 200)
-        notice = f"{_FAILING} {count} times in a row: {first_line}. See `memwiki status`."
-        notices.leave(workspace, notice * (count > 1), in_place_of=_FAILING)
-
-
 def _sync_unattended(workspace: Workspace, notify: Notify) -> None:
     from memwiki.sync.run import sync
 
@@ -140,7 +141,11 @@ def _sync_unattended(workspace: Workspace, notify: Notify) -> None:
         notices.leave(workspace, notice)
         return True
 
-    synced = sync(workspace, notify, tell, unattended=True)
+    try:
+        synced = sync(workspace, notify, tell, unattended=True)
+    except MemwikiError as error:
+        notices.note_run(workspace, notices.SYNC, strip_terminal_escapes(str(error)))
+        raise
     if synced.received or synced.sent:
         notify(str(synced))
         check_ahead(workspace)

@@ -6,17 +6,20 @@ A hook must never hold the user up: it uses no network, waits for no lock and lo
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from memwiki.conversations.switches import NEVER, Switches, switch_in
 from memwiki.errors import quiet
 from memwiki.fronts.clients import client_of, rules_loaded_by
+from memwiki.fronts.session_folder import session_folder
 from memwiki.fronts.told import Told
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store import notices
 from memwiki.store.layers import stack_around
-from memwiki.store.workspace import workspace_for_agent
+from memwiki.store.sessions import note_origin
+from memwiki.store.workspace import Workspace, workspace_for_agent
 from memwiki.text.dates import now_ms
 from memwiki.text.likeness import as_told
 
@@ -45,18 +48,26 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
     event = names.get(re.sub(r"[-_]", "", event).lower(), "")
     if _is_switched_off(event, given):
         return ""
-    start = Path(str(given.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or ".")).resolve()
+    if not event or os.environ.get("MEMWIKI_INTERNAL") or not (start := session_folder(given)):
+        return ""
     workspace, project = workspace_for_agent(start)
-    if not event or os.environ.get("MEMWIKI_INTERNAL") or not workspace.wiki.is_dir():
-        return ""
-    if event == "session-end":
-        from memwiki.store.shell import detach
+    if event == "session-end" or (event == "session-start" and given.get("source") != "compact"):
+        path = given.get("transcript_path")
+        transcript = str(start / path) if path and isinstance(path, str) else ""
+        note_origin(str(given.get("session_id") or ""), start, transcript)
+        try:
+            return "" if event == "session-end" else _tell(event, given, workspace, start, project)
+        finally:  # at a start too, since a session that was killed had no end
+            from memwiki.fronts.queue import hand_over
 
-        handed = (
-            [str(start / path)] if isinstance(path := given.get("transcript_path"), str) else []
-        )
-        detach(["hook", "ingest", *handed], workspace.root)
-        return ""
+            with suppress(OSError):
+                hand_over(workspace)
+    return _tell(event, given, workspace, start, project)
+
+
+def _tell(
+    event: str, given: dict[str, Any], workspace: Workspace, start: Path, project: str | None
+) -> str:
     told, source = Told(str(given.get("session_id") or "")), given.get("source")
     # A transcript that goes on has the brief in it still. Gemini CLI drops it.
     goes_on = source == "fork" or (source == "resume" and told.read())

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -95,9 +96,12 @@ def at_a_terminal() -> bool:
 def _end(git: "Popen[bytes]", with_children: bool) -> None:
     """An ssh that it started would wait on."""
     import signal
+    from subprocess import TimeoutExpired
 
     if with_children and hasattr(os, "killpg"):
         os.killpg(git.pid, signal.SIGTERM)
+        with suppress(TimeoutExpired):  # it takes its lock files away
+            git.wait(1)
     git.kill()
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH, add_local_excludes, ignored_files
 from memwiki.git.own_commits import trailer_of
-from memwiki.git.run import GitResult, literal, run_git
+from memwiki.git.run import NO_ANSWER, GitResult, at_a_terminal, literal, run_git
 
 UNTRACKED = ("??", " A")
 _UNFINISHED = {
@@ -27,6 +27,8 @@ _LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
 # Windows allows a command line of 32,767 characters.
 _MOST_PATHS_AS_ARGUMENTS = 100
 _LATEST_STASHES = 10
+
+SIGNING_SECONDS = 30
 
 
 class GitRefusedError(MemwikiError):
@@ -221,8 +223,7 @@ class WikiRepository:
         self, tree: str, parents: Sequence[str], message: str, author: Mapping[str, str] = {}
     ) -> str:
         """A commit that is on no branch yet."""
-        is_signed = self.git("config", "--type=bool", "commit.gpgSign").text == "true"
-        options = [*["-S"] * is_signed, *(f"-p{parent}" for parent in parents if parent)]
+        options = [*(["-S"] if self._signs else []), *(f"-p{one}" for one in parents if one)]
         return self.write(
             *self.identity, "commit-tree", *options, "-m", message, tree, given=author
         )
@@ -250,8 +251,18 @@ class WikiRepository:
         variables = {**given, "GIT_INDEX_FILE": str(index)} if index else dict(given)
         if "--message" in arguments:  # a hook may replace the message, but not the reflog's line
             variables["GIT_REFLOG_ACTION"] = trailer_of(arguments[arguments.index("--message") + 1])
+        is_commit = "commit" in arguments or "commit-tree" in arguments
+        # Without a terminal, a prompt for the key may never be answered.
+        is_unanswered = is_commit and not at_a_terminal() and self._signs
+        seconds = SIGNING_SECONDS if is_unanswered else None
         for pause in (0.1, 0.3, 0.6, 0):  # editors hold the index lock for a moment, all day
-            result = run_git(self.wiki, *arguments, stdin=stdin, variables=variables)
+            result = run_git(
+                self.wiki, *arguments, stdin=stdin, variables=variables, seconds=seconds
+            )
+            if seconds and result is NO_ANSWER:
+                raise GitRefusedError(
+                    f"the commit was not signed within {seconds} seconds, so unlock your key"
+                )
             if not result.code:
                 return result.text
             if "index.lock" not in result.err:
@@ -262,6 +273,10 @@ class WikiRepository:
         raise GitRefusedError(
             f"{self.git_dir / 'index.lock'} exists; if no git is running, delete it"
         )
+
+    @cached_property
+    def _signs(self) -> bool:
+        return self.git("config", "--type=bool", "commit.gpgSign").text == "true"
 
     @cached_property
     def identity(self) -> list[str]:

@@ -1,5 +1,6 @@
 """What has been ingested: by the ledger here and on other branches, or before there was one."""
 
+from collections import Counter
 from functools import cached_property
 
 from memwiki.errors import quiet
@@ -50,6 +51,9 @@ class Done:
         """Empty also for a key that this branch has."""
         is_ours = key in self.here or key in self._again
         return "" if is_ours else self._on_other_branches.get(key, ("", 0))[0]
+
+    def only_on_other_branches(self) -> Counter[str]:
+        return Counter(filter(None, map(self.other_branch_with, self._on_other_branches)))
 
     def take_again_if_withdrawn(self, standing: FromASource) -> None:
         """A rewound turn may be taken up again, and a revert reverted."""

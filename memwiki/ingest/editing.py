@@ -11,6 +11,7 @@ from memwiki.index.database import Index
 from memwiki.ingest.batch import batches, edit_batch
 from memwiki.ingest.options import Options
 from memwiki.ingest.report import Progress, Report
+from memwiki.ingest.set_aside import SetAside
 from memwiki.llm.models import Models
 from memwiki.llm.provider import BatchError
 from memwiki.publish.run import publish
@@ -26,9 +27,8 @@ _BACKFILL, _BACKFILL_SECONDS = 500, 2.0
 
 class Editing:
     def __init__(
-        self, writer: Writer, index: Index, options: Options, report: Report, aside: dict[str, str]
+        self, writer: Writer, index: Index, options: Options, report: Report, aside: SetAside
     ) -> None:
-        """`aside` has the reason for each observation that is set aside, and is kept current."""
         self._writer, self._index, self._options = writer, index, options
         self._report, self._aside, self._failures = report, aside, 0
         self._refreshed = self._committed = time.monotonic()
@@ -114,7 +114,7 @@ class Editing:
                 self._touched.add(page.path)
                 (report.created if page.base is None else report.updated).append(page.path)
         for observation in batch:
-            self._aside.pop(observation.key, None)
+            self._aside.reasons.pop(observation.key, None)
             if observation.key in outcome.blocked:
                 self._set_aside(observation, outcome.blocked[observation.key])
         self._owes_commit = time.monotonic() < self._committed + self._pause
@@ -147,14 +147,18 @@ class Editing:
         return left
 
     def _set_aside(self, observation: Observation, cause: str) -> None:
-        self._aside[observation.key] = f"{observation.date} “{observation.title}”: {cause}"
-        self._report.set_aside.append(self._aside[observation.key])
+        cause = self._writer.configuration.redactor.text(cause)
+        self._aside.add(
+            observation.key, reason := f"{observation.date} “{observation.title}”: {cause}"
+        )
+        self._report.set_aside.append(reason)
 
     def _give_up_on(self, observation: Observation, error: BatchError) -> None:
-        self._failures += observation.key not in self._aside
+        self._failures += self._options.unattended or observation.key not in self._aside.reasons
         self._set_aside(observation, str(error))
         if self._failures >= _FAILURES_IN_A_ROW:
+            cause = self._writer.configuration.redactor.text(str(error))
             raise MemwikiError(
-                f"Stopped: {self._failures} observations in a row failed ({error}).\n"
+                f"Stopped: {self._failures} observations in a row failed ({cause}).\n"
                 "The rest stays pending. Try another model."
             )

@@ -25,5 +25,7 @@ class Options(Wanted):
     reply: str | None = None
     only: frozenset[str] = frozenset()
     """The keys of the batch that the reply is about."""
+    by_hook: bool = False
+    """An agent started the run, and no person."""
     quiet_ms: int = 0
     """Spend no tokens on a session until it has been silent for this long."""

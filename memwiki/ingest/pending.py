@@ -1,5 +1,6 @@
 """What is pending: what the sources and the conversations have, and the ledger lacks."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +13,9 @@ from memwiki.ingest.after_git import reverted_keys
 from memwiki.ingest.done import Done, local_state
 from memwiki.ingest.options import Options
 from memwiki.ingest.reading import read_sources
+from memwiki.ingest.set_aside import SetAside
 from memwiki.ingest.twice import commits_of_turns, told_twice
+from memwiki.ingest.unattended import belongs_here
 from memwiki.sources.namesakes import Namesakes
 from memwiki.sources.observation import FromASource, Observation, RawRow, Row, Turn, by_session
 from memwiki.sources.scope import Scope, scope_of
@@ -32,6 +35,12 @@ class Pending:
     """In the order to take them."""
     waiting_for_a_model: list[Observation] = field(default_factory=list)
     """Turns, which the offline editor does not read."""
+    left_waiting: list[Observation] = field(default_factory=list)
+    """What an unattended run must not put on this branch."""
+    resting: list[str] = field(default_factory=list)
+    """Why each was set aside that is not yet to be tried again."""
+    on_other_branches: Counter[str] = field(default_factory=Counter)
+    """How many observations only each of those has."""
     fallen: list[Observation] = field(default_factory=list)
     """Those that were ingested, and no longer stand."""
     reverted: list[Observation] = field(default_factory=list)
@@ -97,7 +106,10 @@ def find_pending(
         new = _without_namesakes(index, new, namesakes, notify)
     new = _in_order(_under_one_name(index, new, scope))
     new = _ready(index, new, options.quiet_ms if by_a_model else 0, pending.problems)
-    pending.observations = _queued(workspace, new, options, notify)
+    belongs = belongs_here(workspace, repository, configuration.settings, options)
+    pending.left_waiting = [one for one in new if not belongs(one)]
+    _queue(pending, SetAside(local_state(workspace)), list(filter(belongs, new)), options, notify)
+    pending.on_other_branches = done.only_on_other_branches() if watch else Counter()
     return pending
 
 
@@ -182,15 +194,12 @@ def _ready(
     return ready
 
 
-def _queued(
-    workspace: Workspace, ready: list[Observation], options: Options, notify: Notify
-) -> list[Observation]:
-    """What was set aside goes last, so that it cannot hold up the rest or use up --limit."""
-    state = local_state(workspace)
-    aside = state.mapping("set_aside")
-    new = [one for one in ready if one.key not in aside]
-    retried = set(state.texts("in_doubt") if new else ()) if options.unattended else aside
-    queue = [*new, *(one for one in ready if one.key in aside and one.key in retried)]
-    if options.limit is not None and (left := len(queue[options.limit :])):
+def _queue(
+    pending: Pending, aside: SetAside, ready: list[Observation], options: Options, notify: Notify
+) -> None:
+    queue = aside.queued(ready, options.unattended)
+    queued = {one.key for one in queue}
+    pending.resting = [aside.reasons[one.key] for one in ready if one.key not in queued]
+    pending.observations = queue[: options.limit]
+    if left := len(queue) - len(pending.observations):
         notify(f"--limit leaves {counted(left, 'more observation')} pending.")
-    return queue[: options.limit]

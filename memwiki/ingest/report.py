@@ -45,6 +45,8 @@ class Report:
     updated: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)
+    resting: list[str] = field(default_factory=list)
+    """Set aside earlier, and not tried in this run."""
     problems: list[str] = field(default_factory=list)
     calls: int = 0
     prompt_tokens: int = 0
@@ -55,6 +57,8 @@ class Report:
     left_for_you: list[str] = field(default_factory=list)
     waiting: str = ""
     """Why nothing was written now, where that is no failure."""
+    is_kept_off: bool = False
+    """The run was unattended, and this is no branch for it."""
     stopped: str = ""
     """The failure that ended the run early."""
     interrupted: bool = False
@@ -77,6 +81,24 @@ class Report:
         )
 
     @property
+    def obstacle(self) -> str:
+        """What kept the run from its work, if anything, with the way on in a second line."""
+        by_hand = "Mend that, and run `memwiki ingest`."
+        aside = self.set_aside or ([] if self.ingested else self.resting)
+        if self.stopped:
+            return self.stopped
+        if self.waiting:
+            return f"{self.waiting}\nFinish that in git, or run `memwiki ingest` when it suits you."
+        if self.not_committed:
+            return f"nothing is committed, since {' '.join(self.not_committed.split())}\n{by_hand}"
+        if aside:
+            return (
+                f"{counted(len(aside), 'observation')} set aside, such as that of {aside[0]}\n"
+                "It is tried again later. `memwiki ingest` tries at once."
+            )
+        return "".join(self.problems[:1])
+
+    @property
     def failed(self) -> bool:
         return bool(self.stopped or self.set_aside or self.problems)
 
@@ -86,6 +108,7 @@ def report_on(pending: Pending, settings: Settings) -> Report:
     report = Report(pending.source, destination(settings), len(pending.observations))
     report.withheld, report.problems = pending.withheld, pending.problems
     report.withdrawn, report.left_out = len(pending.fallen), pending.left_out
+    report.resting = pending.resting
     report.waiting_for_a_model = len(pending.waiting_for_a_model)
     for session in by_session(pending.observations):
         from memwiki.ingest.sessions import session_title  # loads YAML

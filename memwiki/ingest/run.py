@@ -1,15 +1,18 @@
 """A real run: take the lock, find what is pending, have it edited, and note the result."""
 
 from contextlib import ExitStack, closing
+from operator import attrgetter
 
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import evidence, lookup
-from memwiki.index.database import Index, open_index
+from memwiki.index.database import Index, open_index, with_index
 from memwiki.ingest.after_git import mend_if_moved, record_reverted
 from memwiki.ingest.done import inherited_epoch
 from memwiki.ingest.options import Options
-from memwiki.ingest.pending import cursor_file, find_pending
+from memwiki.ingest.pending import Pending, cursor_file, find_pending
 from memwiki.ingest.report import Progress, Report, report_on
+from memwiki.ingest.set_aside import SetAside
+from memwiki.ingest.unattended import may_write
 from memwiki.llm.models import Models, destination
 from memwiki.publish.changeset import Changeset
 from memwiki.publish.writer import Writer, writing
@@ -18,9 +21,10 @@ from memwiki.sources.source import Source
 from memwiki.store import notices
 from memwiki.store.files import State
 from memwiki.store.journal import editing_lock
-from memwiki.store.settings import load_configuration
-from memwiki.store.workspace import Workspace
+from memwiki.store.settings import Configuration, load_configuration
+from memwiki.store.workspace import Workspace, misspelt_privacy_setting
 from memwiki.text.dates import minute_of, now_ms, timestamp
+from memwiki.text.prose import counted
 from memwiki.wiki import ledger
 from memwiki.wiki.names import TEAM_FILE
 
@@ -31,6 +35,10 @@ def ingest(
     configuration = load_configuration(workspace, notify, options.provider, options.model)
     settings = configuration.settings
     settings.auto_commit &= options.commit
+    if options.unattended and (misspelt := misspelt_privacy_setting(workspace)):
+        raise MemwikiError(misspelt)
+    if not may_write(workspace, workspace.wiki_repository(), settings, options):
+        return _count_what_waits(workspace, configuration, options, notify)
     with ExitStack() as opened:
         if not isinstance(options.source, Source):  # a note at hand waits for no other ingest
             opened.enter_context(editing_lock(workspace, "ingest", notify))
@@ -47,7 +55,7 @@ def ingest(
         pending = index.attempt(
             lambda _: find_pending(index, configuration, options, writer.repository, notify)
         )
-        report, aside = report_on(pending, settings), state.mapping("set_aside")
+        report, aside = report_on(pending, settings), SetAside(state)
         if options.is_asked:
             report.editor = options.model or "reply"
             if {observation.key for observation in pending.observations} != options.only:
@@ -81,7 +89,32 @@ def ingest(
             report.stopped = str(error)
         _complete(report, writer, models)
         _save_state(state, index, report, aside)
+        if options.unattended:
+            _note_left_waiting(workspace, pending.left_waiting, False)
+        elif not report.obstacle and not options.source:
+            notices.note_run(workspace, notices.UPDATE, "")
     return report
+
+
+def _count_what_waits(
+    workspace: Workspace, configuration: Configuration, options: Options, notify: Notify
+) -> Report:
+    def look(index: Index) -> Pending:
+        return find_pending(index, configuration, options, workspace.wiki_repository(), notify)
+
+    pending = with_index(workspace, notify, look)
+    waiting = [*pending.observations, *pending.left_waiting, *pending.waiting_for_a_model]
+    _note_left_waiting(workspace, waiting, bool(pending.waiting_for_a_model))
+    if waiting:
+        notify(f"Leaving {counted(len(waiting), 'observation')} for `memwiki ingest`.")
+    return Report(
+        editor=destination(configuration.settings), problems=pending.problems, is_kept_off=True
+    )
+
+
+def _note_left_waiting(workspace: Workspace, left: list[Observation], needs_a_model: bool) -> None:
+    last = {one.session: one.key for one in sorted(left, key=attrgetter("at"))}
+    notices.note_left_waiting(workspace, list(last.values()), needs_a_model)
 
 
 def _after_editing(writer: Writer, index: Index, report: Report) -> None:
@@ -137,19 +170,16 @@ def _complete(report: Report, writer: Writer, models: Models | None) -> None:
         report.completion_tokens = meter.completion_tokens
 
 
-def _save_state(state: State, index: Index, report: Report, aside: dict[str, str]) -> None:
+def _save_state(state: State, index: Index, report: Report, aside: SetAside) -> None:
     if report.stopped or report.interrupted:  # it may hold a batch that was never written
         index.attempt(Index.refresh)
     inherited = inherited_epoch(state)
-    before = state.mapping("set_aside").keys() - state.texts("in_doubt")
     try:
         state.save(
             last_ingested_epoch=max(inherited, index.attempt(evidence.newest_evidence)),
             content_hashes=index.attempt(lookup.content_hashes),
             inherited_epoch=inherited,
-            set_aside=aside,
-            # What failed while nothing succeeded: the provider may have been at fault.
-            in_doubt=[] if report.ingested else sorted(aside.keys() - before),
+            **aside.fields(bool(report.ingested)),
             last_failure=report.stopped,
             last_ingest_at=timestamp(now_ms()) if report.ingested else state.text("last_ingest_at"),
         )

@@ -46,8 +46,9 @@ class BatchError(MemwikiError):
 
 
 class NotJsonError(BatchError):
-    def __init__(self) -> None:
-        super().__init__("the reply was not the JSON that was asked for")
+    def __init__(self, reply: str = "") -> None:
+        shown = f", but “{reply}”" if reply else ""
+        super().__init__(f"the reply was not the JSON that was asked for{shown}")
 
 
 class TooLargeError(BatchError):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from memwiki.errors import Notify
@@ -105,12 +104,8 @@ class Writer:
             return f"{doing} is in progress"
         if not unattended:
             return ""
-        branch, allowed = repository.branch(), self.configuration.settings.ingest_branches
-        if not branch:
+        if not repository.branch():
             return "HEAD is detached"
-        is_allowed = any(fnmatchcase(branch, pattern) for pattern in allowed or ["*"])
-        if not is_allowed and not self.workspace.on_own_branch:
-            return f"the branch {branch} is not in `ingestBranches`"
         # `git commit` holds no lock while its editor is open; staged changes are the only sign.
         return "changes are staged" if repository.has_staged_changes() else ""
 

@@ -11,7 +11,6 @@ from memwiki.index.schema import ChunkRow
 from memwiki.recall.budget import Part, fit
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.recall.notes import Notes
-from memwiki.store import notices
 from memwiki.text.dates import day_of
 from memwiki.text.encoding import legible
 from memwiki.text.prose import counted, shorten
@@ -50,12 +49,12 @@ class Context(NamedTuple):
 
 def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> Context:
     from memwiki.recall.brief import Brief, branch_of
+    from memwiki.recall.for_the_user import for_the_user
 
     home = memory.home
     if len(memory.layers) == 1 and lookup.is_empty(home.index):
         notify(_why_empty(memory))
-        notice = notices.waiting(home.index.workspace)
-        return Context(f"For the user: {notice}", []) if notice else Context()
+        return Context(for_the_user(home.index))
     branch, rank, is_settled = branch_of(home.index), memory.layers.index(home) + 1, False
     # Git is asked about all of a draft's claims at once. Others take the place of those that fall.
     while not is_settled:
@@ -76,8 +75,8 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
         newest = evidence.newest_evidence(home.index)
         opening += f" Newest evidence: {day_of(newest)}." if newest else ""
         opening += f" Items with no [layer] are the {home.scope}'s." if memory.layers[1:] else ""
-        if notice := notices.waiting(home.index.workspace):
-            opening += f"\nFor the user: {notice}"
+        if notice := for_the_user(home.index):
+            opening += f"\n{notice}"
         text = fit(opening, parts, lambda: _left_out(parts), max_tokens)
     if not text:
         notify(f"Nothing fits in {max_tokens} tokens.")

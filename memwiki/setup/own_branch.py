@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memwiki.errors import MemwikiError, Notify, UsageError, quiet
 from memwiki.git import own_branch
-from memwiki.git.folders import OWN_BRANCH, git_top, is_tracked, own_git_dir
+from memwiki.git.folders import OWN_BRANCH, git_top, is_submodule, is_tracked, own_git_dir
 from memwiki.git.remote import (
     FETCHED,
     SHARED,
@@ -29,8 +29,11 @@ from memwiki.text.prose import counted
 from memwiki.wiki.names import TEAM_FILE
 
 
-def place_wiki(workspace: Workspace, is_asked: bool, url: str | None, notify: Notify) -> Workspace:
-    """Where to install: on the own branch if that is asked for, or if the team's wiki is there."""
+def place_wiki(
+    workspace: Workspace, is_asked: bool, url: str | None, notify: Notify, *, for_hooks: bool
+) -> Workspace:
+    """Where to install: on the own branch if that is asked for, if the team's wiki is there, or if
+    hooks are to write a new one."""
     if url is not None and not is_asked:
         raise UsageError("--remote goes with --own-branch.")
     if url is not None and not re.match(r"[^-\s]", url):
@@ -45,11 +48,33 @@ def place_wiki(workspace: Workspace, is_asked: bool, url: str | None, notify: No
     if not workspace.on_own_branch:
         name = "" if url else _teams_remote(workspace, is_asked, notify)
         if not name and not is_asked:
-            return workspace
+            is_new = for_hooks and _has_no_wiki(workspace)
+            return _new_on_its_own_branch(workspace, notify) if is_new else workspace
     # Unasked, only once: the team may have purged something from the history since.
     is_due = is_asked or not workspace.on_own_branch
     old = _wiki_to_move(root, is_asked, notify) if is_due else None
     return _set_up(workspace, old, url and absolute(url, Path.cwd()), name, notify)
+
+
+def _new_on_its_own_branch(workspace: Workspace, notify: Notify) -> Workspace:
+    try:
+        return _set_up(workspace, None, None, "", notify)
+    except MemwikiError as error:
+        notify(f"{error}\nSo the wiki goes in {workspace.wiki}.")
+        return workspace
+
+
+def _has_no_wiki(workspace: Workspace) -> bool:
+    """Nor on the default branch. A folder of that name with no markdown in it may be code."""
+    code, wiki = workspace.code, workspace.wiki
+    is_there = (
+        any(path.lower().endswith(".md") for path in workspace.walk())
+        or (wiki / TEAM_FILE).exists()
+    )
+    on_the_trunk = (
+        code and not run_git(code.top, "cat-file", "-e", f"{code.trunk()}:wiki/{TEAM_FILE}").code
+    )
+    return not (is_there or on_the_trunk or is_submodule(wiki))
 
 
 def _teams_remote(workspace: Workspace, is_asked: bool, notify: Notify) -> str:

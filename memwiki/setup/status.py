@@ -21,19 +21,21 @@ from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
 from memwiki.llm.record import Records
 from memwiki.recall.context import brief
+from memwiki.recall.for_the_user import sessions_waiting
 from memwiki.recall.memory import with_memory
 from memwiki.setup.hooks import installed_in
 from memwiki.setup.install import merge_driver
 from memwiki.setup.own_branch import left_behind
 from memwiki.sources.observation import FromASource, Observation, RawRow, Turn
 from memwiki.sources.scope import Wanted
+from memwiki.store import notices
 from memwiki.store.daemon_process import running_pid, shared_daemon_folder
 from memwiki.store.files import State
 from memwiki.store.layers import stack_around
 from memwiki.store.registry import registered
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.shell import split_command
-from memwiki.store.workspace import Workspace, global_workspace
+from memwiki.store.workspace import Workspace, global_workspace, misspelt_privacy_setting
 from memwiki.sync.unshared import Unshared, unshared
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.prose import counted
@@ -58,6 +60,8 @@ class Status:
     pending: int | None = None
     waiting_for_a_model: int = 0
     """Of those that are pending."""
+    on_other_branches: dict[str, int] = field(default_factory=dict)
+    """Observations that this branch lacks, by where they are."""
     conversations: int = 0
     """How many this machine keeps, and where."""
     conversations_folder: str = ""
@@ -119,6 +123,10 @@ def _look(index: Index, notify: Notify) -> Status:
             f"{counted(len(found.set_aside), 'observation')} set aside: {found.set_aside[0]}",
             "Run `memwiki ingest`.",
         )
+    if stopped := misspelt_privacy_setting(workspace) or notices.what_stopped(workspace):
+        found.note(stopped)
+    if waiting := sessions_waiting(index):
+        found.note(waiting.replace(". ", ".\n", 1))
     if failure := state.text("last_failure"):
         found.note(f"The last ingest stopped: {failure}", "" if "\n" in failure else "Try again.")
     if broken := lookup.unwritable_pages(index):
@@ -185,6 +193,7 @@ def _look_at_source(
         found.note(error)
         return
     found.source, found.source_answers = pending.source, True
+    found.on_other_branches = dict(pending.on_other_branches)
     found.waiting_for_a_model = len(pending.waiting_for_a_model)
     unread = [*pending.observations, *pending.waiting_for_a_model]
     found.pending = len(unread)

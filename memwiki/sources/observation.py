@@ -128,6 +128,8 @@ class Turn(Observed):
     """A part of a conversation, from a prompt to the last word before the next."""
 
     source: str
+    worktree: str = ""
+    """The top of the one that it ran in, where that is known."""
     passages: tuple[Passage, ...] = ()
     """What was said and done, in order."""
     tasks: tuple[str, ...] | None = None

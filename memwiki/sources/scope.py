@@ -17,8 +17,6 @@ HOW_TO_TAKE = "Pass --project NAME, or add the name to `projects` in the wiki's 
 class Wanted:
     source: Path | Source | None = None
     """What to read in place of `sources`."""
-    handed: Path | None = None
-    """The transcript that a hook was given. It is read if its agent is among the sources."""
     project: str | None = None
     all_projects: bool = False
     unattended: bool = False

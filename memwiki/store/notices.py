@@ -1,22 +1,26 @@
 """What an unattended run has to tell the user. It waits for the next brief."""
 
+import os
+import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 
 from memwiki import limits
+from memwiki.errors import quiet
 from memwiki.git.folders import is_tracked
-from memwiki.store.files import read_limited, replace_file
-from memwiki.store.workspace import Workspace
+from memwiki.store.files import State, read_limited, replace_file
+from memwiki.store.workspace import Workspace, user_folder
 from memwiki.text.encoding import text_in
+from memwiki.text.prose import shorten
 
 _FILE = "notice.txt"
+UPDATE, SYNC = "update the wiki", "sync the wiki"
+_BY_HAND = "See `memwiki status`, mend that, and run `memwiki ingest`."
 
 
-def leave(workspace: Workspace, notice: str, in_place_of: str = "") -> None:
-    """`in_place_of` is how an earlier notice starts that is out of date. `notice` may be empty."""
-    old = _lines(workspace)
-    kept = [line for line in old if not (in_place_of and line.startswith(in_place_of))]
-    if (new := list(dict.fromkeys(filter(None, [*kept, " ".join(notice.split())])))) != old:
-        replace_file(workspace.local / _FILE, "\n".join(new).encode())
+def leave(workspace: Workspace, notice: str) -> None:
+    if (line := " ".join(notice.split())) not in (old := _lines(workspace)):
+        replace_file(workspace.local / _FILE, "\n".join([*old, line]).encode())
 
 
 def waiting(workspace: Workspace) -> str:
@@ -35,3 +39,41 @@ def drop_if_told(workspace: Workspace, told: str) -> None:
     if (notice := waiting(workspace)) and notice in told:
         with suppress(OSError):
             (workspace.local / _FILE).unlink()
+
+
+def _standing(workspace: Workspace) -> State:
+    """What holds until it is mended. It is kept at home, where no clone can put words in it."""
+    return State(
+        user_folder() / "unattended" / f"{zlib.crc32(os.fsencode(workspace.local)):08x}.json", quiet
+    )
+
+
+def note_run(workspace: Workspace, job: str, cause: str) -> None:
+    """`cause` is what stopped the job, with the way on in a second line. None ends the count."""
+    state = _standing(workspace)
+    if cause or state.number(f"{job} stops"):
+        stops = state.number(f"{job} stops") + 1 if cause else 0
+        state.save(**{f"{job} stops": stops, f"{job} cause": cause})
+
+
+def what_stopped(workspace: Workspace) -> str:
+    """Once may be chance. The way on is in a second line."""
+    state = _standing(workspace)
+    for job in (UPDATE, SYNC):
+        if (stops := state.number(f"{job} stops")) > 1:
+            what, _, way = state.text(f"{job} cause").partition("\n")
+            what, way = shorten(what.rstrip("."), 300), shorten(" ".join(way.split()), 300)
+            return f"memwiki has failed to {job} {stops} times in a row: {what}.\n{way or _BY_HAND}"
+    return ""
+
+
+def note_left_waiting(workspace: Workspace, keys: Sequence[str], needs_a_model: bool) -> None:
+    """`keys` has the last of each session."""
+    state = _standing(workspace)
+    if keys or state.texts("waiting"):
+        state.save(waiting=list(keys), needs_a_model=int(needs_a_model))
+
+
+def left_waiting(workspace: Workspace) -> tuple[list[str], bool]:
+    state = _standing(workspace)
+    return state.texts("waiting"), bool(state.number("needs_a_model"))

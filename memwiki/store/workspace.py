@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
     from memwiki.privacy.redactor import Redactor
 
+_PRIVATE = ("excludePaths", "redactionPatterns", "conversationDays", "proxyDenyClients")
+_PRIVATE_OF_A_TEAM = ("excludePaths", "redactionPatterns", "retentionDays", "allowPersonalData")
+"""The settings that keep something private."""
+
 
 class Workspace(NamedTuple):
     root: Path
@@ -314,3 +318,34 @@ def quick_redactor(project: Workspace | None) -> "Redactor":
         return Redactor(*privacy_rules(project))
     except re.error as error:
         raise MemwikiError(f"`redactionPatterns` has a bad pattern: {error}") from None
+
+
+def misspelt_privacy_setting(workspace: Workspace, *, of_the_team_too: bool = True) -> str:
+    """It would be ignored, and what it keeps out be sent. The way on is in a second line."""
+    from difflib import get_close_matches
+
+    files = dict.fromkeys(
+        [user_folder() / "config.json", workspace.local / "config.json"], _PRIVATE
+    )
+    files |= {workspace.wiki / TEAM_FILE: _PRIVATE_OF_A_TEAM} if of_the_team_too else {}
+    meant = {name.lower(): name for name in (*_PRIVATE, *_PRIVATE_OF_A_TEAM)}
+    for file, names in files.items():
+        with suppress(MemwikiError):  # a file that cannot be read stops every run anyway
+            for key in (key for key in read_json_object(file) if not key.startswith(("$", "//"))):
+                folded = re.sub(r"[\s_-]", "", key.lower())
+                close = get_close_matches(folded, meant, 1, 0.7)
+                close = close or [
+                    name for name in meant if name[:5] == folded[:5] in ("exclu", "redac")
+                ]
+                if close and meant.get(folded) not in names:
+                    name = meant[close[0]]
+                    way = (
+                        f"Rename it to `{name}`"
+                        if name in names
+                        else f"Move `{name}` to its own file"
+                    )
+                    return (
+                        f"memwiki sends nothing by itself, since {file} has the unknown setting "
+                        f"`{re.sub(r'[^A-Za-z_ -]', '', key)[:40]}`.\n{way}, or take it out."
+                    )
+    return ""

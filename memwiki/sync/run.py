@@ -14,6 +14,7 @@ from memwiki.git.tree_merge import merge_commits
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.lint.findings import Finding
 from memwiki.publish.writer import Writer, writing
+from memwiki.store import notices
 from memwiki.store.files import State
 from memwiki.store.journal import writer_lock
 from memwiki.store.settings import load_configuration, load_team
@@ -82,6 +83,7 @@ def sync(
             last_sync(workspace).save(failure=str(error))
             raise
         last_sync(workspace).save(failure="", at=timestamp(now_ms()))
+        notices.note_run(workspace, notices.SYNC, "")
     return synced
 
 

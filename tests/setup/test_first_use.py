@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
 from tests.conversations import RULE, claude_file, claude_lines, edit_of_work, said, work
 from tests.live.servers import wait_until
-from tests.project import MEMWIKI, Project
+from tests.project import Project
 from tests.scripted import every_line
 from tests.sources.test_commits import WHY, commit
 
@@ -92,13 +91,13 @@ def test_the_hook_ingests_the_transcript_that_it_is_handed(project, model, tmp_p
 
 def test_the_next_brief_says_that_unattended_runs_keep_failing(project):
     def brief_after_a_run():
-        subprocess.run([*MEMWIKI, "hook", "ingest"], cwd=project.root, check=True)
+        project.hook_run()
         return project.run("context").out
 
     project.configure(sources=["claude-code"])
     assert "failed" not in brief_after_a_run()
     assert "failed to update the wiki 2 times in a row: No API key" in brief_after_a_run()
-    subprocess.run([*MEMWIKI, "hook", "ingest"], cwd=project.root, check=True)
+    project.hook_run()
     project.configure(provider="offline")
     assert "failed" not in brief_after_a_run()
 

@@ -197,7 +197,7 @@ def test_sessions_of_a_folder_that_is_gone_are_named_with_how_to_take_them(
     )
     model.reply = every_line
     project.configure(sources=["claude-code"])
-    project.run("hook", "ingest")
+    project.hook_run()
     told = project.run("ingest").err
     assert f"Left out 1 session in {gone}, which is gone" in told
     assert "gone" not in project.run("ingest").err

@@ -65,7 +65,7 @@ def test_nothing_tracked_chooses_a_remote(first, origin, join, tmp_path):
     first.git("push", "origin", "main")
     clone = join("second")
     clone.run("remember", "Deploys are on Tuesdays")
-    clone.run("hook", "ingest")
+    clone.hook_run()
     assert "Tuesdays" not in origin.git("log", "-p", "memwiki")
     clone.run("sync")
     assert "Tuesdays" in origin.git("log", "-p", "memwiki")

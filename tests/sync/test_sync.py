@@ -114,12 +114,12 @@ def test_at_a_terminal_the_first_push_can_be_declined(second, origin, monkeypatc
 
 def test_only_sync_and_auto_sync_push(first, second, origin):
     second.configure(provider="offline", sources=[str(second.dump(observation(2)))])
-    second.run("hook", "ingest")
+    second.hook_run()
     assert "rule 2" in second.read(BILLING) and "rule 2" not in origin.git("log", "-p", "memwiki")
     first.run("remember", "Deploys are on Tuesdays")
     first.run("sync")
     second.configure(autoSync=True)
-    second.run("hook", "ingest")
+    second.hook_run()
     assert "rule 2" in origin.git("log", "-p", "memwiki") and "Tuesdays" in second.text()
     assert "Everyone who can read" in second.run("context").out
 
@@ -145,7 +145,7 @@ def test_unattended_it_asks_for_no_password_and_logs_none(first, tmp_path, monke
             first.run("install", "--own-branch", "--remote", f"http://s3cret@{address}/wiki.git")
             first.git("config", f"http.http://{address}/.extraHeader", "X-Token: of the code")
             first.configure(provider="offline", sources=[str(first.dump())], autoSync=True)
-            first.run("hook", "ingest")
+            first.hook_run()
         finally:
             server.shutdown()
     log = first.read(".memwiki/daemon.log")

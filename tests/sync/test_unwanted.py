@@ -71,7 +71,7 @@ def test_teammates_commits_stay_and_their_undo_works(first, second, origin):
     second.offline(observation(6))
     second.run("sync")
     first.configure(provider="offline", sources=[str(first.dump())], autoSync=True)
-    first.run("hook", "ingest")
+    first.hook_run()
     assert RULES[4] in pushed(origin) and "Heron" not in pushed(origin)
     origin.git("merge-base", "--is-ancestor", theirs, "memwiki")
     first.run("undo")
@@ -183,7 +183,7 @@ def test_a_releases_passages_wait_for_a_yes_or_no(request, project, origin, join
     project.offline(observation(7, "Billing is slow", "Billing is slow"))
     assert "`memwiki sync --thin`" in project.run("sync", code=1).err.splitlines()[1]
     project.configure(provider="offline", sources=[str(project.dump())], autoSync=True)
-    project.run("hook", "ingest")
+    project.hook_run()
     assert uncited(origin, release) == [] and "is slow" not in pushed(origin)
     project.run("sync", "--thin")
     assert uncited(origin, release) == []

@@ -1,6 +1,7 @@
 """Where each agent keeps its transcripts, and which of them are a repository's."""
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,13 +42,15 @@ class Worktrees:
         return False
 
 
-def files_of(agent: str, handed: Path | None = None) -> list[Path]:
-    """All that the agent has. One that was `handed` over may lie anywhere."""
-    files = AGENTS[agent][1]()
-    with suppress(OSError, MemwikiError):
-        if handed and handed.is_file() and any(s.agent == agent for s in sessions_in(handed)):
-            files.append(handed)
-    return sorted(set(files))
+def files_of(agent: str) -> list[Path]:
+    return sorted(set(AGENTS[agent][1]()))
+
+
+def written_by(agent: str, files: Iterable[Path]) -> Iterator[Path]:
+    for file in files:
+        with suppress(OSError, MemwikiError):
+            if file.is_file() and any(session.agent == agent for session in sessions_in(file)):
+                yield file
 
 
 def transcripts_here(workspace: Workspace) -> dict[str, list[Path]]:

@@ -1,0 +1,44 @@
+"""The folder whose wiki a hook serves: the session's project, wherever the agent has gone since."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memwiki.fronts.clients import start_of
+from memwiki.git.folders import git_top, shared_git_dir
+from memwiki.store.sessions import origin_of
+from memwiki.store.workspace import workspace_for_agent
+
+
+def session_folder(given: dict[str, Any]) -> Path | None:
+    """None where no wiki serves it. Within the project, the agent's own folder picks the wiki."""
+    for folder in (Path(name).resolve() for name in _where_it_began(given) if os.path.isdir(name)):
+        workspace, guest = workspace_for_agent(folder)
+        if workspace.wiki.is_dir():
+            now = Path(str(given.get("cwd") or folder)).resolve()
+            is_within = now != folder and now.is_dir() and _git_of(now) == _git_of(folder) != ""
+            return now if is_within and workspace_for_agent(now)[1] == guest else folder
+    return None
+
+
+def _where_it_began(given: dict[str, Any]) -> Iterator[str]:
+    """The surest first."""
+    if origin := origin_of(str(given.get("session_id") or "")):
+        yield from (origin.folder, origin.lasting_folder)
+    yield os.environ.get("CLAUDE_PROJECT_DIR", "")  # Gemini CLI sets it too
+    opening = start_of(Path(str(given.get("transcript_path") or "")))
+    if found := re.search(r'"cwd": ?("(?:[^"\\]|\\.)*")', opening):
+        with suppress(ValueError):
+            yield json.loads(found[1])
+    yield str(given.get("cwd") or "")
+    if not os.path.isdir(str(given.get("cwd") or "")):
+        yield "."
+
+
+def _git_of(folder: Path) -> str:
+    top = git_top(folder)
+    return str(shared_git_dir(top).resolve()) if top else ""

@@ -1,0 +1,48 @@
+"""Where a run that nobody watches may write, and what it must then leave waiting.
+
+A commit on a branch that someone works on gets amended into, holds git's lock, takes other
+worktrees' sessions with it, and is stranded when it comes after the push.
+"""
+
+import os
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+from memwiki.config import Settings
+from memwiki.git.wiki_repository import WikiRepository
+from memwiki.ingest.options import Options
+from memwiki.sources.observation import Observation, Turn
+from memwiki.sources.paths import spelled_alike
+from memwiki.store.workspace import Workspace
+
+
+def _is_among_the_code(workspace: Workspace, repository: WikiRepository) -> bool:
+    return not workspace.is_global and not workspace.on_own_branch and bool(repository.prefix)
+
+
+def may_write(
+    workspace: Workspace, repository: WikiRepository | None, settings: Settings, options: Options
+) -> bool:
+    if not options.unattended or not repository or workspace.on_own_branch:
+        return True
+    if settings.ingest_branches:
+        return any(fnmatchcase(repository.branch(), name) for name in settings.ingest_branches)
+    return not (options.by_hook and _is_among_the_code(workspace, repository))
+
+
+def belongs_here(
+    workspace: Workspace, repository: WikiRepository | None, settings: Settings, options: Options
+) -> Callable[[Observation], bool]:
+    """Another worktree's turn goes only to the default branch: if that is allowed by name, or once
+    the worktree is gone."""
+    if not options.unattended or not repository or not _is_among_the_code(workspace, repository):
+        return lambda _: True
+    here = spelled_alike(str(workspace.top))
+    is_default = repository.is_on_default_branch()
+
+    def belongs(one: Observation) -> bool:
+        if not isinstance(one, Turn) or one.worktree in ("", here):
+            return True
+        return is_default and (bool(settings.ingest_branches) or not os.path.isdir(one.worktree))
+
+    return belongs
