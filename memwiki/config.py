@@ -144,7 +144,8 @@ class Team(_Privacy):
     allow_personal_data: Annotated[list[_PersonalData], BeforeValidator(_all_if_true)] = []
     """Which of `emails`, `phones`, `cards` and `userNames` are not redacted; `true` for all."""
     projects: _Texts = []
-    """claude-mem project names to take, beside the folder's own."""
+    """The [project's names](sources.md#projects), whose sessions are taken beside the folder's own.
+    All are filed under the first."""
     lint: Annotated[dict[str, bool], BeforeValidator(_rule_switches)] = {}
     """[Rules](lint.md) to switch off, as `{"orphan": false}`."""
     commit_prefix: _Line | None = None

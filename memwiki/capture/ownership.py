@@ -8,13 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from memwiki.conversations.store import Conversation
-from memwiki.git.folders import has_own_branch
-from memwiki.privacy.redactor import Redactor
-from memwiki.sources.namesakes import Namesakes
-from memwiki.sources.paths import Place, project_of
+from memwiki.git.folders import has_own_branch, main_worktree
+from memwiki.git.identity import Identity, address_of, identity_of, repository_around
+from memwiki.privacy.redactor import INNER_WORKTREE, Redactor
+from memwiki.sources.paths import Place, project_of, spelled_alike
 from memwiki.sources.scope import HOW_TO_TAKE, Scope, listed_projects
 from memwiki.sources.transcripts.lines import Session
 from memwiki.sources.transcripts.places import Worktrees
+from memwiki.store.project_names import ProjectNames
 from memwiki.store.shell import join_command
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
@@ -24,13 +25,14 @@ _FOLDERS_NAMED = 3
 
 
 class Ownership:
-    def __init__(self, workspace: Workspace, scope: Scope) -> None:
+    def __init__(self, workspace: Workspace, scope: Scope, may_write: bool) -> None:
         self._workspace, self._scope = workspace, scope
         self._worktrees = None if workspace.is_global else Worktrees(workspace)
-        self._namesakes = Namesakes(workspace)
+        self._identity = identity_of(main_worktree(workspace.top))
+        self._names = cache(lambda: ProjectNames(may_write=may_write))
         self._wiki_above = cache(self._nearest_with_a_wiki)
         self.other_projects = Counter[str]()
-        self._of_namesakes, self._of_packages = Counter[Path](), Counter[Path]()
+        self._of_namesakes, self._of_packages = Counter[str](), Counter[Path]()
         self._gone: dict[str, list[Path]] = defaultdict(list)
         """The files of sessions whose folder is no more, by that folder."""
 
@@ -44,21 +46,43 @@ class Ownership:
         A file that was named `by_path` may be from anywhere, so there a folder's name will do.
         """
         folder, scope, count = session.folder, self._scope, int(not session.is_helper)
+        if not folder and not by_path:
+            return ""
+        project = project_of(folder, scope.projects) or scope.home
         if self._worktrees and self._worktrees.holds(folder):
             project = self._workspace.project
-        elif not by_path and (scope.is_own or not folder):
-            if folder and count and not os.path.exists(folder):
+        elif not self._worktrees:
+            project = self._name_in_the_global_wiki(session, project, by_path)
+        elif self._is_a_clone(theirs := _identity_of(session), by_path):
+            project = self._workspace.project
+        elif scope.is_own and not by_path:
+            if count and not os.path.exists(folder):
                 self._gone[folder].append(file)
             return ""
-        elif self._worktrees and scope.projects and (other := self._namesakes.around(folder)):
-            self._of_namesakes[other] += count
+        elif scope.is_ours(project.partition("/")[0]) and self._is_another(theirs):
+            self._of_namesakes[theirs.place] += count
             return ""
-        else:
-            project = project_of(folder, scope.projects) or scope.home
         if not scope.holds(project):
             self.other_projects[project.partition("/")[0]] += count
             return ""
         return project.partition("/")[0]
+
+    def _is_a_clone(self, theirs: Identity, by_path: bool) -> bool:
+        """Unasked, one that is still there is left to take its own sessions."""
+        return (by_path or not theirs.stamp) and theirs.is_same_repository(self._identity)
+
+    def _is_another(self, theirs: Identity) -> bool:
+        """What a transcript notes of a remote may be out of date, so `--project` overrules it."""
+        return bool(
+            theirs.stamp or (self._scope.is_own and theirs.origin and self._identity.origin)
+        )
+
+    def _name_in_the_global_wiki(self, session: Session, folder_name: str, by_path: bool) -> str:
+        theirs = _identity_of(session)
+        if by_path and not theirs.origin and not os.path.isdir(theirs.place):
+            return folder_name
+        name = self._names().name_of(theirs)
+        return self._names().take(theirs) if self._scope.holds(name) else name
 
     def is_for_another_package(self, session: Session, conversation: Conversation) -> bool:
         """In a repository with several wikis, a session is for those whose folders it worked in."""
@@ -106,3 +130,13 @@ class Ownership:
             )
         if more := sum(len(self._gone[folder]) for folder in gone[_FOLDERS_NAMED:]):
             yield f"Left out {counted(more, 'more session')} in other folders that are gone."
+
+
+def _identity_of(session: Session) -> Identity:
+    """Of a folder that is gone, only its place is known, and the remote that the agent noted."""
+    folder = session.folder
+    if not os.path.isdir(folder):
+        folder = INNER_WORKTREE.split(spelled_alike(folder))[0]
+    if os.path.isabs(folder) and os.path.isdir(folder):
+        return identity_of(repository_around(Path(folder)) or Path(folder).resolve())
+    return Identity(folder, address_of(session.remote, Path(folder)))

@@ -28,7 +28,7 @@ PARTIAL = Event(
 class ProxiedSession:
     def __init__(self, workspace: Workspace, session: str) -> None:
         self._session, self._project = as_a_name(session), workspace.project
-        place = Place("" if workspace.is_global else str(workspace.top), self._project)
+        place = Place("" if workspace.is_global else str(workspace.top), workspace.folder)
         self._capture = SessionCapture(self._session, self._project, place)
         self._skips_turn: bool | None = None
 

@@ -57,7 +57,9 @@ class SessionCapture:
     """Turns one session's events, in their order, into what is stored of them."""
 
     def __init__(self, session: str, project: str, place: Place) -> None:
-        self._session, self._project, self._follower = session, project, Follower(place)
+        self._session, self._follower = session, Follower(place)
+        # Paths are cut at these names, and a clone's folder may not have the project's.
+        self._project = "/".join(dict.fromkeys([project, place.repository]))
         self._is_off = self._is_private = self._is_withheld = False
         self._for_next_prompt: set[str] = set()
         """The files that a person attached to it."""

@@ -25,7 +25,8 @@ from memwiki.wiki.claims import digest
 class TranscriptCapture:
     def __init__(self, keeper: Keeper, scope: Scope, is_unattended: bool) -> None:
         self._keeper, self._captured, self._scope = keeper, keeper.captured, scope
-        self._is_unattended, self._ownership = is_unattended, Ownership(keeper.workspace, scope)
+        self._is_unattended = is_unattended
+        self._ownership = Ownership(keeper.workspace, scope, keeper.may_write)
         self._state = State(keeper.store.folder / "cursors.json", quiet)
         self._cursors = self._state.mapping("files")
         """For each file that needs no reading: its stamp, and the names of its conversations."""

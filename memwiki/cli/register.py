@@ -20,11 +20,11 @@ def run(
     if not start.is_dir():
         raise MemwikiError(f"No such folder: {start}")
     workspace = workspace_for_install(start, use_global=False, exactly_here=False)
-    name = register(workspace.root, workspace.project)
+    name = register(workspace.root, workspace.folder)
     say(f"Registered {name}: {workspace.root}")
-    if name != workspace.project:
+    if name != workspace.folder:
         notify(
-            f"Another repository is also called {workspace.project}, so claude-mem mixes their "
+            f"Another repository is also called {workspace.folder}, so claude-mem mixes their "
             "observations. Ingest tells them apart by file paths, and warns where it cannot."
         )
     if not workspace.wiki.is_dir():

@@ -16,6 +16,7 @@ from memwiki.editors.noise import is_noise, is_trap, lasting_facts
 from memwiki.editors.subjects import Subject, Subjects, one_path_a_folder
 from memwiki.index import lookup
 from memwiki.index.database import Index
+from memwiki.index.views import apart_from_namesakes
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import (
     AGENT_NOTE,
@@ -66,7 +67,11 @@ class OfflineEditor:
         return max(1, sum(size <= _BATCH_CHARS for size in sizes))
 
     def edit(self, batch: Sequence[Observation]) -> Edit:
-        return self._index.attempt(lambda _: self._edit(batch))
+        def edited(index: Index) -> Edit:
+            with apart_from_namesakes(index, batch[0].home_project):
+                return self._edit(batch)
+
+        return self._index.attempt(edited)
 
     def _edit(self, batch: Sequence[Observation]) -> Edit:
         sessions = by_session(batch)

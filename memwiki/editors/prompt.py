@@ -12,6 +12,7 @@ from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
+from memwiki.index.views import apart_from_namesakes
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.observation import Commit, Observation, Passage, Row, Turn, by_session
 from memwiki.sources.passages import fitted
@@ -70,9 +71,10 @@ class Prompter:
         room, ids = self._room(window, reply), dict[str, str]()
         begun = {s: text for s in {o.session for o in batch} if (text := self._so_far(s))}
         observed = "\n".join(self._observations(batch, _for_observations(room), ids, begun))
-        deleted = self._deleted_rules() if any(isinstance(o, Turn) for o in batch) else ""
-        room -= estimate_tokens(observed + deleted)
-        relevant = self._finder.relevant(batch, room)
+        with apart_from_namesakes(self._index, batch[0].home_project):
+            deleted = self._deleted_rules() if any(isinstance(o, Turn) for o in batch) else ""
+            room -= estimate_tokens(observed + deleted)
+            relevant = self._finder.relevant(batch, room)
         titles = [page.title for page in (*relevant.claims, *relevant.others)]
         prompt = Prompt("", {}, {}, titles, {}, begun)
         lines = _wiki(relevant, prompt, self._drifted(relevant))

@@ -103,7 +103,7 @@ def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:
         from memwiki.ingest.note import remember
 
         def record(stack: Stack) -> str:
-            return remember(stack.home.workspace, text, files or [], stack.guest_project, notify)
+            return remember(stack.home.workspace, text, files or [], stack.guest, notify)
 
         return server.on_stack(record)
 

@@ -1,16 +1,15 @@
-"""Git's objects and config, read through GitPython. It is slow to import, so no read uses this."""
+"""Git's objects, read through GitPython. It is slow to import, so no read uses this."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from configparser import Error as ConfigError
 from contextlib import suppress
 from pathlib import Path
 
 from memwiki.git.run import INHERITED, run_git
 
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # no git is the same as no repository
-from git import Git, GitConfigParser
+from git import Git
 
 
 class _Objects(Git):
@@ -39,16 +38,3 @@ def new_versions(top: Path, folder: str, branches: Iterable[str]) -> Iterator[tu
     finally:
         objects.clear_cache()
         os.environ.update(inherited)
-
-
-def remotes(top: Path) -> set[str]:
-    """Each as its host and path, so that the spellings of one address compare equal."""
-    file = top / run_git(top, "rev-parse", "--git-path", "config").text
-    urls: list[str] = []
-    with suppress(OSError, ConfigError), GitConfigParser(file) as config:
-        named = (section for section in config.sections() if section.startswith("remote "))
-        urls = [str(url) for section in named for url in config.get_values(section, "url", "")]
-    bare = (url.rstrip("/").removesuffix(".git") for url in urls if url)
-    return {
-        re.sub(r"^(?:\w+://)?(?:[^/@]+@)?", "", url).replace(":", "/").rstrip("/") for url in bare
-    }

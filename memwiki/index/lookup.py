@@ -57,12 +57,16 @@ def all_names(index: Index) -> list[str]:
     ]
 
 
-def session_page(index: Index, session_ids: Sequence[str]) -> PageRow | None:
-    """The page of a session; of a very long one, its latest."""
+def session_pages(index: Index, session_ids: Sequence[str]) -> list[PageRow]:
     clause = f"{_NAMES} WHERE name = ? AND rank = ?"
-    found = [
+    return [
         p for name in session_ids for p in pages_where(index, clause, name, schema.BY_SESSION_ID)
     ]
+
+
+def session_page(index: Index, session_ids: Sequence[str]) -> PageRow | None:
+    """The page of a session; of a very long one, its latest."""
+    found = session_pages(index, session_ids)
     return max(found, key=lambda page: (len(page.path), page.path), default=None)
 
 

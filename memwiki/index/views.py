@@ -1,25 +1,59 @@
 """Narrow an index to one project. Temporary views hide the rest from every later question."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from memwiki.index import lookup
 from memwiki.index.database import Index
 from memwiki.index.schema import PageRow
+from memwiki.store.project_names import ProjectNames
+from memwiki.text.words import fold
+from memwiki.wiki.projects import common_name
 
 _LEDGERS = (
     "SELECT '.ledger/' || substr(path, 10, length(path) - 12) || '.jsonl' FROM pages WHERE {}"
 )
 
 
-def without_other_projects(index: Index, project: str) -> None:
-    """What rests on other projects' sessions alone goes. What has no project stays."""
-    foreign = f"type = 'session' AND project NOT IN ('', {_quoted(index, [project])})"
+def without_other_projects(index: Index, names: Sequence[str], pages: str = "0") -> None:
+    """What rests on other projects' sessions alone goes. What has no project stays.
+
+    Pages that meet the condition `pages` stay too, even if nothing on them does.
+    """
+    foreign = f"type = 'session' AND project NOT IN ('', {_quoted(index, names)})"
     if index.db.execute(f"SELECT 1 FROM pages WHERE {foreign}").fetchone():
         theirs = f"""SELECT claim FROM evidence GROUP BY claim
             HAVING min(file IN ({_LEDGERS.format(foreign)}))"""
         _show_only(
             index,
             f"""SELECT id, page FROM chunks WHERE claim NOT IN ({theirs})
-            AND page NOT IN (SELECT id FROM pages WHERE {foreign})""",
+            AND page NOT IN (SELECT id FROM pages WHERE {foreign})
+            UNION ALL SELECT -id, id FROM pages WHERE {pages}""",
+        )
+
+
+@contextmanager
+def apart_from_namesakes(index: Index, project: str) -> Iterator[None]:
+    """While a batch is edited for the global wiki. Nothing can be put in the index meanwhile.
+
+    A namesake's claims would pass for the project's own, so it gets pages of its own.
+    """
+    known = lookup.projects(index) if index.workspace.is_global else []
+    others = [name for name in known if fold(common_name(name)) == fold(common_name(project))]
+    names = ProjectNames().with_former(project) if others else []
+    if not (others := [name for name in others if name not in names]):
+        yield
+        return
+    # A page with only links or a title has no evidence to tell whose it is.
+    bare = f"id NOT IN (SELECT page FROM chunks) AND title NOT IN ({_quoted(index, others)})"
+    without_other_projects(index, names, f"title = {_quoted(index, [project])} OR {bare}")
+    try:
+        yield
+    finally:
+        index.is_narrowed = False
+        index.db.executescript(
+            """DROP VIEW IF EXISTS temp.chunks; DROP VIEW IF EXISTS temp.pages;
+            DROP VIEW IF EXISTS temp.names; DROP TABLE IF EXISTS temp.shown;"""
         )
 
 

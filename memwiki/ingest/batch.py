@@ -8,9 +8,10 @@ from typing import NamedTuple
 from memwiki import limits
 from memwiki.config import Team
 from memwiki.editors.checks import Check
-from memwiki.editors.editor import Edit
+from memwiki.editors.editor import Add, Describe, Edit, Operation
 from memwiki.index import evidence
 from memwiki.index.database import Index
+from memwiki.index.views import apart_from_namesakes
 from memwiki.ingest.apply import Application
 from memwiki.llm.provider import TooLargeError
 from memwiki.publish.changeset import Changeset, Read, diff_of
@@ -20,6 +21,7 @@ from memwiki.text.prose import counted
 from memwiki.wiki import catalog
 from memwiki.wiki.names import ledger_path, stem_of
 from memwiki.wiki.page import Page
+from memwiki.wiki.projects import common_name, spelt_alike
 
 
 class Outcome(NamedTuple):
@@ -56,13 +58,16 @@ def edit_batch(
     read: Read | None = None,
 ) -> Outcome:
     """Pages are read only now, so what a person saved during the model call is in them."""
+    project = batch[0].home_project
+    edit = edit._replace(operations=[_under_its_name(op, project) for op in edit.operations])
 
     def applied(rejected: Set[str] = frozenset()) -> Application:
         made = Application(Changeset(index.workspace, read), index, batch, edit.editor, rejected)
         made.refusals += edit.dropped
         check = Check(made.batch, edit, made.refusals.append)
         operations = edit.operations if edit.is_verbatim else check.passed(edit.operations)
-        made.run(operations, keeps_lists, cited_only=team.retention_days == 0)
+        with apart_from_namesakes(index, project):
+            made.run(operations, keeps_lists, cited_only=team.retention_days == 0)
         return made
 
     application, blocked = applied(), dict[str, str]()
@@ -102,6 +107,15 @@ def edit_batch(
     changeset.log = _log_lines(application, edit.editor)
     changeset.message = _message(application, pages, edit.editor)
     return Outcome(changeset, pages, application.refusals, blocked)
+
+
+def _under_its_name(operation: Operation, project: str) -> Operation:
+    """A model may leave out the tag that tells the project from its namesakes."""
+    if isinstance(operation, Add | Describe) and spelt_alike(operation.page) == common_name(
+        project
+    ):
+        return replace(operation, page=project)
+    return operation
 
 
 def _log_lines(application: Application, editor: str) -> list[str]:

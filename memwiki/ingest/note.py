@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from memwiki.errors import MemwikiError, Notify
+from memwiki.git.folders import main_worktree
+from memwiki.git.identity import identity_of
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
 from memwiki.privacy.redactor import Redactor
@@ -11,6 +13,7 @@ from memwiki.publish.writer import keeps_lists
 from memwiki.sources.observation import AGENT_NOTE
 from memwiki.sources.rows import parse_row
 from memwiki.sources.source import Given
+from memwiki.store.project_names import ProjectNames
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import day_of, now_ms
 from memwiki.text.prose import sentences
@@ -20,17 +23,23 @@ LONGEST = 1500
 
 
 def remember(
-    workspace: Workspace, text: str, files: Sequence[str], project: str | None, notify: Notify
+    workspace: Workspace, text: str, files: Sequence[str], guest: Workspace | None, notify: Notify
 ) -> str:
-    """File it at once with the offline editor, and say where it went."""
+    """File it at once with the offline editor, and say where it went.
+
+    `guest` is the agent's project, where the global wiki stands in for one of its own.
+    """
     text, now = " ".join(text.split()), now_ms()
     if not text or len(text) > LONGEST:
         raise MemwikiError(f"A note has 1 to {LONGEST} characters. Record one fact at a time.")
     if not any(map(str.isalnum, Redactor().text(text).replace(REDACTED, ""))):
         raise MemwikiError("Not recorded: nothing of it is left after redaction.")
+    project = None
+    if guest:
+        project = ProjectNames(may_write=True).take(identity_of(main_worktree(guest.top)))
     row: dict[str, object] = {
         "type": AGENT_NOTE,
-        "project": project,
+        "project": guest and f"{project}/{guest.folder}",  # paths are cut at the folder's name
         # A title is redacted on its own, so it must not end inside a secret or a private span.
         "title": text if "<" in text else sentences(text)[0],
         "facts": [text],

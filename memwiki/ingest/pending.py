@@ -6,8 +6,8 @@ from typing import Any
 
 from memwiki.errors import Notify, quiet
 from memwiki.git.wiki_repository import WikiRepository
-from memwiki.index import lookup
 from memwiki.index.database import Index
+from memwiki.ingest import projects
 from memwiki.ingest.after_git import reverted_keys
 from memwiki.ingest.done import Done, local_state
 from memwiki.ingest.options import Options
@@ -15,8 +15,8 @@ from memwiki.ingest.reading import read_sources
 from memwiki.ingest.twice import commits_of_turns, told_twice
 from memwiki.sources.namesakes import Namesakes
 from memwiki.sources.observation import FromASource, Observation, RawRow, Row, Turn, by_session
-from memwiki.sources.scope import Scope, scope_of
-from memwiki.sources.source import Selection
+from memwiki.sources.scope import scope_of
+from memwiki.sources.source import Selection, Source
 from memwiki.store.files import State
 from memwiki.store.settings import Configuration
 from memwiki.store.workspace import Workspace
@@ -36,6 +36,8 @@ class Pending:
     """Those that were ingested, and no longer stand."""
     reverted: list[Observation] = field(default_factory=list)
     """Those that `git revert` took out, of which the ledger does not know yet."""
+    misfiled: dict[str, str] = field(default_factory=dict)
+    """Sessions' pages that are under a namesake's name, each with its own project."""
     withheld: int = 0
     left_out: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -60,12 +62,13 @@ def find_pending(
     by_a_model = options.is_asked or configuration.settings.provider != "offline"
     scope = scope_of(workspace, configuration, options)
     done = Done(index, repository, options, by_a_model)
-    namesakes, in_claude_mem = Namesakes(workspace), set[str]()
+    namesakes, of_turns = Namesakes(), dict[str, str]()
 
     def note(one: FromASource) -> None:
         if isinstance(one, RawRow):
             namesakes.note(one)
-            in_claude_mem.add(one.session)
+        elif isinstance(one, Turn):
+            of_turns[one.session] = one.project
         if watch:
             watch(one)
 
@@ -81,7 +84,7 @@ def find_pending(
     pending.fallen = [one for one in found.fallen if one.key not in found.standing]
     # A copy of a turn may lack the subagent that read an excluded file.
     new = [one for one in found.new if one.key not in found.withheld]
-    new = _each_session_once(index, new, in_claude_mem, found.standing, notify)
+    new = _each_session_once(index, new, set(namesakes.folders), found.standing, notify)
     if not by_a_model:
         pending.waiting_for_a_model = [one for one in new if isinstance(one, Turn)]
         new = [one for one in new if not isinstance(one, Turn)]
@@ -93,9 +96,14 @@ def find_pending(
         settled = {o.key for o in found.new} - {o.key for o in (*new, *pending.waiting_for_a_model)}
         for source in found.sources:
             source.add_cursor(pending.cursors, found.standing - settled)
-    if scope.projects and not workspace.is_global:
-        new = _without_namesakes(index, new, namesakes, notify)
-    new = _in_order(_under_one_name(index, new, scope))
+    if not workspace.is_global:
+        new = projects.without_namesakes(index, new, scope, namesakes, notify)
+        new = projects.under_one_name(index, new)
+    elif not isinstance(options.source, Source):  # a note comes with its project's name
+        of_rows = projects.projects_of_rows(index, namesakes, notify)
+        pending.misfiled = projects.misfiled_pages(index, of_rows | of_turns)
+        new = projects.under_their_names(new, of_rows, configuration.redactor)
+    new = _in_order(new)
     new = _ready(index, new, options.quiet_ms if by_a_model else 0, pending.problems)
     pending.observations = _queued(workspace, new, options, notify)
     return pending
@@ -124,33 +132,6 @@ def _reverted(
         reverted = counted(len(keys), "observation")
         notify(f"Skipping {reverted} that git reverted. `--redo` takes them again.")
     return [one for one in new if one.key in keys]
-
-
-def _without_namesakes(
-    index: Index, new: list[Observation], namesakes: Namesakes, notify: Notify
-) -> list[Observation]:
-    """Their keys never reach the ledger, so each run scans all and sees sessions whole."""
-    sessions = {one.session_ids for one in new if isinstance(one, Row)}
-    unknown = {ids[0] for ids in sessions if not lookup.session_page(index, ids)}
-    theirs, unsure, others = namesakes.sort(unknown)
-    places = ", ".join(map(str, others))
-    if theirs:
-        notify(f"Leaving out {counted(len(theirs), 'session')} of the namesake {places}.")
-    if unsure:
-        notify(
-            f"{places} has the same name, and no file path tells who owns "
-            f"{counted(len(unsure), 'session')}, taken here as this repository's. "
-            "Renaming one of the folders ends the doubt."
-        )
-    return [one for one in new if one.session not in theirs]
-
-
-def _under_one_name(index: Index, new: list[Observation], scope: Scope) -> list[Observation]:
-    """A clone's folder may have another name than the project's page."""
-    others = set(scope.projects) - {scope.home} if scope.is_own else set()
-    page = lookup.project_page(index, scope.home) if others else None
-    name = page.title if page and page.title in scope.projects else scope.home
-    return [replace(o, merged_into=name) if o.source and o.project in others else o for o in new]
 
 
 def _in_order(new: list[Observation]) -> list[Observation]:

@@ -56,6 +56,8 @@ def ingest(
                 raise out_of_date()
         try:
             _record_baseline(writer, index, inherited_epoch(state))
+            if pending.misfiled:
+                _refile(writer, index, pending.misfiled)
             if pending.reverted:
                 record_reverted(writer, index, pending.reverted)
             # After a reply, since what is withdrawn may be in its prompt.
@@ -96,6 +98,17 @@ def _withdraw(writer: Writer, index: Index, turns: list[Observation]) -> None:
     from memwiki.publish.run import publish  # these load YAML, and a poll does without
 
     publish(writer, index.attempt(lambda _: withdrawal(index, turns)), index)
+
+
+def _refile(writer: Writer, index: Index, projects: dict[str, str]) -> None:
+    from memwiki.publish.run import publish
+
+    changeset = Changeset(writer.workspace)
+    for path, project in projects.items():
+        if page := changeset.page(path):
+            page.head = page.head.with_value("project", project)
+    changeset.message = "tell apart the sessions of repositories with one name"
+    publish(writer, changeset, index)
 
 
 def _say_once_what_is_kept(writer: Writer, index: Index, unattended: bool) -> None:

@@ -10,6 +10,7 @@ from memwiki.index.database import Index, with_index
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.layer_precedence import StrongerLayer
 from memwiki.store.layers import Layer, Stack
+from memwiki.store.project_names import ProjectNames
 from memwiki.store.workspace import Workspace
 from memwiki.text.likeness import as_told
 
@@ -65,20 +66,16 @@ class Memory(NamedTuple):
     """The strongest first."""
     home: OpenLayer
     here: Workspace | None
-    project: str | None
-    """The one that was asked for, or that the user layer is kept to."""
+    projects: list[str]
+    """The names of the project that the home layer is kept to, if it is; today's first."""
 
     def check_wanted(self) -> bool:
         """Check the claims that were met with no verdict. Says whether there were any."""
         return sum(layer.verdicts.check() for layer in self.layers) > 0
 
     @property
-    def projects(self) -> list[str]:
-        """Those whose conversations may be read; empty for all that the home layer has."""
-        is_guest = self.here and self.home.scope == "user" and self.project == self.here.project
-        return (
-            self.here.project_names if self.here and is_guest else [*filter(None, [self.project])]
-        )
+    def project(self) -> str | None:
+        return next(iter(self.projects), None)
 
     def tag(self, layer: OpenLayer) -> str:
         """What goes before an item. The home layer's need none."""
@@ -97,21 +94,36 @@ def with_memory(
 
     `known` has the rules that the reader has from an exported block.
     """
+    has_user_layer = any(layer.scope == "user" for layer in stack.layers)
+    at_home = ProjectNames().names_here(stack.here) if stack.here and has_user_layer else []
+    asked = _names_of(project, stack) if project else []
+    projects = asked or (at_home if stack.guest else [])
 
     def opening(opened: list[OpenLayer]) -> Result:
         if len(opened) == len(stack.layers):
             home = opened[stack.layers.index(stack.home)]
             layers = [o for o in opened if o is home or not lookup.is_empty(o.index)]
-            return use(Memory(layers, home, stack.here, project or stack.guest_project))
+            return use(Memory(layers, home, stack.here, projects))
         layer = stack.layers[len(opened)]
 
         def narrowed(index: Index) -> Result:
             if layer.scope == "user" and stack.here:
-                views.only_personal_and(index, stack.here.project_names)
+                views.only_personal_and(index, at_home)
             elif project:
-                views.without_other_projects(index, project)
+                views.without_other_projects(index, asked)
             return opening([*opened, OpenLayer(layer, index, opened, may_wait, known)])
 
         return with_index(layer.workspace, notify, narrowed, wait=1 if may_wait else 0.02)
 
     return opening([])
+
+
+def _names_of(project: str, stack: Stack) -> list[str]:
+    """Sessions may be filed under any name that the project has had."""
+    if stack.guest and project == stack.guest.folder:
+        return ProjectNames().names_here(stack.guest)
+    if stack.home.scope == "user":
+        names = ProjectNames()
+        return names.with_former(names.owner(project) or project, [project])
+    own = stack.home.workspace.project_names
+    return own if project in own else [project]

@@ -57,7 +57,7 @@ class Place:
     """Where one session worked."""
 
     def __init__(self, folder: str, project: str) -> None:
-        self._folder = spelled_alike(folder)
+        self._folder, self.repository = spelled_alike(folder), project.partition("/")[0]
         name = f"/{project.rpartition('/')[2]}/"
         by_name = "".join(f"{self._folder}/".partition(name)[:2]).rstrip("/")
         found = top_on_disk(folder)

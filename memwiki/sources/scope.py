@@ -9,6 +9,7 @@ from memwiki.privacy.redactor import Redactor
 from memwiki.sources.source import Source
 from memwiki.store.settings import Configuration
 from memwiki.store.workspace import Workspace
+from memwiki.wiki.projects import common_name, spelt_alike
 
 HOW_TO_TAKE = "Pass --project NAME, or add the name to `projects` in the wiki's memwiki.json."
 
@@ -32,20 +33,28 @@ class Scope(NamedTuple):
     """The project of rows that name none."""
     is_own: bool
     """The run is for this repository's own sessions."""
+    own_names: tuple[str, ...] = ()
+    """Those that a namesake of this repository may have. Any other was asked for."""
 
     def holds(self, project: str, merged_into: str = "") -> bool:
-        names = {project, project.partition("/")[0], merged_into}
-        return not self.projects or not names.isdisjoint(self.projects)
+        names = {project, project.partition("/")[0], merged_into} - {""}
+        spellings = {*map(spelt_alike, names), *map(common_name, names)}
+        return not self.projects or not spellings.isdisjoint(map(spelt_alike, self.projects))
+
+    def is_ours(self, project: str) -> bool:
+        return spelt_alike(project) in map(spelt_alike, self.own_names)
 
 
 def scope_of(workspace: Workspace, configuration: Configuration, wanted: Wanted) -> Scope:
+    own = () if workspace.is_global else (workspace.project, workspace.folder)
     if wanted.project:
-        return Scope((wanted.project,), wanted.project, False)
+        # The first of `projects` may be another repository's name, if a person wrote the list.
+        names = dict.fromkeys([wanted.project, *(own if wanted.project in own else ())])
+        return Scope(tuple(names), wanted.project, False, own[1:])
     if wanted.all_projects:
         return Scope((), workspace.project, False)
-    own = [] if workspace.is_global else [workspace.project]
-    names = tuple(dict.fromkeys([*own, *configuration.team.projects]))
-    return Scope(names, workspace.project, not workspace.is_global)
+    names = dict.fromkeys([*own, *configuration.team.projects])
+    return Scope(tuple(names), workspace.project, not workspace.is_global, own)
 
 
 def listed_projects(counts: Counter[str], most: int, redactor: Redactor) -> str:

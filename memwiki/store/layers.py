@@ -44,9 +44,9 @@ class Stack(NamedTuple):
     """The reader's project, which may have no wiki. With none, the user layer is read whole."""
 
     @property
-    def guest_project(self) -> str | None:
+    def guest(self) -> Workspace | None:
         """The reader's project, where the user's wiki stands in for one of its own."""
-        return self.here.project if self.here and self.home.scope == "user" else None
+        return self.here if self.home.scope == "user" else None
 
 
 def stack_around(

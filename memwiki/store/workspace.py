@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree, own_git_dir
 from memwiki.store.files import make_private, read_json_object, read_limited, unchecked_setting
 from memwiki.wiki.names import MARKS_FILE, OWN_DOT_NAMES, TEAM_FILE, only_grows
+from memwiki.wiki.projects import folder_name
 
 if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
@@ -84,14 +84,21 @@ class Workspace(NamedTuple):
         return found
 
     @property
-    def project(self) -> str:
+    def folder(self) -> str:
         """What claude-mem calls this repository: the name of its main worktree's folder."""
-        return unicodedata.normalize("NFC", main_worktree(self.top).name)
+        return folder_name(main_worktree(self.top))
+
+    @property
+    def project(self) -> str:
+        """The same in every clone, since `install` records it as the first of `projects`."""
+        return self.project_names[0]
 
     @property
     def project_names(self) -> list[str]:
-        """With those that the team's settings add."""
-        return [self.project, *map(str, unchecked_setting(self.wiki / TEAM_FILE, "projects"))]
+        """With the others that the team lists, and this clone's. The global wiki lists no own."""
+        listed = [] if self.is_global else unchecked_setting(self.wiki / TEAM_FILE, "projects")
+        names = filter(None, (" ".join(str(name).split()) for name in listed))
+        return [*dict.fromkeys([*names, self.folder.removesuffix(".git"), self.folder])]
 
     def file(self, path: str) -> Path:
         """A file in the wiki. No path or symlink leads out of it, or into a `.git`."""
@@ -268,7 +275,7 @@ def workspace_for_agent(start: Path) -> tuple[Workspace, str | None]:
         )
     ):
         return nearest, None
-    return global_workspace(), workspace_at(start).project
+    return global_workspace(), workspace_at(start).folder
 
 
 def find_workspace(start: Path, use_global: bool = False) -> Workspace:

@@ -88,6 +88,7 @@ class Threads:
             str(meta.get("cwd") or ""),
             self._events(head, remarks),
             head.is_helper,
+            remote=str(as_object(meta.get("git")).get("repository_url") or ""),
         )
 
     def continuations(self, path: Path) -> list[Path]:

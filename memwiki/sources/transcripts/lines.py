@@ -40,6 +40,8 @@ class Session(NamedTuple):
     """A subagent's, or that of a program which judges another session."""
     unread: str = ""
     """What holds it, where memwiki cannot read that."""
+    remote: str = ""
+    """The URL of the repository's origin, if the agent noted it. It may hold credentials."""
 
 
 class Remarks(NamedTuple):
