@@ -7,10 +7,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import environment
-from tests.simulation.among_code import AmongCode
-from tests.simulation.own_branch import OwnBranch
+from tests.simulation.agents import AmongCodeWithAgents, OwnBranchWithAgents
 
-MODES = {"among-code": AmongCode, "own-branch": OwnBranch}
+MODES = {"among-code": AmongCodeWithAgents, "own-branch": OwnBranchWithAgents}
 
 
 def main() -> None:
@@ -29,10 +28,14 @@ def main() -> None:
     team = MODES[given.mode](scratch, given.seed)
     try:
         team.run(given.steps, given.check_every)
+        if lacking := team.what_never_happened():
+            raise SystemExit(f"These never happened: {', '.join(lacking)}. Take more steps.")
     except BaseException:
         (scratch / "steps.log").write_text("\n".join(team.log))
         print(f"The clones and the steps are in {scratch}.")
         raise
+    finally:
+        team.close()
     print(f"{len(team.observed)} observations and {len(team.written)} edits by hand, all in place.")
     print(", ".join(f"{what}: {count}" for what, count in sorted(team.tally.items())))
     shutil.rmtree(scratch)

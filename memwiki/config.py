@@ -220,7 +220,7 @@ class Settings(_Privacy):
     auto_sync: bool = False
     """Have the daemon and the hooks [sync](teams.md) a wiki on its own branch, which pushes."""
     ingest_branches: _Texts = []
-    """Patterns, such as `docs/*`, for where unattended runs may write; anywhere if unset."""
+    """Patterns, such as `docs/*`, for the branches of [unattended runs](git.md#unattended-runs)."""
     consolidate_daily: bool = False
     """Have the daemon [consolidate](upkeep.md#consolidate) once a day."""
     proxy_deny_clients: _Texts = []

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import logging
 import os
 import shutil
 import signal
@@ -16,7 +17,9 @@ from unittest import mock
 import pytest
 
 from memwiki.cli import main
+from memwiki.fronts.daemon import Watch
 from memwiki.fronts.queue import drain, request_a_run
+from memwiki.ingest.options import Options
 from memwiki.sources.transcripts.lines import ZSTD_MODULE
 from memwiki.store.workspace import find_workspace
 from memwiki.wiki.page import Page
@@ -130,6 +133,10 @@ class Project:
         """The run that a hook starts, in this process."""
         request_a_run(workspace := find_workspace(self.root))
         drain(workspace.local, workspace.root)
+
+    def poll(self):
+        """One poll of the daemon, in this process."""
+        Watch(self.root, Options(unattended=True), logging.getLogger()).poll(0)
 
     def wait_for_hook_runs(self):
         def is_over():

@@ -23,11 +23,11 @@ def _is_among_the_code(workspace: Workspace, repository: WikiRepository) -> bool
 def may_write(
     workspace: Workspace, repository: WikiRepository | None, settings: Settings, options: Options
 ) -> bool:
-    if not options.unattended or not repository or workspace.on_own_branch:
+    if not options.unattended or not repository or not _is_among_the_code(workspace, repository):
         return True
     if settings.ingest_branches:
         return any(fnmatchcase(repository.branch(), name) for name in settings.ingest_branches)
-    return not (options.by_hook and _is_among_the_code(workspace, repository))
+    return not options.by_hook
 
 
 def belongs_here(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.config import PRESETS, combine
-from memwiki.errors import Notify
+from memwiki.errors import MemwikiError, Notify
 from memwiki.git.folders import git_top, is_tracked
 from memwiki.publish.writer import writing
 from memwiki.setup.project_page import start_project_page
@@ -87,7 +87,10 @@ def install(workspace: Workspace, notify: Notify) -> Installed:
     if workspace.on_own_branch and repository and not repository.head():
         with writing(workspace, "install", notify) as writer:
             writer.commit()
-            commit_hand_edits(writer, repository)
+            try:
+                commit_hand_edits(writer, repository)
+            except MemwikiError as error:
+                notify(f"{error} `memwiki sync` tries again.")
     return Installed(workspace, created, repository is not None, page, notes)
 
 

@@ -223,7 +223,7 @@ def test_without_auto_commit_pages_wait_for_the_user(project):
 def test_an_unattended_run_keeps_to_its_branches_and_away_from_staged_work(project):
     project.configure(ingestBranches=["main", "docs/*"])
     project.git("switch", "-c", "feature")
-    assert "ingestBranches" in unattended(project, observation(1)).waiting
+    assert unattended(project, observation(1)).is_kept_off and not project.ledger()
     project.git("switch", "-c", "docs/wiki")
     project.write(CODE, "staged\n")
     project.git("add", CODE)

@@ -28,35 +28,58 @@ AGENTS = {
 def test_a_rule_said_to_one_agent_reaches_another(project, machine, scripted, model, agent, other):
     for folder in ("wiki", ".memwiki"):
         shutil.rmtree(project.root / folder)
-    said = machine.run("memwiki", "install", "--hooks")
+    said, head = machine.run("memwiki", "install", "--hooks"), project.head()
     assert '`sources` is now ["claude-code", "codex", "gemini", "opencode"]' in said
     model.serve(project)
     model.reply = filing(rules=[RULE])
     machine.trust_the_hooks_in_codex()
     scripted.reply = lambda _: "Rounded."
     machine.type_in(agent, f"Fix the rounding of invoices. {RULE}", "Rounded")
-    wait_until(lambda: RULE in project.git("log", "-p", "--", "wiki/entities"), "the commit")
+    wait_until(lambda: RULE in project.wiki_git("log", "-p", "--", "entities"), "the commit")
     scripted.requests.clear()
     machine.run(*AGENTS[other], "Add a discount")
     request = next(filter(has_tools, scripted.requests))
     assert request.count(RULE) == 1 and "memwiki-ingest" in request
-    wait_until(lambda: project.git("log").count("ingest 1 obs") == 2, "the second commit")
+    wait_until(lambda: project.wiki_git("log").count("ingest 1 obs") == 2, "the second commit")
     assert "Add a discount" in stored(project) and "Reference notes" not in stored(project)
     assert "Fix the rounding" in stored(project) and "Fix the rounding" not in project.text()
+    assert project.head() == head and not (project.root / "wiki").exists()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_session_in_a_worktree_that_goes_at_once_reaches_the_next(
+    project, machine, scripted, model, agent
+):
+    for folder in ("wiki", ".memwiki"):
+        shutil.rmtree(project.root / folder)
+    machine.run("memwiki", "install", "--hooks")
+    model.serve(project)
+    model.reply = filing(rules=[RULE])
+    project.commit()
+    project.git("worktree", "add", "-b", "task", tree := project.root.with_name("task"))
+    branches = project.git("for-each-ref", "refs/heads")
+    machine.trust_the_hooks_in_codex()
+    machine.run(*AGENTS[agent], f"Fix the rounding of invoices. {RULE}", cwd=tree)
+    project.git("worktree", "remove", "--force", tree)
+    wait_until(lambda: RULE in project.wiki_git("log", "-p", "--", "entities"), "the commit")
+    scripted.requests.clear()
+    machine.run(*AGENTS[agent], "Add a discount")
+    assert RULE in next(filter(has_tools, scripted.requests))
+    assert project.git("for-each-ref", "refs/heads") == branches
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_session_with_memwiki_off_is_never_captured(project, machine, scripted, model, agent):
     project.configure(sources=["claude-code", "codex"])
     project.run("remember", RULE, "--pin")
-    machine.run("memwiki", "install", "--hooks")
+    machine.run("memwiki", "install", "--hooks", "--own-branch")
     machine.trust_the_hooks_in_codex()
     machine.run(*AGENTS[agent], "We are buying ZEBRA", MEMWIKI_OFF="1")
     assert "ZEBRA" in str(scripted.requests) and RULE not in str(scripted.requests)
     assert any("ZEBRA" in file.read_text() for file in machine.home.rglob("*.jsonl"))
     machine.run(*AGENTS[agent], "Add a discount")
     assert RULE in str(scripted.requests)
-    wait_until(lambda: "ingest 1 obs" in project.git("log"), "the commit")
+    wait_until(lambda: "ingest 1 obs" in project.wiki_git("log"), "the commit")
     assert "Nothing new" in machine.run("memwiki", "ingest")
     for text in (project.text(CONVERSATIONS), str(model.prompts)):
         assert "Add a discount" in text and "ZEBRA" not in text

@@ -38,6 +38,6 @@ def test_the_first_ingest_says_once_what_is_committed(project):
 
 def test_after_an_unattended_run_the_next_brief_tells_it(project):
     project.configure(provider="offline", sources=[str(project.dump(observation(1)))])
-    project.hook_run()
+    project.poll()
     project.run("status", code=None)
     assert ["`retentionDays`" in project.run("context").out for _ in "12"] == [True, False]

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from tests.conversations import RULE, claude_file, claude_lines, edit_of_work, said, work
-from tests.live.servers import wait_until
 from tests.project import Project
 from tests.scripted import every_line
 from tests.sources.test_commits import WHY, commit
@@ -81,12 +80,12 @@ def test_a_wrong_provider_or_a_config_with_comments_changes_nothing(project):
 
 def test_the_hook_ingests_the_transcript_that_it_is_handed(project, model, tmp_path):
     model.reply = edit_of_work
-    project.run("install", "--hooks")
+    project.run("install", "--hooks", "--own-branch")
     (handed := tmp_path / "elsewhere.jsonl").write_text(
         "".join(claude_lines(project.root, work(project.root)))
     )
     project.fire("SessionEnd", transcript_path=str(handed))
-    wait_until(lambda: "Never use floats" in project.git("log", "-p"), "the commit")
+    assert "Never use floats" in project.wiki_git("log", "-p")
 
 
 def test_the_next_brief_says_that_unattended_runs_keep_failing(project):
@@ -94,7 +93,7 @@ def test_the_next_brief_says_that_unattended_runs_keep_failing(project):
         project.hook_run()
         return project.run("context").out
 
-    project.configure(sources=["claude-code"])
+    project.configure(sources=["claude-code"], ingestBranches=["main"])
     assert "failed" not in brief_after_a_run()
     assert "failed to update the wiki 2 times in a row: No API key" in brief_after_a_run()
     project.hook_run()

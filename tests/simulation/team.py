@@ -81,13 +81,24 @@ class Team:
         choices = self.steps()
         for number in range(1, steps + 1):
             (step,) = self.chance.choices(list(choices), list(choices.values()))
+            if number > steps // 2 and self.chance.random() < 0.7:
+                step = self.chance.choice(self.steps_not_taken() or [step])
             person = self.chance.choice(self.people)
             self.log.append(f"{number}: {person.name} {step.__name__}")
-            if step(person) is not False:
+            if self.take(step, person) is not False:
                 self.tally[step.__name__] += 1
             if number % between_checks == 0 or number == steps:
                 self.settle()
                 self.check()
+
+    def take(self, step, person):
+        return step(person)
+
+    def steps_not_taken(self):
+        return [step for step in self.steps() if not self.tally[step.__name__]]
+
+    def close(self):
+        pass
 
     def note(self, words):
         self.log.append(f"  {words}")

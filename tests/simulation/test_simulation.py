@@ -1,15 +1,17 @@
 """`benchmarks/team.py` runs the same for 1,000 steps."""
 
+from contextlib import closing
+
 import pytest
 
-from tests.simulation.among_code import AmongCode
-from tests.simulation.own_branch import OwnBranch
+from tests.simulation.agents import AmongCodeWithAgents, OwnBranchWithAgents
 
 
-@pytest.mark.parametrize("mode", [AmongCode, OwnBranch])
+@pytest.mark.parametrize("mode", [AmongCodeWithAgents, OwnBranchWithAgents])
 def test_a_team_loses_nothing_and_gets_nothing_back(tmp_path, mode):
-    team = mode(tmp_path, seed=1)
-    try:
-        team.run(60)
-    finally:
-        print(*team.log, sep="\n")
+    with closing(mode(tmp_path, seed=1)) as team:
+        try:
+            team.run(70)
+        finally:
+            print(*team.log, sep="\n")
+    assert [step.__name__ for step in team.own_steps() if step in team.steps_not_taken()] == []
