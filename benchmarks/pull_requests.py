@@ -9,14 +9,11 @@ from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
-from benchmarks.checkpoints import in_order
 from benchmarks.harness import MEMWIKI, Command, commit_all, environment
 
 
 def sessions_of(source: Path, scratch: Path) -> list[Path]:
-    """A file for each, from a folder of transcripts or from claude-mem's rows."""
-    if source.is_dir():
-        return in_order(source)
+    """A file for each, from claude-mem's rows."""
     rows = sorted(
         map(json.loads, source.read_bytes().splitlines()), key=lambda r: r["created_at_epoch"]
     )
@@ -35,7 +32,7 @@ def _run(folder: Path, env: dict[str, str], command: Command) -> subprocess.Comp
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path, help="a repository with an empty wiki; it is copied")
-    parser.add_argument("source", type=Path, help="a folder of transcripts, or claude-mem's rows")
+    parser.add_argument("source", type=Path, help="claude-mem's rows, as JSON Lines")
     given, tally, waiting = parser.parse_args(), Counter[str](), list[set[str]]()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)

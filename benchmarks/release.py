@@ -1,4 +1,4 @@
-"""Ingest beside the first release, which is taken from this clone's history."""
+"""Ingest beside a release, which is taken from this clone's history."""
 
 import argparse
 import io
@@ -17,7 +17,7 @@ from benchmarks.large_repository import write_code
 from benchmarks.synthetic import observations, write_dump
 from memwiki.store.files import write_json
 
-RELEASE, _RUNS = "aed0bb3", 5
+FIRST_RELEASE, SECOND_RELEASE, _RUNS = "aed0bb3", "773588f", 5
 _ROOT = Path(__file__).parent.parent
 _OFFLINE = ("ingest", "--provider", "offline", "--from")
 
@@ -25,9 +25,9 @@ _OFFLINE = ("ingest", "--provider", "offline", "--from")
 class Versions:
     """Today's code and the release's, each started in the same way."""
 
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, release: str) -> None:
         self.scratch, self.env = scratch, environment(scratch / "home")
-        packed = subprocess.check_output(["git", "archive", RELEASE], cwd=_ROOT)
+        packed = subprocess.check_output(["git", "archive", release], cwd=_ROOT)
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             archive.extractall(scratch / "release", filter="data")
         self.folders = {"today": _ROOT, "release": scratch / "release"}
@@ -106,18 +106,21 @@ def branches(versions: Versions) -> None:
 def transcripts(versions: Versions, clone: Path, name: str) -> None:
     folder = checkpoints.load(clone, project := versions.scratch / "history" / name)
     projects = versions.copies(project)
-    today = partial(versions.run, "today", project, "ingest", "--from", folder)
+    for copy in projects.values():
+        write_json(copy / ".memwiki/config.json", {"provider": "offline", "sources": [str(folder)]})
     # The command is never run: it stands for any model, and has no price to ask for.
-    dry = {
-        "offline": today("--dry-run", "--provider", "offline"),
-        "for a model": today("--dry-run", "--provider", "command", "--model", "false"),
-    }
-    runs = {v: partial(versions.run, v, copy, *_OFFLINE, folder) for v, copy in projects.items()}
-    real, released = medians(1, *runs.values())
-    print(f"offline ingest: {real}; release {released}; {real.against(released)}")
-    for label, cost in dry.items():
-        print(f"dry run, {label}: {cost}; against the ingest {cost.against(real)}")
-    _compare("--from a folder with nothing new", 3, {**runs})
+    dry_run = ("ingest", "--dry-run", "--provider", "command", "--model", "false")
+    for title, count, arguments in (
+        ("status, before any ingest", 1, ("status",)),
+        ("the first offline ingest", 1, ("ingest",)),
+        ("an ingest with nothing new", 3, ("ingest",)),
+        ("status", 3, ("status",)),
+        ("a dry run of --redo, for a model", 1, (*dry_run, "--redo")),
+        ("query", 11, ("query", "release workflow")),
+        ("context --for", 11, ("context", "--for", "why does the release workflow fail")),
+    ):
+        runs = {v: partial(versions.run, v, copy, *arguments) for v, copy in projects.items()}
+        _compare(title, count, {**runs})
 
 
 def main() -> None:
@@ -128,7 +131,9 @@ def main() -> None:
     parser.add_argument("name", nargs="?", help="and the folder's name in those transcripts")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        versions = Versions(Path(name).resolve())
+        versions = Versions(
+            Path(name).resolve(), FIRST_RELEASE if given.task in tasks else SECOND_RELEASE
+        )
         if given.task in tasks:
             tasks[given.task](versions)
         elif given.name:
