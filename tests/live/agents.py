@@ -110,9 +110,9 @@ class Machine:
         config.write_text(config.read_text().replace(self.env["ANTHROPIC_BASE_URL"], url))
         self.env["ANTHROPIC_BASE_URL"] = url
 
-    def run(self, *command, code=0, **more):
+    def run(self, *command, code=0, cwd=None, **more):
         done = subprocess.run(
-            command, cwd=self.repository, env=self.env | more, input="", text=True,
+            command, cwd=cwd or self.repository, env=self.env | more, input="", text=True,
             capture_output=True, timeout=120,
         )  # fmt: skip
         assert done.returncode == code, done.stdout + done.stderr

@@ -89,7 +89,7 @@ def test_memory_stays_off_for_subagents_and_after_a_compaction(project, proxied,
 @pytest.mark.parametrize("agent", SUBAGENT)
 def test_a_session_with_hooks_too_counts_once(project, machine, scripted, model, agent):
     project.configure(sources=["claude-code", "codex"])
-    machine.run("memwiki", "install", "--hooks")
+    machine.run("memwiki", "install", "--hooks", "--own-branch")
     machine.trust_the_hooks_in_codex()
     said = ("Fix the rounding", "It is rounded. Finished1", "Go on with it", "All done. Finished2")
     with running_proxy(project.root, scripted.url) as url:
@@ -98,7 +98,7 @@ def test_a_session_with_hooks_too_counts_once(project, machine, scripted, model,
         with machine.terminal(agent, said[0], *FLAGS[agent]) as terminal:
             terminal.expect("Finished1")
             enter(terminal, said[2], "Finished2")
-        wait_until(lambda: "ingest 2 obs" in project.git("log"), "the hook's commit")
+        wait_until(lambda: "ingest 2 obs" in project.wiki_git("log"), "the hook's commit")
     assert "Nothing new" in machine.run("memwiki", "ingest")
     for text in (stored(project), str(model.prompts)):
         assert [text.count(words) for words in said] == [1] * 4

@@ -48,12 +48,12 @@ def test_an_observation_reaches_a_commit_the_hook_and_mcp_even_after_the_worker_
 
 
 def test_the_end_of_a_session_ingests_in_the_background(project, worker):
-    project.run("install", "--hooks")
+    project.run("install", "--hooks", "--own-branch")
     save(worker, "Invoices go out on Tuesdays")
     assert project.fire("SessionEnd", reason="other") == ""
     log = project.root / ".memwiki/daemon.log"
     wait_until(lambda: log.exists() and "Committed" in log.read_text(), "the detached ingest")
-    assert committed(project, "Tuesdays")()
+    assert project.wiki_git("grep", "-l", "Tuesdays", "HEAD", "--", "entities")
 
 
 @pytest.mark.parametrize("by_daemon", [False, True])
