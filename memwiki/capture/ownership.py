@@ -4,20 +4,23 @@ import os
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from memwiki.conversations.store import Conversation
+from memwiki.errors import MemwikiError
 from memwiki.git.folders import has_own_branch, main_worktree
-from memwiki.git.identity import Identity, address_of, identity_of, repository_around
+from memwiki.git.identity import Identity, address_of, clone_stamp, identity_of, repository_around
 from memwiki.privacy.redactor import INNER_WORKTREE, Redactor
 from memwiki.sources.paths import Place, project_of, spelled_alike
 from memwiki.sources.scope import HOW_TO_TAKE, Scope, listed_projects
 from memwiki.sources.transcripts.lines import Session
 from memwiki.sources.transcripts.places import Worktrees
 from memwiki.store.project_names import ProjectNames
+from memwiki.store.sessions import origin_of
 from memwiki.store.shell import join_command
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import Workspace, workspace_for_agent
 from memwiki.text.prose import counted
 from memwiki.wiki.names import TEAM_FILE
 
@@ -31,7 +34,7 @@ class Ownership:
         self._identity = identity_of(main_worktree(workspace.top))
         self._names = cache(lambda: ProjectNames(may_write=may_write))
         self._wiki_above = cache(self._nearest_with_a_wiki)
-        self.other_projects = Counter[str]()
+        self.other_projects, self.other_wikis = Counter[str](), set[Path]()
         self._of_namesakes, self._of_packages = Counter[str](), Counter[Path]()
         self._gone: dict[str, list[Path]] = defaultdict(list)
         """The files of sessions whose folder is no more, by that folder."""
@@ -41,17 +44,34 @@ class Ownership:
         roots.append(posixpath.basename(worktree))
         return Place(session.folder, project_of(session.folder, [*self._scope.projects, *roots]))
 
+    def _where_its_clone_is(self, session: Session) -> Session:
+        """Its folder may be gone, or another repository's by now. A hook has noted whose it was."""
+        origin = origin_of(session.id)
+        if not origin or not origin.clone or clone_stamp(Path(session.folder)) == origin.clone:
+            return session
+        if self._worktrees and clone_stamp(self._workspace.top) == origin.clone:
+            return session._replace(folder=str(self._workspace.top))
+        remote = origin.remote if os.path.isabs(origin.remote) else f"git://{origin.remote}"
+        gone = f"{session.folder} (replaced)" if os.path.isdir(session.folder) else session.folder
+        return session._replace(
+            folder=origin.lasting_folder() or gone, remote=origin.remote and remote
+        )
+
     def project_taken(self, session: Session, file: Path, *, by_path: bool) -> str:
         """Empty for a session that is not taken.
 
         A file that was named `by_path` may be from anywhere, so there a folder's name will do.
         """
+        session = self._where_its_clone_is(session)
         folder, scope, count = session.folder, self._scope, int(not session.is_helper)
         if not folder and not by_path:
             return ""
         project = project_of(folder, scope.projects) or scope.home
         if self._worktrees and self._worktrees.holds(folder):
             project = self._workspace.project
+        elif not self._worktrees and not by_path and (home := self._own_wiki_of(folder)):
+            self._of_packages[home] += count  # whose rules of privacy the global wiki lacks
+            return ""
         elif not self._worktrees:
             project = self._name_in_the_global_wiki(session, project, by_path)
         elif self._is_a_clone(theirs := _identity_of(session), by_path):
@@ -67,6 +87,13 @@ class Ownership:
             self.other_projects[project.partition("/")[0]] += count
             return ""
         return project.partition("/")[0]
+
+    def _own_wiki_of(self, folder: str) -> Path | None:
+        with suppress(MemwikiError, OSError, ValueError):
+            if os.path.isabs(folder) and os.path.isdir(folder):
+                workspace, guest = workspace_for_agent(Path(folder).resolve())
+                return workspace.root if guest is None else None
+        return None
 
     def _is_a_clone(self, theirs: Identity, by_path: bool) -> bool:
         """Unasked, one that is still there is left to take its own sessions."""
@@ -92,6 +119,7 @@ class Ownership:
         files = {path for event in conversation.events for path in (*event.edited, *event.read)}
         files.add(self.place_of(session, conversation.worktree).name_of("_"))
         wikis = {home for f in files if f and (home := self._wiki_above(posixpath.dirname(f)))}
+        self.other_wikis |= wikis - {self._workspace.root}
         if not wikis or self._workspace.root in wikis:
             return False
         self._of_packages[min(wikis)] += 1

@@ -40,13 +40,14 @@ def capture(workspace: Workspace, wanted: Wanted, *, may_write: bool = True) -> 
         _move_into_git(workspace)
         drop_old_origins()
     take_spools(keeper)
-    found = list(_transcripts(workspace, configuration.settings.sources, wanted))
+    handed = set(handed_transcripts())
+    found = list(_transcripts(workspace, configuration.settings.sources, wanted, handed))
     if found or store.folder.is_dir():
         _clear_out(keeper, configuration.settings.conversation_days)
     names: set[str] = set()
     if found:
         scope = scope_of(workspace, configuration, wanted)
-        transcripts = TranscriptCapture(keeper, scope, wanted.unattended)
+        transcripts = TranscriptCapture(keeper, scope, wanted.unattended, handed)
         for label, files, by_path in found:
             captured.labels.append(label)
             transcripts.take(files, by_path=by_path)
@@ -58,10 +59,12 @@ def capture(workspace: Workspace, wanted: Wanted, *, may_write: bool = True) -> 
     return captured
 
 
-def _transcripts(workspace: Workspace, names: list[str], wanted: Wanted) -> Iterator[_Transcripts]:
+def _transcripts(
+    workspace: Workspace, names: list[str], wanted: Wanted, handed: set[Path]
+) -> Iterator[_Transcripts]:
     paths = [wanted.source] if isinstance(wanted.source, Path) else []
     agents = {name: files_of(name) for name in names if name in AGENTS and not wanted.source}
-    elsewhere = set(handed_transcripts() if agents else ()).difference(*agents.values())
+    elsewhere = handed.difference(*agents.values())
     for name in () if wanted.source else dict.fromkeys(names):
         if name in AGENTS:
             files = sorted([*agents[name], *written_by(name, elsewhere)])

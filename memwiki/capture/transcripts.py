@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -26,9 +26,11 @@ from memwiki.wiki.claims import digest
 
 
 class TranscriptCapture:
-    def __init__(self, keeper: Keeper, scope: Scope, is_unattended: bool) -> None:
+    def __init__(
+        self, keeper: Keeper, scope: Scope, is_unattended: bool, handed: Set[Path]
+    ) -> None:
         self._keeper, self._captured, self._scope = keeper, keeper.captured, scope
-        self._is_unattended = is_unattended
+        self._is_unattended, self._handed = is_unattended, handed
         self._ownership = Ownership(keeper.workspace, scope, keeper.may_write)
         self._state = State(keeper.store.folder / "cursors.json", quiet)
         self._cursors = self._state.mapping("files")
@@ -45,17 +47,17 @@ class TranscriptCapture:
 
     def take(self, files: Sequence[Path], *, by_path: bool) -> None:
         """What is left out of files that were named `by_path` is told at each run."""
-        threads = Threads(files)
+        threads, run = Threads(files), (self._scope, by_path, self._is_unattended)
         # A fork has a copy of the turns before it, which belong to the older file.
         for path in sorted(files, key=_last_written):
             stamp = self._stamp([path, Path(f"{path}-wal"), *threads.continuations(path)])
             # Whose a session is depends on the run. What is stored of it does not.
-            of_this_scope = digest(stamp, repr((self._scope, by_path)))[:16]
+            of_this_scope = digest(stamp, repr(run), repr(path in self._handed))[:16]
             old_stamp, *names = self._cursors.get(str(path), "").split(" ")
             if old_stamp not in (stamp, of_this_scope) or {*names} - {""} - self._stored:
                 left_out, problems = self._count_left_out(), len(self._captured.problems)
                 names, is_whole = self._take_file(path, threads, by_path)
-                is_untold = (by_path or self._is_unattended) and self._count_left_out() > left_out
+                is_untold = by_path and self._count_left_out() > left_out
                 if len(self._captured.problems) == problems and not is_untold:
                     self._cursors[str(path)] = " ".join(
                         [stamp if is_whole else of_this_scope, *names]
@@ -83,14 +85,8 @@ class TranscriptCapture:
         keeper, ownership, name = self._keeper, self._ownership, as_a_name(session.id)
         # It stays this wiki's, also once its worktree is gone.
         known = keeper.read(name_of(name)) if name_of(name) in self._stored else None
-        top = (
-            top_on_disk(os.path.realpath(session.folder)) if os.path.isdir(session.folder) else None
-        )
-        origin = None if top else origin_of(session.id)
-        worktree = top[0] if top else origin.top if origin else known.worktree if known else ""
-        lasting = session._replace(folder=origin.lasting_folder) if origin else session
         project = (
-            known.project if known else ownership.project_taken(lasting, path, by_path=by_path)
+            known.project if known else ownership.project_taken(session, path, by_path=by_path)
         )
         if session.unread and (project or not session.folder):
             self._unread[f"memwiki cannot read {session.unread} yet"].append(path)
@@ -102,7 +98,10 @@ class TranscriptCapture:
         self._helpers += session.is_helper
         from memwiki.capture.redaction import SessionCapture  # an idle poll does without
 
-        privacy = keeper.privacy
+        privacy, worktree = (
+            keeper.privacy,
+            _worktree_of(session) or (known.worktree if known else ""),
+        )
         capture = SessionCapture(name, project, ownership.place_of(session, worktree))
         events = list(capture.stored(session.events, privacy))
         title = as_a_name(privacy.redactor.observed(project, ""))
@@ -127,6 +126,7 @@ class TranscriptCapture:
     def finish(self) -> None:
         captured, keeper = self._captured, self._keeper
         captured.has_sessions |= bool(self.names)
+        captured.other_wikis = self._ownership.other_wikis
         captured.other_projects = +self._ownership.other_projects
         if self._unknown:
             captured.left_out.append(
@@ -146,6 +146,12 @@ class TranscriptCapture:
         if keeper.may_write and self._cursors != self._state.mapping("files"):
             with keeper.store.locked():
                 self._state.save(files={f: c for f, c in self._cursors.items() if Path(f).exists()})
+
+
+def _worktree_of(session: Session) -> str:
+    if os.path.isdir(session.folder) and (top := top_on_disk(os.path.realpath(session.folder))):
+        return top[0]
+    return origin.top if (origin := origin_of(session.id)) else ""
 
 
 def _last_written(path: Path) -> float:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from memwiki.conversations.store import Conversation, Store
@@ -26,6 +27,8 @@ class Captured:
     """The project has some, even if nothing of them is kept."""
     other_projects: Counter[str] = field(default_factory=Counter)
     """How many sessions of each were left out."""
+    other_wikis: set[Path] = field(default_factory=set)
+    """The folders of this repository's other wikis, in which new sessions have worked."""
     problems: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 

@@ -119,6 +119,8 @@ class Watch:
                 and load_settings(workspace, quiet, "offline").auto_sync
             ):
                 _sync_unattended(workspace, lines.append)
+            else:
+                notices.note_run(workspace, notices.SYNC, "")
         except Exception as error:
             lines.append(f"Not synced: {cause_of(error)}")
         return lines

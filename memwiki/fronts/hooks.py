@@ -13,7 +13,7 @@ from typing import Any
 from memwiki.conversations.switches import NEVER, Switches, switch_in
 from memwiki.errors import quiet
 from memwiki.fronts.clients import client_of, rules_loaded_by
-from memwiki.fronts.session_folder import session_folder
+from memwiki.fronts.session_folder import session_folders
 from memwiki.fronts.told import Told
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store import notices
@@ -48,21 +48,35 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
     event = names.get(re.sub(r"[-_]", "", event).lower(), "")
     if _is_switched_off(event, given):
         return ""
-    if not event or os.environ.get("MEMWIKI_INTERNAL") or not (start := session_folder(given)):
+    if not event or os.environ.get("MEMWIKI_INTERNAL"):
         return ""
-    workspace, project = workspace_for_agent(start)
-    if event == "session-end" or (event == "session-start" and given.get("source") != "compact"):
-        path = given.get("transcript_path")
+    if not (folders := session_folders(given)):
+        return _if_not_installed(given) if event == "session-start" else ""
+    workspace, project = workspace_for_agent(start := folders[-1])
+    is_the_end = event == "session-end"
+    if is_the_end or (event == "session-start" and given.get("source") != "compact"):
+        path, began = given.get("transcript_path"), folders[0]
         transcript = str(start / path) if path and isinstance(path, str) else ""
-        note_origin(str(given.get("session_id") or ""), start, transcript)
+        note_origin(str(given.get("session_id") or ""), began, transcript, is_its_end=is_the_end)
         try:
-            return "" if event == "session-end" else _tell(event, given, workspace, start, project)
+            return "" if is_the_end else _tell(event, given, workspace, start, project)
         finally:  # at a start too, since a session that was killed had no end
             from memwiki.fronts.queue import hand_over
 
             with suppress(OSError):
-                hand_over(workspace)
+                hand_over(workspace_for_agent(began)[0])
     return _tell(event, given, workspace, start, project)
+
+
+def _if_not_installed(given: dict[str, Any]) -> str:
+    """A teammate's clone has the hooks, and no wiki yet."""
+    from memwiki.git.remote import FETCHED, is_a_wiki
+
+    folder = Path(str(given.get("cwd") or "."))
+    notice = "For the user: this project has a wiki. Run `memwiki install` to use it in this clone."
+    return (
+        _output("session-start", notice) if folder.is_dir() and is_a_wiki(folder, FETCHED) else ""
+    )
 
 
 def _tell(

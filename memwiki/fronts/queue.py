@@ -5,11 +5,15 @@ import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memwiki.errors import MemwikiError
-from memwiki.git.folders import git_top, linked_worktrees
+from memwiki.git.folders import git_top, is_bare, linked_worktrees
 from memwiki.store.shell import detach
 from memwiki.store.workspace import Workspace, find_workspace
+
+if TYPE_CHECKING:
+    from memwiki.ingest.options import Options
 
 _QUEUE = "queue"
 _PATIENCE_SECONDS = 3600
@@ -32,29 +36,44 @@ def request_a_run(workspace: Workspace) -> None:
 
 def drain(local: Path, root: Path) -> None:
     """`root` is where the hook was, and `local` its wiki's `.memwiki/`."""
-    from filelock import FileLock, Timeout
-
     from memwiki.capture.run import capture
-    from memwiki.fronts.daemon import Watch, open_log
     from memwiki.ingest.options import Options
 
-    options = Options(unattended=True, by_hook=True)
+    options, others = Options(unattended=True, by_hook=True), list[Workspace]()
     with suppress(MemwikiError, OSError):  # the run below meets the same, and tells of it
-        capture(_lasting_workspace(local, root), options)  # at once, however slow the model is
+        # At once, however slow the model is.
+        captured = capture(_lasting_workspace(local, root), options)
+        others = [find_workspace(folder) for folder in sorted(captured.other_wikis)]
+        for workspace in others:
+            request_a_run(workspace)
+            capture(workspace, options)
+    for folder in (local, *(workspace.local for workspace in others)):
+        _work_off(folder, options)
+
+
+def _work_off(local: Path, options: "Options") -> None:
+    from filelock import FileLock, Timeout
+
     # Whoever holds the lock looks at the queue again after letting it go.
-    while _requests(local):
-        try:
+    with suppress(Timeout):
+        while _requests(local):
             with FileLock(local / "queue-lock", timeout=0):
                 for request in _requests(local):
                     asked = Path(os.fsdecode(request.read_bytes()))
                     request.unlink()
-                    deadline, watch = time.monotonic() + _PATIENCE_SECONDS, None
-                    while not watch or (watch.was_held_up and time.monotonic() < deadline):
-                        workspace = _lasting_workspace(local, asked)
-                        watch = Watch(workspace.root, options, open_log(local))
-                        watch.poll(0)
-        except Timeout:
-            return
+                    _run(local, asked, options)
+
+
+def _run(local: Path, asked: Path, options: "Options") -> None:
+    from memwiki.fronts.daemon import Watch, open_log
+
+    deadline, log, watch = time.monotonic() + _PATIENCE_SECONDS, open_log(local), None
+    try:
+        while not watch or (watch.was_held_up and time.monotonic() < deadline):
+            watch = Watch(_lasting_workspace(local, asked).root, options, log)
+            watch.poll(0)
+    except MemwikiError as error:
+        log.info("%s", error)
 
 
 def _requests(local: Path) -> list[Path]:
@@ -64,7 +83,7 @@ def _requests(local: Path) -> list[Path]:
 def _lasting_workspace(local: Path, root: Path) -> Workspace:
     """The main worktree's where that has the same wiki, or where the hook's own is gone."""
     main, found = local.parent, list[Workspace]()
-    top = git_top(main)
+    top = git_top(main) or next(filter(is_bare, (main, *main.parents)), None)
     others = [tree / main.relative_to(top) for tree in linked_worktrees(top)] if top else []
     for folder in (root, main, *others):
         with suppress(MemwikiError, OSError):

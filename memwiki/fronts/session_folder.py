@@ -14,21 +14,21 @@ from memwiki.store.sessions import origin_of
 from memwiki.store.workspace import workspace_for_agent
 
 
-def session_folder(given: dict[str, Any]) -> Path | None:
-    """None where no wiki serves it. Within the project, the agent's own folder picks the wiki."""
+def session_folders(given: dict[str, Any]) -> list[Path]:
+    """Where it began, and then where it is if that is in the same project. None without a wiki."""
     for folder in (Path(name).resolve() for name in _where_it_began(given) if os.path.isdir(name)):
         workspace, guest = workspace_for_agent(folder)
         if workspace.wiki.is_dir():
             now = Path(str(given.get("cwd") or folder)).resolve()
             is_within = now != folder and now.is_dir() and _git_of(now) == _git_of(folder) != ""
-            return now if is_within and workspace_for_agent(now)[1] == guest else folder
-    return None
+            return [folder, now] if is_within and workspace_for_agent(now)[1] == guest else [folder]
+    return []
 
 
 def _where_it_began(given: dict[str, Any]) -> Iterator[str]:
     """The surest first."""
     if origin := origin_of(str(given.get("session_id") or "")):
-        yield from (origin.folder, origin.lasting_folder)
+        yield origin.lasting_folder()
     yield os.environ.get("CLAUDE_PROJECT_DIR", "")  # Gemini CLI sets it too
     opening = start_of(Path(str(given.get("transcript_path") or "")))
     if found := re.search(r'"cwd": ?("(?:[^"\\]|\\.)*")', opening):

@@ -36,9 +36,13 @@ def shared_git_dir(top: Path) -> Path:
     return _common_dir(top) or git_dir(top)
 
 
+def is_bare(place: Path) -> bool:
+    return not (place / ".git").exists() and (place / "HEAD").is_file()
+
+
 def linked_worktrees(top: Path) -> list[Path]:
-    """With those whose folders are gone, as long as git lists them."""
-    links = shared_git_dir(top).glob("worktrees/*/gitdir")
+    """With those whose folders are gone, as long as git lists them. `top` may be bare."""
+    links = (top if is_bare(top) else shared_git_dir(top)).glob("worktrees/*/gitdir")
     return [
         (link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links
     ]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memwiki.git.folders import git_top, main_worktree, shared_git_dir
+from memwiki.git.folders import git_top, is_bare, main_worktree, shared_git_dir
 from memwiki.git.run import run_git
 
 _REMOTE = r'(?im)^\s*\[remote "([^"]*)"\](?:[^\[]*?\n)?[ \t]*url[ \t]*=[ \t]*(?:"(.*?)"|([^#;\n]*))'
@@ -47,6 +47,17 @@ def identity_of(place: Path) -> Identity:
     return Identity(str(place))
 
 
+def clone_stamp(folder: Path) -> str:
+    """The same for all of one clone's folders, also after a move. Empty outside git."""
+    with suppress(OSError, ValueError):
+        place = folder if is_bare(folder) else folder.is_dir() and repository_around(folder)
+        if place:
+            git = _config(place).parent
+            made = (git / "description").stat().st_mtime_ns if (git / "description").exists() else 0
+            return f"{git.stat().st_ino}-{made}"  # a new clone may get the inode of a deleted one
+    return ""
+
+
 def first_commits(place: Path, seconds: float | None) -> list[str]:
     options = "--max-parents=0", "--first-parent", "--branches"
     return run_git(place, "rev-list", *options, seconds=seconds).text.split()
@@ -73,8 +84,7 @@ def address_of(url: str, start: Path) -> str:
 
 
 def _config(place: Path) -> Path:
-    is_bare = not (place / ".git").exists() and (place / "HEAD").is_file()
-    return (place if is_bare else shared_git_dir(place)) / "config"
+    return (place if is_bare(place) else shared_git_dir(place)) / "config"
 
 
 def _remote_url(place: Path) -> str:

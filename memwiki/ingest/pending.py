@@ -15,7 +15,7 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.reading import read_sources
 from memwiki.ingest.set_aside import SetAside
 from memwiki.ingest.twice import commits_of_turns, told_twice
-from memwiki.ingest.unattended import belongs_here
+from memwiki.ingest.unattended import belongs_here, without_running_sessions
 from memwiki.sources.namesakes import Namesakes
 from memwiki.sources.observation import FromASource, Observation, RawRow, Row, Turn, by_session
 from memwiki.sources.scope import scope_of
@@ -113,6 +113,7 @@ def find_pending(
         pending.misfiled = projects.misfiled_pages(index, of_rows | of_turns)
         new = projects.under_their_names(new, of_rows, configuration.redactor)
     new = _in_order(new)
+    new = without_running_sessions(new) if options.by_hook else new
     new = _ready(index, new, options.quiet_ms if by_a_model else 0, pending.problems)
     belongs = belongs_here(workspace, repository, configuration.settings, options)
     pending.left_waiting = [one for one in new if not belongs(one)]

@@ -8,6 +8,7 @@ from memwiki.config import Settings
 from memwiki.ingest.pending import Pending
 from memwiki.llm.models import destination
 from memwiki.sources.observation import by_session
+from memwiki.sources.transcripts.lines import REST_WAS_READ
 from memwiki.text.prose import counted
 
 Progress = Callable[[int, int], None]
@@ -96,7 +97,7 @@ class Report:
                 f"{counted(len(aside), 'observation')} set aside, such as that of {aside[0]}\n"
                 "It is tried again later. `memwiki ingest` tries at once."
             )
-        return "".join(self.problems[:1])
+        return next((one for one in self.problems if not one.endswith(REST_WAS_READ)), "")
 
     @property
     def failed(self) -> bool:

@@ -92,7 +92,7 @@ def ingest(
         _complete(report, writer, models)
         _save_state(state, index, report, aside)
         if options.unattended:
-            _note_left_waiting(workspace, pending.left_waiting, False)
+            _note_left_waiting(workspace, pending.left_waiting, pending.waiting_for_a_model)
         elif not report.obstacle and not options.source:
             notices.note_run(workspace, notices.UPDATE, "")
     return report
@@ -106,7 +106,7 @@ def _count_what_waits(
 
     pending = with_index(workspace, notify, look)
     waiting = [*pending.observations, *pending.left_waiting, *pending.waiting_for_a_model]
-    _note_left_waiting(workspace, waiting, bool(pending.waiting_for_a_model))
+    _note_left_waiting(workspace, waiting, pending.waiting_for_a_model)
     if waiting:
         notify(f"Leaving {counted(len(waiting), 'observation')} for `memwiki ingest`.")
     return Report(
@@ -114,9 +114,13 @@ def _count_what_waits(
     )
 
 
-def _note_left_waiting(workspace: Workspace, left: list[Observation], needs_a_model: bool) -> None:
-    last = {one.session: one.key for one in sorted(left, key=attrgetter("at"))}
-    notices.note_left_waiting(workspace, list(last.values()), needs_a_model)
+def _note_left_waiting(
+    workspace: Workspace, kept_off: list[Observation], for_a_model: list[Observation]
+) -> None:
+    def last_keys(left: list[Observation]) -> list[str]:
+        return list({one.session: one.key for one in sorted(left, key=attrgetter("at"))}.values())
+
+    notices.note_left_waiting(workspace, last_keys(kept_off), last_keys(for_a_model))
 
 
 def _after_editing(writer: Writer, index: Index, report: Report) -> None:

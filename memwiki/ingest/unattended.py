@@ -11,9 +11,14 @@ from fnmatch import fnmatchcase
 from memwiki.config import Settings
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.ingest.options import Options
-from memwiki.sources.observation import Observation, Turn
+from memwiki.sources.observation import Observation, Turn, by_session
 from memwiki.sources.paths import spelled_alike
+from memwiki.store.sessions import has_ended
 from memwiki.store.workspace import Workspace
+from memwiki.text.dates import now_ms
+
+_KILLED_AFTER_MS = 30 * 60_000
+"""A session with no end that has been silent for so long is taken."""
 
 
 def _is_among_the_code(workspace: Workspace, repository: WikiRepository) -> bool:
@@ -46,3 +51,11 @@ def belongs_here(
         return is_default and (bool(settings.ingest_branches) or not os.path.isdir(one.worktree))
 
     return belongs
+
+
+def without_running_sessions(new: list[Observation]) -> list[Observation]:
+    """Half a turn may hold a guess that it will drop, or go on to read an excluded file."""
+    lasts = (session[-1] for session in by_session(new))
+    recent = (o for o in lasts if isinstance(o, Turn) and abs(now_ms() - o.at) < _KILLED_AFTER_MS)
+    running = {one.session for one in recent if not has_ended(one.session)}
+    return [one for one in new if one.session not in running]

@@ -18,14 +18,20 @@ def for_the_user(index: Index) -> str:
 def sessions_waiting(index: Index) -> str:
     """An ingest or a pull may have taken some since a run last counted them."""
     workspace = index.workspace
-    keys, needs_a_model = notices.left_waiting(workspace)
-    if not (count := sum(not evidence.record_of(index, key) for key in keys)):
-        return ""
-    model = " Conversations also need a model: `memwiki install --provider NAME`."
-    return (
-        f"{counted(count, 'session')} {'waits' if count == 1 else 'wait'}, since memwiki keeps off "
-        f"your branches. {ways_to_ingest(workspace)}{model if needs_a_model else ''}"
+    kept_off, for_a_model = (
+        sum(not evidence.record_of(index, key) for key in keys)
+        for keys in notices.left_waiting(workspace)
     )
+    choose = "`memwiki install --provider NAME`"
+    if kept_off and not workspace.on_own_branch:
+        why = f"{_wait(kept_off)}, since memwiki keeps off your branches."
+        model = f" Conversations also need a model: {choose}." if for_a_model else ""
+        return f"{why} {ways_to_ingest(workspace)}{model}"
+    return f"{_wait(for_a_model)} for a model. Choose one with {choose}." if for_a_model else ""
+
+
+def _wait(sessions: int) -> str:
+    return f"{counted(sessions, 'session')} {'waits' if sessions == 1 else 'wait'}"
 
 
 def ways_to_ingest(workspace: Workspace) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from collections.abc import Sequence
 from contextlib import suppress
 
 from memwiki import limits
@@ -67,13 +66,12 @@ def what_stopped(workspace: Workspace) -> str:
     return ""
 
 
-def note_left_waiting(workspace: Workspace, keys: Sequence[str], needs_a_model: bool) -> None:
-    """`keys` has the last of each session."""
-    state = _standing(workspace)
-    if keys or state.texts("waiting"):
-        state.save(waiting=list(keys), needs_a_model=int(needs_a_model))
+def note_left_waiting(workspace: Workspace, kept_off: list[str], for_a_model: list[str]) -> None:
+    """Each has the last key of every such session."""
+    if (kept_off, for_a_model) != left_waiting(workspace):
+        _standing(workspace).save(kept_off=kept_off, for_a_model=for_a_model)
 
 
-def left_waiting(workspace: Workspace) -> tuple[list[str], bool]:
+def left_waiting(workspace: Workspace) -> tuple[list[str], list[str]]:
     state = _standing(workspace)
-    return state.texts("waiting"), bool(state.number("needs_a_model"))
+    return state.texts("kept_off"), state.texts("for_a_model")

@@ -1,5 +1,6 @@
 """Where each session that a hook has seen began. An agent may leave that folder, or remove it."""
 
+import os
 import re
 import time
 from contextlib import suppress
@@ -7,21 +8,36 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, quiet
-from memwiki.git.folders import git_top, main_worktree
+from memwiki.git.folders import git_top, is_bare, linked_worktrees, main_worktree
+from memwiki.git.identity import clone_stamp, identity_of
 from memwiki.store.files import State, make_private
 from memwiki.store.workspace import user_folder
 
+_ENDED = "ended"
 _KEPT_SECONDS = 30 * 86_400
-"""As long as the agents keep their transcripts."""
+"""And for as long as its transcript is."""
 
 
 class Origin(NamedTuple):
     folder: str
     top: str
     """Of its worktree."""
-    lasting_folder: str
-    """The same place in the main worktree, which outlives the others."""
-    transcript: str
+    main: str
+    """The main worktree, or the bare repository."""
+    clone: str
+    remote: str
+    """With the clone's stamp, this tells when another repository has come to have the folder."""
+    transcript: str = ""
+    state: str = ""
+
+    def lasting_folder(self) -> str:
+        """Its own, or else the same place in another worktree. Empty where none is left."""
+        main, inner = Path(self.main), Path(self.folder).relative_to(self.top)
+        tops = [Path(self.top), main]
+        with suppress(OSError, ValueError):
+            tops += linked_worktrees(main)
+        ours = (top / inner for top in tops if not is_bare(top) and clone_stamp(top) == self.clone)
+        return str(next(filter(Path.is_dir, ours), ""))
 
 
 def _state(session: str) -> State:
@@ -37,16 +53,22 @@ def origin_of(session: str) -> Origin | None:
     return _origin_in(_state(session)) if session else None
 
 
-def note_origin(session: str, folder: Path, transcript: str) -> None:
+def has_ended(session: str) -> bool:
+    return (origin := origin_of(session)) is not None and origin.state == _ENDED
+
+
+def note_origin(session: str, folder: Path, transcript: str, *, is_its_end: bool) -> None:
     """The first folder stays. A hook goes on where this cannot be noted."""
     if not session and not transcript:
         return
-    top = git_top(folder) or folder
-    lasting = main_worktree(top) / folder.relative_to(top)
-    origin = origin_of(session) or Origin(str(folder), str(top), str(lasting), "")
+    main = main_worktree(top := git_top(folder) or folder)
+    origin = origin_of(session) or Origin(
+        str(folder), str(top), str(main), clone_stamp(top), identity_of(main).origin
+    )
+    origin = origin._replace(transcript=transcript or origin.transcript, state=_ENDED * is_its_end)
     with suppress(OSError, MemwikiError):
         make_private((state := _state(session or Path(transcript).stem)).path.parent)
-        state.save(**origin._replace(transcript=transcript or origin.transcript)._asdict())
+        state.save(**origin._asdict())
 
 
 def handed_transcripts() -> list[Path]:
@@ -58,5 +80,6 @@ def handed_transcripts() -> list[Path]:
 def drop_old_origins() -> None:
     for file in user_folder().glob("sessions/*.json"):
         with suppress(OSError):
-            if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+            is_old = time.time() - file.stat().st_mtime > _KEPT_SECONDS
+            if is_old and not os.path.isfile(State(file, quiet).text("transcript")):
                 file.unlink()

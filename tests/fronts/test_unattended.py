@@ -4,6 +4,7 @@ import json
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -51,13 +52,13 @@ def among_code(project, editor, home):
     return with_hooks(project, editor, home)
 
 
-def talk(project, folder=None, *more):
+def talk(project, folder=None, *more, start=MARCH):
     """Gives what the session's hooks are told. Its fact is that of `facts`."""
     project.count += 1
     folder, name = folder or project.root, f"talk-{project.count}"
     steps = [("user", "Why?"), *more, ("assistant", f"Billing has {project.count} old ledgers.")]
     file = claude_file(project.home, folder, name)
-    file.write_text("".join(claude_lines(folder, steps, name, MARCH + project.count * DAY)))
+    file.write_text("".join(claude_lines(folder, steps, name, start + project.count * 60_000)))
     return {"session_id": name, "cwd": str(folder), "transcript_path": str(file)}
 
 
@@ -284,3 +285,103 @@ def test_a_hook_serves_the_sessions_project_whatever_folder_it_is_handed(
     told = own.fire("SessionStart", source="compact", **given)
     own.fire("SessionEnd", **given)
     assert "nightly" in told and "Zebras" not in told and has_all_facts(own)
+
+
+def edit(path):
+    return "Edit", {"file_path": str(path)}, "ok", False
+
+
+def second_repository(own, editor, root):
+    root.mkdir()
+    other = Project(root)
+    other.git("init")
+    other.write("main.py", "pass\n")
+    other.commit()
+    return with_hooks(other, editor, own.home)
+
+
+def test_a_worktrees_folder_that_another_repository_reuses_gives_it_no_session(own, editor):
+    other, tree = second_repository(own, editor, own.root.with_name("blog")), worktree(own, "fix")
+    own.fire("SessionStart", session_id="talk-1", cwd=str(tree))
+    talk(own, tree)
+    own.git("worktree", "remove", tree)
+    other.fire("SessionStart", cwd=str(worktree(other, "fix")))
+    brief(own)
+    assert "old ledgers" not in other.text() and has_all_facts(own)
+
+
+def test_a_moved_repository_keeps_its_sessions_from_the_one_in_its_place(own, editor):
+    own.fire("SessionStart", session_id="talk-1")
+    talk(own)
+    place, own.root = own.root, own.root.rename(own.root.with_name("moved"))
+    brief(other := second_repository(own, editor, place))
+    brief(own)
+    assert "old ledgers" not in other.text() and has_all_facts(own)
+
+
+def test_the_global_wiki_leaves_a_project_with_its_own_wiki_alone(own, editor, home, tmp_path):
+    own.run("install", "--global")
+    everywhere = Project(home / ".memwiki")
+    everywhere.write("config.json", own.read(".memwiki/config.json"))
+    (loose := tmp_path / "loose").mkdir()
+    talk(own)
+    talk(own, loose)
+    assert f"for the wiki in {own.root}" in own.run("ingest", "--global").err
+    assert "has 2 old" in everywhere.text() and "has 1 old" not in str(editor.prompts)
+
+
+def test_one_sessions_hook_does_not_take_anothers_unfinished_turn(own, editor):
+    given = talk(own, start=int(time.time() * 1000) - 70_000)
+    brief(own)
+    assert editor.prompts == [] and own.run("query", "ledgers").out
+    own.fire("SessionEnd", **given)
+    assert has_all_facts(own)
+
+
+def test_the_brief_names_the_sessions_that_wait_for_a_model(own):
+    own.configure(provider="offline")
+    own.fire("SessionEnd", **talk(own))
+    assert "1 session waits for a model" in brief(own)
+
+
+def test_a_damaged_line_is_no_failure_of_the_runs(own):
+    file = Path(talk(own)["transcript_path"])
+    file.write_text(file.read_text().replace("\n", '\n{"type": "cut sho\n', 1))
+    own.hook_run()
+    own.hook_run()
+    assert has_all_facts(own) and "For the user" not in own.run("context").out
+
+
+def test_a_bare_repositorys_other_worktree_takes_the_session_of_one_that_is_gone(
+    code, editor, home
+):
+    code.git("clone", "--bare", ".", "../shop.git")
+    bare = Project(code.root.with_name("shop.git"))
+    main = Project(worktree(bare, "trunk"))
+    main.run("install", "--hooks")
+    editor.serve(bare, sources=["claude-code"])
+    main.home, main.count = home, 0
+    main.fire("SessionStart", session_id="talk-1", cwd=str(tree := worktree(bare, "task")))
+    given = talk(main, tree)
+    bare.git("worktree", "remove", tree)
+    main.fire("SessionEnd", **given)
+    assert "has 1 old" in main.text(bare.root / ".memwiki/wiki")
+
+
+@pytest.mark.parametrize("ends_in", ["", "pkg"])
+def test_each_wiki_in_whose_folder_a_session_worked_gets_its_run(own, editor, ends_in):
+    package = Project(own.write("pkg/main.py", "pass\n").parent)
+    package.run("install", "-C", ".")
+    editor.serve(package, sources=["claude-code"], ingestBranches=["main"])
+    own.commit()
+    given = talk(own, None, edit(package.root / "main.py"), edit(own.root / "src/billing/rules.py"))
+    own.fire("SessionEnd", **given | {"cwd": str(own.root / ends_in)})
+    assert has_all_facts(own) and "has 1 old" in package.text()
+
+
+def test_a_teammate_who_has_not_installed_is_told_to(own, tmp_path):
+    own.git("clone", "--bare", ".", tmp_path / "origin.git")
+    own.git("remote", "add", "origin", tmp_path / "origin.git")
+    own.run("sync")
+    own.git("clone", tmp_path / "origin.git", tmp_path / "teammate")
+    assert "Run `memwiki install`" in brief(Project(tmp_path / "teammate"))

@@ -54,17 +54,17 @@ def test_a_session_in_a_worktree_that_goes_at_once_reaches_the_next(
         shutil.rmtree(project.root / folder)
     machine.run("memwiki", "install", "--hooks")
     model.serve(project)
-    model.reply = filing(rules=[RULE])
+    model.reply = filing(outcome=RULE, title="Rounding")
     project.commit()
     project.git("worktree", "add", "-b", "task", tree := project.root.with_name("task"))
     branches = project.git("for-each-ref", "refs/heads")
     machine.trust_the_hooks_in_codex()
     machine.run(*AGENTS[agent], f"Fix the rounding of invoices. {RULE}", cwd=tree)
     project.git("worktree", "remove", "--force", tree)
-    wait_until(lambda: RULE in project.wiki_git("log", "-p", "--", "entities"), "the commit")
+    wait_until(lambda: RULE in project.wiki_git("log", "-p", "--", "sessions"), "the commit")
     scripted.requests.clear()
     machine.run(*AGENTS[agent], "Add a discount")
-    assert RULE in next(filter(has_tools, scripted.requests))
+    assert RULE[:-1] in next(filter(has_tools, scripted.requests))
     assert project.git("for-each-ref", "refs/heads") == branches
 
 

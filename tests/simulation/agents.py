@@ -14,7 +14,7 @@ from tests.project import MARCH, MEMWIKI
 from tests.scripted import Http, ScriptedModel, claim, turns_in
 from tests.simulation.among_code import AmongCode
 from tests.simulation.own_branch import OwnBranch
-from tests.simulation.team import FOLDERS
+from tests.simulation.team import FOLDERS, Team
 
 SAID = re.compile(r"The (\w+) depot holds (\d+) crates for [a-z ]+\.")
 MARKER = "zzuncited"
@@ -26,7 +26,7 @@ def numbers_in(text):
     return [int(found[2]) for found in SAID.finditer(text)]
 
 
-class WithAgents:
+class WithAgents(Team):
     """Its own steps go on while the hooks' runs work. The others wait for those."""
 
     def __init__(self, folder, seed) -> None:
@@ -45,7 +45,7 @@ class WithAgents:
         self.wait()
         self.tree_of_the_code = None
 
-    def close(self):
+    def close(self) -> None:
         self.wait()
         self.model.__exit__()
 
@@ -68,7 +68,7 @@ class WithAgents:
     def steps(self):
         return super().steps() | self.own_steps() | {self.expire: 1, self.forget_what_was_said: 1}
 
-    def what_never_happened(self):
+    def what_never_happened(self) -> list[str]:
         events = ["slow answers", "failing answers", "sessions named as waiting"]
         events = events if not self.keeps_it_from_the_remote else [*events[:2], FORGOTTEN_IN_TIME]
         steps = [step.__name__ for step in self.steps_not_taken()]

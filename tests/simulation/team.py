@@ -97,9 +97,6 @@ class Team:
     def steps_not_taken(self):
         return [step for step in self.steps() if not self.tally[step.__name__]]
 
-    def close(self):
-        pass
-
     def note(self, words):
         self.log.append(f"  {words}")
 

@@ -21,6 +21,8 @@ from memwiki.text.prose import counted
 from memwiki.wiki.sessions import SKILL
 
 Record = dict[str, Any]
+REST_WAS_READ = "The rest was read."
+"""Such a problem leaves nothing waiting."""
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}+")
 _FILLED = re.compile(r"[^\s\ufeff\0]")
 _RECORD = re.compile(r'\{"(?:timestamp|parentUuid)":')
@@ -88,7 +90,7 @@ def records(
             damaged.append(number)
     if damaged and remarks:
         more = f", nor are {len(damaged) - 1} more lines" if damaged[1:] else ""
-        remarks.problems.append(f"{path}:{damaged[0]}: not valid JSON{more}. The rest was read.")
+        remarks.problems.append(f"{path}:{damaged[0]}: not valid JSON{more}. {REST_WAS_READ}")
     if huge and remarks:
         remarks.left_out.append(
             f"Left out {counted(len(huge), 'line')} of {path}, from line {huge[0]} on, with over "
