@@ -25,6 +25,8 @@ megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 seconds = time.perf_counter() - start
 print(os.waitstatus_to_exitcode(status), seconds, used.ru_utime + used.ru_stime, megabytes)
 """
+FOR_HOOKS = {"provider": "offline", "sources": ["claude-code"]}
+"""As `install --hooks` sets them where there is no claude-mem."""
 
 
 class Cost(NamedTuple):
@@ -54,6 +56,14 @@ def measure(
     if int(code) not in codes:
         raise SystemExit(f"{command} exited with {code}:\n{done.stderr}")
     return Cost(*map(float, figures))
+
+
+def measure_alone(command: Command, folder: Path, env: Mapping[str, str]) -> Cost:
+    """Then it waits for the run that a hook has started, which would slow the next command."""
+    cost = measure(command, folder, env)
+    while f"hook ingest {folder.resolve()}" in subprocess.getoutput("ps -Aww -o args="):
+        time.sleep(0.05)
+    return cost
 
 
 def medians(runs: int, *contenders: Callable[[], Cost]) -> list[Cost]:

@@ -11,7 +11,18 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from benchmarks.harness import MEMWIKI, Cost, commit_all, environment, measure, medians, new_project
+from benchmarks.harness import (
+    FOR_HOOKS,
+    MEMWIKI,
+    Cost,
+    commit_all,
+    environment,
+    measure,
+    measure_alone,
+    medians,
+    new_project,
+)
+from memwiki.store.files import write_json
 from memwiki.store.workspace import find_workspace
 
 _CONSTANTS, _RUNS = 20, 9
@@ -55,13 +66,15 @@ def _project(folder: Path, files: int, env: Mapping[str, str]) -> Path:
 
 
 def _hook(project: Path, env: Mapping[str, str], *, knows: bool) -> Callable[[], Cost]:
+    write_json(project / ".memwiki/config.json", FOR_HOOKS)
+
     def run() -> Cost:
         cache = find_workspace(project).cache
         for file in () if knows else cache.glob("verdicts-*"):
             file.unlink()
         given = json.dumps({"session_id": f"s{next(_SESSIONS)}", "cwd": str(project)})
         command = f"echo {shlex.quote(given)} | {shlex.quote(MEMWIKI)} hook session-start"
-        cost = measure(["sh", "-c", command], project, env)
+        cost = measure_alone(["sh", "-c", command], project, env)
         time.sleep(1)
         with FileLock(cache / "check.lock"):  # the check that it started must not slow the next
             return cost

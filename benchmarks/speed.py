@@ -6,8 +6,18 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import MEMWIKI, Command, Cost, environment, measure, medians
+from benchmarks.harness import (
+    FOR_HOOKS,
+    MEMWIKI,
+    Command,
+    Cost,
+    environment,
+    measure,
+    measure_alone,
+    medians,
+)
 from benchmarks.synthetic import WORDS, write_wiki
+from memwiki.store.files import write_json
 
 _QUERIES = {
     "a rare word": WORDS[4000],
@@ -62,6 +72,7 @@ def first_index(scratch: Path, project: Path, qmd: Path, runs: int) -> None:
 
 def recall(scratch: Path, project: Path, qmd: Path, runs: int) -> None:
     env = environment(scratch / "home")
+    write_json(project / ".memwiki/config.json", FOR_HOOKS)
     for name, text in _QUERIES.items():
         prompt = f'exec "$0" hook prompt <<E\n{json.dumps({"prompt": text})}\nE'
         commands: dict[str, Command] = {
@@ -73,7 +84,7 @@ def recall(scratch: Path, project: Path, qmd: Path, runs: int) -> None:
             "session-start hook": ["sh", "-c", 'exec "$0" hook session-start </dev/null', MEMWIKI],
         }
         theirs, *costs = medians(
-            2 * runs + 1, *(partial(measure, c, project, env) for c in commands.values())
+            2 * runs + 1, *(partial(measure_alone, c, project, env) for c in commands.values())
         )
         print(f"{name}: qmd search {theirs}")
         for label, cost in zip(list(commands)[1:], costs, strict=True):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence, Set
 
-from memwiki.consolidate.released import is_plain, released_passages
+from memwiki.consolidate.released import released_passages
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup, statements
@@ -27,6 +27,7 @@ from memwiki.wiki.sessions import (
     LOGGED_SESSION,
     SPEAKERS,
     entry_date,
+    is_plain,
     unnamed_session,
     without_time,
 )

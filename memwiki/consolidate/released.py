@@ -1,25 +1,12 @@
 """What earlier releases copied from a conversation to its page, where nobody judged it."""
 
-import re
 from collections.abc import Sequence
 
-from memwiki.sources.observation import DISCUSSION, PROXY, TRANSCRIPT
+from memwiki.sources.observation import PROXY, TRANSCRIPT
 from memwiki.wiki.claims import claim_id
 from memwiki.wiki.ledger import Entry
-from memwiki.wiki.names import NOTES
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import passages_of
-from memwiki.wiki.sessions import UNNAMED
-
-_PLAIN_TITLE = re.compile(
-    rf"(?:Changes to \S+(?:, \S+)?(?: and \d+ more)?|{DISCUSSION}|{NOTES})(?: \(\d+\))?"
-    rf"|{UNNAMED}[\d-]+"
-)
-
-
-def is_plain(title: str) -> bool:
-    """Whether a title has nothing that was said."""
-    return bool(_PLAIN_TITLE.fullmatch(title))
 
 
 def released_turns(ledger: Sequence[Entry]) -> set[str]:

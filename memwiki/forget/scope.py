@@ -13,7 +13,7 @@ from memwiki.wiki.heads import MACHINE_KEYS
 from memwiki.wiki.names import ledger_path
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, wording_of
-from memwiki.wiki.sessions import without_time
+from memwiki.wiki.sessions import is_plain, without_time
 
 
 class ForgetScope:
@@ -212,7 +212,7 @@ class ForgetScope:
                 if block.kind == "heading" and block.section
                 if forgotten or any(s[: len(block.section)] == block.section for s in kin)
             ]
-            self.titles |= {title_mark(t): t for t in titles if t != "Notes" and goes(t)}
+            self.titles |= {title_mark(t): t for t in titles if not is_plain(t) and goes(t)}
             if kin and path not in self.pages and self._title_tells(page):
                 self.renamed.add(path)
 

@@ -7,13 +7,11 @@ from typing import ClassVar, NamedTuple
 
 from memwiki.text.dates import day_of
 from memwiki.text.prose import commit_subject, shorten
-from memwiki.wiki.sessions import COMMIT
+from memwiki.wiki.sessions import COMMIT, DISCUSSION
 
 SUMMARY, AGENT_NOTE = "summary", "agent-note"
 TRANSCRIPT, PROXY, GIT_HISTORY = "transcript", "proxy", "git"
 """The ledger's names for sources. claude-mem has none."""
-DISCUSSION = "Discussion"
-"""The title of a turn that changed nothing."""
 PARSER_VERSION = 2
 """Counts up when turns are read so differently that `--redo` should take them again."""
 REWOUND, NO_TURN = "rewound", "no turn"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.consolidate.pruning import thin_released
-from memwiki.consolidate.released import is_plain, released_passages, released_turns
+from memwiki.consolidate.released import released_passages, released_turns
 from memwiki.consolidate.tidying import Tidying
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.claim_history import claims_made_and_deleted
@@ -39,7 +39,7 @@ from memwiki.wiki.forgotten import heading_words, mark_lines, marks_in, title_ma
 from memwiki.wiki.ledger import Entry, read_ledger
 from memwiki.wiki.names import LEDGER, MARKS_FILE, ledger_path
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import LOGGED_SESSION, entry_date, without_time
+from memwiki.wiki.sessions import LOGGED_SESSION, entry_date, is_plain, without_time
 
 _FOLDED = "memwiki/folded"
 """A ref, so that the advice is the same each time, and never names a stale commit."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from memwiki.text.dates import minute_of
-from memwiki.wiki.names import stem_of
+from memwiki.wiki.names import NOTES, stem_of
 
 _HEADING = re.compile(r"\d\d:\d\d ")
 _FIRST_LINE = re.compile(r"(\d{4}-\d\d-\d\d) \d\d:\d\d UTC · ")
@@ -13,6 +13,8 @@ LATER_PARTS = f"*{_PART}*"
 """A glob for the pages on which long sessions go on."""
 LOGGED_SESSION = re.compile(r"\[((?:[^\]\\]|\\.)*)\]\((sessions/[^()\s]+)\)")
 """A link in the log, with the session's title and path."""
+DISCUSSION = "Discussion"
+"""The title of a turn that changed nothing."""
 UNNAMED = "Session of "
 """How the title starts of a session that no model has named."""
 ENTRY_TIMES = rf"^{_FIRST_LINE.pattern}|^## {_HEADING.pattern}"
@@ -30,6 +32,15 @@ SUMMARY_LABELS = {
     "notes": "Notes",
 }
 """They open the lines of a summary from claude-mem."""
+_PLAIN_TITLE = re.compile(
+    rf"(?:Changes to \S+(?:, \S+)?(?: and \d+ more)?|{DISCUSSION}|{NOTES})(?: \(\d+\))?"
+    rf"|{UNNAMED}[\d-]+"
+)
+
+
+def is_plain(title: str) -> bool:
+    """Whether a title has nothing that was said."""
+    return bool(_PLAIN_TITLE.fullmatch(title))
 
 
 def session_tag(session: str) -> str:

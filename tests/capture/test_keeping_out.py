@@ -6,6 +6,7 @@ import time
 import pytest
 
 from memwiki.text.dates import now_ms
+from memwiki.wiki.forgotten import title_mark
 from tests.conversations import codex_lines
 from tests.project import DAY, MARCH, observation
 from tests.scripted import claim
@@ -344,3 +345,8 @@ def test_a_conversation_that_expires_takes_no_turn_from_its_fork(agent):
     agent.capture()
     agent.talk(*SECRET, *OPEN, *LATER, session="fork", start=MARCH)
     assert "3 turns" in agent.capture().out
+
+
+def test_forgetting_a_turn_does_not_mark_the_heading_that_other_turns_have_too(agent, claimed):
+    agent.project.run("forget", FACT, "--yes")
+    assert title_mark("Discussion") not in agent.project.text()

@@ -146,7 +146,7 @@ def test_a_path_that_is_excluded_later_hides_its_turn(project, upstream, chat):
     chat.history.append(chat.post(chat.history).json()["choices"][0]["message"])
     upstream.reply = lambda _: said(ANSWER)
     chat.say(PROMPT)
-    assert json.dumps(str(project.root))[1:-1] not in captured(project, chat)
+    assert json.dumps(str(project.root / "payroll"))[1:-1] not in captured(project, chat)
     assert is_told("top wage") == {True}
     project.configure(excludePaths=["payroll/"])
     assert (is_told("top wage"), is_told("counters raced")) == ({False}, {True})

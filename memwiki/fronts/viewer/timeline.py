@@ -10,9 +10,8 @@ from memwiki.fronts.viewer.site import Site
 from memwiki.index import browsing, lookup
 from memwiki.index.database import Index
 from memwiki.index.schema import PageRow
-from memwiki.sources.observation import DISCUSSION
 from memwiki.wiki.names import ledger_path
-from memwiki.wiki.sessions import tag_in, without_time
+from memwiki.wiki.sessions import DISCUSSION, tag_in, without_time
 
 _MOST_FED = 12
 
