@@ -46,7 +46,8 @@ def _state(session: str) -> State:
 
 
 def _origin_in(state: State) -> Origin | None:
-    return Origin(*map(state.text, Origin._fields)) if state.text("folder") else None
+    origin = Origin(*map(state.text, Origin._fields))
+    return origin if origin.folder and Path(origin.folder).is_relative_to(origin.top) else None
 
 
 def origin_of(session: str) -> Origin | None:
