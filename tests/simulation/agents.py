@@ -190,6 +190,9 @@ class WithAgents(Team):
         return None
 
     def forget_what_was_said(self, person):
+        if self.chance.random() < 0.5:  # at once, so that no push comes between
+            self.session(person)
+            self.wait()
         lines = [line for page in person.knowledge() for line in page.read_text().splitlines()]
         own = self.sessions[person] - self.unsaid
         if not (found := [line for line in lines if own.intersection(numbers_in(line))]):
