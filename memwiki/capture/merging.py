@@ -21,15 +21,18 @@ def merged(
     An agent that `drops_undone` turns deletes them from its database. They go here too once the
     session has gone on, since a reading that only ends earlier may be of an older copy.
     """
-    old, keys = stored.events if stored else [], {event.key for event in fresh.events}
+    old, known = stored.events if stored else [], set(map(_identity, fresh.events))
     # A queued message is read as an aside only until it is sent or taken back.
-    keys |= {event.key for event in old if event.is_keyless and event.kind == ASIDE}
+    known |= {_identity(event) for event in old if event.is_keyless and event.kind == ASIDE}
     last = max((event.at for event in fresh.events), default=0)
-    keys |= {e.key for e in old if drops_undone and not e.is_proxied and e.at < last}
-    lacking = {group[0].key: [e for e in group if e.key not in keys] for group in by_prompt(old)}
+    known |= {_identity(e) for e in old if drops_undone and not e.is_proxied and e.at < last}
+    lacking = {
+        _identity(group[0]): [event for event in group if _identity(event) not in known]
+        for group in by_prompt(old)
+    }
     has_old_events = any(lacking.values())
     groups = [
-        list(heapq.merge(group, lacking.pop(group[0].key, []), key=attrgetter("at")))
+        list(heapq.merge(group, lacking.pop(_identity(group[0]), []), key=attrgetter("at")))
         for group in by_prompt(fresh.events)
     ]
     others = [_in_place_of_its_twin(group, groups) for group in lacking.values() if group]
@@ -39,6 +42,11 @@ def merged(
     events = without_erased([event for group in ordered for event in group], old, erased)
     is_mixed = stored and (has_old_events or erased.in_part) and stored.rules != fresh.rules
     return fresh._replace(events=events, rules="" if is_mixed else fresh.rules)
+
+
+def _identity(event: StoredEvent) -> tuple[str, bool]:
+    """The proxy and the transcript give the same key if they saw it in the same millisecond."""
+    return event.key, event.is_proxied
 
 
 def _in_place_of_its_twin(group: _Group, of_the_transcript: list[_Group]) -> _Group:

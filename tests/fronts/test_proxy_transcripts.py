@@ -1,6 +1,7 @@
 """A session that both the proxy and the agent's transcript tell of counts once."""
 
 import os
+import re
 
 import pytest
 
@@ -116,3 +117,12 @@ def test_the_transcript_does_not_bring_back_what_has_expired(project, model, ses
     os.utime(*conversation_files(project), (0, 0))
     assert "Nothing new" in project.run("ingest").out
     assert "Postgres" not in project.text(CONVERSATIONS)
+
+
+def test_both_may_see_a_reply_in_the_same_millisecond(project, model, session):
+    session.through_the_proxy(FIRST)
+    (file,) = conversation_files(project)
+    (at,) = re.findall(r'"at":(\d+),"kind":"reply"', file.read_text())
+    session.start = int(at) - 2000  # the reply is the third record
+    session.in_the_transcript(FIRST)
+    assert_each_counts_once(project, model, FIRST)

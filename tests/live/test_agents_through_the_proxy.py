@@ -102,6 +102,7 @@ def test_a_session_with_hooks_too_counts_once(project, machine, scripted, model,
     assert "Nothing new" in machine.run("memwiki", "ingest")
     for text in (stored(project), str(model.prompts)):
         assert [text.count(words) for words in said] == [1] * 4
-    assert [entry["source"] for entry in project.ledger()] == ["proxy"] * 2
+    # The run that the session's start asks for may capture the first turn before the proxy does.
+    assert [entry["source"] for entry in project.ledger()][1:] == ["proxy"]
     (file,) = conversation_files(project)
     assert file.stem in (file.parent / "cursors.json").read_text()  # the transcript was read
