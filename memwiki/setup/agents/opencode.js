@@ -48,7 +48,8 @@ export const Memwiki = async ({ directory }) => {
       }
     },
     dispose: async () => {
-      if (due.size) await hook("session-end", {});
+      const own = [...due.keys()].filter((id) => !subagents.has(id));
+      await Promise.all(own.map((session_id) => hook("session-end", { session_id })));
     },
   };
 };
