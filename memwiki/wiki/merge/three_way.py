@@ -115,7 +115,8 @@ class _Merge:
         head, clashes = merge_heads(self.base.head, self.first.head, self.second.head)
         places = places_in(self.first), places_in(self.second)
         self._align_headings()
-        on_both = {claim for _, claim in self.second.claims()}
+        # One that both sides added stays on the side where a person wrote under it.
+        on_both = {claim for block, claim in self.second.claims() if not block.held}
         lifted = [*self._lift(self.first, on_both), *self._lift(self.second, set())]
         for section in (_sections(self.first) & _sections(self.second)) - _sections(self.base):
             self.second.remove_heading_if_empty(section)
