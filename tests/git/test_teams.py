@@ -1,5 +1,7 @@
 """Two clones, real git and the real merge driver."""
 
+import re
+
 import pytest
 
 from memwiki.wiki.claims import Claim
@@ -177,3 +179,15 @@ def test_a_paragraph_that_both_sides_have_stands_once():
     a, b, c = map(section, (1, 2, 3))
     text = merged_parts([a], [a, b, "By hand.\n"], [a, "Mine.\n", c, b, "By hand.\n", section(4)])
     assert [text.count(words) for words in ("By hand.", "Mine.", "## Part 2")] == [1, 1, 1]
+
+
+def test_a_line_stays_under_a_claim_that_both_sides_added(project):
+    project.offline(observation(1))
+    base = project.read(BILLING) + "\n"
+    project.offline(observation(2), observation(3))
+    second, third = re.findall(r"- Billing applies rule [23].*\n", project.read(BILLING))
+    bare = f"{base}## Members\n\n{second}\n"
+    later = re.sub(r'updated_at: "\d+', 'updated_at: "2030', base)
+    noted = f"{later}## Members\n\n{second}  - Only on Mondays.\n\n## Guests\n\n{third}\n"
+    merged = merge_page("entities/billing.md", *(side.encode() for side in (base, bare, noted)))
+    assert merged.data.decode().partition("\n# ")[2].split() == noted.partition("\n# ")[2].split()
