@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from itertools import pairwise
 
 import pytest
@@ -56,6 +57,7 @@ def test_a_session_in_a_worktree_that_goes_at_once_reaches_the_next(
     model.serve(project)
     model.reply = filing(outcome=RULE, title="Rounding")
     project.commit()
+    time.sleep(1)  # the brief tells the outcome of a session that is later than the last commit
     project.git("worktree", "add", "-b", "task", tree := project.root.with_name("task"))
     branches = project.git("for-each-ref", "refs/heads")
     machine.trust_the_hooks_in_codex()
