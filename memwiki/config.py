@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 
 from memwiki.errors import MemwikiError, Notify, UsageError
+from memwiki.text.words import setting_key
 
 FIND_THE_WORKER = "http://127.0.0.1:37777"
 _RETIRED_MODEL = "openrouter/elephant-alpha"
@@ -57,7 +58,7 @@ def _source_names(value: object) -> object:
         return items
     names: list[object] = []
     for item in items:
-        folded = re.sub(r"[\s_-]", "", str(item).lower())
+        folded = setting_key(str(item))
         names += agents.values() if folded == "transcripts" else [known.get(folded, item)]
     return names
 
@@ -239,7 +240,7 @@ def validate(model: type[Model], values: Mapping[str, Any], origin: str, notify:
     names = {name.replace("_", ""): name for name in model.model_fields}
     known = {}
     for key, value in values.items():
-        folded = re.sub(r"[\s_-]", "", key.lower())
+        folded = setting_key(key)
         if folded in names and value is not None:
             known[names[folded]] = value
         elif folded not in names and not key.startswith(("$", "//")):

@@ -14,7 +14,8 @@ from memwiki.index import schema
 from memwiki.index.search import any_of
 from memwiki.index.terms import TOKENIZER, indexed
 from memwiki.store.files import unchecked_setting
-from memwiki.store.workspace import Workspace, privacy_rules
+from memwiki.store.privacy_rules import privacy_rules
+from memwiki.store.workspace import Workspace
 from memwiki.wiki.names import TEAM_FILE
 
 _TABLES = f"""PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_spill = OFF;

@@ -15,8 +15,9 @@ from memwiki.index import lookup, schema, statements
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import read_limited
+from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
-from memwiki.store.workspace import Workspace, bans_of
+from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import text_in
 from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold

@@ -24,7 +24,8 @@ from memwiki.index.search import NO_ANSWERS
 from memwiki.index.statements import current_on
 from memwiki.index.verdict_cache import VerdictCache
 from memwiki.store.files import read_limited
-from memwiki.store.workspace import Workspace, privacy_rules, quick_redactor
+from memwiki.store.privacy_rules import privacy_rules, quick_redactor
+from memwiki.store.workspace import Workspace
 from memwiki.text.prose import shorten
 from memwiki.text.words import PLACEHOLDER_LEADS
 

@@ -121,7 +121,7 @@ def has_text(workspace: Workspace, text: str, notify: Notify) -> bool:
         matching = Matching(WikiMap(Changeset(workspace), notify), legible(text))
         matching.erase()
         erasure = Erasure(gives_away=matching.is_in)
-        return matching.has_found_it or said.count_touched(workspace, erasure) > 0
+        return matching.has_found_it or bool(said.touched_in(workspace, erasure))
     return False
 
 
@@ -159,7 +159,7 @@ def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -
         summary += f" and {counted(len(scope.pages), 'page')}" if scope.pages else ""
         preview = preview or "log.md: a forgotten title goes"
         erasure = said.behind(scope, None if machine_only else target.typed)
-        preview = f"{preview}\n{said.preview(workspace, erasure)}".rstrip()
+        preview = f"{preview}\n{said.preview(said.touched_in(workspace, erasure))}".rstrip()
         return Plan(preview, summary, changeset, erasure)
 
     return with_index(workspace, notify, plan, write=False)
@@ -177,11 +177,11 @@ def _plan_matching(workspace: Workspace, text: str, notify: Notify) -> Plan:
 
 def _plan_for_conversations(workspace: Workspace, what: str) -> Plan | None:
     erasure = said.only_said(workspace, legible(what).strip())
-    if not (count := said.count_touched(workspace, erasure)):
+    if not (touched := said.touched_in(workspace, erasure)):
         return None
-    summary = counted(count, "conversation")
+    summary = counted(len(touched), "conversation")
     summary = summary if erasure.names else f"every sentence with those words in {summary}"
-    preview = f"The wiki has nothing of it. {said.preview(workspace, erasure)}"
+    preview = f"The wiki has nothing of it. {said.preview(touched)}"
     return Plan(preview, summary, Changeset(workspace), erasure)
 
 

@@ -1,7 +1,5 @@
 """What a `forget` takes out of this machine's conversations."""
 
-from collections.abc import Iterator
-
 from memwiki.conversations.erasing import Erasure, erase, touched_by
 from memwiki.conversations.store import Store, folder_of, name_in, name_of
 from memwiki.forget.scope import ForgetScope
@@ -32,13 +30,13 @@ def only_said(workspace: Workspace, what: str) -> Erasure:
     return Erasure(gives_away=lambda text: Wording(text).has(typed))
 
 
-def count_touched(workspace: Workspace, erasure: Erasure) -> int:
-    return sum(len(touched_by(store, erasure)) for store in _stores(workspace))
+def touched_in(workspace: Workspace, erasure: Erasure) -> list[list[str]]:
+    """For each conversation that would change, the sentences that it loses."""
+    return [lost for store in _stores(workspace) for lost in touched_by(store, erasure).values()]
 
 
-def preview(workspace: Workspace, erasure: Erasure) -> str:
+def preview(touched: list[list[str]]) -> str:
     """Empty where no conversation would change."""
-    touched = [lost for store in _stores(workspace) for lost in touched_by(store, erasure).values()]
     lost = list(dict.fromkeys(sentence for sentences in touched for sentence in sentences))
     lines = [f"From {len(touched):,} of this machine's conversations:"]
     lines += [f"  - {shorten(sentence, 120)}" for sentence in lost[:_MOST_SHOWN]]
@@ -52,5 +50,5 @@ def erase_said(workspace: Workspace, erasure: Erasure) -> None:
         erase(store, erasure)
 
 
-def _stores(workspace: Workspace) -> Iterator[Store]:
-    yield from Store(folder_of(workspace)).with_everyones()
+def _stores(workspace: Workspace) -> list[Store]:
+    return Store(folder_of(workspace)).with_everyones()

@@ -21,8 +21,9 @@ from memwiki.store import notices
 from memwiki.store.daemon_process import heed_requests_to_stop, sole_daemon
 from memwiki.store.files import State
 from memwiki.store.journal import LockedError
+from memwiki.store.privacy_rules import misspelt_privacy_setting
 from memwiki.store.settings import load_settings
-from memwiki.store.workspace import Workspace, find_workspace, misspelt_privacy_setting
+from memwiki.store.workspace import Workspace, find_workspace
 from memwiki.text.prose import counted
 
 DEFAULT_INTERVAL_MS, SHORTEST_INTERVAL_MS = 600_000, 30_000

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memwiki.fronts.clients import start_of
-from memwiki.git.folders import git_top, shared_git_dir
+from memwiki.git.identity import repository_around
 from memwiki.store.sessions import origin_of
 from memwiki.store.workspace import workspace_for_agent
 
@@ -20,7 +20,8 @@ def session_folders(given: dict[str, Any]) -> list[Path]:
         workspace, guest = workspace_for_agent(folder)
         if workspace.wiki.is_dir():
             now = Path(str(given.get("cwd") or folder)).resolve()
-            is_within = now != folder and now.is_dir() and _git_of(now) == _git_of(folder) != ""
+            ours = now != folder and now.is_dir() and repository_around(folder)
+            is_within = ours and repository_around(now) == ours
             return [folder, now] if is_within and workspace_for_agent(now)[1] == guest else [folder]
     return []
 
@@ -37,8 +38,3 @@ def _where_it_began(given: dict[str, Any]) -> Iterator[str]:
     yield str(given.get("cwd") or "")
     if not os.path.isdir(str(given.get("cwd") or "")):
         yield "."
-
-
-def _git_of(folder: Path) -> str:
-    top = git_top(folder)
-    return str(shared_git_dir(top).resolve()) if top else ""

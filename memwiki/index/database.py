@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.index import schema
-from memwiki.store.workspace import Workspace, is_page, privacy_rules, quick_redactor
+from memwiki.store.privacy_rules import privacy_rules, quick_redactor
+from memwiki.store.workspace import Workspace, is_page
 from memwiki.wiki.names import LEDGER, stem_of
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from operator import attrgetter
 
 from memwiki.errors import MemwikiError, Notify
+from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index, open_index, with_index
 from memwiki.ingest.after_git import mend_if_moved, record_reverted
@@ -21,8 +22,9 @@ from memwiki.sources.source import Source
 from memwiki.store import notices
 from memwiki.store.files import State
 from memwiki.store.journal import editing_lock
+from memwiki.store.privacy_rules import misspelt_privacy_setting
 from memwiki.store.settings import Configuration, load_configuration
-from memwiki.store.workspace import Workspace, misspelt_privacy_setting
+from memwiki.store.workspace import Workspace
 from memwiki.text.dates import minute_of, now_ms, timestamp
 from memwiki.text.prose import counted
 from memwiki.wiki import ledger
@@ -37,8 +39,8 @@ def ingest(
     settings.auto_commit &= options.commit
     if options.unattended and (misspelt := misspelt_privacy_setting(workspace)):
         raise MemwikiError(misspelt)
-    if not may_write(workspace, workspace.wiki_repository(), settings, options):
-        return _count_what_waits(workspace, configuration, options, notify)
+    if not may_write(workspace, repository := workspace.wiki_repository(), settings, options):
+        return _count_what_waits(workspace, repository, configuration, options, notify)
     with ExitStack() as opened:
         if not isinstance(options.source, Source):  # a note at hand waits for no other ingest
             opened.enter_context(editing_lock(workspace, "ingest", notify))
@@ -99,10 +101,14 @@ def ingest(
 
 
 def _count_what_waits(
-    workspace: Workspace, configuration: Configuration, options: Options, notify: Notify
+    workspace: Workspace,
+    repository: WikiRepository | None,
+    configuration: Configuration,
+    options: Options,
+    notify: Notify,
 ) -> Report:
     def look(index: Index) -> Pending:
-        return find_pending(index, configuration, options, workspace.wiki_repository(), notify)
+        return find_pending(index, configuration, options, repository, notify)
 
     pending = with_index(workspace, notify, look)
     waiting = [*pending.observations, *pending.left_waiting, *pending.waiting_for_a_model]

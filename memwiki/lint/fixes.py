@@ -13,7 +13,7 @@ from memwiki.publish.relink import linkers, mend_broken_links, move_pages
 from memwiki.publish.returned import take_out
 from memwiki.publish.wiki_map import Outline, WikiMap
 from memwiki.publish.writer import keeps_lists
-from memwiki.store.workspace import quick_redactor
+from memwiki.store.privacy_rules import quick_redactor
 from memwiki.text.dates import parse_moment, timestamp
 from memwiki.wiki import catalog
 from memwiki.wiki.heads import required_keys

@@ -23,8 +23,9 @@ from memwiki.publish.changeset import Changeset, by_path
 from memwiki.publish.returned import mended_log, returned
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.journal import Change
+from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
-from memwiki.store.workspace import Workspace, bans_of, is_page
+from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.dates import now_ms
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.forgotten import marks_in

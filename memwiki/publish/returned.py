@@ -22,7 +22,7 @@ from memwiki.publish.relink import knowledge_called, mend_broken_links, unlist
 from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.publish.writer import Writer
-from memwiki.store.workspace import bans_of
+from memwiki.store.privacy_rules import bans_of
 from memwiki.text.encoding import decode
 from memwiki.text.lines import split_lines
 from memwiki.text.prose import counted

@@ -13,7 +13,7 @@ from memwiki.index.search import CURRENT_CLAIMS, matching_chunks
 from memwiki.recall.budget import FIRST, Part
 from memwiki.recall.memory import OpenLayer
 from memwiki.recall.notes import claim_line
-from memwiki.store.workspace import quick_redactor
+from memwiki.store.privacy_rules import quick_redactor
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold

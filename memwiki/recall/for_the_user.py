@@ -3,7 +3,8 @@
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.store import notices
-from memwiki.store.workspace import Workspace, misspelt_privacy_setting
+from memwiki.store.privacy_rules import misspelt_privacy_setting
+from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
 

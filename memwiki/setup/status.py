@@ -32,10 +32,11 @@ from memwiki.store import notices
 from memwiki.store.daemon_process import running_pid, shared_daemon_folder
 from memwiki.store.files import State
 from memwiki.store.layers import stack_around
+from memwiki.store.privacy_rules import misspelt_privacy_setting
 from memwiki.store.registry import registered
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.shell import split_command
-from memwiki.store.workspace import Workspace, global_workspace, misspelt_privacy_setting
+from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.sync.unshared import Unshared, unshared
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.prose import counted

@@ -21,7 +21,7 @@ class Wanted:
     project: str | None = None
     all_projects: bool = False
     unattended: bool = False
-    """Nobody is watching: keep out of the user's way, and leave what was set aside alone."""
+    """Nobody is watching: keep out of the user's way, and let what was set aside rest."""
 
 
 class Scope(NamedTuple):

@@ -14,6 +14,7 @@ from typing import Any
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
 from memwiki.text.encoding import text_in
+from memwiki.text.words import setting_key
 from memwiki.wiki.names import LINTER_SETTINGS
 
 TEMPORARY_FILES = ".*.memwiki-tmp"
@@ -128,7 +129,7 @@ def read_json_object(path: Path, limit: int = limits.SETTINGS_BYTES) -> dict[str
 def unchecked_setting(path: Path, name: str) -> list[Any]:
     """One setting as a list, for a read: validating them all takes longer than a search."""
     settings = read_json_object(path).items()
-    found = (v for key, v in settings if re.sub(r"[\s_-]", "", key.lower()) == name.lower() and v)
+    found = (v for key, v in settings if setting_key(key) == name.lower() and v)
     return [item for value in found for item in (value if isinstance(value, list) else [value])]
 
 

@@ -12,7 +12,8 @@ from memwiki.errors import MemwikiError, cause_of
 from memwiki.git.run import ask_git, literal
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import read_limited
-from memwiki.store.workspace import Workspace, quick_redactor, served_person
+from memwiki.store.privacy_rules import quick_redactor
+from memwiki.store.workspace import Workspace, served_person
 from memwiki.text.encoding import text_in
 from memwiki.text.lines import split_lines
 from memwiki.wiki.imports import Import, imports_in

@@ -11,7 +11,8 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.git.folders import is_tracked, main_worktree
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.files import bundled, read_json_object, read_limited
-from memwiki.store.workspace import Workspace, bans_of, user_folder
+from memwiki.store.privacy_rules import bans_of
+from memwiki.store.workspace import Workspace, user_folder
 from memwiki.text.encoding import text_in
 from memwiki.wiki.names import TEAM_FILE
 

@@ -1,7 +1,6 @@
 """Where a wiki and its local files are. Finding them starts no process, so that reads stay fast."""
 
 import os
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,16 +14,11 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree, own_git_dir
 from memwiki.store.files import make_private, read_json_object, read_limited, unchecked_setting
-from memwiki.wiki.names import MARKS_FILE, OWN_DOT_NAMES, TEAM_FILE, only_grows
+from memwiki.wiki.names import OWN_DOT_NAMES, TEAM_FILE, only_grows
 from memwiki.wiki.projects import folder_name
 
 if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
-    from memwiki.privacy.redactor import Redactor
-
-_PRIVATE = ("excludePaths", "redactionPatterns", "conversationDays", "proxyDenyClients")
-_PRIVATE_OF_A_TEAM = ("excludePaths", "redactionPatterns", "retentionDays", "allowPersonalData")
-"""The settings that keep something private."""
 
 
 class Workspace(NamedTuple):
@@ -293,66 +287,3 @@ def find_workspace(start: Path, use_global: bool = False) -> Workspace:
         where, flag = (user_folder(), " --global") if use_global else (start, "")
         raise MemwikiError(f"No wiki in {where}. Run `memwiki install{flag}` first.")
     return workspace
-
-
-def bans_of(workspace: Workspace) -> list[str]:
-    """The hashes of what `forget --matching` took out, here or on any branch of this clone."""
-    files = (workspace.wiki / MARKS_FILE, workspace.forgotten_here)
-    found = (
-        read_limited(file, limits.JSON_DUMP_BYTES) or b"" for file in files if not file.is_symlink()
-    )
-    bans = (ban for data in found for ban in re.findall(rb'"ban": ?"(\d{1,4}:\w+)', data))
-    return sorted({ban.decode() for ban in bans})
-
-
-def privacy_rules(project: Workspace | None) -> list[list[str]]:
-    """Patterns, excluded paths and bans, for a read, which has no time to validate settings."""
-    files = [user_folder() / "config.json"]
-    files += [project.wiki / TEAM_FILE, project.local / "config.json"] if project else []
-    return [
-        *(
-            [str(rule) for file in files for rule in unchecked_setting(file, name)]
-            for name in ("redactionPatterns", "excludePaths")
-        ),
-        bans_of(project) if project else [],
-    ]
-
-
-def quick_redactor(project: Workspace | None) -> "Redactor":
-    from memwiki.privacy.redactor import Redactor
-
-    try:
-        return Redactor(*privacy_rules(project))
-    except re.error as error:
-        raise MemwikiError(f"`redactionPatterns` has a bad pattern: {error}") from None
-
-
-def misspelt_privacy_setting(workspace: Workspace, *, of_the_team_too: bool = True) -> str:
-    """It would be ignored, and what it keeps out be sent. The way on is in a second line."""
-    from difflib import get_close_matches
-
-    files = dict.fromkeys(
-        [user_folder() / "config.json", workspace.local / "config.json"], _PRIVATE
-    )
-    files |= {workspace.wiki / TEAM_FILE: _PRIVATE_OF_A_TEAM} if of_the_team_too else {}
-    meant = {name.lower(): name for name in (*_PRIVATE, *_PRIVATE_OF_A_TEAM)}
-    for file, names in files.items():
-        with suppress(MemwikiError):  # a file that cannot be read stops every run anyway
-            for key in (key for key in read_json_object(file) if not key.startswith(("$", "//"))):
-                folded = re.sub(r"[\s_-]", "", key.lower())
-                close = get_close_matches(folded, meant, 1, 0.7)
-                close = close or [
-                    name for name in meant if name[:5] == folded[:5] in ("exclu", "redac")
-                ]
-                if close and meant.get(folded) not in names:
-                    name = meant[close[0]]
-                    way = (
-                        f"Rename it to `{name}`"
-                        if name in names
-                        else f"Move `{name}` to its own file"
-                    )
-                    return (
-                        f"memwiki sends nothing by itself, since {file} has the unknown setting "
-                        f"`{re.sub(r'[^A-Za-z_ -]', '', key)[:40]}`.\n{way}, or take it out."
-                    )
-    return ""

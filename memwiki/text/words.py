@@ -48,3 +48,8 @@ def fold(name: str) -> str:
 def stem(word: str) -> str:
     """A lower-case word less its English ending. The search index has SQLite's own stemmer."""
     return _ENDING.sub("", word)
+
+
+def setting_key(name: str) -> str:
+    """`excludePaths`, `exclude_paths` and `Exclude-Paths` are one."""
+    return re.sub(r"[\s_-]", "", name.lower())

@@ -12,7 +12,8 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.privacy.banned import Banned
 from memwiki.publish.changeset import Changeset
 from memwiki.store.files import parse_json, scaffold
-from memwiki.store.workspace import Workspace, bans_of, is_page
+from memwiki.store.privacy_rules import bans_of
+from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.encoding import text_in
 from memwiki.transfer.archive import ATTRIBUTES, Archive
 from memwiki.wiki import catalog
