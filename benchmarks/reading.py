@@ -10,39 +10,44 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import MEMWIKI, environment
+from benchmarks.quality import read_lines
+from memwiki.text.tokens import estimate_tokens
 
 _LISTENER = "import sys; open(sys.argv[1], 'ab').write(sys.stdin.buffer.read()); print(sys.argv[2])"
+
+
+def prompts_of(project: Path, window: int, *flags: str) -> str:
+    transcripts = project.with_name(f"{project.name}-transcripts")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        copy, prompts = shutil.copytree(project, scratch / project.name), scratch / "prompts.txt"
+        settings = {"dailyTokenLimit": 10**9, "contextWindow": window}
+        (copy / ".memwiki/config.json").write_text(json.dumps(settings))
+        listener = shlex.join([sys.executable, "-c", _LISTENER, str(prompts), '{"claims": []}'])
+        command = [MEMWIKI, "ingest", "--from", transcripts, "--all-projects", "--no-commit"]
+        command += ["--provider", "command", "--model", listener, *flags]
+        env = environment(scratch / "home")
+        subprocess.run(command, cwd=copy, env=env, capture_output=True, check=True)
+        return prompts.read_text("utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path, help="as benchmarks.checkpoints made it")
-    parser.add_argument("rules", type=Path, help="JSON Lines, each with a literal `key`")
-    parser.add_argument("--prompts", type=Path, help="keep the prompts in this file")
+    parser.add_argument("labels", type=Path, help="less `.rules.jsonl` and `.questions.jsonl`")
+    parser.add_argument("--window", type=int, default=32_768)
     given = parser.parse_args()
-    transcripts = given.project.resolve().with_name(f"{given.project.name}-transcripts")
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        project = shutil.copytree(given.project, scratch / given.project.name)
-        prompts = (given.prompts or scratch / "prompts.txt").resolve()
-        prompts.write_bytes(b"")
-        (project / ".memwiki/config.json").write_text('{"dailyTokenLimit": 1000000000}')
-
-        def ingest(*flags: str) -> dict[str, int]:
-            command = [MEMWIKI, "ingest", "--from", transcripts, "--all-projects", "--json", *flags]
-            env = environment(scratch / "home")
-            done = subprocess.run(command, cwd=project, env=env, capture_output=True, check=True)
-            report = json.loads(done.stdout)
-            return {**report, "sessions": len(report["sessions"])}
-
-        plan = ingest("--dry-run")
-        listener = [sys.executable, "-c", _LISTENER, str(prompts), '{"claims": []}']
-        ingest("--no-commit", "--provider", "command", "--model", shlex.join(listener))
-        sent = " ".join(prompts.read_text("utf-8").lower().split())
-    keys = [json.loads(line)["key"] for line in given.rules.read_text("utf-8").splitlines()]
-    missed = [key for key in keys if key.lower() not in sent]
-    print(f"dry run: {plan['prompt_tokens'] // plan['sessions']:,} prompt tokens a session")
-    print(f"rules' keys in a prompt: {len(keys) - len(missed)} of {len(keys)}", *missed, sep="\n  ")
+    literals = {
+        "rules' keys": [row["key"] for row in read_lines(Path(f"{given.labels}.rules.jsonl"))],
+        "answers": [row["answer"] for row in read_lines(Path(f"{given.labels}.questions.jsonl"))],
+    }
+    for name, flags in (("first pass", ["--rules-first"]), ("full reading", [])):
+        sent = prompts_of(given.project.resolve(), given.window, *flags)
+        print(f"{name}: {estimate_tokens(sent):,} tokens in {sent.count('# The wiki now')} calls")
+        words = " ".join(sent.lower().split())
+        for kind, wanted in literals.items():
+            found = sum(literal.lower() in words for literal in wanted)
+            print(f"  {kind} in a prompt: {found} of {len(wanted)}")
 
 
 if __name__ == "__main__":

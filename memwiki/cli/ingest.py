@@ -55,6 +55,10 @@ def run(
         bool,
         Option("--redo", help="Also take what was undone, and have a model redo offline filing."),
     ] = False,
+    rules_first: Annotated[
+        bool,
+        Option("--rules-first", help="Read only what people typed, and file its rules. Cheap."),
+    ] = False,
     prompt: Annotated[
         bool, Option("--prompt", help="Print the next batch's prompt, for any model to answer.")
     ] = False,
@@ -82,6 +86,7 @@ def run(
         model=model,
         commit=not no_commit,
         redo=redo,
+        rules_first=rules_first,
         review=_ask if review else None,
         is_asked=prompt or reply is not None,
         reply=None if reply is None else _read(reply, folder),
@@ -103,7 +108,7 @@ def run(
         report = preview(workspace, options, notify)
     else:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with _progress_bar(sys.stderr.isatty() and not review) as progress:
+        with _progress_bar(sys.stderr.isatty() and not review, rules_first) as progress:
             report = ingest(workspace, options, notify, progress)
     ingest_report.show(report, dry_run=dry_run, verbose=verbose, as_json=as_json)
     raise Exit(130 if report.interrupted else int(report.failed))
@@ -131,14 +136,15 @@ def _ask(path: str, diff: str) -> bool:
 
 
 @contextmanager
-def _progress_bar(shown: bool) -> Iterator[Progress]:
+def _progress_bar(shown: bool, else_in_lines: bool) -> Iterator[Progress]:
     if not shown:
-        yield lambda *_: None
+        yield lambda done, total: notify(f"Read {done:,} of {total:,}.") if else_in_lines else None
         return
     from rich import progress as bars
     from rich.console import Console
 
     columns = (
+        bars.SpinnerColumn(),
         *bars.Progress.get_default_columns()[:2],
         bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(),

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from memwiki.cli.output import fail, notify, say, say_json
-from memwiki.ingest.report import Report
+from memwiki.ingest.report import Report, SaidRule
 from memwiki.text.prose import counted, shorten
 
 _SHOWN = 12
@@ -12,9 +12,9 @@ _SHOWN = 12
 def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None:
     most = None if verbose else _SHOWN
     if as_json:
-        say_json(
-            {"dry_run": dry_run, **vars(report), "sessions": [vars(s) for s in report.sessions]}
-        )
+        found = None if report.rules is None else list(map(vars, report.rules))
+        lists = {"sessions": [vars(session) for session in report.sessions], "rules": found}
+        say_json({"dry_run": dry_run, **vars(report), **lists})
     elif dry_run and report.pending:
         _show_plan(report, most)
     elif report.pending or report.commits:
@@ -29,7 +29,25 @@ def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None
         turns = counted(report.withdrawn, "turn")
         verb = "Would withdraw" if dry_run else "Withdrew"
         say(f"{verb} {turns}: rewound, reverted, empty or a subagent's.")
+    if report.removed and not as_json:
+        rules = [line for line in report.removed if line.startswith("Rule: ")]
+        say(f"Removed {counted(len(report.removed), 'claim')}, which nothing bears out any more:")
+        say(_listed(rules, None))
+        say(_listed([line for line in report.removed if line not in rules], most))
+    if report.rules is not None and not as_json:
+        _show_rules(report.rules)
     _show_warnings(report, most)
+
+
+def _show_rules(rules: list[SaidRule]) -> None:
+    titles = {"team": "The team's rules", "personal": "Your own, which stay on this machine"}
+    for scope, title in titles.items():
+        lines = [
+            f"{counted(r.sessions, 'session'):>12}  {r.text}" for r in rules if r.scope == scope
+        ]
+        say("\n".join([f"\n{title}:", *lines]) if lines else "")
+    say("\nEach session now starts with these." if rules else "No rule was found.")
+    say("The turns stay pending. `memwiki ingest --dry-run` shows what a full reading would cost.")
 
 
 def _show_plan(report: Report, most: int | None) -> None:
@@ -53,7 +71,9 @@ def _show_plan(report: Report, most: int | None) -> None:
 
 
 def _show_result(report: Report, most: int | None) -> None:
-    if report.ingested == report.pending > 0:
+    if report.rules is not None:
+        say(f"Read {report.ingested:,} of {counted(report.pending, 'prompt')}.")
+    elif report.ingested == report.pending > 0:
         say(f"Ingested {_amount(report)}.")
     elif report.pending:
         say(f"Ingested {report.ingested:,} of {counted(report.pending, 'observation')}.")

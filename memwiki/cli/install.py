@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -9,11 +10,27 @@ from memwiki.config import combine
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH
 from memwiki.recall.for_the_user import ways_to_ingest
-from memwiki.setup.first_use import save_editor, save_sources, what_next
+from memwiki.setup.editor_offer import (
+    SKILL,
+    WHAT_IS_SENT,
+    Offer,
+    history_costs,
+    offers,
+    ways_to_choose,
+)
+from memwiki.setup.first_use import (
+    editor_for_hooks,
+    has_a_model,
+    has_chosen_an_editor,
+    save_editor,
+    save_sources,
+    what_next,
+)
 from memwiki.setup.hooks import agents_here, set_hooks
 from memwiki.setup.install import install, workspace_for_install
 from memwiki.setup.own_branch import left_behind, place_wiki
 from memwiki.setup.surroundings import warnings_about
+from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
 
@@ -73,9 +90,40 @@ def run(
         if provider is not None or model is not None:
             say(save_editor(workspace, provider, model))
         is_new = workspace.local / "config.json" in installed.created
-        for line in (*save_sources(workspace, is_new, hooks), *what_next(workspace)):
-            say(line)
+        say("\n".join(filter(None, save_sources(workspace, is_new, hooks))))
+        _settle_the_editor(workspace, hooks)
     except MemwikiError as error:
         if provider is not None or model is not None:
             raise
         notify(str(error))
+
+
+def _settle_the_editor(workspace: Workspace, hooks: bool) -> None:
+    costs = "\n".join(history_costs(workspace, may_capture=hooks))
+    say(f"\n{costs}" if costs else "")
+    if (
+        sys.stdin
+        and sys.stdin.isatty()
+        and sys.stdout.isatty()
+        and not has_chosen_an_editor(workspace)
+    ):
+        say(save_editor(workspace, _ask_for_an_editor(), None))
+        say("\n".join(editor_for_hooks(workspace) if hooks else ()))
+    else:
+        say("\n".join(editor_for_hooks(workspace) if hooks else ()))
+        say("" if has_a_model(workspace) else "\n".join(["", *ways_to_choose(workspace)]))
+    say("\n".join(what_next(workspace, bool(costs))))
+
+
+def _ask_for_an_editor() -> str:
+    choices = [*offers(), Offer("offline", SKILL)]
+    say(f"\nOnly a model makes rules and pages of conversations. {WHAT_IS_SENT}")
+    for number, (provider, about) in enumerate(choices, 1):
+        say(f"  {number}. {'skill' if about == SKILL else provider}: {about}")
+    named = {"": "offline", "skill": "offline"} | {one.provider: one.provider for one in choices}
+    named |= {str(number): one.provider for number, one in enumerate(choices, 1)}
+    while True:
+        print("Which one? Enter is `offline`, which sends nothing: ", end="", flush=True)
+        if (answer := sys.stdin.readline().strip().rstrip(".").lower()) in named:
+            return named[answer]
+        say(f"Type a number from 1 to {len(choices)}, or only Enter.")

@@ -45,6 +45,7 @@ def _rows(found: Status) -> dict[str, str]:
             if found.waiting_for_a_model
             else ""
         ),
+        "Backlog": _backlog(found),
         "Not merged": ", ".join(
             f"{counted(count, 'observation')} {place}"
             for place, count in found.on_other_branches.items()
@@ -62,6 +63,14 @@ def _rows(found: Status) -> dict[str, str]:
         "Merge driver": driver[found.merge_driver],
         **(_sharing(found.unshared) if found.unshared else {}),
     }
+
+
+def _backlog(found: Status) -> str:
+    old = counted(found.backlog or found.waiting_for_a_model, "observation")
+    cost = f"{found.backlog_tokens:,} tokens or more"
+    return (
+        f"{old}, which only `memwiki ingest` sends a model: {cost}" if found.backlog_tokens else ""
+    )
 
 
 def _record_line(record: dict[str, Any]) -> str:

@@ -64,11 +64,12 @@ class Conversations(Source):
                 unread.append((conversation, stamp))
         # A fork has a copy of the turns before it, which belong to the one that ended first.
         for conversation, stamp in sorted(unread, key=lambda pair: pair[0].events[-1].at):
-            from memwiki.conversations.turns import turns_of  # an idle poll does without
+            # An idle poll does without.
+            from memwiki.conversations.turns import rewound_sayings, turns_of
 
             turns = list(turns_of(conversation, self._redactor, selection.taken))
             self._read[conversation.name] = stamp, [turn.key for turn in turns]
-            yield from turns
+            yield from (*turns, *rewound_sayings(conversation))
 
     def add_cursor(self, cursors: dict[str, Any], kept: Set[str]) -> None:
         cursors["conversations"] = {

@@ -7,7 +7,7 @@ from itertools import filterfalse
 from memwiki.conversations.store import Conversation, StoredEvent, by_prompt
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.events import MEMORY, RESULT
-from memwiki.sources.observation import NO_TURN, PROXY, TRANSCRIPT, Passage, Turn
+from memwiki.sources.observation import NO_TURN, PROXY, REWOUND, TRANSCRIPT, Passage, Saying, Turn
 from memwiki.sources.redaction import any_excluded, redacted_paths
 from memwiki.sources.source import NONE_TAKEN, Taken
 from memwiki.wiki.sessions import COMMIT, PERSON, PROGRAM, TOOL
@@ -47,6 +47,13 @@ def turns_of(
     return (_redacted_again(turn, redactor) if has_new_rules else turn for turn in turns)
 
 
+def rewound_sayings(conversation: Conversation) -> Iterator[Saying]:
+    """Without their words. A rule may rest on one, in the wiki or in the user layer."""
+    for events in by_prompt(conversation.events):
+        if events[0].withdrawal_reason == REWOUND and not events[0].is_keyless:
+            yield _turn(conversation, events, is_withheld=False).saying()
+
+
 def _parts(events: Sequence[StoredEvent], taken: Taken) -> Iterator[list[StoredEvent]]:
     """A turn that was ingested half done ends at that event again, and the rest is another."""
     part, last, count = list[StoredEvent](), "", 0
@@ -66,6 +73,7 @@ def _turn(conversation: Conversation, events: list[StoredEvent], is_withheld: bo
     reason = keyed[0].withdrawal_reason
     bare = Turn(
         key=keyed[-1].key,
+        prompt_key=keyed[0].key,
         at=keyed[-1].at,
         session_ids=(conversation.session,),
         project=conversation.project,

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 from memwiki.llm.provider import BatchError, NotJsonError
 from memwiki.store.files import without_extras
-from memwiki.wiki.body import OPEN
+from memwiki.wiki.body import OPEN, PERSONAL_RULES
 
 _THINKING = re.compile(r"^.*</(?:think|thinking|reasoning)>", re.DOTALL | re.IGNORECASE)
 _MOST_ITEMS = 300
@@ -46,6 +46,12 @@ _Type = Literal["entity", "decision", "topic", "skill"]
 _Op = Literal["add", "confirm", "supersede", "retire"]
 _Kind = Literal["unknown", "repo", "service", "api", "tool", "person"]
 _Status = Literal["", "proposed", "accepted", "superseded"]
+_Scope = Literal["team", "personal"]
+
+
+def _as_scope(value: object) -> str:
+    """In doubt, a rule is not shared."""
+    return "team" if str(value or "").strip().lower() in ("", "team", "project") else "personal"
 
 
 def _as_identifiers(value: object) -> object:
@@ -79,6 +85,8 @@ class _Claim(BaseModel):
     heading: _Text = ""
     text: _Text = ""
     quote: _Text = ""
+    # It comes last, since some models end a list early after an item that ends in free text.
+    scope: Annotated[_Scope, BeforeValidator(_as_scope)] = "team"
 
 
 class _Session(BaseModel):
@@ -122,6 +130,18 @@ def portable_schema(model: type[BaseModel] = Answer) -> dict[str, Any]:
         return {"type": "object", "properties": properties, **closed}
 
     return strict(schema)
+
+
+def schema_of_rules() -> dict[str, Any]:
+    """The first pass answers with claims alone, and they need no page or heading."""
+    schema = portable_schema()
+    for node, unused in (
+        (schema, ("pages", "sessions")),
+        (schema["properties"]["claims"]["items"], ("page", "heading")),
+    ):
+        node["required"] = [name for name in node["required"] if name not in unused]
+        node["properties"] = {name: node["properties"][name] for name in node["required"]}
+    return schema
 
 
 def parse_reply(text: str) -> Reply:
@@ -215,6 +235,8 @@ def operations_of(
             clean(claim.text),
             texts([claim.heading]),
         )
+        if claim.scope == "personal":
+            title, section = "", PERSONAL_RULES
         add = Add(evidence=evidence, page=title, section=section, text=text, quote=quote)
         yield (
             Supersede(**vars(add), claim=named)

@@ -77,18 +77,19 @@ class Check:
                 raise RefusedError("it names a claim that the editor was not shown")
             named = self._shown[operation.claim]
         text = getattr(operation, "text", "") or getattr(operation, "lead", "")
-        cited = self._with_its_names(text, cited, named)
+        with_names = self._with_its_names(text, cited, named)
+        # Each citation of a rule counts as one more time that it was said.
+        is_rule = isinstance(operation, Add) and is_under(operation.section, RULES)
+        cited = cited if is_rule and cited[0].source else with_names
         operation = replace(operation, evidence=tuple(observation.key for observation in cited))
-        evidence = self._evidence(cited, named)
+        evidence = self._evidence(with_names, named)
         if isinstance(operation, Supersede):
             title = self._pages.get(operation.claim, "")
             operation = replace(operation, page=operation.page or title)
             is_related = may_supersede(named, text, fold(operation.page) == fold(title))
             if page_of_handle(operation.claim) and not is_related:
                 operation = replace(operation, claim="")
-        elif (
-            isinstance(operation, Add) and not operation.page and is_under(operation.section, RULES)
-        ):
+        elif isinstance(operation, Add) and is_rule and not operation.page:
             operation = replace(operation, page=cited[0].home_project)
         if isinstance(operation, Describe):
             self._check_title(operation.page, evidence)

@@ -1,6 +1,6 @@
 """What an editor is and may ask for. Text here is plain; code checks it and makes it markdown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -80,6 +80,8 @@ class Edit(NamedTuple):
     """The title of each shown claim's page."""
     so_far: Mapping[str, str] = {}
     """By session, the summary that the editor saw of its earlier part. A new one may keep that."""
+    personal: Set[str] = frozenset()
+    """Those of the shown claims that are in the user layer."""
     is_verbatim: bool = False
     """The text is copied from the evidence, so there is nothing to check it against."""
     dropped: Sequence[str] = ()

@@ -1,87 +1,163 @@
 """What a model is shown: a batch of observations beside the pages that bear on it."""
 
 import time
-from collections.abc import Iterator, Sequence, Set
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import count, groupby
-from typing import NamedTuple
 
 from memwiki.drift.verdicts import ChunkVerdicts
-from memwiki.editors.relevant import Finder, Relevant
+from memwiki.editors.answer import portable_schema, schema_of_rules
+from memwiki.editors.relevant import Finder, Relevant, within
+from memwiki.editors.shown import shown
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
+from memwiki.index.personal_notes import personal_rules
 from memwiki.index.schema import ChunkRow
 from memwiki.index.views import apart_from_namesakes
-from memwiki.privacy.redactor import Redactor
-from memwiki.sources.observation import Commit, Observation, Passage, Row, Turn, by_session
-from memwiki.sources.passages import fitted
-from memwiki.store.settings import load_instructions
-from memwiki.text.dates import minute_of
-from memwiki.text.grounding import Evidence
-from memwiki.text.likeness import Wording
-from memwiki.text.prose import sentences, shorten, without_middle
+from memwiki.llm.provider import Request, assumed_window, reply_budget
+from memwiki.sources.observation import Observation, Saying, Turn, by_session
+from memwiki.store.settings import Configuration, load_instructions
+from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
 from memwiki.wiki.chunks import handle_of
-from memwiki.wiki.sessions import AGENT
 
-MOST_OBSERVATIONS = 20
+MOST_OBSERVATIONS = 4000
 DRIFT_MARK = " [drifted]"
 """It does not say how, since no code goes to a provider unasked."""
 _CHECK_SECONDS, _LOOK_SECONDS = 30, 60
-_OBSERVATION_TOKENS, _TURN_TOKENS, _LEAST_ROOM = 20_000, 4000, 400
-_REPLY_TOKENS_AN_OBSERVATION = 200
-_FRAME_TOKENS, _DELETED_SHOWN = 120, 10
-_RETOLD = 0.6
-"""A sentence of a narrative is left out if the facts have this share of its terms."""
+_USUAL_BATCH = 20
+"""A large window takes more turns, but no more of claude-mem's rows, which all give claims."""
+_LONGEST_LIST_OF_RULES = 16_384
+_TOKENS_AN_OBSERVATION, _WIKI_TOKENS, _WIKI_TOKENS_FOR_TURNS, _RULE_TOKENS = (
+    1000,
+    26_000,
+    8000,
+    6000,
+)
+_FRAME_TOKENS, _ID_TOKENS, _LEAST_ROOM, _DELETED_SHOWN = 120, 14, 400, 10
 
 
-class Prompt(NamedTuple):
-    text: str
-    ids: dict[str, str]
+@dataclass
+class Prompt:
+    request: Request = field(default_factory=lambda: Request("", ""))
+    ids: dict[str, str] = field(default_factory=dict)
     """From the short ids in the text to observations' keys and claims' ids."""
-    shown: dict[str, str]
-    titles: list[str]
-    pages: dict[str, str]
-    so_far: dict[str, str]
-    """These four are as an `Edit` has them."""
-    wiki: str = ""
-    wiki_room: int = 0
+    shown: dict[str, str] = field(default_factory=dict)
+    titles: list[str] = field(default_factory=list)
+    pages: dict[str, str] = field(default_factory=dict)
+    so_far: dict[str, str] = field(default_factory=dict)
+    personal: set[str] = field(default_factory=set)
+    """These five are as an `Edit` has them."""
+    unused_room: int = 0
+    """Of the wiki's share."""
+
+    def show(self, claim: str, chunk: ChunkRow, page: str, mark: str = "") -> str:
+        """Gives the claim's line, under a short id by which the reply may name it."""
+        short = f"c{len(self.shown) + 1}"
+        while short in self.ids:  # a long claim is several chunks
+            short = f"c{int(short[1:]) + 1}"
+        self.ids[short], self.shown[claim], self.pages[claim] = claim, chunk.text, page
+        return f"[{short}] {chunk.text} ({'by a person' if chunk.is_human else chunk.date}){mark}"
 
 
 class Prompter:
-    def __init__(self, index: Index, redactor: Redactor, hidden: Set[str] = frozenset()) -> None:
-        self.instructions = load_instructions(index.workspace, "editor.md")
-        self._index, self._finder, self._redactor = index, Finder(index, hidden), redactor
+    """A batch of sayings gets the first pass's instructions, and of the wiki only the rules."""
+
+    def __init__(
+        self,
+        index: Index,
+        configuration: Configuration,
+        hidden: Set[str] = frozenset(),
+        window: Callable[[], int] | None = None,
+    ) -> None:
+        """A server may name a smaller `window` at any time. With none, the usual is assumed."""
+        self._index, self._finder = index, Finder(index, hidden)
+        self._settings, _, self._redactor = configuration
+        self._window = window or partial(assumed_window, self._settings)
+        self._instructions = cache(partial(load_instructions, index.workspace))
         self._verdicts: ChunkVerdicts | None = None
         self._looked_at_the_code = 0.0
         self._has_drifted: dict[tuple[str, str], bool] = {}
 
-    def fitting(self, observations: Sequence[Observation], window: int, reply: int) -> int:
-        room = left = _for_observations(self._room(window, reply))
-        most = min(MOST_OBSERVATIONS, max(1, reply // _REPLY_TOKENS_AN_OBSERVATION))
-        for taken, observation in enumerate(observations[:most]):
-            left -= estimate_tokens(_shown(observation, room)) + 20
-            if left < 0:
+    def fitting(self, observations: Sequence[Observation]) -> int:
+        room = left = self._room_for(observations[0])
+        places = 1.0
+        for taken, observation in enumerate(observations):
+            left -= self._size(observation, room)
+            places -= 1 / self._most_of_its_kind(observation)
+            if left < 0 or places < -1e-6:
                 return max(1, taken)
-        return min(most, len(observations))
+        return len(observations)
 
-    def prompt(self, batch: Sequence[Observation], window: int, reply: int) -> Prompt:
-        """The wiki gets all the room that the observations leave."""
-        room, ids = self._room(window, reply), dict[str, str]()
-        begun = {s: text for s in {o.session for o in batch} if (text := self._so_far(s))}
-        observed = "\n".join(self._observations(batch, _for_observations(room), ids, begun))
-        with apart_from_namesakes(self._index, batch[0].home_project):
-            deleted = self._deleted_rules() if any(isinstance(o, Turn) for o in batch) else ""
-            room -= estimate_tokens(observed + deleted)
-            relevant = self._finder.relevant(batch, room)
-        titles = [page.title for page in (*relevant.claims, *relevant.others)]
-        prompt = Prompt("", {}, {}, titles, {}, begun)
-        lines = _wiki(relevant, prompt, self._drifted(relevant))
-        wiki = self._redactor.text("\n".join([*lines, deleted]))
-        text = f"Project: {batch[0].home_project}\n\n# The wiki now\n{wiki}\n\n"
-        text += f"# Observations\n{observed}"
-        return prompt._replace(text=text, ids=prompt.ids | ids, wiki=wiki, wiki_room=room)
+    def least_tokens(self, batch: Sequence[Observation]) -> int:
+        """Of its prompt, less the pages that would be shown, which take long to find."""
+        room, fixed = self._room_for(batch[0]), self._request_for(batch[0]).system
+        return estimate_tokens(fixed) + sum(self._size(one, room) for one in batch)
+
+    def prompt(self, batch: Sequence[Observation]) -> Prompt:
+        """What changes least comes first, so that a provider can cache it."""
+        prompt, first = Prompt(), batch[0]
+        is_first_pass = isinstance(first, Saying)
+        sessions = () if is_first_pass else {one.session for one in batch}
+        prompt.so_far = {s: text for s in sessions if (text := self._so_far(s))}
+        observed = "\n".join(self._observations(batch, prompt))
+        most = _WIKI_TOKENS_FOR_TURNS if first.source else _WIKI_TOKENS
+        room = min(most, self._room(first) - estimate_tokens(observed))
+        with apart_from_namesakes(self._index, first.home_project):
+            has_turns = any(isinstance(one, Turn) for one in batch)
+            own = self._personal_and_deleted_rules(prompt, first, room // 3) if has_turns else []
+            left = room - estimate_tokens("\n".join(own))
+            finder = self._finder
+            relevant = finder.rules(left) if is_first_pass else finder.relevant(batch, left)
+        prompt.titles = [page.title for page in (*relevant.claims, *relevant.others)]
+        drifted = set() if is_first_pass else self._drifted(relevant)
+        wiki = self._redactor.text("\n".join([*_wiki(relevant, prompt, drifted), *own]))
+        text = f"Project: {first.home_project}\n\n# The wiki now\n{wiki}\n\n"
+        prompt.request = self._request_for(first)._replace(user=f"{text}# Observations\n{observed}")
+        prompt.unused_room = max(0, room - estimate_tokens(wiki))
+        return prompt
+
+    def _request_for(self, one: Observation) -> Request:
+        if isinstance(one, Saying):
+            return Request(self._instructions("rules.md"), "", schema_of_rules())
+        return Request(self._instructions("editor.md"), "", portable_schema())
+
+    def _reply_room(self, one: Observation) -> int:
+        """All the rules of a large window's history do not fit the usual reply."""
+        usual = reply_budget(self._settings, window := self._window())
+        is_first_pass = isinstance(one, Saying)
+        return max(usual, min(window // 16, _LONGEST_LIST_OF_RULES)) if is_first_pass else usual
+
+    def _most_of_its_kind(self, one: Observation) -> int:
+        by_reply = self._reply_room(one) // reply_tokens(one)
+        if isinstance(one, Saying):
+            return max(1, by_reply)
+        by_window = self._window() // _TOKENS_AN_OBSERVATION if isinstance(one, Turn) else 0
+        return max(1, min(by_reply, max(_USUAL_BATCH, by_window)))
+
+    def _room(self, first: Observation) -> int:
+        fixed = self._instructions("rules.md" if isinstance(first, Saying) else "editor.md")
+        window = self._window()
+        room = window - self._reply_room(first) - estimate_tokens(fixed) - _FRAME_TOKENS
+        if room < _LEAST_ROOM:
+            raise MemwikiError(
+                f"The model's window of {window:,} tokens leaves no room for observations.\n"
+                "Give the server 4,096 or more, and set `contextWindow` to match."
+            )
+        return room
+
+    def _room_for(self, first: Observation) -> int:
+        """For the observations of a batch that starts so."""
+        room = self._room(first)
+        if isinstance(first, Saying):
+            return room - min(room // 4, _RULE_TOKENS)
+        most = max(_USUAL_BATCH, self._most_of_its_kind(first))
+        return min(_TOKENS_AN_OBSERVATION * most, room * 2 // 3)
+
+    def _size(self, one: Observation, room: int) -> int:
+        return estimate_tokens(shown(one, room)) + _ID_TOKENS
 
     def _drifted(self, relevant: Relevant) -> set[ChunkRow]:
         """Not those of another branch, where they may hold."""
@@ -100,46 +176,41 @@ class Prompter:
         page = lookup.session_page(self._index, [session])
         return self._redactor.text(shorten(f"{page.title}. {page.lead}", 200)) if page else ""
 
-    def _observations(
-        self, batch: Sequence[Observation], room: int, ids: dict[str, str], begun: dict[str, str]
-    ) -> Iterator[str]:
-        numbers = count(1)
+    def _observations(self, batch: Sequence[Observation], prompt: Prompt) -> Iterator[str]:
+        numbers, room = count(1), self._room_for(batch[0])
         for session, observations in enumerate(by_session(batch), 1):
             yield f"\n## Session s{session}"
-            if so_far := begun.get(observations[0].session):
+            if isinstance(observations[0], Saying):
+                yield observations[0].date
+            if so_far := prompt.so_far.get(observations[0].session):
                 yield f"It continues. So far: {so_far}"
             for observation, number in zip(observations, numbers, strict=False):
-                ids[f"o{number}"] = ids[f"s{session}"] = observation.key
-                yield f"\n[o{number}] {_shown(observation, room)}"
+                prompt.ids[f"o{number}"] = prompt.ids[f"s{session}"] = observation.key
+                yield f"\n[o{number}] {shown(observation, room)}"
             lists = [o.tasks for o in observations if isinstance(o, Turn) and o.tasks is not None]
             if tasks := lists[-1] if lists else ():
                 yield shorten(
                     f"Left on the agent's list: {' '.join('; '.join(tasks).split())}", 400
                 )
 
-    def _deleted_rules(self) -> str:
-        said = evidence.words_of_deleted_rules(self._index)[-_DELETED_SHOWN:]
-        listed = "".join(f"\n- {shorten(words, 120)}" for words in said)
-        return (
-            listed and f"\nThe rules made from these words were deleted, and must stay out:{listed}"
-        )
-
-    def _room(self, window: int, reply: int) -> int:
-        room = window - reply - estimate_tokens(self.instructions) - _FRAME_TOKENS
-        if room < _LEAST_ROOM:
-            raise MemwikiError(
-                f"The model's window of {window:,} tokens leaves no room for observations.\n"
-                "Give the server 4,096 or more, and set `contextWindow` to match."
-            )
-        return room
+    def _personal_and_deleted_rules(
+        self, prompt: Prompt, first: Observation, room: int
+    ) -> list[str]:
+        own = personal_rules(self._index)
+        lines = [prompt.show(c.claim, c, first.home_project) for c in within(own.rules, room)]
+        prompt.personal = set(prompt.shown)
+        lines = ["\nThis person's own rules, of scope personal:", *lines] if lines else []
+        if said := [*evidence.words_of_deleted_rules(self._index), *own.deleted]:
+            lines.append("\nThe rules made from these words were deleted, and must stay out:")
+        return [*lines, *(f"- {shorten(words, 120)}" for words in said[-_DELETED_SHOWN:])]
 
 
-def _for_observations(room: int) -> int:
-    return min(_OBSERVATION_TOKENS, room * 2 // 3)
+def reply_tokens(one: Observation) -> int:
+    """The room that a reply should have for it. Most turns give nothing."""
+    return 6 if isinstance(one, Saying) else 80 if isinstance(one, Turn) else 200
 
 
 def _wiki(relevant: Relevant, prompt: Prompt, drifted: Set[ChunkRow]) -> list[str]:
-    """Also notes in `prompt` each claim that it shows."""
     lines = []
     for page, chunks in relevant.claims.items():
         lines += [
@@ -154,70 +225,11 @@ def _wiki(relevant: Relevant, prompt: Prompt, drifted: Set[ChunkRow]) -> list[st
         ):
             lines += [f"{heading}:"] if heading else []
             for chunk in group:
-                short = f"c{len(prompt.ids) + 1}"
                 claim = chunk.claim or handle_of(page.path, chunk.text)
-                prompt.ids[short], prompt.shown[claim] = claim, chunk.text
-                prompt.pages[claim] = page.title
-                about = "by a person" if chunk.is_human else chunk.date
-                lines.append(f"[{short}] {chunk.text} ({about}){DRIFT_MARK * (chunk in drifted)}")
+                mark = DRIFT_MARK if chunk in drifted else ""
+                lines.append(prompt.show(claim, chunk, page.title, mark))
     if relevant.others:
         lines.append(
             "\nOther pages: " + "; ".join(f"{p.title} ({p.type})" for p in relevant.others)
         )
     return lines or ["It has no pages yet."]
-
-
-def _row(observation: Row) -> str:
-    when = minute_of(observation.at)
-    lines = [f"{when} {observation.type}: {observation.title}", observation.subtitle]
-    if observation.is_recall:
-        lines.append("(It only repeats recalled memory: cite it for nothing.)")
-    lines += [f"- {fact}" for fact in observation.facts]
-    lines += [f"Files: {', '.join(observation.files[:8])}"] if observation.files else []
-    lines += [f"Account: {account}"] if (account := _news_in_narrative(observation)) else []
-    # One line each, so that no text can pose as another observation or as the wiki.
-    return "\n".join(" ".join(line.split()) for line in lines if line)
-
-
-def _news_in_narrative(observation: Row) -> str:
-    """claude-mem's narrative mostly tells its facts again."""
-    facts = " ".join([observation.title, observation.subtitle, *observation.facts])
-    known, names = Wording(facts).terms, Evidence([facts])
-
-    def is_news(sentence: str) -> bool:
-        terms = Wording(sentence).terms
-        return len(terms & known) < _RETOLD * len(terms) or bool(names.unsupported(sentence))
-
-    said = sentences(observation.narrative[:100_000])
-    return " ".join(filter(is_news, said)) if observation.facts else observation.narrative
-
-
-def _shown(observation: Observation, room: int) -> str:
-    if isinstance(observation, Row):
-        return _clipped(_row(observation), room)
-    return _turn(observation, min(room, _TURN_TOKENS))
-
-
-@lru_cache(maxsize=64)  # a batch is measured before it is shown
-def _turn(turn: Turn | Commit, room: int) -> str:
-    def rendered(passages: Sequence[Passage]) -> str:
-        runs = groupby(passages, lambda p: p.speaker == AGENT or p)
-        joined = ([*run] for _, run in runs)
-        said = (f"{run[0].speaker}: " + "\n".join(p.text for p in run) for run in joined)
-        lines = [minute_of(turn.at), *said]
-        # A passage's further lines are indented, so that none can pose as another speaker's.
-        return "\n".join("\n ".join(line.splitlines()) for line in lines)
-
-    text = rendered(turn.passages)
-    if (tokens := estimate_tokens(text)) > room:
-        text = rendered(fitted(turn.passages, len(text) * room * 19 // (tokens * 20)))
-    while (tokens := estimate_tokens(text)) > room:
-        text = without_middle(text, len(text) * room // tokens - 10)
-    return text
-
-
-def _clipped(text: str, room: int) -> str:
-    """An observation larger than the window loses its end here, though not on its session page."""
-    while (tokens := estimate_tokens(text)) > room:
-        text = shorten(text, len(text) * room // tokens - 10)
-    return text

@@ -49,7 +49,7 @@ class Finder:
                 votes[chunk.page] += _HITS_PER_OBSERVATION - rank
         # A rule may be said again, or reversed, in any words.
         wanted = (
-            _within(statements.rules(index), budget // 3) if any(o.source for o in batch) else []
+            within(statements.rules(index), budget // 3) if any(o.source for o in batch) else []
         )
         pages = lookup.pages_by_id(index, [*votes, *(chunk.page for chunk in wanted)])
         best = [page for page, _ in votes.most_common(_PAGES_IN_FULL)]
@@ -79,6 +79,13 @@ class Finder:
                 room -= cost
         claims = {row: sorted(chunks.values()) for row, chunks in chosen.items()}
         return Relevant(claims, self._others([*pages.values()], set(claims), room + for_titles))
+
+    def rules(self, budget: int) -> Relevant:
+        """All that the first pass needs."""
+        claims: dict[PageRow, list[ChunkRow]] = {}
+        for chunk in sorted(within(statements.rules(self._index), budget)):
+            claims.setdefault(lookup.page_of(self._index, chunk), []).append(chunk)
+        return Relevant(claims, [])
 
     def _others(self, matched: list[PageRow], shown: set[PageRow], room: int) -> list[PageRow]:
         others = []
@@ -124,6 +131,6 @@ def _cost(chunk: ChunkRow) -> int:
     return estimate_tokens(chunk.text + chunk.heading) + _CLAIM_OVERHEAD
 
 
-def _within(chunks: list[ChunkRow], room: int) -> list[ChunkRow]:
+def within(chunks: Sequence[ChunkRow], room: int) -> list[ChunkRow]:
     totals = zip(chunks, accumulate(map(_cost, chunks)), strict=True)
     return [chunk for chunk, total in totals if total <= room]

@@ -3,6 +3,7 @@
 from memwiki.conversations.erasing import Erasure, erase, touched_by
 from memwiki.conversations.store import Store, folder_of, name_in, name_of
 from memwiki.forget.scope import ForgetScope
+from memwiki.index import evidence
 from memwiki.store.workspace import Workspace
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted, shorten
@@ -19,7 +20,8 @@ def behind(scope: ForgetScope, typed: Wording | None) -> Erasure:
     def gives_away(text: str) -> bool:
         return scope.is_given_away_by(text) or bool(typed and Wording(text).has(typed))
 
-    return Erasure(set(map(name_of, sessions)), scope.keys, gives_away)
+    keys = evidence.with_their_prompts(scope.contents.index, scope.keys)
+    return Erasure(set(map(name_of, sessions)), keys, gives_away)
 
 
 def only_said(workspace: Workspace, what: str) -> Erasure:

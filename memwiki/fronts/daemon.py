@@ -164,6 +164,10 @@ def _outcome(report: Report) -> list[str]:
         * bool(report.ingested),
         "".join(f"Committed {commit}." for commit in report.commits[-1:]),
         report.why_turns_wait if report.waiting_for_a_model else "",
+        f"Leaving {counted(report.backlog, 'observation')} from before the model was chosen for "
+        "`memwiki ingest`."
+        if report.backlog
+        else "",
         report.waiting and f"Waiting: {report.waiting}.",
         report.not_committed and f"Not committed: {report.not_committed}.",
         *(f"Set aside {cause}" for cause in report.set_aside),

@@ -22,6 +22,7 @@ from memwiki.store.sessions import note_origin
 from memwiki.store.workspace import Workspace, workspace_for_agent
 from memwiki.text.dates import now_ms
 from memwiki.text.likeness import as_told
+from memwiki.wiki.names import TEAM_FILE
 
 EVENTS = {
     "session-start": "SessionStart",
@@ -53,6 +54,10 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
     if not (folders := session_folders(given)):
         return _if_not_installed(given) if event == "session-start" else ""
     workspace, project = workspace_for_agent(start := folders[-1])
+    # Notes and personal rules make the user layer, and that is no wish for a global wiki.
+    is_installed = not workspace.is_global or workspace.file(TEAM_FILE).exists()
+    if not is_installed and event == "session-start" and (notice := _if_not_installed(given)):
+        return notice
     is_the_end = event == "session-end"
     if is_the_end or (event == "session-start" and given.get("source") != "compact"):
         path, began = given.get("transcript_path"), folders[0]
@@ -64,7 +69,8 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
             from memwiki.fronts.queue import hand_over
 
             with suppress(OSError):
-                hand_over(workspace_for_agent(began)[0])
+                if is_installed:
+                    hand_over(workspace_for_agent(began)[0])
     return _tell(event, given, workspace, start, project)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memwiki.index.database import Index
 from memwiki.index.schema import EVIDENCE, SUPERSEDED
 from memwiki.wiki.names import ledger_path
+from memwiki.wiki.sessions import session_tag, tag_in
 
 if TYPE_CHECKING:
     from memwiki.wiki.ledger import Missing
@@ -32,6 +33,14 @@ def record_of(index: Index, key: str) -> Record | None:
     return Record(*row) if row else None
 
 
+def stands_in_its_session(index: Index, key: str, session: str) -> bool:
+    """A fork has the same turn, and its own to rewind."""
+    record = record_of(index, key)
+    return bool(
+        record and record.state == "ingested" and tag_in(record.file) == session_tag(session)
+    )
+
+
 def keys_to_redo(index: Index, by_a_model: bool, reading: int) -> set[str]:
     """The offline editor never redoes a model's work, not even of an older reading."""
     query = """SELECT key FROM entries WHERE state = 'undone' OR state = 'ingested' AND (
@@ -42,7 +51,26 @@ def keys_to_redo(index: Index, by_a_model: bool, reading: int) -> set[str]:
 
 
 def forgotten_keys(index: Index) -> set[str]:
-    return {key for (key,) in index.db.execute("SELECT key FROM entries WHERE state = 'forgotten'")}
+    rows = index.db.execute("SELECT key FROM entries WHERE state = 'forgotten'")
+    return with_their_prompts(index, {key for (key,) in rows})
+
+
+def with_their_prompts(index: Index, keys: set[str]) -> set[str]:
+    """A conversation knows a saying only by the key of its prompt."""
+    rows = index.db.execute("SELECT key, prompt FROM sayings") if keys else ()
+    return keys | {prompt for key, prompt in rows if key in keys}
+
+
+def judged_rules(index: Index) -> set[str]:
+    """Those that a model filed or confirmed."""
+    query = """SELECT DISTINCT claim FROM chunks CROSS JOIN evidence USING (claim)
+        CROSS JOIN entries USING (key, file)
+        WHERE meaning = 'rules' AND meaning != '' AND editor != 'offline'"""
+    return {claim for (claim,) in index.db.execute(query)}
+
+
+def words_quoted_by(index: Index, claim: str, key: str) -> list[str]:
+    return _words_of(index, ((one,) for one in quoted_by(index, claim, key)))
 
 
 def is_of_turns(index: Index, page: str) -> bool:
@@ -171,6 +199,11 @@ def resting_on(index: Index, keys: Collection[str]) -> set[str]:
     """The claims that have no other evidence than these."""
     claims = {claim for key in keys for claim in claims_of(index, key)}
     return {claim for claim in claims if all(key in keys for key in keys_of(index, claim))}
+
+
+def to_be_redone(index: Index, keys: Collection[str]) -> set[str]:
+    """The claims that go when these observations are taken again."""
+    return (sole := resting_on(index, keys)) and sole - judged_rules(index)
 
 
 def sessions_of(index: Index, claim: str) -> set[str]:

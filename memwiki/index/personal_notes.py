@@ -1,12 +1,39 @@
-"""The notes of the session, agent and user layers, which must not reach a team's wiki."""
+"""What the session, agent and user layers hold, which must not reach a team's wiki."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from memwiki.errors import quiet
-from memwiki.index import statements
+from memwiki.index import evidence, statements, views
 from memwiki.index.database import Index, with_index
+from memwiki.index.schema import ChunkRow
 from memwiki.privacy.redactor import Echoes
 from memwiki.store.layers import personal_layers
-from memwiki.store.workspace import Workspace
+from memwiki.store.project_names import ProjectNames
+from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.text.prose import sentences
+
+
+class PersonalRules(NamedTuple):
+    rules: Sequence[ChunkRow] = ()
+    sessions: Sequence[int] = ()
+    """In how many each was said."""
+    deleted: Sequence[str] = ()
+    """What had been said, for those that the person deleted."""
+
+
+def personal_rules(of: Index) -> PersonalRules:
+    """Those that came from this wiki's project. The global wiki has them among its own."""
+
+    def look(index: Index) -> PersonalRules:
+        views.only_personal_and(index, ProjectNames().names_here(of.workspace))
+        rules = [rule for rule in statements.rules(index) if rule.claim and rule.is_personal_rule]
+        sessions = [len(evidence.sessions_of(index, rule.claim)) for rule in rules]
+        return PersonalRules(rules, sessions, evidence.words_of_deleted_rules(index))
+
+    if of.workspace.is_global or not (user := global_workspace()).wiki.is_dir():
+        return PersonalRules()
+    return with_index(user, quiet, look, write=of.may_write)
 
 
 def echoes_of_personal_notes(workspace: Workspace) -> Echoes:

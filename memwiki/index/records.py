@@ -35,6 +35,7 @@ _OF_A_LEDGER = (
     "dismissals",
     "unlisted",
     "commits",
+    "sayings",
 )
 Safe = Callable[[str], str]
 """Takes out of a text what no read may show."""
@@ -99,6 +100,8 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     db.executemany("INSERT INTO unlisted VALUES (?, ?)", unlisted)
     commits = {(key, path) for entry in ledger.entries for key in entry.commits}
     db.executemany("INSERT INTO commits VALUES (?, ?)", commits)
+    sayings = {(entry.key, entry.prompt, path) for entry in ledger.entries if entry.prompt}
+    db.executemany("INSERT INTO sayings VALUES (?, ?, ?)", sayings)
     dismissals = [(*pair, path) for pair in dismissals_in(ledger.entries)]
     db.executemany("INSERT INTO dismissals VALUES (?, ?, ?)", dismissals)
     return "it was written by a newer memwiki; upgrade" if ledger.is_newer else "", ledger.before

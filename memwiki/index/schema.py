@@ -58,6 +58,8 @@ TABLES = (
     "CREATE INDEX entries_by_key ON entries (key)",
     "CREATE TABLE unlisted (key TEXT, file TEXT)",
     "CREATE INDEX unlisted_by_file ON unlisted (file)",
+    "CREATE TABLE sayings (key TEXT, prompt TEXT, file TEXT)",
+    "CREATE INDEX sayings_by_file ON sayings (file)",
     "CREATE TABLE commits (key TEXT, file TEXT)",
     "CREATE INDEX commits_by_file ON commits (file)",
     "CREATE TABLE successions (old TEXT, new TEXT, file TEXT)",
@@ -122,3 +124,7 @@ class ChunkRow(NamedTuple):
     """On a session page: the start of the key of the observation that this is part of."""
     is_legacy: bool
     """The TypeScript tool's model wrote it. It is kept like a person's, but is not their word."""
+
+    @property
+    def is_personal_rule(self) -> bool:
+        return self.heading == "Rules › Personal"

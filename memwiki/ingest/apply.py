@@ -15,13 +15,14 @@ from memwiki.ingest.sessions import (
     open_session,
     summarize_session,
 )
+from memwiki.ingest.withdraw import in_a_report
 from memwiki.sources.observation import Observation, Passage, Row, Turn, by_session
 from memwiki.text.dates import parse_moment
 from memwiki.text.likeness import Wording, is_reworded, may_supersede
 from memwiki.text.prose import shorten
 from memwiki.text.words import fold
 from memwiki.wiki import claim_edits, heads
-from memwiki.wiki.body import OPEN, RULES, SUPERSEDED, Block, Section, is_under
+from memwiki.wiki.body import OPEN, PERSONAL_RULES, RULES, SUPERSEDED, Block, Section, is_under
 from memwiki.wiki.chunks import handle_of, page_of_handle
 from memwiki.wiki.claims import Claim, claim_id, plain, sealed_form
 from memwiki.wiki.inert import inert
@@ -60,6 +61,20 @@ class Application(BatchPages):
                 heads.touch(now, max(o.at for o in observations), source_ids)
         for page in thinned:
             heads.archive_if_empty(page)
+
+    def removed(self) -> list[str]:
+        """What was taken out to be redone, and has not come back in the same words."""
+        gone = (
+            (block, claim)
+            for page, block in self.taken_out
+            if (claim := block.claim) and sealed_form(claim.text) not in self.current_claims(page)
+        )
+        return [in_a_report(block, claim) for block, claim in gone]
+
+    def unused_sayings(self) -> set[str]:
+        """They get no entry, unless they have one that must be renewed."""
+        entries = (entry for entry in self.entries.values() if entry.prompt and not entry.rev)
+        return {e.key for e in entries if not (e.rules or e.confirmed or e.retired)}
 
     def _try(self, operation: Operation, early: bool = False) -> bool:
         cited = [self.batch[key] for key in operation.evidence]
@@ -193,11 +208,12 @@ class Application(BatchPages):
     def _add(self, op: Add, cited: list[Observation], *, struck: bool = False) -> str:
         """Gives the id of the claim that now says this."""
         section, said = _section(op.section), dict[str, list[Passage]]()
-        if is_under(section, RULES) and not any(observation.source for observation in cited):
+        is_personal = section == PERSONAL_RULES
+        if is_under(section, RULES) and not (is_personal or any(one.source for one in cited)):
             section = (_CONVENTIONS,)  # claude-mem's observations are a model's words
         elif is_under(section, RULES):
             said = self.rules.said_in(cited, op.text, op.quote)
-            section, cited = (RULES,), [self.batch[key] for key in said]
+            section, cited = section[: 1 + is_personal], [self.batch[key] for key in said]
             if self.rules.was_deleted(op.text, said):
                 return ""
         kind = "repo" if op.page == cited[0].home_project else "unknown"
@@ -300,5 +316,6 @@ class Application(BatchPages):
 def _section(headings: Sequence[str]) -> Section:
     section = tuple(inert(shorten(h.strip("# "), 150)) for h in headings[:2] if fold(h.strip("# ")))
     section = (RULES,) if is_under(section, "Rule") else section
+    section = (RULES, *section[1:]) if is_under(section, RULES) else section
     reserved = is_under(section, SUPERSEDED) or is_under(section, PAGES)
     return section if section and not reserved else ("Notes",)

@@ -9,10 +9,12 @@ from memwiki import limits
 from memwiki.config import Team
 from memwiki.editors.checks import Check
 from memwiki.editors.editor import Add, Describe, Edit, Operation
+from memwiki.errors import MemwikiError
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.index.views import apart_from_namesakes
 from memwiki.ingest.apply import Application
+from memwiki.ingest.rules import not_yet_counted
 from memwiki.llm.provider import TooLargeError
 from memwiki.publish.changeset import Changeset, Read, diff_of
 from memwiki.sources.observation import Observation, by_session
@@ -30,6 +32,12 @@ class Outcome(NamedTuple):
     refusals: list[str]
     blocked: dict[str, str]
     """Observations left out, by key, with the reason."""
+    removed: Sequence[str] = ()
+    """Claims that a redo took out."""
+
+    def raise_if_blocked(self) -> None:
+        for reason in self.blocked.values():
+            raise MemwikiError(f"{self.changeset.workspace.wiki}: {reason}.\nMend that first.")
 
 
 def batches(
@@ -59,7 +67,8 @@ def edit_batch(
 ) -> Outcome:
     """Pages are read only now, so what a person saved during the model call is in them."""
     project = batch[0].home_project
-    edit = edit._replace(operations=[_under_its_name(op, project) for op in edit.operations])
+    uncounted = not_yet_counted(index, edit.operations, batch)
+    edit = edit._replace(operations=[_under_its_name(op, project) for op in uncounted])
 
     def applied(rejected: Set[str] = frozenset()) -> Application:
         made = Application(Changeset(index.workspace, read), index, batch, edit.editor, rejected)
@@ -71,18 +80,20 @@ def edit_batch(
         return made
 
     application, blocked = applied(), dict[str, str]()
-    while application.blocked:
-        # Their claims have nowhere to go, so they stay pending, and the rest go in without them.
+    refusals = application.refusals
+    # What has claims with nowhere to go stays pending, and the rest goes in without it.
+    while left_out := application.blocked.keys() | application.unused_sayings():
         blocked |= application.blocked
-        batch = [observation for observation in batch if observation.key not in blocked]
+        batch = [observation for observation in batch if observation.key not in left_out]
         cut = (
-            replace(op, evidence=tuple(k for k in op.evidence if k not in blocked))
+            replace(op, evidence=tuple(k for k in op.evidence if k not in left_out))
             for op in edit.operations
         )
         edit = edit._replace(operations=[op for op in cut if op.evidence])
         application = applied()
     if not batch:
-        return Outcome(Changeset(index.workspace), [], [], blocked)
+        return Outcome(Changeset(index.workspace), [], refusals, blocked)
+    removed = application.removed()
     # Session pages are the evidence, and there is nothing in them to decide.
     shown = [
         c
@@ -96,7 +107,9 @@ def edit_batch(
         lost = {claim.id for page in versions for _, claim in page.claims()}
         rejected |= {key for key, e in application.entries.items() if lost.intersection(e.added)}
         application = applied(rejected)
+        removed = application.removed()
     changeset = application.changeset
+    refusals += [refusal for refusal in application.refusals if refusal not in refusals]
     pages = [change for change in changeset.changes() if not change.is_ledger]
     if large := [page.path for page in pages if len(page.new or b"") > limits.PAGE_BYTES]:
         raise TooLargeError(f"it would make {large[0]} larger than a page may be")
@@ -106,7 +119,7 @@ def edit_batch(
         changeset.record(earlier.file if earlier else ledger_path(session_page.path), entry)
     changeset.log = _log_lines(application, edit.editor)
     changeset.message = _message(application, pages, edit.editor)
-    return Outcome(changeset, pages, application.refusals, blocked)
+    return Outcome(changeset, pages, refusals, blocked, removed)
 
 
 def _under_its_name(operation: Operation, project: str) -> Operation:

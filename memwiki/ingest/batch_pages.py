@@ -14,7 +14,7 @@ from memwiki.ingest.quotes import Quotes
 from memwiki.ingest.rules import RuleEvidence
 from memwiki.ingest.sessions import passage_claim
 from memwiki.publish.changeset import Changeset
-from memwiki.sources.observation import PARSER_VERSION, Observation, Passage, Row, Turn
+from memwiki.sources.observation import PARSER_VERSION, Observation, Passage, Row, Saying, Turn
 from memwiki.text.dates import parse_moment
 from memwiki.wiki.body import Block
 from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form
@@ -52,6 +52,7 @@ class BatchPages:
             entry.files = list(observation.files[:_FILES_IN_LEDGER])
             entry.reading = PARSER_VERSION if observation.source else 0
             entry.judged = isinstance(observation, Turn)
+            entry.prompt = observation.prompt_key if isinstance(observation, Saying) else ""
             entry.commits = list(observation.commits) if isinstance(observation, Turn) else []
         self.claimed: dict[str, list[str]] = defaultdict(list)
         """The words of the claims that rest on each observation."""
@@ -59,6 +60,7 @@ class BatchPages:
         self.rules = RuleEvidence(index, self.quotes)
         self.touched: dict[str, list[Observation]] = defaultdict(list)
         self.created: list[tuple[Page, list[Observation]]] = []
+        self.taken_out: list[tuple[Page, Block]] = []
         self.refusals: list[str] = []
         self.blocked: dict[str, str] = {}
         """Observations with a claim for a page that cannot be written, and why."""
@@ -198,7 +200,8 @@ class BatchPages:
     def withdraw(self) -> list[Page]:
         """Take out what these observations gave before, and give the pages that lost a claim.
 
-        Leads, links to pages and a person's text stay. So does all that was rejected in review.
+        Leads, links to pages, a person's text and rules that a model judged stay. So does all that
+        was rejected in review.
         """
         index, entries, spared, emptied = self.index, self.entries, self.rejected, {}
         for key, entry in entries.items():
@@ -206,12 +209,14 @@ class BatchPages:
             entry.rev = record.rev + 1 if record else 0
         keys = {key for key, entry in entries.items() if entry.rev and key not in spared}
         sole = evidence.resting_on(index, keys)
+        judged = evidence.judged_rules(index) if keys else set()
         for key in keys:
             for claim in evidence.claims_of(index, key):
                 row = lookup.page_of_claim(index, claim)
                 if not row and self.batch[key].is_lost:
                     entries[key].removed.append(claim)
-                if not row or row.type == "session" or row.problem or row.path in spared:
+                is_kept = claim in judged or (row and (row.problem or row.path in spared))
+                if not row or row.type == "session" or is_kept:
                     continue
                 block = (page := self.changeset.page(row.path)) and page.find(claim)
                 if page and (claim in emptied or (block and _may_go(block))):
@@ -219,6 +224,7 @@ class BatchPages:
                     if block and claim in sole:
                         page.remove_with_headings(block)
                         emptied[claim] = page
+                        self.taken_out.append((page, block))
         return list(dict.fromkeys(emptied.values()))
 
 

@@ -15,7 +15,6 @@ from memwiki.store.files import State
 from memwiki.store.workspace import Workspace
 from memwiki.wiki.ledger import read_ledger
 from memwiki.wiki.names import LEDGER
-from memwiki.wiki.sessions import session_tag, tag_in
 
 
 def local_state(workspace: Workspace) -> State:
@@ -34,12 +33,12 @@ class Done:
         self._index, self._repository, self._options = index, repository, options
         self.baseline = max(evidence.baseline(index), inherited_epoch(local_state(index.workspace)))
         """Everything up to this moment counts as ingested."""
-        if (
-            options.since is not None
-        ):  # it reaches back, as it did past the TypeScript tool's cursor
-            self.baseline = min(self.baseline, options.since - 1)
+        # `--since` reaches back past the TypeScript tool's cursor, and that tool read no rules.
+        if options.since is not None or options.rules_first:
+            self.baseline = min(self.baseline, (options.since or 0) - 1)
         self.lost = lost_keys(index, repository, options.redo)
-        redone = evidence.keys_to_redo(index, by_a_model, PARSER_VERSION) if options.redo else ()
+        again = options.redo or options.rules_first
+        redone = evidence.keys_to_redo(index, by_a_model, PARSER_VERSION) if again else ()
         self._again = self.lost.union(redone)
         self.here = evidence.keys_in(index) - self._again
         self.taken = Taken(self._was_taken, self._by_first_release)
@@ -62,12 +61,17 @@ class Done:
             self.here.discard(standing.key)
 
     def is_to_withdraw(self, fallen: FromASource) -> bool:
-        """What is merely no turn, as memwiki reads it today, stays until `--redo`."""
-        record = evidence.record_of(self._index, fallen.key)
-        # A fork has the same turn, and its own to rewind.
-        is_its_own = record and tag_in(record.file) == session_tag(fallen.session)
-        is_due = self._options.redo or fallen.withdrawal_reason == REWOUND
-        return bool(record and record.state == "ingested" and is_its_own and is_due)
+        """What is merely no turn, as memwiki reads it today, stays until `--redo`.
+
+        Even then it stays if a rule rests on it that a model has judged.
+        """
+        index, is_rewound = self._index, fallen.withdrawal_reason == REWOUND
+        if not evidence.stands_in_its_session(index, fallen.key, fallen.session):
+            return False
+        sole = evidence.resting_on(index, [fallen.key])
+        return is_rewound or (
+            self._options.redo and sole == evidence.to_be_redone(index, [fallen.key])
+        )
 
     def _was_taken(self, key: str) -> bool:
         """A turn that has gone on since its prompt was printed ends where it did then."""

@@ -3,13 +3,15 @@
 import time
 from contextlib import nullcontext
 
-from memwiki.editors.editor import Editor
+from memwiki.editors.editor import Edit, Editor
 from memwiki.editors.offline import OfflineEditor
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
-from memwiki.ingest.batch import batches, edit_batch
+from memwiki.ingest import first_pass
+from memwiki.ingest.batch import Outcome, batches, edit_batch
 from memwiki.ingest.options import Options
+from memwiki.ingest.personal import file_personal_rules
 from memwiki.ingest.report import Progress, Report
 from memwiki.ingest.set_aside import SetAside
 from memwiki.llm.models import Models
@@ -50,12 +52,11 @@ class Editing:
         if models:
             from memwiki.editors.llm import LlmEditor
 
-            writer.notify(
-                f"Sending {counted(len(waiting), 'redacted observation')} to {report.editor}."
-            )
+            noun = "redacted prompt" if self._options.rules_first else "redacted observation"
+            writer.notify(f"Sending {counted(len(waiting), noun)} to {report.editor}.")
             self._models, self._revisions = models, {o.key: self._revision(o) for o in waiting}
             redone = {o.key for o in waiting} if self._options.redo else ()
-            hidden = index.attempt(lambda _: evidence.resting_on(index, redone))
+            hidden = index.attempt(lambda _: evidence.to_be_redone(index, redone))
             editor = LlmEditor(index, models, writer.configuration, hidden)
         else:
             editor = OfflineEditor(index, writer.configuration.redactor)
@@ -92,11 +93,7 @@ class Editing:
             if len(left := self._still_pending(batch)) < len(batch):
                 self._ingest(editor, left)
                 return
-            keeps_lists, review = self._writer.keeps_lists, self._options.review
-            team = self._writer.configuration.team
-            outcome = self._index.attempt(
-                lambda index: edit_batch(index, edit, batch, keeps_lists, team, review)
-            )
+            outcome = self._applied(edit, batch)
         except BatchError as error:
             if len(batch) == 1:
                 self._give_up_on(batch[0], error)
@@ -107,6 +104,7 @@ class Editing:
         publish(self._writer, outcome.changeset, self._index, commit="later")
         self._report.ingested += len(batch) - len(outcome.blocked)
         self._report.refusals += outcome.refusals
+        self._report.removed += outcome.removed
         if self._models and outcome.refusals:
             self._models.note_refused(len(outcome.refusals))
         for page in outcome.pages:
@@ -121,6 +119,18 @@ class Editing:
         if not self._owes_commit:
             self._writer.commit()
             self._committed = time.monotonic()
+
+    def _applied(self, edit: Edit, batch: list[Observation]) -> Outcome:
+        writer, options = self._writer, self._options
+        (settings, team, _), keeps_lists = writer.configuration, writer.keeps_lists
+        edit = first_pass.only_rules(edit) if options.rules_first else edit
+        edit = file_personal_rules(writer, edit, batch, options)
+        outcome = self._index.attempt(
+            lambda index: edit_batch(index, edit, batch, keeps_lists, team, options.review)
+        )
+        if options.rules_first and (read := [o for o in batch if o.key not in outcome.blocked]):
+            first_pass.note_read(outcome.changeset, read, first_pass.reader_of(settings, options))
+        return outcome
 
     def _may_write(self) -> bool:
         """The user may have done anything while the model was thinking."""

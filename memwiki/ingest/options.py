@@ -18,6 +18,8 @@ class Options(Wanted):
     commit: bool = True
     redo: bool = False
     """Also take what was undone and, with a model, what the offline editor filed."""
+    rules_first: bool = False
+    """Read only what people typed, and leave the turns pending."""
     review: Callable[[str, str], bool] | None = None
     """Given a page's path and diff, says whether to accept it."""
     is_asked: bool = False

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from memwiki.config import Settings
 from memwiki.errors import Notify, quiet
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import Index
 from memwiki.ingest import projects
 from memwiki.ingest.after_git import reverted_keys
+from memwiki.ingest.backlog import backlog_in, chosen_at
 from memwiki.ingest.done import Done, local_state
 from memwiki.ingest.options import Options
 from memwiki.ingest.reading import read_sources
@@ -17,7 +19,15 @@ from memwiki.ingest.set_aside import SetAside
 from memwiki.ingest.twice import commits_of_turns, told_twice
 from memwiki.ingest.unattended import belongs_here, without_running_sessions
 from memwiki.sources.namesakes import Namesakes
-from memwiki.sources.observation import FromASource, Observation, RawRow, Row, Turn, by_session
+from memwiki.sources.observation import (
+    FromASource,
+    Observation,
+    RawRow,
+    Row,
+    Saying,
+    Turn,
+    by_session,
+)
 from memwiki.sources.scope import scope_of
 from memwiki.sources.source import Selection, Source
 from memwiki.store.files import State
@@ -37,12 +47,16 @@ class Pending:
     """Turns, which the offline editor does not read."""
     left_waiting: list[Observation] = field(default_factory=list)
     """What an unattended run must not put on this branch."""
+    backlog: list[Observation] = field(default_factory=list)
+    """What is older than the choice of the model, so that only an ingest by hand takes it."""
     resting: list[str] = field(default_factory=list)
     """Why each was set aside that is not yet to be tried again."""
     on_other_branches: Counter[str] = field(default_factory=Counter)
     """How many observations only each of those has."""
     fallen: list[Observation] = field(default_factory=list)
     """Those that were ingested, and no longer stand."""
+    rewound: list[Observation] = field(default_factory=list)
+    """Sayings that were taken back, which the user layer may have."""
     reverted: list[Observation] = field(default_factory=list)
     """Those that `git revert` took out, of which the ledger does not know yet."""
     misfiled: dict[str, str] = field(default_factory=dict)
@@ -68,20 +82,24 @@ def find_pending(
 ) -> Pending:
     """`watch` is shown all observations, so it rules cursors out."""
     workspace = index.workspace
-    by_a_model = options.is_asked or configuration.settings.provider != "offline"
+    settings = configuration.settings
+    by_a_model = options.is_asked or options.rules_first or settings.provider != "offline"
     scope = scope_of(workspace, configuration, options)
     done = Done(index, repository, options, by_a_model)
-    namesakes, of_turns = Namesakes(), dict[str, str]()
+    namesakes, of_turns, rewound = Namesakes(), dict[str, str](), list[Observation]()
 
     def note(one: FromASource) -> None:
         if isinstance(one, RawRow):
             namesakes.note(one)
+        elif isinstance(one, Saying):
+            rewound.append(one)
         elif isinstance(one, Turn):
             of_turns[one.session] = one.project
         if watch:
             watch(one)
 
-    cursors = None if watch or options.redo or options.source else cursor_file(workspace)
+    reads_all = watch or options.redo or options.source or options.rules_first
+    cursors = None if reads_all else cursor_file(workspace)
     rules = digest(repr((scope, done.baseline, configuration.redactor.rules)))[:8]
     selection = Selection(done.taken, done.has, cursors, rules)
     found = read_sources(workspace, configuration, options, scope, done, selection, note)
@@ -90,10 +108,15 @@ def find_pending(
 
     pending = Pending(found.label, withheld=len(found.withheld), problems=found.problems)
     pending.left_out = options.captured.left_out if options.captured else []
-    pending.fallen = [one for one in found.fallen if one.key not in found.standing]
+    said = {one.saying_key for one in found.new if isinstance(one, Turn)} | found.standing
+    pending.fallen = [one for one in found.fallen if one.key not in said]
+    pending.rewound = [one for one in rewound if one.key not in said]
     # A copy of a turn may lack the subagent that read an excluded file.
     new = [one for one in found.new if one.key not in found.withheld]
-    new = _each_session_once(index, new, set(namesakes.folders), found.standing, notify)
+    if options.rules_first:
+        new = _sayings(index, _in_order(new), done, settings, options)
+    else:
+        new = _each_session_once(index, new, set(namesakes.folders), found.standing, notify)
     if not by_a_model:
         pending.waiting_for_a_model = [one for one in new if isinstance(one, Turn)]
         new = [one for one in new if not isinstance(one, Turn)]
@@ -101,7 +124,7 @@ def find_pending(
     skipped = commits_of_turns(index, new) | {one.key for one in pending.reverted}
     new = [replace(o, is_lost=o.key in done.lost) for o in new if o.key not in skipped]
 
-    if not options.source and not found.problems:
+    if not options.source and not options.rules_first and not found.problems:
         settled = {o.key for o in found.new} - {o.key for o in (*new, *pending.waiting_for_a_model)}
         for source in found.sources:
             source.add_cursor(pending.cursors, found.standing - settled)
@@ -115,11 +138,26 @@ def find_pending(
     new = _in_order(new)
     new = without_running_sessions(new) if options.by_hook else new
     new = _ready(index, new, options.quiet_ms if by_a_model else 0, pending.problems)
-    belongs = belongs_here(workspace, repository, configuration.settings, options)
+    if options.unattended or watch:
+        since = chosen_at(workspace, settings, options, may_write=options.unattended)
+        pending.backlog = backlog_in(new, since) if by_a_model else []
+    if options.unattended:
+        held = {one.key for one in pending.backlog}
+        new = [one for one in new if one.key not in held]
+    belongs = belongs_here(workspace, repository, settings, options)
     pending.left_waiting = [one for one in new if not belongs(one)]
     _queue(pending, SetAside(local_state(workspace)), list(filter(belongs, new)), options, notify)
     pending.on_other_branches = done.only_on_other_branches() if watch else Counter()
     return pending
+
+
+def _sayings(
+    index: Index, turns: list[Observation], done: Done, settings: Settings, options: Options
+) -> list[Observation]:
+    from memwiki.ingest.first_pass import reader_of, unread_sayings  # a poll does without
+
+    unread = unread_sayings(index, turns, done, reader_of(settings, options), options)
+    return [one for one in unread if one.key in (options.only or [one.key])]
 
 
 def _each_session_once(

@@ -2,25 +2,24 @@
 
 from memwiki.config import check_model
 from memwiki.editors.offline import OfflineEditor
-from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompter
+from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompter, reply_tokens
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.batch import batches, edit_batch
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
-from memwiki.ingest.report import SENT_OF_A_TURN, Report, report_on
-from memwiki.llm.provider import assumed_window, reply_budget
+from memwiki.ingest.report import SENT_OF_A_SAYING, SENT_OF_A_TURN, Report, report_on
 from memwiki.publish.changeset import Changeset, diff_of
 from memwiki.publish.listings import add_listings
 from memwiki.publish.writer import keeps_lists
-from memwiki.sources.observation import Observation, Turn
+from memwiki.sources.observation import Observation, Saying, Turn
 from memwiki.store.journal import Change
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.tokens import estimate_tokens
 
-_REPLY_TOKENS_AN_OBSERVATION, _GROWTH_A_CALL = 150, 800
+_GROWTH_A_CALL = 800
 
 
 def preview(workspace: Workspace, options: Options, notify: Notify) -> Report:
@@ -34,8 +33,11 @@ def preview(workspace: Workspace, options: Options, notify: Notify) -> Report:
     def look(index: Index) -> Report:
         pending = find_pending(index, configuration, options, repository, notify)
         report = report_on(pending, settings)
-        if settings.provider != "offline":
+        if settings.provider != "offline" or options.rules_first:
             _estimate_calls(report, index, configuration, pending.observations)
+        if options.rules_first:  # only a model can tell which pages would change
+            report.editor = report.editor if settings.provider != "offline" else "a model"
+            return report
         changes = _rehearse(index, configuration, repository, pending.observations)
         pages = [change for change in changes if is_page(change.path)]
         report.created = [page.path for page in pages if page.base is None]
@@ -45,6 +47,16 @@ def preview(workspace: Workspace, options: Options, notify: Notify) -> Report:
         return report
 
     return with_index(workspace, notify, look, write=False)
+
+
+def least_tokens(
+    index: Index, configuration: Configuration, observations: list[Observation]
+) -> int:
+    """What a model would be sent for these, beside pages of the wiki. It is quick to work out."""
+    prompter = Prompter(index, configuration)
+    return sum(
+        map(prompter.least_tokens, batches(observations, MOST_OBSERVATIONS, prompter.fitting))
+    )
 
 
 def _rehearse(
@@ -69,22 +81,18 @@ def _rehearse(
 def _estimate_calls(
     report: Report, index: Index, configuration: Configuration, observations: list[Observation]
 ) -> None:
-    window = assumed_window(configuration.settings)
-    sizes = window, reply_budget(configuration.settings, window)
-    prompter, growth = Prompter(index, configuration.redactor), 0
-    for batch in batches(
-        observations, MOST_OBSERVATIONS, lambda some: prompter.fitting(some, *sizes)
-    ):
+    prompter, growth = Prompter(index, configuration), 0
+    for batch in batches(observations, MOST_OBSERVATIONS, prompter.fitting):
         report.calls += 1
-        prompt = prompter.prompt(batch, *sizes)
-        report.prompt_tokens += estimate_tokens(prompter.instructions + prompt.text)
-        report.completion_tokens += _REPLY_TOKENS_AN_OBSERVATION * len(batch)
+        prompt = prompter.prompt(batch)
+        report.prompt_tokens += estimate_tokens(prompt.request.system + prompt.request.user)
+        report.completion_tokens += sum(map(reply_tokens, batch)) * 3 // 4
         # The prompts are made from today's wiki, and those of a backfill meet a fuller one.
-        room_left = max(0, prompt.wiki_room - estimate_tokens(prompt.wiki))
-        growth += min(room_left, _GROWTH_A_CALL * (report.calls - 1))
+        growth += min(prompt.unused_room, _GROWTH_A_CALL * (report.calls - 1))
     if limit := configuration.settings.daily_token_limit:
         report.days = -(-(report.prompt_tokens + growth + report.completion_tokens) // limit)
-    report.sends = SENT_OF_A_TURN if any(isinstance(o, Turn) for o in observations) else ""
+    for one in (one for one in observations if isinstance(one, Turn)):
+        report.sends = SENT_OF_A_SAYING if isinstance(one, Saying) else SENT_OF_A_TURN
     if observations:
         from memwiki.llm.chat import price_of  # httpx is slow to import
 

@@ -86,6 +86,11 @@ def read_sources(
     if failures and (not found.is_matched or not openers[1:]):
         raise MemwikiError(failures[0])
     found.problems += [*(options.captured.problems if options.captured else ()), *failures]
+    if options.rules_first and not found.sources:
+        raise NothingMatchesError(
+            "The first pass reads conversations, and this machine keeps none of this project.\n"
+            + (transcripts_hint(workspace) or "Name transcripts with --from, or in `sources`.")
+        )
     if not found.is_matched:
         raise _nothing_matches(found, scope, configuration, options)
     return found
@@ -99,7 +104,7 @@ def _openers(
         openers.append(partial(open_file, given))
     elif given:
         openers.append(lambda: given)
-    else:
+    elif not options.rules_first:
         names = sorted(dict.fromkeys(configuration.settings.sources), key=CLAUDE_MEM.__ne__)
         openers += [partial(open_named, workspace, configuration.settings, name) for name in names]
     if captured := options.captured:
@@ -134,7 +139,8 @@ def _is_wanted(
     if one.key in found.standing or one.key in found.withheld:
         return False
     found.standing.add(one.key)
-    is_asked_for = one.at >= (options.since or 0) and one.key in (options.only or [one.key])
+    is_in_batch = options.rules_first or one.key in (options.only or [one.key])
+    is_asked_for = one.at >= (options.since or 0) and is_in_batch
     if one.key in done.here or not is_asked_for:
         return False
     if branch := done.other_branch_with(one.key):

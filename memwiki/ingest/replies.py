@@ -14,13 +14,14 @@ from memwiki.index.database import Index, with_index
 from memwiki.ingest.batch import batches
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
-from memwiki.llm.provider import BatchError, assumed_window, reply_budget
+from memwiki.llm.provider import BatchError
 from memwiki.sources.observation import Observation
 from memwiki.store.files import State
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.workspace import Workspace
 from memwiki.wiki.claims import digest
 
+_FLAGS = ("all_projects", "redo", "rules_first")
 _AGAIN = "Run `memwiki ingest --prompt`, and answer that."
 
 
@@ -29,25 +30,14 @@ def _asked(workspace: Workspace) -> State:
     return State(workspace.cache / "prompt.json", quiet)
 
 
-class _Prompts:
-    def __init__(self, index: Index, configuration: Configuration) -> None:
-        self._index, self._redactor = index, configuration.redactor
-        window = assumed_window(configuration.settings)
-        self._sizes = window, reply_budget(configuration.settings, window)
-
-    def first_batch(self, waiting: list[Observation]) -> list[Observation]:
-        prompter = Prompter(self._index, self._redactor)
-        return next(
-            batches(waiting, MOST_OBSERVATIONS, lambda o: prompter.fitting(o, *self._sizes)), []
-        )
-
-    def of(self, batch: Sequence[Observation]) -> tuple[str, Prompt, str]:
-        """The instructions, the prompt, and an id that changes with anything that it shows."""
-        hidden = evidence.resting_on(self._index, {o.key for o in batch})
-        prompter = Prompter(self._index, self._redactor, hidden)
-        prompt = prompter.prompt(batch, *self._sizes)
-        shown = prompt.text.replace(DRIFT_MARK, "")  # an agent may go on coding before it replies
-        return prompter.instructions, prompt, digest(shown, *prompt.ids.values())[:8]
+def _prompt_for(
+    index: Index, configuration: Configuration, batch: Sequence[Observation]
+) -> tuple[Prompt, str]:
+    """With an id that changes with anything that it shows."""
+    hidden = evidence.to_be_redone(index, {o.key for o in batch})
+    prompt = Prompter(index, configuration, hidden).prompt(batch)
+    shown = prompt.request.user.replace(DRIFT_MARK, "")  # an agent may go on coding meanwhile
+    return prompt, digest(shown, *prompt.ids.values())[:8]
 
 
 def next_prompt(workspace: Workspace, options: Options, notify: Notify) -> str:
@@ -58,21 +48,22 @@ def next_prompt(workspace: Workspace, options: Options, notify: Notify) -> str:
         pending = find_pending(index, configuration, options, workspace.wiki_repository(), notify)
         for line in (*pending.left_out, *pending.problems):
             notify(line)
-        prompts = _Prompts(index, configuration)
-        if not (batch := prompts.first_batch(pending.observations)):
+        fitting = Prompter(index, configuration).fitting
+        if not (batch := next(batches(pending.observations, MOST_OBSERVATIONS, fitting), [])):
             notify(f"Nothing new in {pending.source}.")
             return ""
-        instructions, prompt, name = prompts.of(batch)
+        prompt, name = _prompt_for(index, configuration, batch)
         _asked(workspace).save(
             id=name,
             keys=[observation.key for observation in batch],
             source=str(options.source.resolve()) if isinstance(options.source, Path) else "",
             project=options.project or "",
-            flags=[flag for flag in ("all_projects", "redo") if getattr(options, flag)],
+            flags=[flag for flag in _FLAGS if getattr(options, flag)],
             since="" if options.since is None else options.since,
         )
         notify(f"This is {len(batch)} of {len(pending.observations):,} pending observations.")
-        return f'{instructions}\nBegin the object with "prompt": "{name}".\n\n{prompt.text}'
+        instructions, text = prompt.request[:2]
+        return f'{instructions}\nBegin the object with "prompt": "{name}".\n\n{text}'
 
     return with_index(workspace, notify, look)
 
@@ -88,6 +79,7 @@ def as_asked(workspace: Workspace, options: Options) -> Options:
         project=asked.text("project") or None,
         all_projects="all_projects" in asked.texts("flags"),
         redo="redo" in asked.texts("flags"),
+        rules_first="rules_first" in asked.texts("flags"),
         since=asked.number("since") if asked.text("since") else None,
         limit=None,
         only=frozenset(keys),
@@ -111,8 +103,7 @@ class GivenReply:
             reply = parse_reply(self._options.reply or "")
         except BatchError as error:
             raise MemwikiError(f"Nothing was written: {error}.\nThe prompt still waits.") from None
-        prompts = _Prompts(self._index, self._configuration)
-        _, prompt, name = self._index.attempt(lambda _: prompts.of(batch))
+        prompt, name = self._index.attempt(lambda i: _prompt_for(i, self._configuration, batch))
         edit = edit_from(
             reply, prompt, self._options.model or "reply", self._configuration.redactor
         )

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from memwiki.config import Settings
+from memwiki.index import evidence, statements
+from memwiki.index.database import Index
+from memwiki.index.personal_notes import personal_rules
 from memwiki.ingest.pending import Pending
 from memwiki.llm.models import destination
 from memwiki.sources.observation import by_session
@@ -18,10 +21,11 @@ CHOOSE_A_MODEL = (
     "openai), or have any answer `memwiki ingest --prompt`."
 )
 SENT_OF_A_TURN = (
-    "each turn of a conversation, redacted: all that you typed or pasted, the agent's prose, "
-    "commit messages, and a line for each edit, test and failed command. Tool output, reasoning "
-    "and the agent's code stay out"
+    "each turn of a conversation, redacted: all that you typed, approved plans, commit messages, "
+    "failed commands, the agent's closing message and a little of the rest. Tool output, "
+    "reasoning and the agent's code stay out"
 )
+SENT_OF_A_SAYING = "what you typed, redacted, each time with the agent's last 200 characters"
 
 
 @dataclass
@@ -32,6 +36,13 @@ class SessionPlan:
 
 
 @dataclass
+class SaidRule:
+    text: str
+    scope: str
+    sessions: int
+
+
+@dataclass
 class Report:
     source: str = ""
     editor: str = ""
@@ -39,12 +50,18 @@ class Report:
     ingested: int = 0
     waiting_for_a_model: int = 0
     """Turns of conversations, which the offline editor does not read."""
+    backlog: int = 0
+    """Of an unattended run: what it left, as it is older than the choice of the model."""
     withheld: int = 0
     """Sensitive, or touching an excluded path."""
     sessions: list[SessionPlan] = field(default_factory=list)
     created: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    """Claims that went, as their evidence was redone or withdrawn."""
+    rules: list[SaidRule] | None = None
+    """After a first pass, all that there are now."""
     set_aside: list[str] = field(default_factory=list)
     resting: list[str] = field(default_factory=list)
     """Set aside earlier, and not tried in this run."""
@@ -109,7 +126,7 @@ def report_on(pending: Pending, settings: Settings) -> Report:
     report = Report(pending.source, destination(settings), len(pending.observations))
     report.withheld, report.problems = pending.withheld, pending.problems
     report.withdrawn, report.left_out = len(pending.fallen), pending.left_out
-    report.resting = pending.resting
+    report.resting, report.backlog = pending.resting, len(pending.backlog)
     report.waiting_for_a_model = len(pending.waiting_for_a_model)
     for session in by_session(pending.observations):
         from memwiki.ingest.sessions import session_title  # loads YAML
@@ -117,3 +134,15 @@ def report_on(pending: Pending, settings: Settings) -> Report:
         types = Counter(observation.type for observation in session)
         report.sessions.append(SessionPlan(session[0].date, session_title(session), types))
     return report
+
+
+def rules_in(index: Index) -> list[SaidRule]:
+    """The team's and the person's, the most often said first."""
+    index.refresh()
+    own = personal_rules(index)
+    said = [
+        (c, len(evidence.sessions_of(index, c.claim))) for c in statements.rules(index) if c.claim
+    ]
+    said += zip(own.rules, own.sessions, strict=True)
+    rules = (SaidRule(c.text, "personal" if c.is_personal_rule else "team", n) for c, n in said)
+    return sorted(rules, key=lambda rule: -rule.sessions)

@@ -1,15 +1,18 @@
 """A rule is made, confirmed and ended by a person's own words alone."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from memwiki.editors.checks import RefusedError
-from memwiki.index import evidence
+from memwiki.editors.editor import Add, Confirm, Operation
+from memwiki.index import evidence, statements
 from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
-from memwiki.sources.observation import Observation, Passage
+from memwiki.sources.observation import Observation, Passage, Turn
 from memwiki.text.likeness import Wording, same_sense
 from memwiki.text.words import STOP_WORDS
+from memwiki.wiki.body import RULES, is_under
 from memwiki.wiki.sessions import PERSON
 
 _SURELY, _HARDLY = 0.6, 0.2
@@ -23,12 +26,16 @@ class RuleEvidence:
     def said_in(
         self, cited: Sequence[Observation], text: str, quote: str
     ) -> dict[str, list[Passage]]:
-        """For each cited turn in which a person said it, their passages."""
-        turns = (turn.key for turn in cited if turn.key in self._quotes)
-        found = {key: said for key in turns if (said := _said(self._quotes[key], text, quote))}
-        if not found:
+        """For each cited turn in which a person said it, their passages.
+
+        One turn must have words that bear it out. In the others it may be said in any words, and
+        then counts though nothing of them is published.
+        """
+        turns = {turn.key: self._quotes[turn.key] for turn in cited if turn.key in self._quotes}
+        found = {key: _said(quotes, text, quote) for key, quotes in turns.items()}
+        if not any(found.values()):
             raise RefusedError("a rule needs a person's own words as its evidence")
-        return found
+        return {key: said for key, said in found.items() if said or _may_restate(turns[key], text)}
 
     def was_deleted(self, text: str, said: Mapping[str, list[Passage]]) -> bool:
         """Whether a person has taken this rule off its page, in whatever words it comes again."""
@@ -58,6 +65,35 @@ def _said(quotes: Quotes, text: str, quote: str) -> list[Passage]:
     typed = [sentence for sentence in quotes.sentences if sentence.speaker == PERSON]
     is_plain = len(typed) == 1 and not _is_english(typed[0].text)
     return typed if is_plain and anyones < _SURELY else []
+
+
+def _may_restate(quotes: Quotes, text: str) -> bool:
+    has_typed = any(sentence.speaker == PERSON for sentence in quotes.sentences)
+    return has_typed and quotes.behind(text)[0] <= max(_SURELY, quotes.behind(text, [PERSON])[0])
+
+
+def not_yet_counted(
+    index: Index, operations: Sequence[Operation], batch: Sequence[Observation]
+) -> list[Operation]:
+    """Less the turns whose saying this wiki has as evidence of the same rule already."""
+    sayings = {one.key: one.saying_key for one in batch if isinstance(one, Turn)}
+
+    def is_counted(key: str, operation: Operation) -> bool:
+        claims = evidence.claims_of(index, sayings[key]) if key in sayings else []
+        if isinstance(operation, Confirm):
+            return operation.claim in claims
+        if not isinstance(operation, Add) or not is_under(operation.section, RULES):
+            return False
+        known = [chunk.text for claim in claims for chunk in statements.of_claim(index, claim)]
+        known += [
+            w for claim in claims for w in evidence.words_quoted_by(index, claim, sayings[key])
+        ]
+        new = [Wording(text) for text in (operation.text, operation.quote) if text]
+        return any(one.closeness(Wording(old)) >= _SURELY for one in new for old in known)
+
+    left = (tuple(k for k in op.evidence if not is_counted(k, op)) for op in operations)
+    pairs = zip(operations, left, strict=True)
+    return [replace(op, evidence=keys) for op, keys in pairs if keys or not op.evidence]
 
 
 def _is_english(text: str) -> bool:

@@ -11,7 +11,7 @@ from memwiki.ingest.after_git import mend_if_moved, record_reverted
 from memwiki.ingest.done import inherited_epoch
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import Pending, cursor_file, find_pending
-from memwiki.ingest.report import Progress, Report, report_on
+from memwiki.ingest.report import CHOOSE_A_MODEL, Progress, Report, report_on, rules_in
 from memwiki.ingest.set_aside import SetAside
 from memwiki.ingest.unattended import may_write
 from memwiki.llm.models import Models, destination
@@ -37,6 +37,8 @@ def ingest(
     configuration = load_configuration(workspace, notify, options.provider, options.model)
     settings = configuration.settings
     settings.auto_commit &= options.commit
+    if options.rules_first and settings.provider == "offline" and not options.is_asked:
+        raise MemwikiError(f"Only a model can tell a rule from a request.\n{CHOOSE_A_MODEL}")
     if options.unattended and (misspelt := misspelt_privacy_setting(workspace)):
         raise MemwikiError(misspelt)
     if not may_write(workspace, repository := workspace.wiki_repository(), settings, options):
@@ -71,8 +73,8 @@ def ingest(
             if pending.reverted:
                 record_reverted(writer, index, pending.reverted)
             # After a reply, since what is withdrawn may be in its prompt.
-            if pending.fallen and not options.is_asked:
-                _withdraw(writer, index, pending.fallen)
+            if not options.is_asked:
+                _withdraw(writer, index, pending, report)
             if pending.observations:
                 if any(isinstance(one, Row) for one in pending.observations):
                     _say_once_what_is_kept(writer, index, options.unattended)
@@ -82,8 +84,8 @@ def ingest(
                     pending.observations, models, progress
                 )
                 _after_editing(writer, index, report)
-            if pending.fallen and options.is_asked:
-                _withdraw(writer, index, pending.fallen)
+            if options.is_asked:
+                _withdraw(writer, index, pending, report)
             if not report.ingested:
                 writer.commit()
             cursor_file(workspace).save(**pending.cursors)
@@ -92,10 +94,11 @@ def ingest(
         except MemwikiError as error:
             report.stopped = str(error)
         _complete(report, writer, models)
+        report.rules = index.attempt(rules_in) if options.rules_first else None
         _save_state(state, index, report, aside)
         if options.unattended:
             _note_left_waiting(workspace, pending.left_waiting, pending.waiting_for_a_model)
-        elif not report.obstacle and not options.source:
+        elif not (report.obstacle or options.source or options.rules_first):
             notices.note_run(workspace, notices.UPDATE, "")
     return report
 
@@ -136,11 +139,18 @@ def _after_editing(writer: Writer, index: Index, report: Report) -> None:
         publish_catching_up(writer, index)
 
 
-def _withdraw(writer: Writer, index: Index, turns: list[Observation]) -> None:
+def _withdraw(writer: Writer, index: Index, pending: Pending, report: Report) -> None:
+    if not pending.fallen and not pending.rewound:
+        return
+    from memwiki.ingest.personal import withdraw_personal_rules
     from memwiki.ingest.withdraw import withdrawal
     from memwiki.publish.run import publish  # these load YAML, and a poll does without
 
-    publish(writer, index.attempt(lambda _: withdrawal(index, turns)), index)
+    withdraw_personal_rules(writer, pending.rewound)
+    if pending.fallen:
+        changeset, removed = index.attempt(lambda _: withdrawal(index, pending.fallen))
+        publish(writer, changeset, index)
+        report.removed += removed
 
 
 def _refile(writer: Writer, index: Index, projects: dict[str, str]) -> None:

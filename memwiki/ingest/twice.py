@@ -34,6 +34,7 @@ def told_twice(
         paths = {*ledgers[session_tag(ids[0])], *([ledger_path(page.path)] if page else [])}
         files = (read_ledger(index.workspace.read(path) or b"") for path in paths)
         entries = [entry for file in files for entry in file.entries if entry.editor]
+        entries = [entry for entry in entries if not entry.prompt]  # a saying is only of rules
         owners[ids] = {entry.source for entry in entries}
         if any(entry.key in captured for entry in entries) or (
             PROXY in owners[ids] and _was_proxied_here(index, name_of(ids[0]))

@@ -11,7 +11,8 @@ from memwiki.sources.passages import sentences_of
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted
 from memwiki.wiki import heads
-from memwiki.wiki.body import Block
+from memwiki.wiki.body import RULES, Block, is_under
+from memwiki.wiki.claims import Claim, plain
 from memwiki.wiki.forgotten import retitle, session_title
 from memwiki.wiki.ledger import WITHDRAWN
 from memwiki.wiki.page import Page
@@ -19,8 +20,9 @@ from memwiki.wiki.passages import wording_of
 from memwiki.wiki.sessions import entry_date
 
 
-def withdrawal(index: Index, turns: Sequence[Observation]) -> Changeset:
-    """A claim goes if it has no other evidence. What a person wrote or reworded stays."""
+def withdrawal(index: Index, turns: Sequence[Observation]) -> tuple[Changeset, list[str]]:
+    """With the claims that go, which have no other evidence. A person's words stay."""
+    removed = []
     changeset, sole = Changeset(index.workspace), evidence.resting_on(index, {t.key for t in turns})
 
     def page_with(claim: str) -> Page | None:
@@ -39,12 +41,17 @@ def withdrawal(index: Index, turns: Sequence[Observation]) -> Changeset:
                 _bring_back(index, page, block, claim, sole)
                 page.remove_with_headings(block)
                 if page.type != "session":
+                    removed.append(in_a_report(block, block.machine_claim))
                     heads.archive_if_empty(page)
         if page := page_with(turn.key[:12]):
             _take_off_its_page(page, turn)
     changeset.withdraws = True
     changeset.describe(f"withdraw {counted(len(turns), 'turn')} ({turns[0].key[:7]})")
-    return changeset
+    return changeset, removed
+
+
+def in_a_report(block: Block, claim: Claim) -> str:
+    return f"{'Rule: ' if is_under(block.section, RULES) else ''}{plain(claim.text)}"
 
 
 def _bring_back(index: Index, page: Page, going: Block, claim: str, gone: set[str]) -> None:

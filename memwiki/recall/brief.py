@@ -15,7 +15,6 @@ from memwiki.recall.memory import OpenLayer
 from memwiki.recall.notes import claim_line
 from memwiki.store.privacy_rules import quick_redactor
 from memwiki.text.dates import DAY_MS, day_of, now_ms
-from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.names import FOLDERS, MANIFEST, REASONS
 
@@ -24,7 +23,6 @@ _SESSIONS, _ITEMS, _TITLES, _MOST_FILES = 5, 8, 20, 200
 _FINDINGS, _LOOKED_AT = 3, 20
 """Of the last session's claims."""
 _REASONS, _FEW = 6, 3
-_RULES_LABEL = "**What people here asked for**"
 _TELLS_WHY = re.compile(
     r"\b(?:fix\w*|because|cause\w*|must|requires?|now|instead|fail\w*|error)\b", re.I
 )
@@ -71,20 +69,6 @@ class Brief:
 
             leads = list(filter(None, readme_lead(workspace.root, quick_redactor(workspace))[:1]))
         return Part("**What this is.**", self._new(leads), FIRST, separator=" ")
-
-    def rules(self, tokens: int) -> Part:
-        """As many of the strongest as fit."""
-        chunks = [chunk for chunk in statements.rules(self._index) if self._is_news(chunk)]
-        pages, lines = lookup.pages_by_id(self._index, [chunk.page for chunk in chunks]), []
-        tokens -= estimate_tokens(_RULES_LABEL)
-        for chunk in chunks:
-            sessions = len(evidence.sessions_of(self._index, chunk.claim)) if chunk.claim else 0
-            said = f"{sessions} sessions, last {chunk.date}" if sessions > 1 else chunk.date
-            line = claim_line(pages[chunk.page], chunk._replace(date=said), self._mark(chunk))
-            if (cost := estimate_tokens(f"\n- {line}")) <= tokens and self._new([chunk.text]):
-                lines.append(line)
-                tokens -= cost
-        return Part(_RULES_LABEL, lines, FIRST, "rule", len(chunks))
 
     def body(self, branch: "Branch") -> list[Part]:
         changed, unmerged = branch

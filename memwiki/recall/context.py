@@ -60,7 +60,7 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
     while not is_settled:
         notes, problems = Notes(memory), list[str]()
         pinned, own = notes.pinned(problems.append), Brief(home, memory.project, notes.said)
-        parts = [own.about(), *pinned, own.rules(max_tokens // 3)]
+        parts = [own.about(), *pinned, *notes.rules(max_tokens // 2)]
         parts += [*map(notes.of_layer, memory.layers[:rank]), *own.body(branch)]
         parts += [*map(notes.of_layer, memory.layers[rank:]), *own.catalog()]
         is_settled = not memory.check_wanted()
@@ -87,10 +87,8 @@ def brief(memory: Memory, notify: Notify, max_tokens: int = DEFAULT_TOKENS) -> C
 
 def brief_for_a_subagent(memory: Memory, notify: Notify) -> str:
     """It is given its task, and needs only to know how people here want work done."""
-    from memwiki.recall.brief import Brief
-
     notes = Notes(memory)
-    parts = [*notes.pinned(notify), Brief(memory.home, memory.project, notes.said).rules(_SHORT)]
+    parts = [*notes.pinned(notify), *notes.rules(_SHORT)]
     parts += [notes.of_layer(layer, only_by_hand=True) for layer in memory.layers]
     text = fit(FRAME, parts, lambda: "", DEFAULT_TOKENS // 2)
     return text if any(part.chosen for part in parts) else ""

@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator
 
 from memwiki.errors import Notify
-from memwiki.index import lookup, schema, statements
+from memwiki.index import evidence, lookup, schema, statements
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.budget import FIRST, Part
 from memwiki.recall.memory import Memory, OpenLayer
+from memwiki.text.tokens import estimate_tokens
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.names import PINNED
 
@@ -17,6 +18,7 @@ _HEADINGS = {
     "project": ("**From the wiki above this one**", 3),
     "user": ("**The user's own notes**", 4),
 }
+_RULES, _HABITS = "**What people here asked for**", "**What this user asked for**"
 _MOST_NOTES, _MOST_CLAIMS = 30, 10
 
 
@@ -49,6 +51,33 @@ class Notes:
                 parts.append(Part(label, lines, FIRST, "pinned line", layer=layer.label))
                 parts += self._imported(layer, page, notify) if page.imports else []
         return parts
+
+    def rules(self, tokens: int) -> list[Part]:
+        """The home layer's and the person's own habits. As many of the strongest as fit."""
+        home, found = self._memory.home, list[tuple[int, OpenLayer, ChunkRow]]()
+        for layer in self._memory.layers:
+            for chunk in statements.rules(layer.index):
+                if (layer is home or chunk.is_personal_rule) and layer.holds(chunk):
+                    sessions = len(evidence.sessions_of(layer.index, chunk.claim))
+                    found.append((sessions, layer, chunk))
+        found.sort(key=lambda rule: (not rule[2].is_human, -rule[0]))
+        parts = {
+            layer: Part(_RULES if layer is home else _HABITS, [], FIRST, "rule", layer=layer.label)
+            for layer in dict.fromkeys([home, *(layer for _, layer, _ in found)])
+        }
+        tokens -= sum(estimate_tokens(part.label) for part in parts.values())
+        for sessions, layer, chunk in found:
+            if fold(chunk.text) in self.said:
+                continue
+            said = f"{sessions} sessions, last {chunk.date}" if sessions > 1 else chunk.date
+            page = lookup.page_of(layer.index, chunk)
+            line = claim_line(page, chunk._replace(date=said), layer.mark(chunk))
+            parts[layer].total += 1
+            if (cost := estimate_tokens(f"\n- {line}")) <= tokens:
+                self.said.add(fold(chunk.text))
+                parts[layer].items.append(line)
+                tokens -= cost
+        return list(parts.values())
 
     def of_layer(self, layer: OpenLayer, *, only_by_hand: bool = False) -> Part:
         """At home, what `remember` filed. Elsewhere all that people wrote, then the main claims."""

@@ -1,8 +1,6 @@
 """Leave an install ready: the sources that there are, an editor, and the command to run next."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,12 +9,14 @@ from memwiki import limits
 from memwiki.config import PRESETS, Settings, combine
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.folders import is_tracked
+from memwiki.ingest.backlog import chosen_at
+from memwiki.ingest.options import Options
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
 from memwiki.setup.hooks import agents_here
 from memwiki.sources.commits import Commits
 from memwiki.sources.observation import GIT_HISTORY
-from memwiki.sources.opening import has_claude_mem, has_worker_file
+from memwiki.sources.opening import CLAUDE_MEM, has_claude_mem, has_worker_file
 from memwiki.sources.transcripts import claude_code
 from memwiki.sources.transcripts.places import (
     in_words,
@@ -66,7 +66,8 @@ def save_editor(workspace: Workspace, provider: str | None, model: str | None) -
         values |= {"baseUrl": chosen.base_url, "apiKeyEnv": variable}
     _save(workspace, *("fallbackModels", "contextWindow") * is_another, **values)
     _state(workspace).save(chosen_editor=chosen.provider)
-    return f"Saved the editor: {destination(load_settings(workspace, quiet))}."
+    chosen_at(workspace, saved := load_settings(workspace, quiet), Options())
+    return f"Saved the editor: {destination(saved)}."
 
 
 def _state(workspace: Workspace) -> State:
@@ -116,38 +117,36 @@ def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterat
         _state(workspace).save(found_sources=names)
         yield f"Found {' and '.join(found)}." * bool(found)
         yield f"There is no claude-mem here, so `sources` is now {json.dumps(names)}."
-    if with_hooks:
-        yield from _editor_for_hooks(workspace)
 
 
-def _has_chosen_an_editor(workspace: Workspace, settings: Settings) -> bool:
-    """A key that is meant for the usual one is a choice too. `LLM_API_KEY` may be any tool's."""
-    usual = PRESETS["openrouter"]
+def has_chosen_an_editor(workspace: Workspace) -> bool:
+    """The usual one counts once it has been used."""
+    settings, usual = load_settings(workspace, quiet), PRESETS["openrouter"]
     values = settings.provider, settings.model, settings.base_url, settings.fallback_models
     return (
         values != ("openrouter", usual.model, usual.base_url, [])
         or settings.api_key_env not in (None, usual.api_key_env)
         or bool(_state(workspace).text("chosen_editor"))
         or "provider" in load_user_settings(quiet).model_fields_set
-        or (not _lacks_a_key(settings) and key_variable(settings) != "LLM_API_KEY")
+        or (workspace.local / "usage.json").exists()
     )
 
 
-def _editor_for_hooks(workspace: Workspace) -> Iterator[str]:
+def has_a_model(workspace: Workspace) -> bool:
     settings = load_settings(workspace, quiet)
-    if not _has_chosen_an_editor(workspace, settings):
+    return settings.provider != "offline" and not _lacks_a_key(settings)
+
+
+def editor_for_hooks(workspace: Workspace) -> Iterator[str]:
+    """Hooks send transcripts unasked, so a key that happens to be set is no choice."""
+    settings = load_settings(workspace, quiet)
+    if settings.sources == [CLAUDE_MEM]:
+        return
+    if not has_chosen_an_editor(workspace):
         save_editor(workspace, "offline", None)
         yield "No editor was chosen, so it is `offline`, which sends nothing."
     elif settings.provider != "offline":
         yield f"From now on, each session's transcript goes to {destination(settings)}, redacted."
-
-
-def editors_here() -> list[str]:
-    """By their programs and keys. Nothing is asked of any server."""
-    programs = [name for name in ("claude", "codex", "ollama") if shutil.which(name)]
-    return programs + [
-        n for n, p in PRESETS.items() if p.api_key_env and os.environ.get(p.api_key_env)
-    ]
 
 
 def _to_import(workspace: Workspace) -> list[Path]:
@@ -159,21 +158,17 @@ def _to_import(workspace: Workspace) -> list[Path]:
     return [folder for folder in folders if any(folder.glob("*.md")) and not workspace.is_global]
 
 
-def what_next(workspace: Workspace) -> Iterator[str]:
+def what_next(workspace: Workspace, has_history: bool) -> Iterator[str]:
     settings, flag = load_settings(workspace, quiet), " --global" * workspace.is_global
     for folder in _to_import(workspace):
         yield f"`memwiki import {folder} --dry-run` shows which of those notes it would add."
-    has_no_model = settings.provider == "offline" or _lacks_a_key(settings)
-    if has_no_model and (editors := editors_here()):
-        yield (
-            f"Only a model makes pages of conversations. This machine has: {', '.join(editors)}. "
-            f"To choose one: `memwiki install{flag} --provider {editors[0]}`."
-        )
     if "sources" not in settings.model_fields_set and not has_claude_mem(settings.claude_mem_url):
         yield f"Next: `memwiki install{flag} --hooks` has the wiki start with your next session."
     elif settings.provider == "offline":
         yield f"Next: `memwiki ingest{flag}` takes in what needs no model."
-    elif has_no_model:
+    elif _lacks_a_key(settings):
         yield f"Next: `memwiki ingest{flag} --provider offline` takes in what needs no model."
+    elif has_history:
+        yield f"Next: `memwiki ingest{flag} --rules-first`. Add `--dry-run` to send nothing."
     else:
         yield f"Next: `memwiki ingest{flag} --dry-run` shows what would be sent, and sends nothing."

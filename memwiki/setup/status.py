@@ -14,6 +14,7 @@ from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
+from memwiki.ingest.preview import least_tokens
 from memwiki.ingest.reading import NothingMatchesError
 from memwiki.ingest.report import CHOOSE_A_MODEL
 from memwiki.llm.meter import Spending, spending
@@ -61,6 +62,10 @@ class Status:
     pending: int | None = None
     waiting_for_a_model: int = 0
     """Of those that are pending."""
+    backlog: int = 0
+    """Of those that are pending: older than the choice of a model, so only taken by hand."""
+    backlog_tokens: int = 0
+    """The least that a model would be sent for those, and for those that wait for one."""
     on_other_branches: dict[str, int] = field(default_factory=dict)
     """Observations that this branch lacks, by where they are."""
     conversations: int = 0
@@ -197,7 +202,10 @@ def _look_at_source(
     found.on_other_branches = dict(pending.on_other_branches)
     found.waiting_for_a_model = len(pending.waiting_for_a_model)
     unread = [*pending.observations, *pending.waiting_for_a_model]
-    found.pending = len(unread)
+    found.pending, found.backlog = len(unread), len(pending.backlog)
+    old = [*pending.backlog, *pending.waiting_for_a_model]
+    with suppress(MemwikiError):  # a window that is too small, which an ingest names
+        found.backlog_tokens = least_tokens(index, configuration, old)
     _look_at_expiry(found, index.workspace, configuration.settings, unread)
     # Rows that claude-mem imported or was handed have no such figure.
     found.discovery_tokens = sum(discovery for discovery, _ in sizes.values()) or None

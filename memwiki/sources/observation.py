@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from memwiki.text.dates import day_of
 from memwiki.text.prose import commit_subject, shorten
+from memwiki.wiki.claims import digest
 from memwiki.wiki.sessions import COMMIT, DISCUSSION
 
 SUMMARY, AGENT_NOTE = "summary", "agent-note"
@@ -126,6 +127,8 @@ class Turn(Observed):
     """A part of a conversation, from a prompt to the last word before the next."""
 
     source: str
+    prompt_key: str = ""
+    """Of its first event. Unlike `key`, it stays the same while the turn goes on."""
     worktree: str = ""
     """The top of the one that it ran in, where that is known."""
     passages: tuple[Passage, ...] = ()
@@ -152,6 +155,30 @@ class Turn(Observed):
     @property
     def texts(self) -> tuple[str, ...]:
         return (*self.files, *(self.tasks or ()), *(passage.text for passage in self.passages))
+
+    @property
+    def saying_key(self) -> str:
+        return digest("saying", self.prompt_key)[:16]
+
+    def saying(self, passages: Iterable[Passage] = ()) -> "Saying":
+        return Saying(
+            key=self.saying_key,
+            prompt_key=self.prompt_key,
+            at=self.at,
+            session_ids=self.session_ids,
+            project=self.project,
+            source=self.source,
+            withdrawal_reason=self.withdrawal_reason,
+            passages=tuple(passages),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saying(Turn):
+    """What the person typed in a turn, as evidence of rules alone.
+
+    Any line in the ledger marks its key as done, so this has a key of its own.
+    """
 
 
 Observation = Row | Commit | Turn

@@ -36,6 +36,10 @@ _DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) (?:\*\*|.{300}
 _LONGEST_TYPED, _LOG_LINES = 1500, 3
 """In a longer message, a part that is laid out as a document was most likely pasted."""
 _LEAST_KEPT, _LONGEST_SENTENCE = 240, 720
+_OF_THE_AGENT, _OF_A_QUESTION, _JUST_SAID, _LAST_STEPS = 1000, 400, 200, 2
+_LENGTHS = {COMMIT: 1000, PROGRAM: 1000, PASTED: 400, TOOL: 160, SKILL: 120}
+"""In characters. A person's words and a plan are not cut."""
+_TROUBLE = re.compile(r"`.*`(?: failed|: .*\b(?i:fail|error))|Then this worked", re.DOTALL)
 # People often start a sentence in lower case, and its neighbour must not be quoted with it.
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 
@@ -132,6 +136,46 @@ def _end_of_paste(lines: list[str], last: int) -> int:
     closing = lines[breaks[-1] + 1 :] if breaks else []
     is_own = closing and all(line == without_bullet(line) for line in closing)
     return breaks[-1] if is_own else len(lines)
+
+
+def lean(passages: Sequence[Passage]) -> list[Passage]:
+    """What a model reads of a turn: the person, plans, commits, failures and the closing message.
+
+    The agent's longest earlier remarks get the room that its closing message leaves.
+    """
+    spoken = [n for n, passage in enumerate(passages) if passage.speaker == AGENT]
+    by_weight = sorted(spoken[:-1], key=lambda n: -len(passages[n].text))
+    lengths, room = dict[int, int](), _OF_THE_AGENT
+    for n in [*spoken[-1:], *by_weight]:
+        if room >= _LEAST_KEPT and (not lengths or len(passages[n].text) >= _LEAST_KEPT):
+            lengths[n] = room
+            room -= len(passages[n].text)
+    done = [n for n, passage in enumerate(passages) if passage.speaker == TOOL]
+    kept = []
+    for n, (speaker, text) in enumerate(passages):
+        is_answered = [p.speaker for p in passages[n + 1 : n + 2]] == [PERSON]
+        if speaker == AGENT and (n in lengths or is_answered):
+            kept.append(Passage(AGENT, without_middle(text, lengths.get(n, _OF_A_QUESTION))))
+        elif speaker == TOOL and _TROUBLE.match(text):
+            kept.append(Passage(TOOL, text))
+        elif speaker != AGENT and (speaker != TOOL or n in done[-_LAST_STEPS:]):
+            kept.append(Passage(speaker, without_middle(text, _LENGTHS.get(speaker, len(text)))))
+    return kept
+
+
+def typed(passages: Sequence[Passage], earlier: Sequence[Passage] = ()) -> list[Passage]:
+    """The person's own words, each after the end of what the agent had just said."""
+    kept, heard = list[Passage](), next((t for who, t in earlier[::-1] if who == AGENT), "")
+    for speaker, text in passages:
+        if speaker == AGENT:
+            heard = text
+        elif speaker == PERSON:
+            end = heard[-_JUST_SAID:].partition(" ")[2] or heard[-_JUST_SAID:]
+            heard = f"… {end}" if heard[_JUST_SAID:] else heard
+            kept += [Passage(AGENT, " ".join(heard.split()))] if heard else []
+            kept.append(Passage(PERSON, text))
+            heard = ""
+    return kept
 
 
 def fitted(passages: Sequence[Passage], room: int) -> list[Passage]:

@@ -58,6 +58,13 @@ def has_ended(session: str) -> bool:
     return (origin := origin_of(session)) is not None and origin.state == _ENDED
 
 
+def end_of(session: str) -> int:
+    """When a hook was told of it, in epoch milliseconds; 0 if none was."""
+    with suppress(OSError):
+        return int(_state(session).path.stat().st_mtime * 1000) if has_ended(session) else 0
+    return 0
+
+
 def note_origin(session: str, folder: Path, transcript: str, *, is_its_end: bool) -> None:
     """The first folder stays. A hook goes on where this cannot be noted."""
     if not session and not transcript:
@@ -70,6 +77,7 @@ def note_origin(session: str, folder: Path, transcript: str, *, is_its_end: bool
     with suppress(OSError, MemwikiError):
         make_private((state := _state(session or Path(transcript).stem)).path.parent)
         state.save(**origin._asdict())
+        state.path.touch()  # its time tells when the session last ended
 
 
 def handed_transcripts() -> list[Path]:

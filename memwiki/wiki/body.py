@@ -14,6 +14,8 @@ Section = tuple[str, ...]
 """The headings above a block, outermost first, without the page's title."""
 
 RULES, GOTCHAS, OPEN, STEPS, SUPERSEDED = "Rules", "Gotchas", "Open", "Steps", "Superseded"
+PERSONAL_RULES = (RULES, "Personal")
+"""One person's habits, which only the user layer has."""
 HUMAN_MARK = re.compile(r"<!--\s*human\s*:\s*(start|end)\s*-->", re.IGNORECASE)
 _INTERRUPTS = re.compile(r" {0,3}(?:<!--|```|~~~)")
 

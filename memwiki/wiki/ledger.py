@@ -11,6 +11,7 @@ from memwiki.text.lines import split_lines
 from memwiki.wiki.names import LEDGER
 
 BASELINE, LISTED = f"{LEDGER}/baseline.jsonl", f"{LEDGER}/listed.jsonl"
+FIRST_PASS = f"{LEDGER}/first-pass."
 VERSION = 1
 _LISTS = ("files", "added", "confirmed", "removed", "retired", "forgotten", "rules", "commits")
 FORGOTTEN, WITHDRAWN = "forgotten", "withdrawn"
@@ -52,6 +53,8 @@ class Entry:
     """It was ingested off the default branch, where the shared lists are left alone."""
     judged: bool = False
     """Of a turn: its page got only what a model judged. Earlier releases copied more."""
+    prompt: str = ""
+    """Of a saying: the key of the event that began its turn."""
 
     def line(self) -> str:
         return _line({name: value for name, value in vars(self).items() if value})
@@ -69,6 +72,16 @@ def listed_line(keys: Iterable[str]) -> str:
 
 def listed_in(data: bytes | None) -> set[str]:
     return {key for record in _records(data or b"") for key in _texts(record.get("listed"))}
+
+
+def first_pass_line(keys: Iterable[str], reader: str) -> str:
+    """The first pass has read these sayings. Only those that gave a rule have an entry."""
+    return _line({"read": sorted(keys), "by": reader})
+
+
+def read_in_first_pass(data: bytes, reader: str = "") -> set[str]:
+    records = (record for record in _records(data) if reader in ("", record.get("by")))
+    return {key for record in records for key in _texts(record.get("read"))}
 
 
 def _line(fields: dict[str, Any]) -> str:
@@ -103,7 +116,7 @@ def read_ledger(data: bytes) -> Ledger:
             entry.unlisted = record.get("unlisted") is True
             entry.judged = record.get("judged") is True
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
-            for name in ("editor", "source"):
+            for name in ("editor", "source", "prompt"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))
             for name in _LISTS:
                 setattr(entry, name, _texts(record.get(name)))
