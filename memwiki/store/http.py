@@ -1,12 +1,16 @@
 """HTTP calls that end on time and in bounded memory, whatever the server does."""
 
+import re
 import time
-from typing import NamedTuple
+from importlib.util import find_spec
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from memwiki import __version__
+from memwiki.errors import MemwikiError
 
 
 class TooLargeError(Exception):
@@ -31,11 +35,36 @@ def shown_address(url: str) -> str:
 
 
 def client_for(url: str, headers: dict[str, str] | None = None) -> httpx.Client:
-    # A proxy must not get what is meant for this machine. Loading certificates takes a tenth of
-    # a second, and plain HTTP has no use for them: redirects are not followed.
     headers = {"User-Agent": f"memwiki/{__version__}", **(headers or {})}
-    is_plain = url.startswith("http://")
-    return httpx.Client(headers=headers, trust_env=not is_local(url), verify=not is_plain)
+    return httpx.Client(headers=headers, **client_options(url))
+
+
+def client_options(url: str) -> dict[str, Any]:
+    # Left to itself, httpx sets up every proxy in the environment, and fails on one it won't use.
+    # Certificates take a tenth of a second to load, and plain HTTP is never redirected to HTTPS.
+    verify = False if url.startswith("http://") else httpx.create_ssl_context()
+    return {"trust_env": False, "proxy": _proxy_for(url), "verify": verify}
+
+
+def _proxy_for(url: str) -> httpx.Proxy | None:
+    parts, proxies = urlsplit(url), getproxies()
+    kind = parts.scheme if proxies.get(parts.scheme) else "all"
+    address = proxies.get(kind)
+    if not address or is_local(url) or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    address = re.sub("^socks://", "socks5://", address) if "://" in address else f"http://{address}"
+    try:
+        proxy = httpx.Proxy(address)
+    except (ValueError, httpx.InvalidURL):
+        cause = "is not the address of an HTTP or SOCKS5 proxy"
+    else:
+        if not proxy.url.scheme.startswith("socks") or find_spec("socksio"):
+            return proxy
+        cause = "is a SOCKS proxy, which needs the package `socksio` installed beside memwiki"
+    raise MemwikiError(
+        f"Cannot reach {shown_address(url)}: {kind}_proxy {cause}.\n"
+        f"Set {parts.scheme}_proxy to an HTTP proxy, or add {parts.hostname} to no_proxy."
+    )
 
 
 def fetch(client: httpx.Client, url: str, body: object, seconds: float, limit: int) -> Answer:

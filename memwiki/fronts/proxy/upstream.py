@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from memwiki.errors import UsageError
-from memwiki.store.http import is_local
+from memwiki.store.http import client_options
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -27,8 +27,7 @@ class Upstream:
     def __init__(self, url: str, own_port: int) -> None:
         self.url = _checked(url.strip(), own_port)
         self._client = httpx.AsyncClient(
-            trust_env=not is_local(self.url),
-            verify=not self.url.startswith("http://"),
+            **client_options(self.url),
             # How long an answer may take is for the client to say, by leaving.
             timeout=httpx.Timeout(None, connect=10),
             # Many servers close an idle connection after 5 seconds.
