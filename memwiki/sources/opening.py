@@ -1,6 +1,9 @@
 """Open the source that a name in `sources`, or `--from`, stands for, and find the worker."""
 
 import os
+import re
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +21,7 @@ from memwiki.store.files import read_json_object
 from memwiki.store.workspace import Workspace
 
 CLAUDE_MEM, _DATABASE = "claude-mem", "claude-mem.db"
-_PORT, _DATA = "CLAUDE_MEM_WORKER_PORT", "CLAUDE_MEM_DATA_DIR"
+_HOST, _PORT, _DATA = "CLAUDE_MEM_WORKER_HOST", "CLAUDE_MEM_WORKER_PORT", "CLAUDE_MEM_DATA_DIR"
 
 
 def open_named(workspace: Workspace, settings: Settings, name: str) -> Source | None:
@@ -76,7 +79,19 @@ def worker_addresses(configured: str) -> list[str]:
         37777,
     ]
     numbers = [int(text) for port in ports if (text := str(port).strip()[:9]).isdecimal()]
-    return [f"http://127.0.0.1:{port}" for port in dict.fromkeys(numbers) if 0 < port < 65536]
+    host = _host_to_call(str(os.environ.get(_HOST) or _settings(data).get(_HOST) or ""))
+    return [f"http://{host}:{port}" for port in dict.fromkeys(numbers) if 0 < port < 65536]
+
+
+def _host_to_call(bound: str) -> str:
+    """A worker that listens on every address is called on loopback."""
+    with suppress(ValueError):
+        address = ip_address(bound := bound.strip("[] "))
+        if address.version == 6:
+            return "[::1]" if address.is_unspecified else f"[{address}]"
+        return "127.0.0.1" if address.is_unspecified else bound
+    is_a_name = re.fullmatch(r"(?ai)(?:[\w-]{1,63}\.)*[a-z][\w-]{0,62}", bound)
+    return bound if is_a_name and bound != "localhost" else "127.0.0.1"  # as claude-mem reads it
 
 
 def has_worker_file() -> bool:
