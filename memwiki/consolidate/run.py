@@ -73,7 +73,7 @@ def consolidate(
     ):
         if with_model and not writer.why_wait(unattended):
             with writer.unlocked(), open_index(workspace, notify, write=False) as copy:
-                answers |= _Run(copy, configuration, notify).asked()
+                answers |= _Run(copy, configuration, notify).asked(unattended)
         if waiting := writer.why_wait(unattended):
             raise MemwikiError(f"Not consolidating now: {waiting}.")
         with open_index(workspace, notify) as index:
@@ -159,14 +159,17 @@ class _Run:
             mend_broken_links(wiki, only_to=gone)
             self._index.put(self.changeset.changes())
 
-    def asked(self) -> dict[str, by_model.Answer]:
+    def asked(self, unattended: bool) -> dict[str, by_model.Answer]:
         """What the model says of each page. This run's own changes are for no other use."""
         (settings, _, redactor), notify = self._configuration, self._notify
         answers: dict[str, by_model.Answer] = {}
         if not (waiting := self._prepare()):
             return answers
         try:
-            with closing(Models(self._index.workspace, settings, notify, "consolidate")) as models:
+            models = Models(
+                self._index.workspace, settings, notify, "consolidate", unattended=unattended
+            )
+            with closing(models):
                 notify(f"Sending {counted(len(waiting), 'page')} to {destination(settings)}.")
                 for row in waiting:
                     try:

@@ -13,6 +13,8 @@ from memwiki import limits
 from memwiki.config import PRESETS, Settings
 from memwiki.errors import MemwikiError
 from memwiki.llm.provider import (
+    MODERATED,
+    OVERFLOW,
     BatchError,
     CallError,
     ProviderDownError,
@@ -20,7 +22,11 @@ from memwiki.llm.provider import (
     Request,
     TooLargeError,
     assumed_window,
+    at,
     authorization,
+    dollars,
+    narrowed_window,
+    positive,
     reply_budget,
 )
 from memwiki.privacy.escapes import strip_terminal_escapes
@@ -29,19 +35,12 @@ from memwiki.store import http
 from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
 
-_OVERFLOW = re.compile(
-    r"context[ _-](?:length|size|window|overflow)|exceed_context|too (?:long|large)|too many tokens"
-    r"|maximum context|tokens to keep",
-    re.IGNORECASE,
-)
-_MODERATED = re.compile(r"moderat|flagged|guardrail|content.?(?:filter|policy)", re.IGNORECASE)
-
-
 _THINKING = re.compile(r"\s*<think>(?:(?!</think>).)*(?:</think>\s*)?", re.DOTALL)
 _NO_SUCH_MODEL = re.compile(
     r"(?i)model.{0,80}(?:not.found|not exist|deprecated|retired|no longer|not a valid)|valid model"
 )
-_MOST_DOUBLINGS, _LONGEST_REPLY = 3, 32_768
+_STATED_WINDOW = re.compile(r"(?:\bLimit:?|context length is) (\d{4,7})\b")
+_MOST_DOUBLINGS, _SHORTEST_REPLY, _LONGEST_REPLY = 3, 256, 32_768
 _WINDOW_OF_OLLAMAS_V1 = 4096
 
 
@@ -59,22 +58,33 @@ class Chat:
             "max_completion_tokens" if settings.provider == "openai" else "max_tokens"
         )
         self._refused: set[str] = set()
-        self._doublings = 0
+        self._doublings, self._family = 0, ""
+        self._longest_reply = max(_LONGEST_REPLY, settings.max_tokens)
 
     def close(self) -> None:
         self._client.close()
 
     def window(self) -> int:
-        if self._settings.provider == "custom" and not self._asked_server:
+        if not self._asked_server:
             self._asked_server = True
+            self._ask_server()
+        return self._window or assumed_window(self._settings)
+
+    def _ask_server(self) -> None:
+        is_custom = self._settings.provider == "custom"
+        if self._settings.provider == "ollama":  # behind a server that has only its /v1
+            self._window = self._window or _WINDOW_OF_OLLAMAS_V1
+        elif self.model.startswith("openrouter/"):  # a router, for which any model may answer
+            return
+        elif is_custom or is_openrouter(self._settings):
             listed = self.models()
             self.model = self.model or next((str(m.get("id", "")) for m in listed), "")
-            mine = [m for m in listed if m.get("id") == self.model] or listed[:1]
-            sizes = [at(m, "meta", "n_ctx") or m.get("max_model_len") for m in mine]
-            self._window = self._window or next(map(positive, sizes), None)
-        elif self._settings.provider == "ollama":  # behind a server that has only its /v1
-            return self._window or _WINDOW_OF_OLLAMAS_V1
-        return self._window or assumed_window(self._settings)
+            mine = [m for m in listed if m.get("id") == self.model]
+            # llama.cpp answers to any name.
+            about = at(mine or (listed if len(listed) == 1 and is_custom else []), 0)
+            paths = ("meta", "n_ctx"), ("max_model_len",), ("context_length",)
+            sizes = (positive(at(about, *path)) for path in paths)
+            self._window = self._window or next(filter(None, sizes), None)
 
     def complete(self, request: Request) -> Reply:
         body, seconds = self._body(request), self._settings.timeout_seconds
@@ -86,7 +96,7 @@ class Chat:
                 f"the reply from {self._where} is over the limit of 4 MiB"
             ) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise CallError(f"Cannot reach {self._where}: {error}", sent=False) from None
+            return Reply("", 0, 0, failure=CallError(f"Cannot reach {self._where}: {error}"))
         except httpx.TimeoutException:
             cause = f"{self._where} did not answer in {seconds:g} s (`timeoutSeconds`)"
             raise CallError(cause, wait=float("inf"), suspect=True) from None
@@ -96,10 +106,20 @@ class Chat:
             data = self._as_completion(json.loads(answer.body))
         except (ValueError, RecursionError):
             data = None
-        failure = at(data, "error") or at(data, "choices", 0, "error")
-        if answer.status != 200 or failure or not at(data, "choices", 0):
-            raise self._failure(answer, failure or data, body)
-        return self._reply(data, request)
+        usage = at(data, "usage")
+        read, written = (positive(at(usage, f"{kind}_tokens")) for kind in ("prompt", "completion"))
+        spent = Reply("", read, written, dollars(at(usage, "cost")))
+        told = at(data, "error") or at(data, "choices", 0, "error") or at(data, 0, "error")
+        if answer.status == 200 and not told and at(data, "choices", 0):
+            return self._reply(data, request, spent)
+        status = answer.status
+        if status == 200:  # the real status may be inside
+            status = positive(at(told, "code")) or 500
+        failure = self._failure(answer, status, told or data, request)
+        # A request that was turned away was read by no model.
+        if status < 500 or (isinstance(failure, CallError) and failure.wait == 0):
+            spent = spent._replace(prompt_tokens=read or 0)
+        return spent._replace(failure=failure)
 
     def _as_completion(self, answer: Any) -> Any:
         return answer
@@ -108,30 +128,37 @@ class Chat:
         window = self.window()
         usual = reply_budget(self._settings, window)
         if not self._doublings:
-            return usual
+            return min(usual, self._longest_reply)
         # A hosted model's window is only assumed, and is larger.
         room = (
             window - estimate_tokens(request.system + request.user)
             if self._window
-            else _LONGEST_REPLY
+            else self._longest_reply
         )
-        return max(usual, min(usual << self._doublings, room, _LONGEST_REPLY))
+        return min(max(usual, min(usual << self._doublings, room)), self._longest_reply)
 
     def _body(self, request: Request) -> dict[str, Any]:
+        limit = self._reply_limit(request)  # first, since it may learn the model's name
+        system: object = request.system
+        if is_openrouter(self._settings) and "anthropic/" in self.model:
+            # The others cache a repeated start unasked.
+            system = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
         body: dict[str, Any] = {
             "model": self.model,
             "messages": [
-                {"role": "system", "content": request.system},
+                {"role": "system", "content": system},
                 {"role": "user", "content": request.user},
             ],
-            self._limit_field: self._reply_limit(request),
+            self._limit_field: limit,
             "temperature": 0.2,
         }
         # Reasoning counts against the limit, and filing notes needs little.
         if is_openrouter(self._settings):
             body["reasoning"] = {"effort": "low"}
         else:
-            body["reasoning_effort"] = "none" if self._settings.provider == "ollama" else "low"
+            must_think = re.search("(?i)gpt-?oss", self.model + self._family)
+            is_off = self._settings.provider == "ollama" and not must_think
+            body["reasoning_effort"] = "none" if is_off else "low"
         if request.schema:
             schema = {"name": "wiki_edit", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -144,7 +171,7 @@ class Chat:
             body["plugins"] = [{"id": "context-compression", "enabled": False}]
         return body
 
-    def _reply(self, data: dict[str, Any], request: Request) -> Reply:
+    def _reply(self, data: dict[str, Any], request: Request, spent: Reply) -> Reply:
         message = at(data, "choices", 0, "message")
         finish = at(data, "choices", 0, "finish_reason")
         content = at(message, "content")
@@ -152,15 +179,19 @@ class Chat:
             content = "".join(str(at(part, "text") or "") for part in content)
         # Some servers put the whole answer where the reasoning belongs.
         text = content or at(message, "reasoning_content") or at(message, "reasoning") or ""
-        read = positive(at(data, "usage", "prompt_tokens")) or 0
+        read = spent.prompt_tokens or 0
         fault: MemwikiError | None = None
         if finish == "error":
-            raise CallError(f"{self._where} failed while answering", suspect=True)
+            cause = f"{self._where} failed while answering"
+            return spent._replace(failure=CallError(cause, suspect=True))
         asks_again = False
-        if finish == "length" and not _THINKING.sub("", str(content or "")).strip():
-            asks_again, fault = self._raise_limit(request), self._thinks_too_long(request)
-        elif finish == "length":
-            fault = TooLargeError("the reply was cut off (`maxTokens`)")
+        if finish == "length":
+            answer = _THINKING.sub("", str(content or "")).strip()
+            cut_off = TooLargeError("the reply was cut off (`maxTokens`)")
+            fault = cut_off if answer else self._thinks_too_long(request)
+            # Reasoning is often hidden, and shows only in how little was left for the answer.
+            written = spent.completion_tokens or self._reply_limit(request)
+            asks_again = estimate_tokens(answer) < written / 2 and self._raise_limit(request)
         elif finish == "content_filter" or at(message, "refusal"):
             fault = BatchError("the model refused to answer")
         elif self._was_truncated(request, read):
@@ -168,22 +199,25 @@ class Chat:
             fault = TooLargeError(
                 f"the server read only {read} tokens of the prompt (`contextWindow`)"
             )
-        cost = at(data, "usage", "cost")
-        return Reply(
-            str(text),
-            read,
-            positive(at(data, "usage", "completion_tokens")) or 0,
-            float(cost) if isinstance(cost, int | float) else 0.0,
-            self._safe(str(data.get("model") or self.model))[:80],
-            fault,
-            asks_again,
-        )
+        model = self._safe(str(data.get("model") or self.model))[:80]
+        return spent._replace(text=str(text), model=model, fault=fault, asks_again=asks_again)
 
     def _raise_limit(self, request: Request) -> bool:
-        """A reply that is all reasoning gets no shorter for a smaller batch."""
+        """A reply that is mostly reasoning gets no shorter for a smaller batch."""
         before = self._reply_limit(request)
         self._doublings = min(self._doublings + 1, _MOST_DOUBLINGS)
         return self._reply_limit(request) > before
+
+    def _lower_limit(self, said: str, request: Request) -> bool:
+        """Wordings vary, but where a figure above the limit is named, the prompt is at fault."""
+        sent = self._reply_limit(request)
+        plain = re.sub(r"(?<=\d),(?=\d{3}\b)", "", said)
+        named = set(map(int, re.findall(r"(?<![\w-])\d{4,7}(?![\w-])", plain)))
+        lower = max(named - {sent}, default=sent // 2)
+        if not (named or OVERFLOW.search(said)) or not _SHORTEST_REPLY <= lower < sent:
+            return False
+        self._longest_reply = lower
+        return True
 
     def _thinks_too_long(self, request: Request) -> ProviderDownError:
         return ProviderDownError(
@@ -199,41 +233,43 @@ class Chat:
             return True
         return at_a_window and read < 0.6 * estimate_tokens(prompt)
 
-    def _failure(self, answer: http.Answer, error: Any, body: dict[str, Any]) -> Exception:
-        status = answer.status
-        if status == 200:  # the real status may be inside
-            status = positive(at(error, "code")) or 500
-        whole = json.dumps(error, default=str)[:5000]
-        said = at(error, "message") or (error if isinstance(error, str) else "")
-        detail = self._safe(str(said)) or "no completion and no reason"
+    def _failure(self, answer: http.Answer, status: int, error: Any, request: Request) -> Exception:
+        whole, said = json.dumps(error, default=str)[:5000], _reason(error)[:5000]
+        detail = self._safe(said) or "no completion and no reason"
         cause = f"{self._where} answered HTTP {answer.status}: {detail.rstrip('.')}"
         if status == 402 or "insufficient_quota" in whole:
             return ProviderDownError(f"{cause}.\nAdd credit, or choose another model or provider.")
-        if status in (400, 403) and _MODERATED.search(whole):
+        if status in (400, 403) and MODERATED.search(whole):
             return BatchError(cause)
         if status in (401, 403):
             advice = "Check the API key" if self._key else "Set MEMWIKI_API_KEY"
             return ProviderDownError(f"{cause}.\n{advice}, or choose another provider.")
-        if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
-            self._window = positive(at(error, "n_ctx")) or self._window
+        names_the_limit = status in (400, 422) and re.search(r"(?i)max\w*.?tokens", whole)
+        if names_the_limit and self._lower_limit(said, request):
+            return CallError(cause, wait=0)
+        # Waiting cannot help a request that is larger than a whole minute's allowance.
+        if status == 413 or ("too large" in said if status == 429 else OVERFLOW.search(whole)):
+            stated = positive(at(error, "n_ctx")) or int(at(_STATED_WINDOW.search(said), 1) or 0)
+            window = self.window()
+            self._window = min(window, stated or narrowed_window(self._settings, window, request))
             return TooLargeError(cause)
-        if status in (400, 404, 410) and _NO_SUCH_MODEL.search(str(said)):
+        if status in (400, 404, 410) and _NO_SUCH_MODEL.search(said):
             return ProviderDownError(f"{cause}.\n{self._what_to_choose()}")
-        if status in (400, 404, 422, 500) and self._adapt(whole, body):
-            return CallError(cause, wait=0, sent=False)
+        if status in (400, 404, 422, 500) and self._adapt(whole, self._body(request)):
+            return CallError(cause, wait=0)
         if status in (408, 409, 429) or status > 500:
             wait = _retry_after(answer.headers, at(error, "metadata", "headers"))
             until = f". Its limit ends in {wait / 60:,.0f} minutes" if wait and wait > 120 else ""
-            return CallError(cause + until, wait=wait)
+            return CallError(cause + until, wait=wait, busy=status in (429, 503, 529))
         if status in (400, 422, 500):
             return CallError(cause, wait=None if status == 500 else float("inf"), suspect=True)
         advice = "Check `model` and `baseUrl` in .memwiki/config.json."
         if re.search("(?i)data policy|no endpoints", whole):
             is_strict = not self._settings.allow_data_collection
             advice = (
-                f"No host{' that keeps prompts private' * is_strict} is left for {self.model}. "
-                "Choose a paid model with --model, or `--provider claude`, `codex` or `ollama`"
-                f"{', or set `allowDataCollection`' * is_strict}."
+                f"No host{' that keeps prompts private' if is_strict else ''} is left for "
+                f"{self.model}. Choose a paid model with --model, or `--provider claude`, `codex` "
+                f"or `ollama`{', or set `allowDataCollection`' if is_strict else ''}."
             )
         return ProviderDownError(f"{cause}.\n{advice}")
 
@@ -287,17 +323,16 @@ class Chat:
         return shorten(" ".join(redact_secrets(strip_terminal_escapes(text[:2000])).split()), 300)
 
 
-def at(value: Any, *path: str | int) -> Any:
-    for step in path:
-        try:
-            value = None if isinstance(value, str) else value[step]
-        except (LookupError, TypeError):
-            return None
-    return value
-
-
-def positive(value: object) -> int | None:
-    return value if isinstance(value, int) and value > 0 else None
+def _reason(error: Any, depth: int = 8) -> str:
+    """A gateway wraps its host's error in its own, at times as a string of JSON."""
+    if isinstance(error, str):
+        with suppress(ValueError, RecursionError):
+            error = json.loads(error) if error.startswith(("{", "[")) else error
+    if isinstance(error, dict):
+        error = [error.get(key) for key in ("error", "message", "msg", "detail", "metadata", "raw")]
+    if isinstance(error, list) and depth:
+        return ": ".join(dict.fromkeys(filter(None, (_reason(part, depth - 1) for part in error))))
+    return error if isinstance(error, str) else ""
 
 
 def is_openrouter(settings: Settings) -> bool:
@@ -310,7 +345,10 @@ def price_of(settings: Settings, prompt_tokens: int, completion_tokens: int) -> 
         return None
     if settings.model.endswith((":free", "/free")):
         return 0.0
-    with closing(Chat(settings, settings.model, "")) as chat, suppress(TypeError, ValueError):
+    with (
+        suppress(TypeError, ValueError, MemwikiError),
+        closing(Chat(settings, settings.model, "")) as chat,
+    ):
         mine = [at(m, "pricing") for m in chat.models() if m.get("id") == settings.model]
         prices = [float(at(mine, 0, kind)) for kind in ("prompt", "completion")]
         # A router's price is given as -1.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from memwiki import limits
 from memwiki.config import Settings
@@ -22,6 +23,9 @@ from memwiki.llm.provider import (
     Request,
     TooLargeError,
     assumed_window,
+    at,
+    dollars,
+    positive,
 )
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.privacy.secrets import redact_secrets
@@ -46,9 +50,10 @@ except OSError as error:
 
 class Command:
     _ADVICE = "Check `model`."
+    _ENVIRONMENT: ClassVar[dict[str, str]] = {}
 
     def __init__(self, settings: Settings, command: str) -> None:
-        self._settings = settings
+        self._settings, self._window = settings, assumed_window(settings)
         try:
             words = split_command(command)
         except ValueError as error:
@@ -64,44 +69,56 @@ class Command:
         self._arguments = [os.path.abspath(w) if os.path.isfile(w) else w for w in words[1:]]
 
     def window(self) -> int:
-        return assumed_window(self._settings)
+        return self._window
 
     def close(self) -> None:
         pass
 
-    def _arguments_for(self, request: Request, folder: Path) -> list[str]:
-        """`folder` is the empty one that it runs in."""
-        return self._arguments
+    def _prepare(self, request: Request, folder: Path) -> tuple[list[str], str]:
+        """Its arguments and its input. `folder` is the empty one that it runs in."""
+        return self._arguments, f"{request.system}\n\n{request.user}\n"
 
     def complete(self, request: Request) -> Reply:
         if not self._program:
-            raise ProviderDownError(f"Cannot run `{self._name}`: no such program.\n{self._ADVICE}")
-        prompt = f"{request.system}\n\n{request.user}\n".encode()
+            cause = f"Cannot run `{self._name}`: no such program.\n{self._ADVICE}"
+            return Reply("", 0, 0, failure=ProviderDownError(cause))
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
             tempfile.TemporaryFile() as stdin,
             tempfile.TemporaryFile() as stdout,
             tempfile.TemporaryFile() as stderr,
         ):
-            stdin.write(prompt)
+            arguments, prompt = self._prepare(request, Path(folder))
+            stdin.write(prompt.encode())
             stdin.seek(0)
-            command = [os.path.abspath(self._program), *self._arguments_for(request, Path(folder))]
-            with _process_tree(command, folder, (stdin, stdout, stderr)) as process:
+            command = [os.path.abspath(self._program), *arguments]
+            files = stdin, stdout, stderr
+            with _process_tree(command, folder, self._ENVIRONMENT, files) as process:
                 code = self._wait(process, (stdout, stderr))
             stdout.seek(0)
-            result = _result_in(output := text_in(stdout.read()))
-            if code or result.get("is_error"):
-                stderr.seek(max(0, _size(stderr) - 2000))
-                said = (
-                    text_in(stderr.read()),
-                    str(result.get("result") or result.get("errors") or output[-2000:]),
-                )
-                how = f"exited with {code}" if code else "reported an error"
-                reasons = "; ".join(dict.fromkeys(filter(None, map(_last_line, said))))
-                raise CallError(
-                    f"`{self._name}` {how}: {reasons or 'it gave no reason'}", suspect=True
-                )
-            return _reply(output, result)._replace(model=self.model)
+            stderr.seek(max(0, _size(stderr) - 2000))
+            output, complaint = text_in(stdout.read()), text_in(stderr.read())
+        result = self._result_in(output)
+        answer = result.get("structured_output") or result.get("result") or output
+        reply = _spending_in(result)._replace(model=self.model)
+        if not code and not result.get("is_error"):
+            return reply._replace(text=answer if isinstance(answer, str) else json.dumps(answer))
+        told = " ".join(str(result.get("result") or at(result, "errors", -1) or "").split())
+        how = f"exited with {code}" if code else "reported an error"
+        lines = map(_last_line, [told] if told else [complaint, output[-2000:]])
+        reasons = "; ".join(dict.fromkeys(filter(None, lines))) or "it gave no reason"
+        return self._failed(f"`{self._name}` {how}: {reasons.rstrip('.')}", request, reply)
+
+    def _result_in(self, output: str) -> dict[str, Any]:
+        """Agents wrap their answer in a result object, the last of a list with --verbose."""
+        with suppress(ValueError, RecursionError):
+            value = json.loads(output)
+            result = value[-1] if isinstance(value, list) and value else value
+            return result if isinstance(result, dict) else {}
+        return {}
+
+    def _failed(self, cause: str, request: Request, spent: Reply) -> Reply:
+        return spent._replace(failure=CallError(cause, suspect=True))
 
     def _wait(self, process: "subprocess.Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
         seconds = self._settings.timeout_seconds
@@ -124,10 +141,10 @@ def _size(file: IO[bytes]) -> int:
 
 @contextmanager
 def _process_tree(
-    command: list[str], folder: str, files: tuple[IO[bytes], IO[bytes], IO[bytes]]
+    command: list[str], folder: str, variables: dict[str, str], files: tuple[IO[bytes], ...]
 ) -> Iterator["subprocess.Popen[bytes]"]:
     # The variables keep an agent's own memory hooks from observing this call.
-    environment = os.environ | {"MEMWIKI_INTERNAL": "1", "CLAUDE_MEM_INTERNAL": "1"}
+    environment = os.environ | variables | {"MEMWIKI_INTERNAL": "1", "CLAUDE_MEM_INTERNAL": "1"}
     watched, held = os.pipe()
     posix = sys.platform != "win32"
     guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(watched)] if posix else []
@@ -162,25 +179,15 @@ def _last_line(said: str) -> str:
     return shorten(redact_secrets(strip_terminal_escapes(said).strip()).rpartition("\n")[2], 200)
 
 
-def _result_in(output: str) -> dict[str, Any]:
-    """Agents' programs wrap their answer in a result object, the last of a list with --verbose."""
-    with suppress(ValueError, RecursionError):
-        value = json.loads(output)
-        result = value[-1] if isinstance(value, list) and value else value
-        return result if isinstance(result, dict) else {}
-    return {}
+def _spending_in(result: dict[str, Any]) -> Reply:
+    # Claude Code's `usage` lacks the last request of a call that fails. `modelUsage` has them all.
+    by_model, cost = result.get("modelUsage"), dollars(result.get("total_cost_usd"))
+    usages = by_model.values() if isinstance(by_model, dict) and by_model else [result.get("usage")]
+    counts = [pair for usage in usages if isinstance(usage, dict) for pair in usage.items()]
 
+    def total(names: str) -> int | None:
+        found = [positive(n) or 0 for name, n in counts if re.fullmatch(names, name, re.IGNORECASE)]
+        return sum(found) if found else None
 
-def _reply(output: str, result: dict[str, Any]) -> Reply:
-    if not (inner := result.get("structured_output") or result.get("result")):
-        return Reply(output)
-    usage, cost = result.get("usage"), result.get("total_cost_usd")
-    counts = (
-        {k: v for k, v in usage.items() if isinstance(v, int)} if isinstance(usage, dict) else {}
-    )
-    return Reply(
-        inner if isinstance(inner, str) else json.dumps(inner),
-        sum(count for name, count in counts.items() if name.endswith("input_tokens")),
-        counts.get("output_tokens", 0),
-        float(cost) if isinstance(cost, int | float) else 0.0,
-    )
+    read = total("(?:cache_?(?:read|creation)_?)?input_?tokens")
+    return Reply("", read, total("output_?tokens"), cost)

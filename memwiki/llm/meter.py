@@ -41,7 +41,7 @@ class Meter:
         self.cost = 0.0
 
     def reserve(self, prompt_tokens: int) -> None:
-        """Charged before the call, so that one which fails or is killed still counts."""
+        """Charged before the call, so that one which is killed or reports no usage counts."""
         spent = self._state.number(_today())
         if spent + prompt_tokens > self._limit:
             raise CapReachedError(

@@ -1,6 +1,7 @@
 """Ask the configured model, then its fallbacks: retry within bounds and count every call."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
@@ -10,6 +11,7 @@ from memwiki.config import PROGRAMS, Settings, check_model
 from memwiki.errors import MemwikiError, Notify
 from memwiki.llm.meter import Meter
 from memwiki.llm.provider import (
+    CLAUDE_MODEL,
     BatchError,
     CallError,
     Provider,
@@ -27,7 +29,11 @@ Parsed = TypeVar("Parsed")
 
 PAUSES = (0.5, 2.0)
 """Before the second and third try, where the server does not say how long to wait."""
+_UNATTENDED_PAUSES = (10.0, 30.0, 60.0)
+"""For a busy server, while nobody waits. Most limits are by the minute."""
 _LONGEST_WAIT = 120.0
+_MOST_FAILURES = 10
+"""Of `claude` in one run. So many halvings find one bad observation among 512."""
 _PROBE = Request("Answer with one word.", "Say OK.")
 
 
@@ -37,10 +43,15 @@ def destination(settings: Settings) -> str:
         return "offline"
     if settings.provider == "command":
         return f"the command `{''.join(settings.model.split()[:1])}`"
-    if settings.provider in PROGRAMS:
-        return f"your own `{settings.provider}`{f' with {settings.model}' * bool(settings.model)}"
+    if settings.provider == "claude":
+        return f"your own `claude` with {settings.model or CLAUDE_MODEL}"
+    if settings.provider == "codex":
+        return f"your own `codex` with {settings.model}" if settings.model else "your own `codex`"
     host = urlsplit(settings.base_url).netloc.rpartition("@")[2]
-    models = ", then ".join([settings.model or "its loaded model", *settings.fallback_models])
+    names = [settings.model or "its loaded model", *settings.fallback_models]
+    models = ", then ".join(names)
+    if remote := [name for name in names if name.lower().endswith(("-cloud", ":cloud"))]:
+        host += f" ({remote[0]} runs in Ollama's cloud, so the text leaves this machine)"
     if settings.provider != "openrouter":
         return f"{models} at {host}"
     storing = "allowed" if settings.allow_data_collection else "excluded"
@@ -48,11 +59,22 @@ def destination(settings: Settings) -> str:
 
 
 class Models:
-    def __init__(self, workspace: Workspace, settings: Settings, notify: Notify, task: str) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        notify: Notify,
+        task: str,
+        *,
+        unattended: bool = False,
+    ) -> None:
         """`task` is ingest, consolidate or answer: a model has a record for each."""
         self.meter = Meter(workspace.local / "usage.json", settings.daily_token_limit, notify)
-        self._notify = notify
-        self._providers, self._records, self._task = _providers(settings), Records(workspace), task
+        self._notify, self._unattended, self._task = notify, unattended, task
+        self._providers, self._records = _providers(settings, notify), Records(workspace)
+        # It asks again by itself when an answer misses the schema, and each request is paid for.
+        self._corrects_itself = settings.provider == "claude"
+        self._failures = Counter[str]()
         if settings.route_by_record:
             best = self._records.best_of(task, [provider.model for provider in self._providers])
             self._providers.sort(key=lambda provider: provider.model != best)
@@ -106,11 +128,19 @@ class Models:
             self._note(provider, Record(successes=1))
             return parsed, reply.model
 
+        if self._failures[provider.model] >= _MOST_FAILURES:
+            raise ProviderDownError(
+                f"{provider.model} has failed on {_MOST_FAILURES} batches in this run.\n"
+                "What is left stays pending. Run again, or try another model."
+            )
         try:
             return once(request)
-        except (TooLargeError, _FailsOnThisBatchError):
-            raise
         except BatchError as error:
+            if self._corrects_itself and request.schema:
+                self._failures[provider.model] += 1
+                raise
+            if isinstance(error, TooLargeError | _FailsOnThisBatchError):
+                raise
             self._notify(f"Asking {provider.model} again: {error}.")
             return once(request._replace(user=f"{request.user}\n\nLast time, {error}."))
 
@@ -133,7 +163,7 @@ class Models:
         return True
 
     def _call_with_retries(self, provider: Provider, request: Request) -> Reply:
-        pauses = list(PAUSES)
+        tries = 0
         while True:
             try:
                 if not (reply := self._call(provider, request)).asks_again:
@@ -142,30 +172,33 @@ class Models:
             except CallError as error:
                 if error.wait == 0:  # the request was changed, which happens only a few times
                     continue
-                if not pauses or (error.wait or 0) > _LONGEST_WAIT:
+                pauses = _UNATTENDED_PAUSES if self._unattended and error.busy else PAUSES
+                if tries >= len(pauses) or (error.wait or 0) > _LONGEST_WAIT:
                     raise
-                usual = pauses.pop(0)
-                pause = error.wait or usual
+                pause, tries = error.wait or pauses[tries], tries + 1
                 if pause > PAUSES[-1]:
-                    self._notify(f"{error}. Waiting {pause:.0f} s, as asked.")
+                    self._notify(f"{error}. Waiting {pause:.0f} s.")
                 time.sleep(pause)
 
     def _call(self, provider: Provider, request: Request) -> Reply:
         estimate = estimate_tokens(request.system) + estimate_tokens(request.user)
         self.meter.reserve(estimate)
-        start, reply, counts = time.monotonic(), Reply(""), True
+        start = time.monotonic()
         try:
             reply = provider.complete(request)
-        except CallError as error:
-            counts = error.wait != 0
-            if not error.sent:
-                self.meter.adjust(-estimate, 0)
-            raise
-        finally:
-            taken, cost = round((time.monotonic() - start) * 1000), round(reply.cost * 1e6)
-            self._note(provider, Record(int(counts), milliseconds=taken, microdollars=cost))
-        written = reply.completion_tokens or estimate_tokens(reply.text[:100_000])
-        self.meter.adjust((reply.prompt_tokens or estimate) - estimate, written, reply.cost)
+        except (CallError, MemwikiError) as error:
+            reply = Reply("", failure=error)
+        read, written = reply.prompt_tokens, reply.completion_tokens
+        self.meter.adjust(
+            0 if read is None else read - estimate,
+            estimate_tokens(reply.text[:100_000]) if written is None else written,
+            reply.cost,
+        )
+        was_changed = isinstance(reply.failure, CallError) and reply.failure.wait == 0
+        taken, cost = round((time.monotonic() - start) * 1000), round(reply.cost * 1e6)
+        self._note(provider, Record(0 if was_changed else 1, milliseconds=taken, microdollars=cost))
+        if reply.failure:
+            raise reply.failure
         return reply
 
 
@@ -173,7 +206,7 @@ class _FailsOnThisBatchError(BatchError):
     pass
 
 
-def _providers(settings: Settings) -> list[Provider]:
+def _providers(settings: Settings, notify: Notify) -> list[Provider]:
     check_model(settings)
     models = list(dict.fromkeys([settings.model, *settings.fallback_models]))
     if settings.provider == "command":
@@ -181,14 +214,16 @@ def _providers(settings: Settings) -> list[Provider]:
 
         return [Command(settings, model) for model in models]
     if settings.provider in PROGRAMS:
-        from memwiki.llm.agents import Agent
+        from memwiki.llm.agents import Claude, Codex
 
-        return [Agent(settings, model) for model in models]
+        agent = Claude if settings.provider == "claude" else Codex
+        return [agent(settings, model) for model in models]
     from memwiki.llm.chat import Chat
     from memwiki.llm.ollama import Ollama
 
-    key, kind = api_key(settings), Chat
+    key = api_key(settings)
     if settings.provider == "ollama":
         with closing(Ollama(settings, settings.model, key)) as server:
-            kind = Chat if server.is_only_compatible() else Ollama
-    return [kind(settings, model, key) for model in models]
+            if not server.is_only_compatible():
+                return [Ollama(settings, model, key, notify) for model in models]
+    return [Chat(settings, model, key) for model in models]

@@ -3,41 +3,45 @@
 from typing import Any
 
 from memwiki.config import Settings
-from memwiki.llm.chat import Chat, at, positive
-from memwiki.llm.provider import Request, assumed_window
+from memwiki.errors import Notify, quiet
+from memwiki.llm.chat import Chat
+from memwiki.llm.provider import Request, assumed_window, at, positive
 
 
 class Ollama(Chat):
     _ROUTE = "/api/chat"
 
-    def __init__(self, settings: Settings, model: str, key: str) -> None:
+    def __init__(self, settings: Settings, model: str, key: str, notify: Notify = quiet) -> None:
         super().__init__(settings, model, key)
-        self._url = self._url.removesuffix("/v1")
+        self._url, self._notify = self._url.removesuffix("/v1"), notify
 
     def is_only_compatible(self) -> bool:
         """Such as a gateway in front of Ollama, which has only /v1."""
         return not at(self._look_up("/api/version"), "version")
 
-    def window(self) -> int:
-        if not self._asked_server:
-            self._asked_server, wanted = True, assumed_window(self._settings)
-            about = at(self._look_up("/api/show", {"model": self.model}), "model_info")
-            sizes = (
-                [v for k, v in about.items() if k.endswith(".context_length")]
-                if isinstance(about, dict)
-                else []
-            )
-            self._window = min([wanted, *filter(None, map(positive, sizes))])
-        return self._window or assumed_window(self._settings)
+    def _ask_server(self) -> None:
+        shown = self._look_up("/api/show", {"model": self.model})
+        if host := at(shown, "remote_host"):
+            where = self._safe(str(host))
+            self._notify(f"Ollama runs {self.model} at {where}, so the text leaves this machine.")
+        self._family, about = str(at(shown, "details", "family")), at(shown, "model_info")
+        sizes = (
+            [v for k, v in about.items() if k.endswith(".context_length")]
+            if isinstance(about, dict)
+            else []
+        )
+        self._window = min([assumed_window(self._settings), *filter(None, map(positive, sizes))])
 
     def _body(self, request: Request) -> dict[str, Any]:
         usual = super()._body(request)
         options = {"num_ctx": self.window(), "num_predict": self._reply_limit(request)}
+        think = "low" if usual.get("reasoning_effort") == "low" else False
+        switches = {"stream": False, "think": think, "truncate": False, "shift": False}
         return {
             "model": self.model,
             "messages": usual["messages"],
             "options": options | {"temperature": usual.get("temperature")},
-            **dict.fromkeys({"stream", "think", "truncate", "shift"} - self._refused, False),
+            **{name: value for name, value in switches.items() if name not in self._refused},
             **({"format": request.schema} if request.schema else {}),
         }
 

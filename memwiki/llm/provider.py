@@ -5,10 +5,26 @@ import re
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
-from memwiki.config import PRESETS, Settings
+from memwiki.config import PRESETS, PROGRAMS, Settings
 from memwiki.errors import MemwikiError
+from memwiki.text.tokens import estimate_tokens
 
-_USUAL_WINDOWS = {"ollama": 16_384, "custom": 16_384}
+CLAUDE_MODEL = "sonnet"
+"""Not in PRESETS, or `install` would save it, and it would outlast a change of `provider`."""
+OVERFLOW = re.compile(
+    r"context[ _-](?:length|size|window|overflow|limit)|exceed_context|too (?:long|large)"
+    r"|too many tokens|maximum context|tokens to keep|exceeds the max",
+    re.IGNORECASE,
+)
+MODERATED = re.compile(r"moderat|flagged|guardrail|content.?(?:filter|policy)", re.IGNORECASE)
+_SMALL_WINDOW = 16_384
+# Claude's models have 200,000 or more and Codex's 272,000, of which the programs keep a part.
+_USUAL_WINDOWS = {
+    "ollama": _SMALL_WINDOW,
+    "custom": _SMALL_WINDOW,
+    "claude": 150_000,
+    "codex": 200_000,
+}
 
 
 class Request(NamedTuple):
@@ -19,14 +35,17 @@ class Request(NamedTuple):
 
 class Reply(NamedTuple):
     text: str
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    """Both are None where the provider does not say."""
     cost: float = 0.0
     model: str = ""
     fault: MemwikiError | None = None
     """The call was paid for, but its text is of no use."""
     asks_again: bool = False
     """The provider has changed how it asks, and the same request may now succeed."""
+    failure: Exception | None = None
+    """No answer came. It is returned and not raised, so that what it cost is counted."""
 
 
 class Provider(Protocol):
@@ -59,10 +78,10 @@ class CallError(Exception):
     """A call failed in a way that may pass."""
 
     def __init__(
-        self, cause: str, *, wait: float | None = None, sent: bool = True, suspect: bool = False
+        self, cause: str, *, wait: float | None = None, busy: bool = False, suspect: bool = False
     ) -> None:
         super().__init__(cause)
-        self.wait, self.sent = wait, sent
+        self.wait, self.busy = wait, busy
         self.suspect = suspect
         """The batch may be what makes it fail."""
 
@@ -70,13 +89,41 @@ class CallError(Exception):
 def assumed_window(settings: Settings) -> int:
     """The window to plan for where the server does not say."""
     usual = _USUAL_WINDOWS.get(settings.provider, 32_768)
+    if (
+        urlsplit(settings.base_url).hostname == "api.openai.com"
+        and settings.provider not in PROGRAMS
+    ):
+        usual = 128_000
     if settings.provider != "ollama":
         usual = max(usual, 3 * settings.max_tokens)
     return settings.context_window or usual
 
 
+def narrowed_window(settings: Settings, window: int, refused: Request) -> int:
+    """After a prompt was too long. Otherwise pages would fill the room that half a batch frees."""
+    smaller = max(_SMALL_WINDOW, estimate_tokens(refused.system + refused.user) * 2 // 3)
+    return window if settings.context_window else min(window, smaller)
+
+
 def reply_budget(settings: Settings, window: int) -> int:
     return min(settings.max_tokens, window // 3)
+
+
+def at(value: Any, *path: str | int) -> Any:
+    for step in path:
+        try:
+            value = None if isinstance(value, str) else value[step]
+        except (LookupError, TypeError):
+            return None
+    return value
+
+
+def positive(value: object) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
+
+
+def dollars(value: object) -> float:
+    return float(value) if isinstance(value, int | float) and 0 < value < 1e6 else 0.0
 
 
 def authorization(key: str) -> dict[str, str]:

@@ -182,7 +182,8 @@ def test_the_agents_program_is_the_editor_with_no_tools_hooks_or_session(
     offered = ('"name": "Bash"', "### `exec_command`", "wiki_search", "A PROJECT RULE")
     assert not [words for words in offered if words in request]
     assert not [*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/sessions/**/*.jsonl")]
-    assert f"{agent}, ingest: 1 call, 0 unusable" in machine.run("memwiki", "status")
+    editor = "claude sonnet" if agent == "claude" else agent
+    assert f"{editor}, ingest: 1 call, 0 unusable" in machine.run("memwiki", "status")
 
 
 def test_claude_code_says_why_it_fails(project, machine):

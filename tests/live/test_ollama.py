@@ -22,8 +22,9 @@ def test_memwiki_sets_the_window_and_no_prompt_is_cut_in_silence(project, tmp_pa
         assert [m["context_length"] for m in request_json(f"{url}/api/ps")["models"]] == [8192]
 
         settings = combine([Settings(base_url=url, context_window=512)], "ollama", MODEL)
-        with closing(Ollama(settings, MODEL, "")) as narrow, pytest.raises(TooLargeError):
-            narrow.complete(Request("Summarise.", "Billing rounds each line. " * 200))
+        with closing(Ollama(settings, MODEL, "")) as narrow:
+            reply = narrow.complete(Request("Summarise.", "Billing rounds each line. " * 200))
+        assert isinstance(reply.failure, TooLargeError)
 
         project.configure(model="absent")
         assert "`ollama pull absent`" in project.ingest(observation(2), code=1).err
