@@ -1,6 +1,6 @@
 """What an editor is and may ask for. Text here is plain; code checks it and makes it markdown."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -89,9 +89,7 @@ class Edit(NamedTuple):
 
 
 class Editor(Protocol):
-    batch_limit: int
-
-    def fitting(self, observations: Sequence[Observation]) -> int:
+    def fitting(self, observations: Iterable[Observation]) -> int:
         """How many of these, from the first, make one batch. At least one."""
 
     def edit(self, batch: Sequence[Observation]) -> Edit: ...

@@ -1,10 +1,10 @@
 """The LLM editor: a model reads a batch beside the relevant pages and proposes operations."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
 from memwiki.editors.answer import Reply, operations_of, parse_reply
 from memwiki.editors.editor import Edit
-from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompt, Prompter
+from memwiki.editors.prompt import Prompt, Prompter
 from memwiki.index.database import Index
 from memwiki.llm.models import Models
 from memwiki.privacy.redactor import Redactor
@@ -14,15 +14,13 @@ from memwiki.text.prose import shorten
 
 
 class LlmEditor:
-    batch_limit = MOST_OBSERVATIONS
-
     def __init__(
         self, index: Index, models: Models, configuration: Configuration, hidden: Set[str]
     ) -> None:
         self._index, self._models, self._configuration = index, models, configuration
         self._prompter = Prompter(index, configuration, hidden, models.window)
 
-    def fitting(self, observations: Sequence[Observation]) -> int:
+    def fitting(self, observations: Iterable[Observation]) -> int:
         return self._prompter.fitting(observations)
 
     def edit(self, batch: Sequence[Observation]) -> Edit:

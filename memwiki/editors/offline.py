@@ -6,7 +6,7 @@ commit it takes the reason. It takes nothing of a conversation, which only a mod
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, islice
 
@@ -33,6 +33,7 @@ from memwiki.wiki.body import GOTCHAS, OPEN, STEPS
 from memwiki.wiki.names import REASONS
 from memwiki.wiki.sessions import SUMMARY_LABELS
 
+_BATCH_SIZE = 500
 _BATCH_CHARS, _REASONS_A_SESSION = 600_000, 3
 _OF_A_COMMIT = "commit"
 """The type of the row that stands for a commit's reason."""
@@ -55,15 +56,13 @@ _DOES = (
 
 
 class OfflineEditor:
-    batch_limit = 500
-
     def __init__(self, index: Index, redactor: Redactor) -> None:
         self._index, code = index, index.workspace.code
         folders = one_path_a_folder(code.tracked_files() if code else ())
         self._tracked = [path for path in folders if redactor.text(path) == path]
 
-    def fitting(self, observations: Sequence[Observation]) -> int:
-        sizes = accumulate(map(size_of, observations))
+    def fitting(self, observations: Iterable[Observation]) -> int:
+        sizes = accumulate(map(size_of, islice(observations, _BATCH_SIZE)))
         return max(1, sum(size <= _BATCH_CHARS for size in sizes))
 
     def edit(self, batch: Sequence[Observation]) -> Edit:

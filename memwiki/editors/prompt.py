@@ -1,7 +1,7 @@
 """What a model is shown: a batch of observations beside the pages that bear on it."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import count, groupby
@@ -23,7 +23,6 @@ from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
 from memwiki.wiki.chunks import handle_of
 
-MOST_OBSERVATIONS = 4000
 DRIFT_MARK = " [drifted]"
 """It does not say how, since no code goes to a provider unasked."""
 _CHECK_SECONDS, _LOOK_SECONDS = 30, 60
@@ -81,15 +80,16 @@ class Prompter:
         self._looked_at_the_code = 0.0
         self._has_drifted: dict[tuple[str, str], bool] = {}
 
-    def fitting(self, observations: Sequence[Observation]) -> int:
-        room = left = self._room_for(observations[0])
-        places = 1.0
-        for taken, observation in enumerate(observations):
-            left -= self._size(observation, room)
-            places -= 1 / self._most_of_its_kind(observation)
-            if left < 0 or places < -1e-6:
-                return max(1, taken)
-        return len(observations)
+    def fitting(self, observations: Iterable[Observation]) -> int:
+        room, tokens, places, taken = 0, 0, 0.0, 0
+        for observation in observations:
+            room = room or self._room_for(observation)
+            tokens += self._size(observation, room)
+            places += 1 / self._most_of_its_kind(observation)
+            if taken and (tokens > room or round(places, 6) > 1):
+                break
+            taken += 1
+        return taken
 
     def least_tokens(self, batch: Sequence[Observation]) -> int:
         """Of its prompt, less the pages that would be shown, which take long to find."""
@@ -121,7 +121,9 @@ class Prompter:
 
     def _request_for(self, one: Observation) -> Request:
         if isinstance(one, Saying):
-            return Request(self._instructions("rules.md"), "", schema_of_rules())
+            return Request(
+                self._instructions("rules.md"), "", schema_of_rules(), self._reply_room(one)
+            )
         return Request(self._instructions("editor.md"), "", portable_schema())
 
     def _reply_room(self, one: Observation) -> int:

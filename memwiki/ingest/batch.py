@@ -1,8 +1,9 @@
 """One batch: from an editor's operations to the files that must change."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from memwiki import limits
@@ -41,19 +42,17 @@ class Outcome(NamedTuple):
 
 
 def batches(
-    observations: list[Observation], limit: int, fitting: Callable[[Sequence[Observation]], int]
+    observations: list[Observation], fitting: Callable[[Iterable[Observation]], int]
 ) -> Iterator[list[Observation]]:
     """Each is of one project, and ends with a session where that wastes little room."""
-    start = 0
-    while ahead := observations[start : start + limit + 1]:
-        size = fitting(
-            next(list(same) for _, same in groupby(ahead[:limit], lambda o: o.home_project))
-        )
-        if ahead[size:]:
-            whole = [o.session for o in ahead].index(ahead[size].session)
-            size = whole if whole * 2 >= size else size
-        yield ahead[:size]
-        start += size
+    for _, group in groupby(observations, lambda one: one.home_project):
+        left = deque(group)
+        while left:
+            size = fitting(left)
+            if size < len(left):
+                whole = [one.session for one in islice(left, size + 1)].index(left[size].session)
+                size = whole if whole * 2 >= size else size
+            yield [left.popleft() for _ in range(size)]
 
 
 def edit_batch(

@@ -63,7 +63,7 @@ class Editing:
             self._tell_of_unwritable_pages()
         self._pause = _BACKFILL_SECONDS * (len(waiting) > _BACKFILL)
         try:
-            for batch in batches(waiting, editor.batch_limit, editor.fitting):
+            for batch in batches(waiting, editor.fitting):
                 progress(report.ingested + len(report.set_aside), report.pending)
                 self._ingest(editor, batch)
         finally:

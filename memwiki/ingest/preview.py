@@ -2,7 +2,7 @@
 
 from memwiki.config import check_model
 from memwiki.editors.offline import OfflineEditor
-from memwiki.editors.prompt import MOST_OBSERVATIONS, Prompter, reply_tokens
+from memwiki.editors.prompt import Prompter, reply_tokens
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import Index, with_index
@@ -54,9 +54,7 @@ def least_tokens(
 ) -> int:
     """What a model would be sent for these, beside pages of the wiki. It is quick to work out."""
     prompter = Prompter(index, configuration)
-    return sum(
-        map(prompter.least_tokens, batches(observations, MOST_OBSERVATIONS, prompter.fitting))
-    )
+    return sum(map(prompter.least_tokens, batches(observations, prompter.fitting)))
 
 
 def _rehearse(
@@ -67,7 +65,7 @@ def _rehearse(
 ) -> list[Change]:
     """Run the offline editor in memory. For a model, its choice of pages is the best guess."""
     run, editor = Changeset(index.workspace), OfflineEditor(index, configuration.redactor)
-    for batch in batches(observations, editor.batch_limit, editor.fitting):
+    for batch in batches(observations, editor.fitting):
         lists = keeps_lists(index.workspace, repository)
         changeset = edit_batch(
             index, editor.edit(batch), batch, lists, configuration.team, read=run.read
@@ -82,7 +80,7 @@ def _estimate_calls(
     report: Report, index: Index, configuration: Configuration, observations: list[Observation]
 ) -> None:
     prompter, growth = Prompter(index, configuration), 0
-    for batch in batches(observations, MOST_OBSERVATIONS, prompter.fitting):
+    for batch in batches(observations, prompter.fitting):
         report.calls += 1
         prompt = prompter.prompt(batch)
         report.prompt_tokens += estimate_tokens(prompt.request.system + prompt.request.user)

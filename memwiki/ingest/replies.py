@@ -1,13 +1,13 @@
 """Let any model or agent be the editor: print a batch's prompt, and later apply the reply to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from memwiki.editors.answer import parse_reply
 from memwiki.editors.editor import Edit
 from memwiki.editors.llm import edit_from
-from memwiki.editors.prompt import DRIFT_MARK, MOST_OBSERVATIONS, Prompt, Prompter
+from memwiki.editors.prompt import DRIFT_MARK, Prompt, Prompter
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
@@ -49,7 +49,7 @@ def next_prompt(workspace: Workspace, options: Options, notify: Notify) -> str:
         for line in (*pending.left_out, *pending.problems):
             notify(line)
         fitting = Prompter(index, configuration).fitting
-        if not (batch := next(batches(pending.observations, MOST_OBSERVATIONS, fitting), [])):
+        if not (batch := next(batches(pending.observations, fitting), [])):
             notify(f"Nothing new in {pending.source}.")
             return ""
         prompt, name = _prompt_for(index, configuration, batch)
@@ -89,14 +89,12 @@ def as_asked(workspace: Workspace, options: Options) -> Options:
 class GivenReply:
     """An editor whose one answer is at hand."""
 
-    batch_limit = MOST_OBSERVATIONS
-
     def __init__(self, index: Index, configuration: Configuration, options: Options) -> None:
         self._index, self._configuration, self._options = index, configuration, options
         self._asked, self._hash = _asked(index.workspace), digest(str(options.reply).strip())[:16]
 
-    def fitting(self, observations: Sequence[Observation]) -> int:
-        return len(observations)
+    def fitting(self, observations: Iterable[Observation]) -> int:
+        return len(list(observations))
 
     def edit(self, batch: Sequence[Observation]) -> Edit:
         try:

@@ -1,6 +1,6 @@
 """A real run: take the lock, find what is pending, have it edited, and note the result."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from operator import attrgetter
 
 from memwiki.errors import MemwikiError, Notify
@@ -51,7 +51,8 @@ def ingest(
             return Report(editor=destination(settings), waiting=waiting)
         models = None
         if settings.provider != "offline" and not options.is_asked:
-            models = opened.enter_context(closing(Models(workspace, settings, notify, "ingest")))
+            models = Models(workspace, settings, notify, "ingest", unattended=options.unattended)
+            opened.callback(models.close)
         state = State(workspace.local / "state.json", notify)
         index = opened.enter_context(open_index(workspace, notify))
         if not options.is_asked:  # a reply is to the wiki as its prompt showed it

@@ -126,7 +126,7 @@ class Chat:
 
     def _reply_limit(self, request: Request) -> int:
         window = self.window()
-        usual = reply_budget(self._settings, window)
+        usual = max(request.reply_tokens, reply_budget(self._settings, window))
         if not self._doublings:
             return min(usual, self._longest_reply)
         # A hosted model's window is only assumed, and is larger.

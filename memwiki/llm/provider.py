@@ -31,6 +31,8 @@ class Request(NamedTuple):
     system: str
     user: str
     schema: dict[str, Any] | None = None
+    reply_tokens: int = 0
+    """Where the task needs more than `maxTokens`."""
 
 
 class Reply(NamedTuple):
