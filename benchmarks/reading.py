@@ -24,8 +24,8 @@ def prompts_of(project: Path, window: int, *flags: str) -> str:
         settings = {"dailyTokenLimit": 10**9, "contextWindow": window}
         (copy / ".memwiki/config.json").write_text(json.dumps(settings))
         listener = shlex.join([sys.executable, "-c", _LISTENER, str(prompts), '{"claims": []}'])
-        command = [MEMWIKI, "ingest", "--from", transcripts, "--all-projects", "--no-commit"]
-        command += ["--provider", "command", "--model", listener, *flags]
+        command = [str(MEMWIKI), "ingest", "--from", str(transcripts), "--all-projects"]
+        command += ["--no-commit", "--provider", "command", "--model", listener, *flags]
         env = environment(scratch / "home")
         subprocess.run(command, cwd=copy, env=env, capture_output=True, check=True)
         return prompts.read_text("utf-8")

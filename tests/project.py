@@ -195,7 +195,10 @@ class Project:
         return self.run("lint", "--json", code=None).json()["errors"]
 
     def configure(self, file=".memwiki/config.json", **settings):
-        self.write(file, json.dumps(json.loads(self.read(file)) | settings))
+        """As if before any of the tests' sessions, so that none of those is backlog."""
+        written = self.write(file, json.dumps(json.loads(self.read(file)) | settings))
+        if written.name == "config.json":
+            os.utime(written, (1, 1))
 
     def git(self, *arguments, check=True):
         done = subprocess.run(["git", *arguments], cwd=self.root, capture_output=True, text=True)

@@ -40,8 +40,8 @@ def capture(workspace: Workspace, wanted: Wanted, *, may_write: bool = True) -> 
         _move_into_git(workspace)
         drop_old_origins()
     take_spools(keeper)
-    handed = set(handed_transcripts())
-    found = list(_transcripts(workspace, configuration.settings.sources, wanted, handed))
+    handed = handed_transcripts()
+    found = list(_transcripts(workspace, configuration.settings.sources, wanted, set(handed)))
     if found or store.folder.is_dir():
         _clear_out(keeper, configuration.settings.conversation_days)
     names: set[str] = set()

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +27,7 @@ from memwiki.wiki.claims import digest
 
 class TranscriptCapture:
     def __init__(
-        self, keeper: Keeper, scope: Scope, is_unattended: bool, handed: Set[Path]
+        self, keeper: Keeper, scope: Scope, is_unattended: bool, handed: Mapping[Path, int]
     ) -> None:
         self._keeper, self._captured, self._scope = keeper, keeper.captured, scope
         self._is_unattended, self._handed = is_unattended, handed
@@ -63,6 +63,8 @@ class TranscriptCapture:
                         [stamp if is_whole else of_this_scope, *names]
                     )
             self.names.update(names)
+            if len(names) == 1 and self._handed.get(path):
+                self._captured.ends[names[0]] = self._handed[path]
 
     def _take_file(self, path: Path, threads: Threads, by_path: bool) -> tuple[list[str], bool]:
         """Gives the names of its conversations, and whether all of its sessions were taken."""

@@ -23,6 +23,8 @@ class Captured:
     """The names of the conversations that the run is about, unless that is all of them."""
     unsaved: dict[str, Conversation] = field(default_factory=dict)
     """By name, those that are newer than their files, as in a dry run."""
+    ends: dict[str, int] = field(default_factory=dict)
+    """By name, when a hook was handed the transcript, which may have given another id or none."""
     has_sessions: bool = False
     """The project has some, even if nothing of them is kept."""
     other_projects: Counter[str] = field(default_factory=Counter)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from memwiki.config import Settings
+from memwiki.conversations.store import name_of
 from memwiki.errors import MemwikiError, quiet
 from memwiki.ingest.options import Options
 from memwiki.llm.models import destination
@@ -33,8 +34,13 @@ def chosen_at(
     return since
 
 
-def backlog_in(ordered: Sequence[Observation], since: int) -> list[Observation]:
+def backlog_in(ordered: Sequence[Observation], since: int, options: Options) -> list[Observation]:
     """Conversations and commits. A session that a hook is handed has only just ended."""
-    sessions = (session for session in by_session(ordered) if session[0].source)
-    old = (s for s in sessions if s[-1].at < since and end_of(s[0].session) < since)
-    return [one for session in old for one in session]
+    handed = options.captured.ends if options.captured else {}
+
+    def is_old(last: Observation) -> bool:
+        if not last.source or last.at >= since:
+            return False
+        return max(end_of(last.session), handed.get(name_of(last.session), 0)) < since
+
+    return [one for session in by_session(ordered) if is_old(session[-1]) for one in session]

@@ -140,7 +140,7 @@ def find_pending(
     new = _ready(index, new, options.quiet_ms if by_a_model else 0, pending.problems)
     if options.unattended or watch:
         since = chosen_at(workspace, settings, options, may_write=options.unattended)
-        pending.backlog = backlog_in(new, since) if by_a_model else []
+        pending.backlog = backlog_in(new, since, options) if by_a_model else []
     if options.unattended:
         held = {one.key for one in pending.backlog}
         new = [one for one in new if one.key not in held]

@@ -86,6 +86,8 @@ def _file(team: Writer, edit: Edit, batch: Sequence[Observation], options: Optio
                 refusals.append(
                     refusal(RefusedError("a habit needs the person's words"), operation)
                 )
+        if not operations:
+            return refusals
         edit = edit._replace(operations=operations, is_verbatim=True, dropped=refusals)
         cited, settings = list(sayings.values()), writer.configuration.team
         outcome = index.attempt(

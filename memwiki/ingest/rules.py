@@ -33,6 +33,8 @@ class RuleEvidence:
         """
         turns = {turn.key: self._quotes[turn.key] for turn in cited if turn.key in self._quotes}
         found = {key: _said(quotes, text, quote) for key, quotes in turns.items()}
+        if not any(found.values()) and not quote:
+            found |= {key: _only_sentence(turns[key], text) for key in list(turns)[:1]}
         if not any(found.values()):
             raise RefusedError("a rule needs a person's own words as its evidence")
         return {key: said for key, said in found.items() if said or _may_restate(turns[key], text)}
@@ -61,10 +63,14 @@ def _said(quotes: Quotes, text: str, quote: str) -> list[Passage]:
         return [] if is_anothers else [quoted]
     if own >= max(_HARDLY, _SURELY * anyones):
         return quotes.fit_to_publish(nearest[:1], text)
-    # Without a quote, nothing tells which of several sentences in another language is meant.
+    return []
+
+
+def _only_sentence(quotes: Quotes, text: str) -> list[Passage]:
+    """Without a quote, nothing tells which of several sentences in another language is meant."""
     typed = [sentence for sentence in quotes.sentences if sentence.speaker == PERSON]
     is_plain = len(typed) == 1 and not _is_english(typed[0].text)
-    return typed if is_plain and anyones < _SURELY else []
+    return typed if is_plain and quotes.behind(text)[0] < _SURELY else []
 
 
 def _may_restate(quotes: Quotes, text: str) -> bool:

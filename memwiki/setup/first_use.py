@@ -145,7 +145,7 @@ def editor_for_hooks(workspace: Workspace) -> Iterator[str]:
     if not has_chosen_an_editor(workspace):
         save_editor(workspace, "offline", None)
         yield "No editor was chosen, so it is `offline`, which sends nothing."
-    elif settings.provider != "offline":
+    elif has_a_model(workspace):
         yield f"From now on, each session's transcript goes to {destination(settings)}, redacted."
 
 

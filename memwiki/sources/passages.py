@@ -6,7 +6,7 @@ All of it works on redacted text, and by form alone, so it holds for any languag
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from memwiki.sources.observation import Passage
 from memwiki.text.prose import counted, shorten, without_middle
@@ -36,7 +36,7 @@ _DOCUMENT = re.compile(r"(?m)^(?:#{1,4} |\|.*\|$| *(?:[-*]|\d+\.) (?:\*\*|.{300}
 _LONGEST_TYPED, _LOG_LINES = 1500, 3
 """In a longer message, a part that is laid out as a document was most likely pasted."""
 _LEAST_KEPT, _LONGEST_SENTENCE = 240, 720
-_OF_THE_AGENT, _OF_A_QUESTION, _JUST_SAID, _LAST_STEPS = 1000, 400, 200, 2
+_OF_THE_AGENT, _OF_A_QUESTION, _JUST_SAID, _OF_STEPS = 1000, 400, 200, 240
 _LENGTHS = {COMMIT: 1000, PROGRAM: 1000, PASTED: 400, TOOL: 160, SKILL: 120}
 """In characters. A person's words and a plan are not cut."""
 _TROUBLE = re.compile(r"`.*`(?: failed|: .*\b(?i:fail|error))|Then this worked", re.DOTALL)
@@ -150,7 +150,9 @@ def lean(passages: Sequence[Passage]) -> list[Passage]:
         if room >= _LEAST_KEPT and (not lengths or len(passages[n].text) >= _LEAST_KEPT):
             lengths[n] = room
             room -= len(passages[n].text)
-    done = [n for n, passage in enumerate(passages) if passage.speaker == TOOL]
+    steps = [n for n, p in enumerate(passages) if p.speaker == TOOL and not _TROUBLE.match(p.text)]
+    sizes = accumulate(min(len(passages[n].text), _LENGTHS[TOOL]) for n in reversed(steps))
+    too_early = {n for n, size in zip(reversed(steps), sizes, strict=True) if size > _OF_STEPS}
     kept = []
     for n, (speaker, text) in enumerate(passages):
         is_answered = [p.speaker for p in passages[n + 1 : n + 2]] == [PERSON]
@@ -158,7 +160,7 @@ def lean(passages: Sequence[Passage]) -> list[Passage]:
             kept.append(Passage(AGENT, without_middle(text, lengths.get(n, _OF_A_QUESTION))))
         elif speaker == TOOL and _TROUBLE.match(text):
             kept.append(Passage(TOOL, text))
-        elif speaker != AGENT and (speaker != TOOL or n in done[-_LAST_STEPS:]):
+        elif speaker != AGENT and n not in too_early:
             kept.append(Passage(speaker, without_middle(text, _LENGTHS.get(speaker, len(text)))))
     return kept
 

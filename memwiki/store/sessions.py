@@ -60,8 +60,12 @@ def has_ended(session: str) -> bool:
 
 def end_of(session: str) -> int:
     """When a hook was told of it, in epoch milliseconds; 0 if none was."""
+    return _end_in(_state(session))
+
+
+def _end_in(state: State) -> int:
     with suppress(OSError):
-        return int(_state(session).path.stat().st_mtime * 1000) if has_ended(session) else 0
+        return int(state.path.stat().st_mtime * 1000) if state.text("state") == _ENDED else 0
     return 0
 
 
@@ -80,10 +84,14 @@ def note_origin(session: str, folder: Path, transcript: str, *, is_its_end: bool
         state.path.touch()  # its time tells when the session last ended
 
 
-def handed_transcripts() -> list[Path]:
-    """They may lie anywhere."""
-    origins = (_origin_in(State(file, quiet)) for file in user_folder().glob("sessions/*.json"))
-    return [Path(origin.transcript) for origin in origins if origin and origin.transcript]
+def handed_transcripts() -> dict[Path, int]:
+    """They may lie anywhere. Each comes with its session's end, as `end_of` gives it."""
+    states = (State(file, quiet) for file in user_folder().glob("sessions/*.json"))
+    ends = ((_origin_in(state), _end_in(state)) for state in states)
+    handed = sorted(
+        (end, origin.transcript) for origin, end in ends if origin and origin.transcript
+    )
+    return {Path(transcript): end for end, transcript in handed}
 
 
 def drop_old_origins() -> None:

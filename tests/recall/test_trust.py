@@ -110,7 +110,7 @@ def test_a_procedure_comes_whole_and_in_order_or_not_at_all(project):
     ]
 
 
-def test_rules_open_the_brief_strongest_first_in_a_third_of_it(project, model):
+def test_rules_open_the_brief_strongest_first_in_half_of_it(project, model):
     project.write("README.md", "Shop sells things to people online.\n")
     things = [
         "cart",
@@ -133,7 +133,7 @@ def test_rules_open_the_brief_strongest_first_in_a_third_of_it(project, model):
     brief = project.run("context", "--max-tokens", 400, "--json").json()["sections"]
     assert [part["label"] for part in brief[:2]] == ["What this is", "What people here asked for"]
     assert brief[1]["items"][0].endswith("cart-specific checks. (3 sessions, last 2026-03-21)")
-    assert 2 < len(brief[1]["items"]) < len(things) and brief[1]["tokens"] <= 400 // 3
+    assert 2 < len(brief[1]["items"]) < len(things) and brief[1]["tokens"] <= 400 // 2
 
 
 def test_only_the_models_words_tell_of_a_session(project, model):

@@ -63,7 +63,7 @@ def test_hooks_add_the_transcripts_but_not_to_a_persons_choice(used):
 
 def test_it_picks_no_paid_editor_and_says_where_transcripts_go(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
-    assert "This machine has: " in project.run("install", "--hooks").out
+    assert "install --provider openai" in project.run("install", "--hooks").out
     assert saved(project)["provider"] == "offline"
     said = project.run("install", "--provider", "OpenAI", "--model", "big").out
     assert "big at api.openai.com" in said and saved(project)["apiKeyEnv"] == "OPENAI_API_KEY"
@@ -80,7 +80,7 @@ def test_a_wrong_provider_or_a_config_with_comments_changes_nothing(project):
 
 def test_the_hook_ingests_the_transcript_that_it_is_handed(project, model, tmp_path):
     model.reply = edit_of_work
-    project.run("install", "--hooks", "--own-branch")
+    project.run("install", "--hooks", "--own-branch", "--provider", "custom")
     (handed := tmp_path / "elsewhere.jsonl").write_text(
         "".join(claude_lines(project.root, work(project.root)))
     )

@@ -284,3 +284,17 @@ def test_a_dry_run_tells_what_is_sent(project, model):
     planned = ingest(project, lines, "--dry-run").out
     assert "all that you typed" in planned and "that takes 1 day" in planned
     assert model.requests == []
+
+
+def test_of_the_agent_a_model_reads_the_closing_message_and_what_a_person_answered(project, read):
+    finding, closing = "The cause is a stale lock. " * 12, "It is mended now, with a test."
+    steps = [("user", "Mend the export. " + "Mind the archive. " * 150)]
+    for number in range(30):
+        edit = {"file_path": f"{project.root}/src/part{number}.py"}
+        steps += [("assistant", f"Let me look at part {number}."), ("Edit", edit, "ok", False)]
+        steps += [("Bash", {"command": f"make {number}"}, "Error: no", True)] * (number == 3)
+    steps += [("assistant", finding), ("Bash", {"command": "pytest"}, "5 passed", False)]
+    said = read(claude_lines(project.root, [*steps, ("assistant", closing)]))
+    assert said.count("Mind the archive.") == 150 and "`make 3` failed" in said
+    assert finding.strip() in said and closing in said
+    assert "Let me look" not in said and "part12.py" not in said

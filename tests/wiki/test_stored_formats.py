@@ -136,6 +136,22 @@ def test_redo_reads_the_first_releases_turns_anew_and_spares_a_persons_text(rele
     assert (released.status(), released.errors()) == ([], [])
 
 
+@pytest.mark.parametrize("is_confirmed", [False, True])
+def test_redo_names_the_rule_that_it_removes_and_keeps_one_that_a_model_confirmed(
+    project, model, is_confirmed
+):
+    restore(project, SECOND)
+    rule = CITED[SECOND][0]
+    if is_confirmed:
+        model.reply = filing(rules=[rule])
+        ingest_transcripts(project, SECOND, "--rules-first")
+    model.reply = filing()
+    done, _ = ingest_transcripts(project, SECOND, "--redo")
+    assert (rule in project.claims("entities/shop.md")) == is_confirmed
+    assert (f"Rule: {rule}" in done.out) != is_confirmed and "Removed" in done.out
+    assert (project.status(), project.errors()) == ([], [])
+
+
 def test_a_turn_whose_prompt_the_first_release_missed_is_not_taken_twice(released):
     lines = (RELEASED / "claude-code.jsonl").read_text().splitlines(keepends=True)
     command = json.loads(lines[0])
