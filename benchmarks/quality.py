@@ -3,19 +3,18 @@
 import argparse
 import json
 import math
-import re
 import sqlite3
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.reranker import DEPTH, reranked
+from benchmarks.baseline import PlainSearch, any_word_of
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
-from memwiki.recall.context import context_for
-from memwiki.recall.memory import with_memory
-from memwiki.recall.query import find
+from memwiki.recall.memory import alone, with_memory
+from memwiki.recall.results import search
+from memwiki.recall.task_notes import context_for
 from memwiki.store.layers import Layer, Stack
 from memwiki.store.workspace import Workspace, workspace_at
 from memwiki.wiki.names import stem_of
@@ -39,7 +38,7 @@ def ndcg(found: list[str], relevant: dict[str, int]) -> float:
     return gain([relevant.get(name, 0) for name in found]) / gain(sorted(relevant.values())[::-1])
 
 
-def beir(data: Path, split: str, workspace: Workspace, rerank: bool) -> None:
+def beir(data: Path, split: str, workspace: Workspace) -> None:
     corpus = read_lines(data / "corpus.jsonl")
     plain = sqlite3.connect(":memory:")
     plain.execute("CREATE VIRTUAL TABLE t USING fts5(id UNINDEXED, text, tokenize=porter)")
@@ -58,17 +57,16 @@ def beir(data: Path, split: str, workspace: Workspace, rerank: bool) -> None:
         relevant[query][document_id] = int(grade)
 
     def by_fts5(text: str) -> list[str]:
-        match = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", text))
-        rows = plain.execute("SELECT id FROM t WHERE t MATCH ? ORDER BY rank LIMIT 10", (match,))
+        query = "SELECT id FROM t WHERE t MATCH ? ORDER BY rank LIMIT 10"
+        rows = plain.execute(query, (any_word_of(text),))
         return [name for (name,) in rows]
 
     def measure(index: Index) -> None:
         def by_memwiki(text: str) -> list[str]:
-            hits = find(index, text, print, "", DEPTH if rerank else 10)
-            return [stem_of(hit.page.path) for hit in (reranked(text, hits) if rerank else hits)]
+            return [stem_of(hit.address) for hit in search(alone(index), text, print, "", 10)]
 
-        for name, search in (("plain FTS5", by_fts5), ("memwiki", by_memwiki)):
-            total = sum(ndcg(search(queries[query]), wanted) for query, wanted in relevant.items())
+        for name, find in (("plain FTS5", by_fts5), ("memwiki", by_memwiki)):
+            total = sum(ndcg(find(queries[query]), wanted) for query, wanted in relevant.items())
             print(f"{name}: nDCG@10 {total / len(relevant):.3f} over {len(relevant)} queries")
 
     with_index(workspace, print, measure)
@@ -81,7 +79,14 @@ def questions(observations: Path, asked: Path, project: str, workspace: Workspac
         row["question"] for row in rows if row["answer"] not in _told(workspace, row["question"])
     ]
     print(*(f"missed: {question}" for question in missed), sep="\n")
-    print(f"answered at 500 tokens: {len(rows) - len(missed)} of {len(rows)}")
+    fields = ("title", "subtitle", "facts", "narrative")
+    plain = PlainSearch(
+        " ".join(str(o.get(f) or "") for f in fields) for o in read_lines(observations)
+    )
+    found = sum(row["answer"] in plain.told(row["question"], 500) for row in rows)
+    print(
+        f"of {len(rows)} in 500 tokens: context --for {len(rows) - len(missed)}, plain FTS5 {found}"
+    )
 
 
 def _told(workspace: Workspace, question: str) -> str:
@@ -98,7 +103,6 @@ def main() -> None:
     ranking = kinds.add_parser("beir")
     ranking.add_argument("data", type=Path, help="holds corpus.jsonl, queries.jsonl and qrels/")
     ranking.add_argument("split", choices=["train", "test"])
-    ranking.add_argument("--rerank", action="store_true", help="with a cross-encoder")
     asking = kinds.add_parser("questions")
     asking.add_argument("observations", type=Path)
     asking.add_argument("questions", type=Path, help="JSON Lines with `question` and `answer`")
@@ -107,7 +111,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workspace = workspace_in(given.work or Path(scratch), given.embeddings)
         if given.kind == "beir":
-            beir(given.data, given.split, workspace, given.rerank)
+            beir(given.data, given.split, workspace)
         else:
             questions(given.observations, given.questions, given.project, workspace)
 

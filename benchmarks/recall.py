@@ -1,84 +1,105 @@
-"""Score what a history's wiki tells: the brief's rules, answers to questions, and silence."""
+"""Score what memory tells of a history: answers beside plain FTS5's, and the prompt hook."""
 
 import argparse
-import os
-import statistics
-import tempfile
+import json
+import random
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.baseline import PlainSearch
 from benchmarks.quality import read_lines
+from memwiki.conversations.store import store_of
+from memwiki.conversations.turns import turns_of
 from memwiki.errors import quiet
 from memwiki.fronts.hooks import run_hook
-from memwiki.index import evidence, statements
-from memwiki.index.database import with_index
-from memwiki.recall.context import brief, context_for
 from memwiki.recall.memory import with_memory
-from memwiki.recall.results import search_with_said
+from memwiki.recall.task_notes import context_for
+from memwiki.sources.observation import Turn
 from memwiki.store.layers import stack_around
+from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import find_workspace
-from memwiki.text.tokens import estimate_tokens
+from memwiki.wiki.sessions import PERSON, TOOL
 
 
-def _show(name: str, passed: dict[str, bool], verbose: bool) -> None:
-    print(f"{name}: {sum(passed.values())} of {len(passed)}")
-    for text in (text for text, is_right in passed.items() if verbose and not is_right):
-        print(f"  not: {text}")
-
-
-def score(project: Path, labels: Path, verbose: bool) -> None:
+def turns_in(project: Path) -> Iterator[Turn]:
     workspace = find_workspace(project)
-    stack, counters = stack_around(workspace), workspace.local / "use.json"
+    store, redactor = store_of(workspace), load_configuration(workspace, quiet).redactor
+    for conversation in filter(None, map(store.read, sorted(store.files()))):
+        yield from turns_of(conversation, redactor)
 
-    def told(question: str) -> str:
-        return with_memory(
-            stack, quiet, lambda memory: context_for(memory, question, print, 500)
-        ).text
 
-    def found(question: str) -> str:
-        results = with_memory(stack, quiet, lambda m: search_with_said(m, question, print, "", 5))
-        return " ".join(result.snippet for result in results)
+def answers(project: Path, questions: Path, keep: Path | None) -> None:
+    stack, rows = stack_around(find_workspace(project)), read_lines(questions)
+    plain = PlainSearch(t for turn in turns_in(project) for who, t in turn.passages if who != TOOL)
 
-    def hooked(prompt: str) -> str:
-        said = run_hook("prompt", {"cwd": str(project), "prompt": prompt})
-        counters.unlink(missing_ok=True)  # or one question would change the next one's ranking
-        return said
+    def told(question: str, tokens: int) -> str:
+        return with_memory(stack, quiet, lambda m: context_for(m, question, print, tokens)).text
 
-    opening = with_memory(stack, quiet, lambda memory: brief(memory, quiet)).text
-    rules = with_index(
-        workspace,
-        quiet,
-        lambda index: [
-            rule.text
-            for rule in statements.rules(index)
-            if len(evidence.sessions_of(index, rule.claim)) >= 3
-        ],
-    )
-    _show("rules from 3 sessions or more in the brief", {r: r in opening for r in rules}, verbose)
-    questions = read_lines(Path(f"{labels}.questions.jsonl"))
-    for name, ask in (("context --for", told), ("query's first 5", found), ("the hook", hooked)):
-        answers = {
-            row["question"]: (row["answer"].lower(), ask(row["question"])) for row in questions
-        }
-        _show(
-            f"answered by {name}",
-            {q: a in said.lower() for q, (a, said) in answers.items()},
-            verbose,
-        )
-        sizes = [estimate_tokens(said) for _, said in answers.values() if said]
-        print(f"  it speaks {len(sizes)} times, in {statistics.mean(sizes or [0]):.0f} tokens")
-    silent = [row["prompt"] for row in read_lines(Path(f"{labels}.silent.jsonl"))]
-    _show("the hook is rightly silent", {prompt: not hooked(prompt) for prompt in silent}, verbose)
+    kept = []
+    for tokens in (500, 1000):
+        counts = []
+        for name, ask in (("context --for", told), ("plain FTS5", plain.told)):
+            said = [row | {"by": name, "told": ask(row["question"], tokens)} for row in rows]
+            right = sum(_bare(row["answer"]) in _bare(row["told"]) for row in said)
+            counts.append(f"{name} {right}")
+            kept += said if tokens == 500 else []
+        print(f"of {len(rows)} questions, in {tokens} tokens: {', '.join(counts)}")
+    if keep:
+        keep.write_text("".join(json.dumps(row) + "\n" for row in kept), "utf-8")
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.lower().replace("`", "").split())
+
+
+def later_prompts(project: Path, whole: Path) -> list[str]:
+    """What people typed in sessions that began after all of the project's, shuffled alike."""
+    began: dict[str, int] = {}
+    for turn in (turns := sorted(turns_in(whole), key=lambda turn: turn.at)):
+        began.setdefault(turn.session, turn.at)
+    last = max(began.get(turn.session, 0) for turn in turns_in(project))
+    turns = [turn for turn in turns if began[turn.session] > last]
+    typed = ("\n".join(t for who, t in turn.passages if who == PERSON) for turn in turns)
+    prompts = list(dict.fromkeys(filter(None, typed)))
+    random.Random(0).shuffle(prompts)
+    return prompts
+
+
+def replay(project: Path, prompts: list[str]) -> None:
+    """Each opens a session of its own, which has had the brief."""
+    start = {"cwd": str(project), "source": "compact"}  # which starts no ingest
+    spoken = 0
+    for prompt in prompts:
+        session = {"session_id": str(uuid.uuid4())}
+        run_hook("session-start", start | session)
+        if said := run_hook("prompt", {**start, **session, "prompt": prompt}):
+            notes = json.loads(said)["hookSpecificOutput"]["additionalContext"].partition("\n")[2]
+            spoken += 1
+            print(f"## {spoken}\nPROMPT: {prompt[:1500]}\nTOLD:\n{notes}\n")
+    print(f"The hook spoke on {spoken} of {len(prompts)} prompts.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("project", type=Path, help="with its history ingested")
-    parser.add_argument("labels", type=Path, help="less `.questions.jsonl` and `.silent.jsonl`")
-    parser.add_argument("--verbose", action="store_true", help="list the misses")
+    parser.add_argument("project", type=Path, help="with its history ingested; use a scratch HOME")
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    asking = kinds.add_parser("questions")
+    asking.add_argument("file", type=Path, help="JSON Lines with `question` and `answer`")
+    asking.add_argument("--keep", type=Path, help="write what was told in 500 tokens, for a judge")
+    kinds.add_parser("prompts").add_argument("file", type=Path, help="JSON Lines with `prompt`")
+    later = kinds.add_parser("later")
+    later.add_argument("whole", type=Path, help="the same project with all of its history")
+    later.add_argument("part", metavar="FIRST:END", help="of the later prompts, once shuffled")
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["HOME"] = home  # no personal layer takes part
-        score(given.project.resolve(), given.labels, given.verbose)
+    project = given.project.resolve()
+    if given.kind == "questions":
+        answers(project, given.file, given.keep)
+    elif given.kind == "prompts":
+        replay(project, [row["prompt"] for row in read_lines(given.file)])
+    else:
+        part = slice(*map(int, given.part.split(":")))
+        replay(project, later_prompts(project, given.whole.resolve())[part])
 
 
 if __name__ == "__main__":

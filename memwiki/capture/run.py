@@ -17,6 +17,7 @@ from memwiki.errors import MemwikiError, quiet
 from memwiki.git.folders import is_tracked
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
+from memwiki.index.personal_notes import forgotten_habits
 from memwiki.sources.opening import path_named, transcripts_at
 from memwiki.sources.scope import Wanted, scope_of
 from memwiki.sources.transcripts.places import AGENTS, files_of, written_by
@@ -84,6 +85,7 @@ def _clear_out(keeper: Keeper, days: int) -> None:
         return evidence.keys_in(index), evidence.forgotten_keys(index)
 
     keeper.ingested, forgotten = with_index(keeper.workspace, quiet, keys, write=keeper.may_write)
+    forgotten |= forgotten_habits(keeper.workspace, may_write=keeper.may_write)
     keeper.kept_out |= forgotten
     with suppress(PermissionError):  # as in an agent's sandbox
         for store in keeper.store.with_everyones() if keeper.may_write else ():

@@ -71,7 +71,7 @@ def run(
         notify(
             f"The rules in {file} may still have it. Run `memwiki export --rules` for that file."
         )
-    if not what and (ways := _other_layers(layer, words, folder, agent, has_text)):
+    if ways := _other_layers(layer, words, folder, agent, has_match if what else has_text):
         notify(f"Another layer has the text too. Run it again with {' and with '.join(ways)}.")
 
 

@@ -34,7 +34,7 @@ def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None
         say(f"Removed {counted(len(report.removed), 'claim')}, which nothing bears out any more:")
         say(_listed(rules, None))
         say(_listed([line for line in report.removed if line not in rules], most))
-    if report.rules is not None and not as_json:
+    if report.rules is not None and not as_json and (report.ingested or not report.stopped):
         _show_rules(report.rules)
     _show_warnings(report, most)
 
@@ -46,7 +46,8 @@ def _show_rules(rules: list[SaidRule]) -> None:
             f"{counted(r.sessions, 'session'):>12}  {r.text}" for r in rules if r.scope == scope
         ]
         say("\n".join([f"\n{title}:", *lines]) if lines else "")
-    say("\nEach session now starts with these." if rules else "No rule was found.")
+    none = "No rule was found. With a larger model, `--redo` reads the same prompts again."
+    say("\nEach session now starts with these." if rules else none)
     say("The turns stay pending. `memwiki ingest --dry-run` shows what a full reading would cost.")
 
 

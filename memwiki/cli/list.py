@@ -7,7 +7,7 @@ from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import stack_of
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.recall.pages import address_of, list_pages, locate
-from memwiki.recall.query import page_type_named
+from memwiki.recall.results import page_type_named
 from memwiki.text.dates import timestamp
 from memwiki.text.words import fold
 from memwiki.wiki.names import FOLDERS, TYPES, stem_of

@@ -4,7 +4,7 @@ from typer import Argument, Option
 
 from memwiki.cli.options import Agent, Folder, Global, Json, PageType
 from memwiki.cli.reading import show_query
-from memwiki.recall.query import DEFAULT_LIMIT
+from memwiki.recall.results import DEFAULT_LIMIT
 
 
 def run(

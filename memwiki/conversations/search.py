@@ -2,10 +2,10 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from memwiki.conversations.erasing import INDEX_FILES
 from memwiki.conversations.store import Store
@@ -18,15 +18,16 @@ from memwiki.store.privacy_rules import privacy_rules
 from memwiki.store.workspace import Workspace
 from memwiki.wiki.names import TEAM_FILE
 
+Result = TypeVar("Result")
 _TABLES = f"""PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_spill = OFF;
     CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS withheld (turn TEXT, name TEXT);
     CREATE TABLE IF NOT EXISTS windows (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT,
-        project TEXT, turn TEXT, speaker TEXT, date TEXT, text TEXT);
+        project TEXT, turn TEXT, number INTEGER, speaker TEXT, date TEXT, text TEXT);
     CREATE INDEX IF NOT EXISTS windows_by_name ON windows (name);
     CREATE VIRTUAL TABLE IF NOT EXISTS window_text
         USING fts5(text, content='', tokenize="{TOKENIZER}");"""
-_MATCHES = """SELECT name, speaker, date, windows.text FROM window_text
+_MATCHES = """SELECT name, number, speaker, date, windows.text, -rank FROM window_text
     CROSS JOIN windows ON id = window_text.rowid
     WHERE window_text MATCH ? AND turn NOT IN (SELECT turn FROM withheld) {}
     ORDER BY rank, date DESC LIMIT ?"""
@@ -34,49 +35,73 @@ _MATCHES = """SELECT name, speaker, date, windows.text FROM window_text
 
 class Window(NamedTuple):
     conversation: str
+    turn: int
+    """Counted from 1."""
     speaker: str
     date: str
     text: str
 
 
+class Found(NamedTuple):
+    windows: list[tuple[Window, float]]
+    """The best first."""
+    counts: dict[str, int]
+    """How many windows have each term."""
+    total: int
+
+
 def matching_windows(
     workspace: Workspace, store: Store, terms: Sequence[str], projects: Sequence[str], limit: int
-) -> list[Window]:
-    """The best first. With no `projects`, those of all."""
+) -> Found:
+    """With no `projects`, those of all."""
     among = f"AND project IN ({', '.join('?' * len(projects))})" if projects else ""
-    rows = _ask(workspace, store, _MATCHES.format(among), any_of(terms), *projects, limit)
-    return list(map(Window._make, rows))
+    count = "SELECT count(*) FROM (SELECT 1 FROM window_text WHERE window_text MATCH ? LIMIT 4000)"
+
+    def look(db: sqlite3.Connection) -> Found:
+        rows = db.execute(_MATCHES.format(among), (any_of(terms), *projects, limit)).fetchall()
+        counts = {term: db.execute(count, (term,)).fetchone()[0] for term in terms}
+        (total,) = db.execute("SELECT count(*) FROM windows").fetchone()
+        return Found([(Window(*row[:-1]), row[-1]) for row in rows], counts, total)
+
+    return _ask(workspace, store, look)
 
 
 def withheld_turns(workspace: Workspace, store: Store) -> set[str]:
     """A fork's copy of such a turn may lack the subagent that read the excluded file."""
-    return {key for (key,) in _ask(workspace, store, "SELECT turn FROM withheld")}
+    return _ask(
+        workspace, store, lambda db: {key for (key,) in db.execute("SELECT turn FROM withheld")}
+    )
 
 
 def index_ahead(workspace: Workspace, store: Store) -> None:
     """So that no search has to wait. One that finds the index wanting mends it."""
     with suppress(OSError, sqlite3.Error, MemwikiError):
-        _answer(_index_file(workspace, store), workspace, store, "SELECT 1")
+        _answer(_index_file(workspace, store), workspace, store, id)
 
 
-def _ask(workspace: Workspace, store: Store, query: str, *values: object) -> list[Any]:
+def _ask(
+    workspace: Workspace, store: Store, look: Callable[[sqlite3.Connection], Result]
+) -> Result:
     try:
-        return _answer(_index_file(workspace, store), workspace, store, query, *values)
+        return _answer(_index_file(workspace, store), workspace, store, look)
     except (OSError, sqlite3.OperationalError):
         pass  # it is read-only, or another process is filling it
     except sqlite3.DatabaseError:
         with suppress(OSError):
             _index_file(workspace, store).unlink()
-    return _answer(":memory:", workspace, store, query, *values)
+    return _answer(":memory:", workspace, store, look)
 
 
 def _answer(
-    target: Path | str, workspace: Workspace, store: Store, query: str, *values: object
-) -> list[Any]:
+    target: Path | str,
+    workspace: Workspace,
+    store: Store,
+    look: Callable[[sqlite3.Connection], Result],
+) -> Result:
     with closing(sqlite3.connect(target, timeout=1)) as db:
         db.executescript(_TABLES)
         _refresh(db, workspace, store)
-        return db.execute(query, values).fetchall()
+        return look(db)
 
 
 def _index_file(workspace: Workspace, store: Store) -> Path:
@@ -121,12 +146,15 @@ def _add_windows(
     redactor = load_configuration(workspace, quiet).redactor
     for conversation in filter(None, map(store.read, names)):
         name = conversation.name
-        for turn in turns_of(conversation, redactor):
+        for number, turn in enumerate(turns_of(conversation, redactor), 1):
             if turn.is_withheld:
                 db.execute("INSERT INTO withheld VALUES (?, ?)", (turn.key, name))
             db.executemany(
-                "INSERT INTO windows VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                [(name, turn.project, turn.key, who, turn.date, t) for who, t in windows_of(turn)],
+                "INSERT INTO windows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                [
+                    (name, turn.project, turn.key, number, who, turn.date, t)
+                    for who, t in windows_of(turn)
+                ],
             )
         yield name
 

@@ -82,8 +82,16 @@ def slug_of(name: str, date: str) -> str:
 
 def name_in(slug: str) -> str:
     """Of the conversation that a slug leads to, if any."""
-    found = re.fullmatch(r"conversations/(?:[\d-]{11})?([0-9a-f]{12})(?:\.md)?", slug.strip())
+    found = re.fullmatch(
+        r"conversations/(?:[\d-]{11})?([0-9a-f]{12})(?:\.md)?(?:#\d+)?", slug.strip()
+    )
     return found[1] if found else ""
+
+
+def turn_in(slug: str) -> int:
+    """The one at which a hit's slug points, counted from 1."""
+    found = re.search(r"#(\d{1,9})\s*\Z", slug)
+    return int(found[1]) if found else 1
 
 
 def by_prompt(events: Iterable[StoredEvent]) -> list[list[StoredEvent]]:

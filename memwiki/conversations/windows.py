@@ -8,7 +8,7 @@ from memwiki.sources.observation import Passage, Turn
 from memwiki.text.prose import sentences
 from memwiki.wiki.sessions import AGENT
 
-_CHARS = 600
+_CHARS = 450
 
 
 def with_tasks(turn: Turn) -> list[Passage]:

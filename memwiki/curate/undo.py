@@ -8,6 +8,7 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.git.own_commits import FOLD
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
+from memwiki.index.personal_notes import personal_rules
 from memwiki.publish.changeset import Changeset
 from memwiki.publish.relink import unlist
 from memwiki.publish.run import publish
@@ -63,6 +64,8 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             for entry, revision in zip(entries, revisions, strict=True):
                 _mark_undone(revision, entry, staying)
             publish(writer, changeset, index)
+            if change.verbs & {"ingest", "read"} and personal_rules(index).rules:
+                notify("Your personal rules stay. `memwiki forget --scope user` removes one.")
         for path, target in sorted(_broken_links(wiki) - broken):
             notify(f"{path} links to {target}, which is now gone.")
     return Undone(commit, change.subject, sum(bool(entry.editor) for entry in entries), writer)

@@ -226,16 +226,19 @@ def operations_of(
     for claim in answer.claims:
         evidence, named = tuple(map(real, claim.evidence)), real(claim.claim, "c")
         quote = clean(claim.quote)
-        if claim.op in ("confirm", "retire"):
-            kind = Confirm if claim.op == "confirm" else Retire
-            yield kind(evidence=evidence, claim=named, quote=quote)
+        is_personal = claim.scope == "personal"
+        if claim.op == "confirm":
+            yield Confirm(evidence=evidence, claim=named, quote=quote)
+            continue
+        if claim.op == "retire":
+            yield Retire(evidence=evidence, claim=named, quote=quote, is_personal=is_personal)
             continue
         title, text, section = (
             clean(claim.page).strip("[]"),
             clean(claim.text),
             texts([claim.heading]),
         )
-        if claim.scope == "personal":
+        if is_personal:
             title, section = "", PERSONAL_RULES
         add = Add(evidence=evidence, page=title, section=section, text=text, quote=quote)
         yield (

@@ -58,6 +58,8 @@ class Retire(Operation):
     """A claim has ended with no successor."""
 
     claim: str
+    is_personal: bool = False
+    """It has ended for this person alone."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -110,7 +110,11 @@ class Prompter:
             own = self._personal_and_deleted_rules(prompt, first, room // 3) if has_turns else []
             left = room - estimate_tokens("\n".join(own))
             finder = self._finder
-            relevant = finder.rules(left) if is_first_pass else finder.relevant(batch, left)
+            relevant = (
+                finder.rules(first.home_project, left)
+                if is_first_pass
+                else finder.relevant(batch, left)
+            )
         prompt.titles = [page.title for page in (*relevant.claims, *relevant.others)]
         drifted = set() if is_first_pass else self._drifted(relevant)
         wiki = self._redactor.text("\n".join([*_wiki(relevant, prompt, drifted), *own]))

@@ -40,7 +40,7 @@ class Finder:
 
     def relevant(self, batch: Sequence[Observation], budget: int) -> Relevant:
         """The rules, then the best matches, then whole pages for as long as they fit."""
-        index = self._index
+        index, project = self._index, batch[0].home_project
         self._forget_counts()
         ranked = [self._hits(observation) for observation in batch if not is_recall(observation)]
         votes: Counter[int] = Counter()
@@ -48,9 +48,7 @@ class Finder:
             for rank, chunk in enumerate(hits):
                 votes[chunk.page] += _HITS_PER_OBSERVATION - rank
         # A rule may be said again, or reversed, in any words.
-        wanted = (
-            within(statements.rules(index), budget // 3) if any(o.source for o in batch) else []
-        )
+        wanted = within(self._rules(project), budget // 3) if any(o.source for o in batch) else []
         pages = lookup.pages_by_id(index, [*votes, *(chunk.page for chunk in wanted)])
         best = [page for page, _ in votes.most_common(_PAGES_IN_FULL)]
         # A decision's context, shown without the decision, would mislead.
@@ -69,6 +67,7 @@ class Finder:
                 chunk.claim in self._hidden
                 or chunk.standing != CURRENT
                 or chunk.id in chosen.get(row, ())
+                or self._is_anothers_rule(chunk, project)
             ):
                 continue
             cost = _cost(chunk) + (
@@ -80,12 +79,22 @@ class Finder:
         claims = {row: sorted(chunks.values()) for row, chunks in chosen.items()}
         return Relevant(claims, self._others([*pages.values()], set(claims), room + for_titles))
 
-    def rules(self, budget: int) -> Relevant:
+    def rules(self, project: str, budget: int) -> Relevant:
         """All that the first pass needs."""
         claims: dict[PageRow, list[ChunkRow]] = {}
-        for chunk in sorted(within(statements.rules(self._index), budget)):
+        for chunk in sorted(within(self._rules(project), budget)):
             claims.setdefault(lookup.page_of(self._index, chunk), []).append(chunk)
         return Relevant(claims, [])
+
+    def _rules(self, project: str) -> list[ChunkRow]:
+        return [c for c in statements.rules(self._index) if not self._is_anothers_rule(c, project)]
+
+    def _is_anothers_rule(self, chunk: ChunkRow, project: str) -> bool:
+        """In the global wiki, a rule on one project's page is not another's to confirm or end."""
+        if not self._index.workspace.is_global or chunk.meaning != "rules":
+            return False
+        page = lookup.page_of(self._index, chunk)
+        return page.kind == "repo" and page != lookup.page_named(self._index, project)
 
     def _others(self, matched: list[PageRow], shown: set[PageRow], room: int) -> list[PageRow]:
         others = []

@@ -12,7 +12,6 @@ from typing import Any
 
 from memwiki.conversations.switches import NEVER, Switches, switch_in
 from memwiki.errors import quiet
-from memwiki.fronts.clients import client_of, rules_loaded_by
 from memwiki.fronts.session_folder import session_folders
 from memwiki.fronts.told import Told
 from memwiki.recall.memory import Memory, with_memory
@@ -91,7 +90,7 @@ def _tell(
     told, source = Told(str(given.get("session_id") or "")), given.get("source")
     # A transcript that goes on has the brief in it still. Gemini CLI drops it.
     goes_on = source == "fork" or (source == "resume" and told.read())
-    if event == "session-start" and goes_on and client_of(given) != "gemini":
+    if event == "session-start" and goes_on and not _is_gemini(given):
         return ""
     # Two hooks of one event are given the same.
     if not told.is_first_at(occasion := f"{event} {sorted(given.items())}"):
@@ -114,14 +113,19 @@ def _tell(
         return _brief(memory)
 
     stack = stack_around(workspace, start=start if project else None)
-    known = rules_loaded_by(client_of(given), workspace.root)
-    text, unchecked = with_memory(stack, quiet, recall, may_wait=False, known=known)
+    text, unchecked = with_memory(stack, quiet, recall, may_wait=False)
     if unchecked:
         from memwiki.store.shell import detach
 
         detach(["hook", "check", *unchecked[:_MOST_NAMED]], workspace.root)
     told.add(text * (event != "subagent-start"))
     return _output(event, text) if text else ""
+
+
+def _is_gemini(given: dict[str, Any]) -> bool:
+    """The agents' hook entries are alike, and the names of their transcripts are not."""
+    name = Path(str(given.get("transcript_path") or "")).name
+    return name.startswith("session-") and not given.get("client")
 
 
 def _is_switched_off(event: str, given: dict[str, Any]) -> bool:
@@ -158,15 +162,19 @@ def _brief(memory: Memory) -> str:
 
 
 def _notes(memory: Memory, prompt: str, told: str) -> str:
-    from memwiki.index.lookup import pages_by_id
     from memwiki.index.use import Use
-    from memwiki.recall.context import bearing_on, task_notes
+    from memwiki.recall.task import clearly_about
 
     if re.match(r"/[\w:-]+(?:\s|$)", prompt):  # a command to the agent
         return ""
     # Cut first: the same prompt twice must not bring the next best claims.
-    best = bearing_on(memory, prompt, None)[:_PROMPT_CLAIMS]
-    new = [(layer, chunk) for layer, chunk in best if as_told(chunk.text) not in told]
-    pages = pages_by_id(memory.home.index, [c.page for layer, c in new if layer is memory.home])
-    Use(memory.home.index.workspace).note(page.path for page in pages.values())
+    best = clearly_about(memory, prompt)[:_PROMPT_CLAIMS]
+    if not (new := [match for match in best if as_told(match.chunk.text) not in told]):
+        return ""
+    from memwiki.recall.task_notes import task_notes
+    from memwiki.sources.events import is_a_clients_own  # slow to import, and seldom needed
+
+    if is_a_clients_own(prompt):
+        return ""
+    Use(memory.home.index.workspace).note(m.page.path for m in new if m.layer is memory.home)
     return task_notes(memory, new, _PROMPT_TOKENS).text

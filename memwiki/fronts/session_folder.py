@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memwiki.fronts.clients import start_of
 from memwiki.git.identity import repository_around
 from memwiki.store.sessions import origin_of
 from memwiki.store.workspace import workspace_for_agent
+from memwiki.text.encoding import text_in
 
 
 def session_folders(given: dict[str, Any]) -> list[Path]:
@@ -31,10 +31,18 @@ def _where_it_began(given: dict[str, Any]) -> Iterator[str]:
     if origin := origin_of(str(given.get("session_id") or "")):
         yield origin.lasting_folder()
     yield os.environ.get("CLAUDE_PROJECT_DIR", "")  # Gemini CLI sets it too
-    opening = start_of(Path(str(given.get("transcript_path") or "")))
+    opening = _start_of(Path(str(given.get("transcript_path") or "")))
     if found := re.search(r'"cwd": ?("(?:[^"\\]|\\.)*")', opening):
         with suppress(ValueError):
             yield json.loads(found[1])
     yield str(given.get("cwd") or "")
     if not os.path.isdir(str(given.get("cwd") or "")):
         yield "."
+
+
+def _start_of(file: Path) -> str:
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                return text_in(opened.read(32 * 1024))
+    return ""

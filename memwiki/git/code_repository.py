@@ -71,6 +71,17 @@ class CodeRepository(NamedTuple):
         among = ("--", *(_inside(paths) or ["."]), *self.less_the_wiki())
         return bool(self._ask("rev-list", "-1", f"--max-age={seconds}", trunk, *among))
 
+    def branch(self) -> str:
+        return self._ask("symbolic-ref", "--quiet", "--short", "HEAD").strip()
+
+    def commits_since(self, trunk: str) -> tuple[int, list[str]]:
+        """How many the trunk lacks, and the subjects of the user's own, the latest first."""
+        log = ("log", "--no-show-signature", "--no-merges", "-n1000", "--format=<%ae> %s")
+        lines = self._ask(*log, f"{trunk}..HEAD", "--", ".", *self.less_the_wiki()).splitlines()
+        user = self._ask("var", "GIT_AUTHOR_IDENT") if lines else ""
+        commits = [line.partition(" ") for line in lines]
+        return len(commits), [subject for author, _, subject in commits if author in user]
+
     def latest_subjects(self) -> list[str]:
         return self._ask("log", "--format=%s", "--max-count=1000").splitlines()
 

@@ -52,7 +52,12 @@ def keys_to_redo(index: Index, by_a_model: bool, reading: int) -> set[str]:
 
 def forgotten_keys(index: Index) -> set[str]:
     rows = index.db.execute("SELECT key FROM entries WHERE state = 'forgotten'")
-    return with_their_prompts(index, {key for (key,) in rows})
+    return {key for (key,) in rows} | forgotten_prompts(index)
+
+
+def forgotten_prompts(index: Index) -> set[str]:
+    query = "SELECT prompt FROM sayings JOIN entries USING (key) WHERE state = 'forgotten'"
+    return {prompt for (prompt,) in index.db.execute(query)}
 
 
 def with_their_prompts(index: Index, keys: set[str]) -> set[str]:
@@ -61,12 +66,23 @@ def with_their_prompts(index: Index, keys: set[str]) -> set[str]:
     return keys | {prompt for key, prompt in rows if key in keys}
 
 
+def unjudged_claims(index: Index) -> set[str]:
+    """Those that rest on nothing but the offline editor's reading of a conversation."""
+    query = """SELECT claim FROM guessed GROUP BY claim
+        HAVING count(*) >= (SELECT count(*) FROM evidence WHERE claim = guessed.claim)"""
+    return {claim for (claim,) in index.db.execute(query)}
+
+
 def judged_rules(index: Index) -> set[str]:
     """Those that a model filed or confirmed."""
-    query = """SELECT DISTINCT claim FROM chunks CROSS JOIN evidence USING (claim)
-        CROSS JOIN entries USING (key, file)
-        WHERE meaning = 'rules' AND meaning != '' AND editor != 'offline'"""
-    return {claim for (claim,) in index.db.execute(query)}
+    query = "SELECT claim FROM chunks WHERE meaning = 'rules' AND meaning != '' AND claim != ''"
+    return {claim for (claim,) in index.db.execute(query)} - unjudged_claims(index)
+
+
+def editors_that_copied(index: Index, page: str) -> set[str]:
+    """Of the turns from which an earlier release put unjudged words on this session's page."""
+    rows = index.db.execute("SELECT editor FROM copied WHERE file = ?", (ledger_path(page),))
+    return {editor for (editor,) in rows}
 
 
 def words_quoted_by(index: Index, claim: str, key: str) -> list[str]:

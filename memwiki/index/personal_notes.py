@@ -12,6 +12,7 @@ from memwiki.store.layers import personal_layers
 from memwiki.store.project_names import ProjectNames
 from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.text.prose import sentences
+from memwiki.wiki.names import LEDGER
 
 
 class PersonalRules(NamedTuple):
@@ -34,6 +35,13 @@ def personal_rules(of: Index) -> PersonalRules:
     if of.workspace.is_global or not (user := global_workspace()).wiki.is_dir():
         return PersonalRules()
     return with_index(user, quiet, look, write=of.may_write)
+
+
+def forgotten_habits(workspace: Workspace, *, may_write: bool) -> set[str]:
+    """The keys of the prompts behind the personal rules that were forgotten in the user layer."""
+    if workspace.is_global or not (user := global_workspace()).wiki.joinpath(LEDGER).is_dir():
+        return set()
+    return with_index(user, quiet, evidence.forgotten_prompts, write=may_write)
 
 
 def echoes_of_personal_notes(workspace: Workspace) -> Echoes:

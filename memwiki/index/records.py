@@ -22,7 +22,7 @@ from memwiki.wiki.imports import is_only_imports
 from memwiki.wiki.ledger import Entry, dismissals_in, in_order, read_ledger, rests_in
 from memwiki.wiki.names import DATE_KEYS, NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import AGENT, SUMMARY_LABELS, entry_date, speaker_and_words
+from memwiki.wiki.sessions import SUMMARY_LABELS, entry_date, speaker_and_words
 
 _MEANINGS = ("rules", "open", "gotchas", "steps", "decision")
 _STATUS_HEADINGS = ("Goals", "Files changed", "Git", "Tests", "Errors")
@@ -36,14 +36,11 @@ _OF_A_LEDGER = (
     "unlisted",
     "commits",
     "sayings",
+    "guessed",
+    "copied",
 )
 Safe = Callable[[str], str]
 """Takes out of a text what no read may show."""
-_OF_THE_MOMENT = (
-    r"[?？](?:\W*$|\s)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,8}\b|\b\d+ commits\b|/pull/\d"
-    r"|\bI['’](?:ll|m)\b|\b[Ll]et me\b|\b[Ii]f you(?: want|['’]d)\b"
-)
-"""An agent's question, offer or next step, or a report of which commit is where."""
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -79,9 +76,17 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     rests = rests_in(ledger.entries)
     quoted: dict[tuple[str, str], str] = {}
     readings: dict[str, list[int]] = defaultdict(list)
+    copied: dict[str, str] = {}
+    guessed: set[tuple[str, str]] = set()
     for entry in in_order(ledger.entries):
         editor = entry.editor or latest.get(entry.key, entry).editor
         latest[entry.key] = replace(entry, editor=editor)
+        if entry.judged:
+            copied.pop(entry.key, None)
+        elif entry.source not in ("", "git"):
+            copied[entry.key] = editor
+        given = {(claim, entry.key) for claim in (*entry.added, *entry.confirmed)}
+        (guessed.update if copied.get(entry.key) == "offline" else guessed.difference_update)(given)
         readings[entry.key] += [entry.reading or 1] if entry.source else []
         quoted |= {(claim, entry.key): passages for claim, passages in entry.quoted.items()}
     rules = {claim for entry in ledger.entries for claim in entry.rules}
@@ -100,6 +105,12 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     db.executemany("INSERT INTO unlisted VALUES (?, ?)", unlisted)
     commits = {(key, path) for entry in ledger.entries for key in entry.commits}
     db.executemany("INSERT INTO commits VALUES (?, ?)", commits)
+    db.executemany(
+        "INSERT INTO guessed VALUES (?, ?, ?)", [(*p, path) for p in guessed & rests.keys()]
+    )
+    db.executemany(
+        "INSERT INTO copied VALUES (?, ?, ?)", [(*pair, path) for pair in copied.items()]
+    )
     sayings = {(entry.key, entry.prompt, path) for entry in ledger.entries if entry.prompt}
     db.executemany("INSERT INTO sayings VALUES (?, ?, ?)", sayings)
     dismissals = [(*pair, path) for pair in dismissals_in(ledger.entries)]
@@ -254,8 +265,7 @@ def _with_entries(rows: list[ChunkRow]) -> Iterator[ChunkRow]:
             if row.claim and entry_date(row.text):
                 first = row = row._replace(meaning="entry")
             elif first and (said := speaker_and_words(row.text))[0]:
-                is_status = said[0] == AGENT and re.search(_OF_THE_MOMENT, said[1])
-                row = row._replace(meaning="status" if is_status else said[0], text=said[1])
+                row = row._replace(meaning=said[0], text=said[1])
             elif last and row.claim and row.claim == last.claim:  # a long passage is several chunks
                 row = row._replace(meaning=last.meaning)
             elif not row.is_human and (

@@ -67,6 +67,12 @@ TABLES = (
     "CREATE INDEX entries_by_file ON entries (file)",
     """CREATE TABLE evidence (claim TEXT, key TEXT, file TEXT, at INTEGER, quoted TEXT,
         is_rule INTEGER)""",
+    # What the offline editor of an earlier release took from a conversation, by patterns of words.
+    "CREATE TABLE guessed (claim TEXT, key TEXT, file TEXT)",
+    "CREATE INDEX guessed_by_file ON guessed (file)",
+    # Turns whose page got more than a model's words and quotes.
+    "CREATE TABLE copied (key TEXT, editor TEXT, file TEXT)",
+    "CREATE INDEX copied_by_file ON copied (file)",
     "CREATE INDEX evidence_of_rules ON evidence (claim) WHERE is_rule",
     "CREATE INDEX evidence_by_claim ON evidence (claim)",
     "CREATE INDEX evidence_by_key ON evidence (key)",

@@ -1,4 +1,4 @@
-"""Ranked keyword searches of the index. Each is one channel; callers fuse them."""
+"""Ranked keyword searches of the index."""
 
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
 from memwiki.index.terms import TOKENIZER, indexed
 from memwiki.wiki.names import OVERVIEW
-from memwiki.wiki.sessions import PASTED, PERSON, PLAN, PROGRAM, TOOL
+from memwiki.wiki.sessions import PASTED, PERSON, PLAN, PROGRAM, SPEAKERS, TOOL
 
 Among = NewType("Among", str)
 """The chunks that a search is kept to."""
@@ -18,23 +18,21 @@ ALL = Among("1")
 CURRENT_CLAIMS = Among(
     f"chunk_text.rowid < {schema.FIRST_ON_SESSIONS} AND standing = {schema.CURRENT}"
 )
-_PASSING = ("import", "status", PERSON, PASTED, PLAN, PROGRAM, TOOL)
-NO_ANSWERS = (*_PASSING, "entry")
-"""Meanings. What was once asked for, pasted or under way is no answer to anything now.
-
-An entry's first line is none either, but the files that it names lead to its facts.
-"""
-TELLABLE = Among(
-    f"""standing != {schema.SUPERSEDED} AND meaning NOT IN {_PASSING}
+NO_ANSWERS = ("import", "status", "entry", PERSON, PASTED, PLAN, PROGRAM, TOOL)
+"""Meanings. What was once asked for, pasted or under way says nothing about the code."""
+ANSWERS = Among(
+    f"""standing != {schema.SUPERSEDED} AND meaning NOT IN ('import', 'status', 'entry')
     AND NOT (standing = {schema.EVIDENCE} AND meaning IN ('lead', 'open') AND NOT chunks.is_human)
     AND page NOT IN (
         SELECT id FROM pages WHERE status = 'archived'
         UNION SELECT id FROM pages WHERE path = '{OVERVIEW}' AND NOT is_human)"""
 )
+CLAIMED = Among(f"{ANSWERS} AND meaning NOT IN {SPEAKERS}")
 
 
-def of_type(page_type: str) -> Among:
-    return Among(f"page IN (SELECT id FROM pages WHERE type = '{page_type}')") if page_type else ALL
+def of_type(page_type: str, among: Among = ALL) -> Among:
+    typed = f"page IN (SELECT id FROM pages WHERE type = '{page_type}') AND {among}"
+    return Among(typed) if page_type else among
 
 
 def on_pages(pages: Iterable[int], among: Among = ALL) -> Among:
@@ -63,19 +61,19 @@ def matching_chunks(
 
 
 def matching_pages(
-    index: Index, terms: Sequence[str], limit: int, column: str = "", page_type: str = ""
+    index: Index, terms: Sequence[str], limit: int, page_type: str = ""
 ) -> list[tuple[int, float]]:
-    """Page ids with their scores, best first, by one column or by the whole page."""
+    """Page ids with their scores, best first."""
     if not terms:
         return []
     of_type = "AND +rowid IN (SELECT id FROM pages WHERE type = :type)" if page_type else ""
     if index.is_narrowed and not page_type:
         of_type = "AND +rowid IN (SELECT id FROM pages)"
-    weights = "" if column else ", 2.0, 2.0, 0.0, 1.0"  # the lead is in the body too
+    # The lead has no weight, since it is in the body too.
     rows = index.db.execute(
-        f"""SELECT rowid, -bm25(page_text{weights}) AS score FROM page_text
+        f"""SELECT rowid, -bm25(page_text, 2.0, 2.0, 0.0, 1.0) AS score FROM page_text
         WHERE page_text MATCH :match {of_type} ORDER BY score DESC, rowid LIMIT {limit}""",
-        {"match": f"{column}: {any_of(terms)}" if column else any_of(terms), "type": page_type},
+        {"match": any_of(terms), "type": page_type},
     )
     return list(rows)
 

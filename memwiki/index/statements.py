@@ -1,13 +1,15 @@
 """Questions to the index about chunks: claims, facts and people's lines."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from memwiki.index.database import Index
 from memwiki.index.schema import CURRENT, EVIDENCE, FIRST_ON_SESSIONS, SUPERSEDED, ChunkRow
-from memwiki.index.search import TELLABLE
+from memwiki.index.search import ALL, CLAIMED, CURRENT_CLAIMS, Among, matching_chunks
 
 _WITH_PAGES = "CROSS JOIN pages ON pages.id = page"
 _BY_HAND = "chunks.is_human AND claim = '' AND NOT is_legacy"
+_SESSIONS = "(SELECT count(DISTINCT file) FROM evidence WHERE evidence.claim = chunks.claim)"
 _NEWEST = "ORDER BY date DESC, chunks.id DESC LIMIT ?"
 
 
@@ -44,8 +46,8 @@ def of_claim(index: Index, claim: str) -> list[ChunkRow]:
     return _chunks(index, "WHERE claim = ? AND claim != ''", claim)
 
 
-def on_page(index: Index, page: int, limit: int = -1) -> list[ChunkRow]:
-    return _chunks(index, "WHERE page = ? ORDER BY id LIMIT ?", page, limit)
+def on_page(index: Index, page: int, limit: int = -1, among: Among = ALL) -> list[ChunkRow]:
+    return _chunks(index, f"WHERE page = ? AND {among} ORDER BY id LIMIT ?", page, limit)
 
 
 def current_on(index: Index, page: int, limit: int = -1) -> list[ChunkRow]:
@@ -69,21 +71,18 @@ def newest_on(index: Index, page: int, first: str, limit: int) -> list[ChunkRow]
     return _chunks(index, clause, page, first, limit)
 
 
-def facts_under(index: Index, page: int, heading: str, limit: int) -> list[ChunkRow]:
-    return _chunks(
-        index, "WHERE page = ? AND heading = ? AND entry != '' LIMIT ?", page, heading, limit
-    )
-
-
 def facts_of(index: Index, page: int, key: str) -> list[ChunkRow]:
     clause = f"WHERE page = ? AND entry = ? AND meaning != 'entry' AND standing != {SUPERSEDED}"
     return _chunks(index, clause, page, key[:12])
 
 
-def newest_with_meaning(index: Index, meaning: str, limit: int) -> list[ChunkRow]:
-    clause = f"""{_WITH_PAGES} WHERE meaning = ? AND meaning != '' AND standing = {CURRENT}
-        AND redirect = '' AND status NOT IN ('archived', 'superseded') {_NEWEST}"""
-    return _chunks(index, clause, meaning, limit)
+def strongest_with_meaning(index: Index, meaning: str, limit: int) -> list[ChunkRow]:
+    """Of the newest, a person's text goes first, and then what came up in the most sessions."""
+    newest = f"""SELECT chunks.id FROM chunks {_WITH_PAGES} WHERE meaning = ? AND meaning != ''
+        AND standing = {CURRENT} AND redirect = '' AND status NOT IN ('archived', 'superseded')
+        {_NEWEST}"""
+    order = f"is_human AND NOT is_legacy DESC, max(1, {_SESSIONS}) DESC, date DESC, id"
+    return _chunks(index, f"WHERE id IN ({newest}) ORDER BY {order}", meaning, limit)
 
 
 def newest_under(index: Index, heading: str, limit: int) -> list[ChunkRow]:
@@ -94,9 +93,8 @@ def newest_under(index: Index, heading: str, limit: int) -> list[ChunkRow]:
 
 def rules(index: Index, limit: int = 300) -> list[ChunkRow]:
     """Those that hold, the strongest first: a person's own text, then by sessions and date."""
-    sessions = "(SELECT count(DISTINCT file) FROM evidence WHERE evidence.claim = chunks.claim)"
     clause = f"""{_WITH_PAGES} WHERE meaning = 'rules' AND meaning != '' AND standing = {CURRENT}
-        AND redirect = '' ORDER BY chunks.is_human DESC, {sessions} DESC, date DESC, chunks.id
+        AND redirect = '' ORDER BY chunks.is_human DESC, {_SESSIONS} DESC, date DESC, chunks.id
         LIMIT ?"""
     return _chunks(index, clause, limit)
 
@@ -121,6 +119,36 @@ def resting_on_files(index: Index, files: Sequence[str], limit: int) -> list[Chu
         AND standing = {CURRENT} AND meaning NOT IN ('rules', 'lead')
         ORDER BY meaning != 'gotchas', date DESC, id LIMIT ?"""
     return _chunks(index, clause, *files, limit) if files else []
+
+
+def about_file(index: Index, name: str, limit: int) -> tuple[list[ChunkRow], list[ChunkRow]]:
+    """Current claims that have its exact name, and those from work on it and on little else.
+
+    `name` is a path, or the end of one.
+    """
+    base = name.rpartition("/")[2]
+
+    def is_it(path: str) -> bool:
+        return f"/{path}".endswith(f"/{name}") or ("/" in path and name.endswith(f"/{path}"))
+
+    query = "SELECT DISTINCT path FROM touched WHERE path GLOB ?"
+    touched = [path for (path,) in index.db.execute(query, (f"*{base}",))]
+    paths = list(filter(is_it, touched))
+    path = name if paths[1:] else "".join(paths)
+    spelt = re.compile(rf"(?a)(?<![\w.-])((?:[\w.-]+/)*{re.escape(base)})(?![\w-]|\.\w)")
+    naming = matching_chunks(
+        index, [f'"{base}"'], 5 * limit, Among(f"{CURRENT_CLAIMS} AND {CLAIMED}")
+    )
+    # A bare name stands for the path only where no other file has it.
+    own = [base] if len(paths) == 1 == len(touched) else []
+    spellings = ((chunk, spelt.findall(chunk.text)) for chunk, _ in naming)
+    named = [chunk for chunk, found in spellings if any(is_it(one) or one in own for one in found)]
+    focused = """SELECT key FROM touched AS own WHERE path = ?
+        AND (SELECT count(*) FROM touched WHERE file = own.file AND key = own.key) <= 2"""
+    clause = f"""WHERE claim != '' AND standing = {CURRENT} AND meaning NOT IN ('rules', 'lead')
+        AND claim IN (SELECT claim FROM evidence WHERE key IN ({focused})) AND {CLAIMED}
+        ORDER BY meaning != 'gotchas', date DESC, id LIMIT ?"""
+    return named[:limit], _chunks(index, clause, path, limit)
 
 
 def open_tasks(index: Index, sessions: int, limit: int) -> list[ChunkRow]:
@@ -148,7 +176,7 @@ def latest_matching(index: Index, expression: str, limit: int) -> list[ChunkRow]
 
 def with_evidence(index: Index, limit: int) -> list[ChunkRow]:
     """Current claims, then the newest passages that recall may tell."""
-    clause = f"""WHERE claim != '' AND (standing = {CURRENT} OR entry != '' AND {TELLABLE})
+    clause = f"""WHERE claim != '' AND (standing = {CURRENT} OR entry != '' AND {CLAIMED})
         ORDER BY standing, date DESC LIMIT ?"""
     return _chunks(index, clause, limit)
 

@@ -39,7 +39,3 @@ class Use:
             return confidence
         days = max(0, self._now - last) // DAY_MS
         return float(confidence * 0.5 ** (days * DAY_MS / _HALF_LIFE_MS))
-
-    def weight(self, page: PageRow) -> float:
-        """Near 1, so that it orders pages which match alike and overrules no clear match."""
-        return 0.85 + 0.2 * self.confidence(page)

@@ -29,7 +29,7 @@ def chosen_at(
     saved = [int(file.stat().st_mtime * 1000) for file in files if file.exists() and not by_flag]
     since = min(now_ms(), max(saved, default=now_ms()))
     with suppress(MemwikiError, OSError):
-        if may_write:
+        if may_write and (options.unattended or not by_flag):  # a flag by hand is for one run
             state.save(**{name: editor, f"{name} since": since})
     return since
 

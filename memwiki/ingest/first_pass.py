@@ -15,6 +15,7 @@ from memwiki.publish.changeset import Changeset
 from memwiki.sources.observation import Observation, Saying, Turn, by_session
 from memwiki.sources.passages import typed
 from memwiki.text.likeness import Wording
+from memwiki.text.prose import counted
 from memwiki.wiki import ledger
 from memwiki.wiki.body import RULES, is_under
 from memwiki.wiki.claims import digest
@@ -74,4 +75,4 @@ def note_read(changeset: Changeset, sayings: Sequence[Observation], reader: str)
     """In a file for each batch, so that two branches never add to the same one."""
     line = ledger.first_pass_line((one.key for one in sayings), reader)
     changeset.append(f"{ledger.FIRST_PASS}{digest(line)[:12]}.jsonl", [line])
-    changeset.message = changeset.message or "record that the first pass found no new rule"
+    changeset.message = changeset.message or f"read {counted(len(sayings), 'prompt')} for rules"

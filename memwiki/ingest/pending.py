@@ -138,9 +138,9 @@ def find_pending(
     new = _in_order(new)
     new = without_running_sessions(new) if options.by_hook else new
     new = _ready(index, new, options.quiet_ms if by_a_model else 0, pending.problems)
-    if options.unattended or watch:
-        since = chosen_at(workspace, settings, options, may_write=options.unattended)
-        pending.backlog = backlog_in(new, since, options) if by_a_model else []
+    since = chosen_at(workspace, settings, options, may_write=index.may_write)
+    if by_a_model and (options.unattended or watch):
+        pending.backlog = backlog_in(new, since, options)
     if options.unattended:
         held = {one.key for one in pending.backlog}
         new = [one for one in new if one.key not in held]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from memwiki.editors.checks import Check, RefusedError, refusal
-from memwiki.editors.editor import Add, Confirm, Edit, Operation, Supersede
+from memwiki.editors.editor import Add, Confirm, Edit, Operation, Retire, Summarize, Supersede
 from memwiki.errors import quiet
 from memwiki.git.folders import main_worktree
 from memwiki.git.identity import identity_of
@@ -22,9 +22,9 @@ from memwiki.sources.passages import typed
 from memwiki.store.layers import Layer, make_layer
 from memwiki.store.project_names import ProjectNames
 from memwiki.store.workspace import global_workspace
+from memwiki.text.likeness import Wording
 from memwiki.text.words import fold
 from memwiki.wiki.body import PERSONAL_RULES
-from memwiki.wiki.ledger import FORGOTTEN
 
 
 def file_personal_rules(
@@ -42,10 +42,36 @@ def file_personal_rules(
     rest, refusals = [op for op in operations if op not in own], [*edit.dropped]
     if (user := global_workspace()).wiki.is_dir():  # a habit must not come back as the team's
         rest = with_index(user, quiet, lambda index: not_yet_counted(index, rest, batch))
-    by_key = {one.key: one for one in batch}
-    if own := Check(by_key, edit, refusals.append).passed(own):
+    habits = [text for op in own for text in (op.quote, getattr(op, "text", ""))]
+    habits += [edit.shown[claim] for claim in edit.personal]
+    wordings = [wording for wording in map(Wording, habits) if wording.words[1:]]
+    shared = []
+    for operation in rest:
+        try:
+            shared.append(_without_habits(operation, wordings))
+        except RefusedError as error:
+            refusals.append(refusal(error, operation))
+    if own := Check({one.key: one for one in batch}, edit, refusals.append).passed(own):
         refusals += _file(team, edit._replace(operations=own), batch, options)
-    return edit._replace(operations=rest, dropped=refusals)
+    return edit._replace(operations=shared, dropped=refusals)
+
+
+def _without_habits(operation: Operation, habits: Sequence[Wording]) -> Operation:
+    """With no quote, a claim is published with only its own words."""
+
+    def kept(text: str) -> str:
+        return "" if any(map(Wording(text).has, habits)) else text
+
+    if isinstance(operation, Summarize):
+        lists = {name: tuple(filter(kept, texts)) for name, texts in operation.sections.items()}
+        title, outcome = kept(operation.title), kept(operation.outcome)
+        return replace(operation, title=title, outcome=outcome, sections=lists)
+    if isinstance(operation, Retire) and operation.is_personal:
+        raise RefusedError("one person's habit ends no claim of the team's")
+    texts = (getattr(operation, name, "") for name in ("text", "page", "lead"))
+    if any(kept(text) != text for text in texts):
+        raise RefusedError("it repeats a personal rule")
+    return replace(operation, quote=kept(operation.quote))
 
 
 def _in_its_layer(operation: Operation, edit: Edit) -> Operation:
@@ -70,11 +96,10 @@ def _file(team: Writer, edit: Edit, batch: Sequence[Observation], options: Optio
     """Gives what was refused."""
     project = ProjectNames(may_write=True).take(identity_of(main_worktree(team.workspace.top)))
     with _user_layer(team) as (writer, index):
-        forgotten = index.attempt(lambda _: _forgotten(index, batch))
         sayings = {
             turn.key: replace(turn.saying(typed(turn.passages)), project=project, merged_into="")
             for turn in batch
-            if isinstance(turn, Turn) and turn.key not in forgotten
+            if isinstance(turn, Turn)
         }
         operations, refusals = list[Operation](), list[str]()
         for operation in edit.operations:
@@ -82,7 +107,7 @@ def _file(team: Writer, edit: Edit, batch: Sequence[Observation], options: Optio
             moved = replace(operation, evidence=keys)
             if keys:
                 operations.append(replace(moved, page=project) if isinstance(moved, Add) else moved)
-            elif forgotten.isdisjoint(operation.evidence):
+            else:
                 refusals.append(
                     refusal(RefusedError("a habit needs the person's words"), operation)
                 )
@@ -99,12 +124,6 @@ def _file(team: Writer, edit: Edit, batch: Sequence[Observation], options: Optio
             outcome.changeset.describe(f"file personal rules of {project}")
             publish(writer, outcome.changeset, index)
     return outcome.refusals
-
-
-def _forgotten(index: Index, batch: Sequence[Observation]) -> set[str]:
-    """The turns whose words the person has had the user layer forget."""
-    records = {o.key: evidence.record_of(index, o.saying_key) for o in batch if isinstance(o, Turn)}
-    return {key for key, record in records.items() if record and record.state == FORGOTTEN}
 
 
 def withdraw_personal_rules(team: Writer, rewound: Sequence[Observation]) -> None:

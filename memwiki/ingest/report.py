@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from memwiki.config import Settings
-from memwiki.index import evidence, statements
+from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
 from memwiki.index.personal_notes import personal_rules
+from memwiki.index.schema import ChunkRow
 from memwiki.ingest.pending import Pending
 from memwiki.llm.models import destination
 from memwiki.sources.observation import by_session
@@ -139,10 +140,18 @@ def report_on(pending: Pending, settings: Settings) -> Report:
 def rules_in(index: Index) -> list[SaidRule]:
     """The team's and the person's, the most often said first."""
     index.refresh()
-    own = personal_rules(index)
+    own, judged = personal_rules(index), evidence.judged_rules(index)
     said = [
-        (c, len(evidence.sessions_of(index, c.claim))) for c in statements.rules(index) if c.claim
+        (c, len(evidence.sessions_of(index, c.claim)))
+        for c in statements.rules(index)
+        if c.claim in judged
     ]
     said += zip(own.rules, own.sessions, strict=True)
-    rules = (SaidRule(c.text, "personal" if c.is_personal_rule else "team", n) for c, n in said)
+
+    def text(rule: ChunkRow) -> str:
+        """The global wiki has the rules of many projects."""
+        is_global = index.workspace.is_global
+        return f"{lookup.page_of(index, rule).title}: {rule.text}" if is_global else rule.text
+
+    rules = (SaidRule(text(c), "personal" if c.is_personal_rule else "team", n) for c, n in said)
     return sorted(rules, key=lambda rule: -rule.sessions)

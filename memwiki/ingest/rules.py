@@ -10,7 +10,7 @@ from memwiki.index import evidence, statements
 from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
 from memwiki.sources.observation import Observation, Passage, Turn
-from memwiki.text.likeness import Wording, same_sense
+from memwiki.text.likeness import Wording, surely_alike
 from memwiki.text.words import STOP_WORDS
 from memwiki.wiki.body import RULES, is_under
 from memwiki.wiki.sessions import PERSON
@@ -43,9 +43,7 @@ class RuleEvidence:
         """Whether a person has taken this rule off its page, in whatever words it comes again."""
         words = [passage.text for passages in said.values() for passage in passages]
         return any(
-            new.is_like(old) and same_sense(new.text, old.text)
-            for new in map(Wording, (text, *words))
-            for old in self._deleted
+            surely_alike(old, new) for new in map(Wording, (text, *words)) for old in self._deleted
         )
 
     @cached_property
@@ -90,12 +88,15 @@ def not_yet_counted(
             return operation.claim in claims
         if not isinstance(operation, Add) or not is_under(operation.section, RULES):
             return False
-        known = [chunk.text for claim in claims for chunk in statements.of_claim(index, claim)]
-        known += [
-            w for claim in claims for w in evidence.words_quoted_by(index, claim, sayings[key])
-        ]
-        new = [Wording(text) for text in (operation.text, operation.quote) if text]
-        return any(one.closeness(Wording(old)) >= _SURELY for one in new for old in known)
+        return any(is_the_same(operation, claim, sayings[key]) for claim in claims)
+
+    def is_the_same(rule: Add, claim: str, saying: str) -> bool:
+        """One sentence may hold two rules, and two rules may differ in one word."""
+        new, quote = Wording(rule.text), Wording(rule.quote)
+        old = Wording(" ".join(chunk.text for chunk in statements.of_claim(index, claim)))
+        quoted = map(Wording, evidence.words_quoted_by(index, claim, saying))
+        is_same_quote = any(quote.has(words) or words.has(quote) for words in quoted)
+        return new.terms == old.terms or (is_same_quote and new.closeness(old) >= _HARDLY)
 
     left = (tuple(k for k in op.evidence if not is_counted(k, op)) for op in operations)
     pairs = zip(operations, left, strict=True)

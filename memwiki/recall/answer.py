@@ -6,12 +6,13 @@ from contextlib import closing
 from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, Notify
-from memwiki.index import schema
-from memwiki.index.search import NO_ANSWERS
+from memwiki.index.personal_notes import echoes_of_personal_notes
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError, Request, reply_budget
-from memwiki.recall.query import Hit
-from memwiki.recall.task import trust_in
+from memwiki.recall.memory import Memory
+from memwiki.recall.results import Result, result_of
+from memwiki.recall.said import Said
+from memwiki.recall.task import asked_about
 from memwiki.store.settings import load_configuration, load_instructions
 from memwiki.store.workspace import Workspace
 from memwiki.text.tokens import estimate_tokens
@@ -24,55 +25,53 @@ _THINKING = re.compile(r"^.*</think>", re.DOTALL)
 
 class Answer(NamedTuple):
     text: str
-    cited: dict[int, Hit]
+    cited: dict[int, Result | Said]
 
 
-def answer(workspace: Workspace, question: str, hits: Sequence[Hit], notify: Notify) -> Answer:
+def notes_for(
+    memory: Memory, question: str, notify: Notify, page_type: str, most: int
+) -> list[Result | Said]:
+    found = asked_about(memory, question, notify, most, page_type)
+    return [one if isinstance(one, Said) else result_of(memory, one) for one in found]
+
+
+def answer(
+    workspace: Workspace, question: str, found: Sequence[Result | Said], notify: Notify
+) -> Answer:
     settings, _, redactor = load_configuration(workspace, notify, None)
     if settings.provider == "offline":
         raise MemwikiError("--answer needs a model, and the provider is `offline`. Set another.")
-    hits = _in_order_of_trust(hits)
-    if not hits:
+    if not found:
         return Answer(NOT_KNOWN, {})
 
     instructions = load_instructions(workspace, "answer.md")
+    echoes = echoes_of_personal_notes(workspace)
     with closing(Models(workspace, settings, notify, "answer")) as models:
         window = models.window()
         room = window - reply_budget(settings, window) - estimate_tokens(instructions + question)
-        notes = _notes(hits, min(_NOTES_TOKENS, room))
+        room, notes = min(_NOTES_TOKENS, room), dict[int, str]()
+        for number, one in enumerate(found, 1):
+            text = echoes.cut(one.snippet) if isinstance(one, Said) else _dated(one)
+            if (cost := estimate_tokens(note := f"[{number}] {one.title}\n- {text}")) <= room:
+                notes[number], room = note, room - cost
         prompt = redactor.text("\n\n".join([*notes.values(), f"Question: {question}"]))
         notify(f"Asking {destination(settings)}.")
-        numbered = {number: hits[number - 1] for number in notes}
+        numbered = {number: found[number - 1] for number in notes}
         try:
             return models.ask(Request(instructions, prompt), lambda text: _parse(text, numbered))[0]
         except BatchError as error:
             raise MemwikiError(f"No usable answer: {error}. Search without --answer.") from None
 
 
-def _in_order_of_trust(hits: Sequence[Hit]) -> list[Hit]:
-    told = (
-        hit._replace(chunks=[c for c in hit.chunks if c.meaning not in NO_ANSWERS]) for hit in hits
-    )
-    return sorted((hit for hit in told if hit.chunks), key=lambda hit: trust_in(hit.chunks[0]))
+def _dated(result: Result) -> str:
+    chunk = result.match.chunk
+    by = "by a person, " if chunk.is_human and not chunk.is_legacy else ""
+    return f"{result.snippet} ({by}{chunk.date or 'undated'})"
 
 
-def _notes(hits: Sequence[Hit], room: int) -> dict[int, str]:
-    notes = {}
-    for number, hit in enumerate(hits, 1):
-        lines = [f"[{number}] {hit.page.title}"]
-        for chunk in hit.chunks[:5]:
-            mark = "superseded, " if chunk.standing == schema.SUPERSEDED else ""
-            mark += ("by a person, ", "", "said in a session, ", "")[trust_in(chunk)]
-            lines.append(f"- {chunk.text} ({mark}{chunk.date or 'undated'})")
-        note = "\n".join(lines)
-        if (cost := estimate_tokens(note)) <= room:
-            notes[number], room = note, room - cost
-    return notes
-
-
-def _parse(reply: str, numbered: dict[int, Hit]) -> Answer:
+def _parse(reply: str, numbered: dict[int, Result | Said]) -> Answer:
     """An answer stands only on notes that the model was given."""
-    cited: dict[int, Hit] = {}
+    cited: dict[int, Result | Said] = {}
 
     def check(found: re.Match[str]) -> str:
         known = [n for n in map(int, found[1].split(",")) if n in numbered]

@@ -1,19 +1,19 @@
-"""Find what another layer says in place of a statement. When in doubt, both stand."""
+"""Find what a stronger layer surely says in place of a statement. In any doubt, both stand."""
 
 import re
 
 from memwiki.index import lookup, schema, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
-from memwiki.text.likeness import same_subject, stems_of, telling_words
-from memwiki.text.words import PLACEHOLDER_LEADS, fold, stem
+from memwiki.text.likeness import Wording
+from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.names import NOTES, PINNED
 
-_CANDIDATES = 20
-_FEW = 200
-_GIVES_A_VALUE = re.compile(
-    r"(?i)[:=\d]|\b(?:is|are|be|uses?|prefers?|defaults?|with|lives?|runs? on|goes|go)\b"
+_FEW, _CANDIDATES = 200, 20
+_VALUE = re.compile(
+    r"(?<=^use )\S+(?= for )|(?<=^prefer )\S+(?= for )|^(?:always|never)\b|\b\d[\d ]*(?= ?\w*$)"
 )
+"""What two statements that are otherwise the same may differ in: a choice, or a closing number."""
 
 
 class StrongerLayer:
@@ -24,60 +24,45 @@ class StrongerLayer:
         # A layer of a few notes is quicker to hold than to search.
         few = statements.some(index, _FEW)
         self._is_small = len(few) < _FEW
-        self._notes = [(chunk, stems_of(chunk.text)) for chunk in few if self._is_small]
+        self._notes = [(chunk, _frame(chunk.text)) for chunk in few if self._is_small]
         self._names = set(lookup.all_names(index) if self._is_small else ())
 
     def page_against(self, page: PageRow, chunk: ChunkRow) -> PageRow | None:
         if chunk.standing != schema.CURRENT or chunk.text.startswith("@"):
             return None
-        if namesake := self.namesake_of(page):
-            others = statements.current_on(self._index, namesake.id, _FEW)
-            is_all = page.claims == len(others) == 1
-            if any(_on_one_page(chunk, other, page.title, is_all) for other in others):
-                return namesake
-        words = stems_of(chunk.text)
-        for other, theirs in self._notes if self._is_small else self._candidates(chunk.text):
-            shares_most = 2 * len(words & theirs) > max(len(words), len(theirs), 2)
-            if shares_most and other.standing == schema.CURRENT and _same_subject(chunk, other):
+        if (namesake := self._namesake_of(page)) and self._says_what_it_is(namesake, page, chunk):
+            return namesake
+        frame = _frame(chunk.text)
+        for other, theirs in self._notes if self._is_small else self._candidates(frame):
+            # A word such as "today" may follow the value.
+            is_same = frame == theirs or (
+                frame.endswith("?") and theirs.rpartition(" ")[0] == frame
+            )
+            if is_same and other.standing == schema.CURRENT:
                 return lookup.page_of(self._index, other)
         return None
 
-    def namesake_of(self, page: PageRow) -> PageRow | None:
+    def _namesake_of(self, page: PageRow) -> PageRow | None:
         """The pages that gather loose notes have no subject."""
-        if page.type == "session":
-            return lookup.page_at(self._index, page.path)
         is_absent = self._is_small and fold(page.title) not in self._names
-        if is_absent or page.title in (NOTES, PINNED):
+        if is_absent or page.type == "session" or page.title in (NOTES, PINNED):
             return None
         return lookup.page_named(self._index, page.title)
 
-    def _candidates(self, text: str) -> list[tuple[ChunkRow, set[str]]]:
-        """The subject comes first, and a rival shares most other words."""
-        first, *rest = [f'"{word}"' for word in telling_words(text)[:4]] or [""]
+    def _says_what_it_is(self, namesake: PageRow, page: PageRow, chunk: ChunkRow) -> bool:
+        """Both are leads, or all that the pages say is a word, as "vim" and "emacs" on Editor."""
+        if chunk.meaning == "lead":
+            return bool(namesake.lead) and not namesake.lead.startswith(PLACEHOLDER_LEADS)
+        others = statements.current_on(self._index, namesake.id, 2) if page.claims == 1 else []
+        return len(others) == 1 and all(" " not in one.text for one in (chunk, *others))
 
-        match = f"{first} AND ({' OR '.join(rest)})"
-        found = statements.latest_matching(self._index, match, _CANDIDATES) if rest else []
-        return [(chunk, stems_of(chunk.text)) for chunk in found]
-
-
-def _on_one_page(one: ChunkRow, other: ChunkRow, title: str, is_all_they_say: bool) -> bool:
-    if one.meaning == other.meaning == "lead":
-        return not other.text.startswith(PLACEHOLDER_LEADS)
-    ours, theirs = (stems_of(chunk.text) - stems_of(title) for chunk in (one, other))
-    shared, most = len(ours & theirs), max(len(ours), len(theirs), 1)
-    if is_all_they_say and most <= 2:  # "vim" and "emacs", on pages called Editor
-        return True
-    is_close = 2 * shared >= most or (is_all_they_say and shared > 0)
-    return is_close and _cannot_both_hold(one.text, other.text)
+    def _candidates(self, frame: str) -> list[tuple[ChunkRow, str]]:
+        match = " AND ".join(f'"{word}"' for word in frame.replace("?", "").split()[:6])
+        found = statements.latest_matching(self._index, match, _CANDIDATES) if match else []
+        return [(chunk, _frame(chunk.text)) for chunk in found]
 
 
-def _cannot_both_hold(one: str, other: str) -> bool:
-    """Two values for one thing. "Never commit keys" and "Never commit logs" are two rules."""
-    differing = stems_of(one) ^ stems_of(other)
-    is_the_same_rule = not any(map(str.isalpha, differing - {"never", stem("always")}))
-    return is_the_same_rule or all(_GIVES_A_VALUE.search(text) for text in (one, other))
-
-
-def _same_subject(one: ChunkRow, other: ChunkRow) -> bool:
-    texts = [re.sub(r"(?i)^(?:always|never) ", "", chunk.text) for chunk in (one, other)]
-    return _cannot_both_hold(*texts) and same_subject(*texts)
+def _frame(text: str) -> str:
+    return " ".join(_VALUE.sub("? ", " ".join(Wording(text).words), count=1).split()).replace(
+        '"', ""
+    )

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from memwiki.errors import Notify
-from memwiki.index import lookup, views
+from memwiki.index import evidence, lookup, schema, statements, views
 from memwiki.index.database import Index, with_index
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.layer_precedence import StrongerLayer
@@ -13,6 +13,7 @@ from memwiki.store.layers import Layer, Stack
 from memwiki.store.project_names import ProjectNames
 from memwiki.store.workspace import Workspace
 from memwiki.text.likeness import as_told
+from memwiki.wiki.sessions import SPEAKERS
 
 if TYPE_CHECKING:
     from memwiki.drift.verdicts import ChunkVerdicts
@@ -33,8 +34,41 @@ class OpenLayer:
         self.index, self._stronger, self._may_wait = index, stronger, may_wait
         self._known = known
 
+    def may_tell(self, chunk: ChunkRow) -> bool:
+        """Unasked."""
+        return self.is_judged(chunk) and self.holds(chunk)
+
+    def is_judged(self, chunk: ChunkRow) -> bool:
+        """By a person or a model, and not by a pattern of words. What was only said is not."""
+        if chunk.is_human:
+            return True
+        if chunk.id < schema.FIRST_ON_SESSIONS:
+            return chunk.claim not in self._unjudged
+        page = lookup.page_of(self.index, chunk)
+        if not chunk.entry:
+            return self.has_judged_summary(page)
+        return chunk.meaning not in SPEAKERS and not evidence.is_of_turns(self.index, page.path)
+
+    def has_judged_summary(self, session: PageRow) -> bool:
+        """Where an earlier release's model gave none, a sentence of the agent's stood in for it."""
+        if not (editors := evidence.editors_that_copied(self.index, session.path)):
+            return True
+        if "offline" in editors or not session.lead:
+            return False
+        said = (chunk.text for chunk in statements.on_page(self.index, session.id) if chunk.entry)
+        return not any(session.lead.rstrip("…") in text for text in said)
+
+    def has_judged_title(self, page: PageRow) -> bool:
+        """The offline editor took a decision's title from what was said."""
+        chunks = statements.on_page(self.index, page.id) if self._unjudged else []
+        return not chunks or any(map(self.is_judged, chunks))
+
+    @cached_property
+    def _unjudged(self) -> set[str]:
+        return evidence.unjudged_claims(self.index)
+
     def holds(self, chunk: ChunkRow) -> bool:
-        """Whether a session should be told it: it is news, and nothing has overtaken it."""
+        """Whether it is news to the reader, and nothing has overtaken it."""
         if as_told(chunk.text) in self._known:
             return False
         return not self.verdicts.has_drifted(chunk) and not self.overruled_by(chunk)
@@ -92,7 +126,7 @@ def with_memory(
 ) -> Result:
     """Without `may_wait`, neither for a writer of the index nor for git's word on a claim.
 
-    `known` has the rules that the reader has from an exported block.
+    `known` has the rules that the reader is seen to have already.
     """
     has_user_layer = any(layer.scope == "user" for layer in stack.layers)
     at_home = ProjectNames().names_here(stack.here) if stack.here and has_user_layer else []
@@ -127,3 +161,9 @@ def _names_of(project: str, stack: Stack) -> list[str]:
         return names.with_former(names.owner(project) or project, [project])
     own = stack.home.workspace.project_names
     return own if project in own else [project]
+
+
+def alone(index: Index) -> Memory:
+    """One wiki, with no other layer."""
+    layer = OpenLayer(Layer("project", index.workspace), index, [], False, frozenset())
+    return Memory([layer], layer, None, [])

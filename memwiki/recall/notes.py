@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 
 from memwiki.errors import Notify
 from memwiki.index import evidence, lookup, schema, statements
@@ -19,7 +20,6 @@ _HEADINGS = {
     "user": ("**The user's own notes**", 4),
 }
 _RULES, _HABITS = "**What people here asked for**", "**What this user asked for**"
-_MOST_NOTES, _MOST_CLAIMS = 30, 10
 
 
 def claim_line(page: PageRow, chunk: ChunkRow, mark: str) -> str:
@@ -30,8 +30,9 @@ def claim_line(page: PageRow, chunk: ChunkRow, mark: str) -> str:
 
 
 class Notes:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, most: int = 0) -> None:
+        """`most` is more notes than the budget could hold."""
+        self._memory, self._most = memory, most
         self.said: set[str] = set()
 
     def pinned(self, notify: Notify) -> list[Part]:
@@ -43,7 +44,7 @@ class Notes:
                     c for c in on_page if c.standing != schema.SUPERSEDED and c.meaning != "import"
                 )
                 chunks = sorted(told, key=lambda chunk: not chunk.is_human)
-                lines = self._lines(layer, chunks, bare=True)
+                lines = list(filter(None, self._lines(layer, chunks, bare=True)))
                 for chunk in chunks:
                     if fold(chunk.text) not in self.said and (won := layer.overruled_by(chunk)):
                         notify(f"The {won[0].label} layer overrules the pinned “{chunk.text}”.")
@@ -53,65 +54,60 @@ class Notes:
         return parts
 
     def rules(self, tokens: int) -> list[Part]:
-        """The home layer's and the person's own habits. As many of the strongest as fit."""
-        home, found = self._memory.home, list[tuple[int, OpenLayer, ChunkRow]]()
+        """The home layer's and the person's own habits, of which so many tokens go first.
+
+        Where they would not fit, they lose their dates before any is left out.
+        """
+        home, found = self._memory.home, dict[OpenLayer, list[tuple[str, str]]]()
         for layer in self._memory.layers:
             for chunk in statements.rules(layer.index):
-                if (layer is home or chunk.is_personal_rule) and layer.holds(chunk):
-                    sessions = len(evidence.sessions_of(layer.index, chunk.claim))
-                    found.append((sessions, layer, chunk))
-        found.sort(key=lambda rule: (not rule[2].is_human, -rule[0]))
-        parts = {
-            layer: Part(_RULES if layer is home else _HABITS, [], FIRST, "rule", layer=layer.label)
-            for layer in dict.fromkeys([home, *(layer for _, layer, _ in found)])
+                is_new = fold(chunk.text) not in self.said
+                if is_new and (layer is home or chunk.is_personal_rule) and layer.may_tell(chunk):
+                    self.said.add(fold(chunk.text))
+                    found.setdefault(layer, []).append(_long_and_short_line(layer, chunk))
+        sizes = {
+            layer: sum(estimate_tokens(f"\n- {long}") for long, _ in lines)
+            for layer, lines in found.items()
         }
-        tokens -= sum(estimate_tokens(part.label) for part in parts.values())
-        for sessions, layer, chunk in found:
-            if fold(chunk.text) in self.said:
-                continue
-            said = f"{sessions} sessions, last {chunk.date}" if sessions > 1 else chunk.date
-            page = lookup.page_of(layer.index, chunk)
-            line = claim_line(page, chunk._replace(date=said), layer.mark(chunk))
-            parts[layer].total += 1
-            if (cost := estimate_tokens(f"\n- {line}")) <= tokens:
-                self.said.add(fold(chunk.text))
-                parts[layer].items.append(line)
-                tokens -= cost
-        return list(parts.values())
+        whole, parts = sum(sizes.values()), []
+        for layer, lines in found.items():
+            items = [long if whole <= tokens else short for long, short in lines]
+            parts.append(
+                Part(_RULES if layer is home else _HABITS, items, 3, "rule", layer=layer.label)
+            )
+            parts[-1].first_tokens = tokens * sizes[layer] // whole
+        return parts
 
     def of_layer(self, layer: OpenLayer, *, only_by_hand: bool = False) -> Part:
         """At home, what `remember` filed. Elsewhere all that people wrote, then the main claims."""
         at_home = layer is self._memory.home
-        wanted = [("note" if at_home and layer.scope == "project" else "by hand", _MOST_NOTES)]
+        kinds = ["note" if at_home and layer.scope == "project" else "by hand"]
         if not at_home and not only_by_hand:
-            kinds = [
-                "rules",
-                "gotchas",
-                "decision",
-                "open",
-                "lead",
-                *["claim"] * (layer.scope != "project"),
-            ]
-            wanted += [(kind, _MOST_CLAIMS) for kind in kinds]
-        lines: list[str] = []
-        for kind, most in wanted:
-            if len(lines) < _MOST_NOTES:
-                lines += self._lines(layer, statements.newest_unpinned(layer.index, kind, most))
+            kinds += ["rules", "gotchas", "decision", "open", "lead"]
+            kinds += [] if layer.scope == "project" else ["claim"]
+        found = (statements.newest_unpinned(layer.index, kind, self._most) for kind in kinds)
+        chunks = list(dict.fromkeys(chain.from_iterable(found)))
         label, share = ("**Notes**", 4) if at_home else _HEADINGS[layer.scope]
-        return Part(label, lines, share, "note", layer=layer.label)
+        return Part(
+            label, self._lines(layer, chunks), share, "note", len(chunks), layer=layer.label
+        )
 
-    def _lines(self, layer: OpenLayer, chunks: list[ChunkRow], *, bare: bool = False) -> list[str]:
-        pages = lookup.pages_by_id(layer.index, [chunk.page for chunk in chunks])
-        lines = []
+    def _lines(
+        self, layer: OpenLayer, chunks: list[ChunkRow], *, bare: bool = False
+    ) -> Iterator[str]:
+        """An empty one for each that is not to be told."""
         for chunk in chunks:
-            page, words = pages[chunk.page], fold(chunk.text)
-            is_new = words not in self.said and not chunk.text.startswith(PLACEHOLDER_LEADS)
-            if is_new and layer.holds(chunk):
-                self.said.add(words)
-                mark = layer.mark(chunk)
-                line = chunk.text + mark if bare else claim_line(page, chunk, mark)
-                lines.append(self._memory.tag(layer) + line)
-        return lines
+            is_new = fold(chunk.text) not in self.said and not chunk.text.startswith(
+                PLACEHOLDER_LEADS
+            )
+            if not is_new or not layer.may_tell(chunk):
+                yield ""
+                continue
+            self.said.add(fold(chunk.text))
+            page, mark = lookup.page_of(layer.index, chunk), layer.mark(chunk)
+            yield self._memory.tag(layer) + (
+                chunk.text + mark if bare else claim_line(page, chunk, mark)
+            )
 
     def _imported(self, layer: OpenLayer, page: PageRow, notify: Notify) -> Iterator[Part]:
         from memwiki.store.pinned_imports import Importer
@@ -128,6 +124,14 @@ class Notes:
                 self.said.add(found.text)
                 label = f"{self._memory.tag(layer)}**From `{found.name}`**"
                 yield Part(label, _pieces(found.text), 15, "imported line", 0, "\n", layer.label)
+
+
+def _long_and_short_line(layer: OpenLayer, rule: ChunkRow) -> tuple[str, str]:
+    page, mark = lookup.page_of(layer.index, rule), layer.mark(rule)
+    sessions = len(evidence.sessions_of(layer.index, rule.claim))
+    often = f"{sessions} sessions" if sessions > 1 else ""
+    dated = rule._replace(date=f"{often}, last {rule.date}" if often else rule.date)
+    return claim_line(page, dated, mark), claim_line(page, rule._replace(date=often), mark)
 
 
 def _pieces(text: str) -> list[str]:

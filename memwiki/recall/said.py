@@ -1,5 +1,6 @@
 """What was said in this machine's conversations. It is found when asked for, and never told."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ from memwiki.conversations.switches import Switches
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.index import evidence
 from memwiki.index.database import Index
-from memwiki.index.terms import query_terms
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import without_sentences
 
@@ -25,7 +25,8 @@ class Said(NamedTuple):
 
     @property
     def address(self) -> str:
-        return slug_of(self.window.conversation, self.window.date)
+        conversation, turn, _, date, _ = self.window
+        return slug_of(conversation, date) + (f"#{turn}" if turn > 1 else "")
 
     @property
     def title(self) -> str:
@@ -51,6 +52,11 @@ class Transcript(NamedTuple):
     title: str
     turns: Sequence[tuple[str, Sequence[tuple[str, str]]]]
     """Each with its time, and its speakers and their words."""
+    numbers: Sequence[int]
+    """Of those turns, as a hit's slug has them. A withheld turn leaves a gap."""
+
+    def length_before(self, number: int) -> int:
+        return len(self._replace(turns=self.turns[: bisect_left(self.numbers, number)]).text)
 
     @property
     def text(self) -> str:
@@ -69,21 +75,23 @@ class Transcript(NamedTuple):
 def said_about(
     index: Index,
     projects: Sequence[str],
-    text: str,
+    terms: Sequence[str],
     limit: int,
     notify: Notify,
-    *,
-    superseded_too: bool = True,
-) -> list[Said]:
-    """The best first, less the sentences that gave a claim which a person corrected or deleted."""
-    terms = query_terms(text, keep_stop_words=superseded_too)
+    superseded_too: bool,
+) -> tuple[list[Said], dict[str, int], int]:
+    """The best first, less the sentences that gave a claim which a person corrected or deleted.
+
+    With them come the number of windows that have each term, and the number of all.
+    """
     if not terms or not folder_of(index.workspace).is_dir():
-        return []
+        return [], {}, 0
     try:
-        windows = matching_windows(index.workspace, _cleared_store(index), terms, projects, limit)
+        store = _cleared_store(index)
+        windows, counts, total = matching_windows(index.workspace, store, terms, projects, limit)
     except (OSError, MemwikiError) as error:
         notify(f"Conversations were not searched: {cause_of(error)}")
-        return []
+        return [], {}, 0
     overruled = evidence.words_of_overruled_claims(index, by_hand_only=superseded_too)
     wrong = list(map(Wording, overruled))
 
@@ -92,17 +100,10 @@ def said_about(
         return any(said.repeats(other) or said.retells(other) for other in wrong)
 
     found: dict[str, Said] = {}
-    for window in windows:  # a fork has copies
+    for window, score in windows:  # a fork has copies
         if words := without_sentences(window.text, is_overruled).strip() if wrong else window.text:
-            found.setdefault(words, Said(window._replace(text=words)))
-    return list(found.values())
-
-
-def best_of_each_conversation(found: Sequence[Said]) -> list[Said]:
-    best: dict[str, Said] = {}
-    for said in found:
-        best.setdefault(said.window.conversation, said)
-    return list(best.values())
+            found.setdefault(words, Said(window._replace(text=words), score))
+    return list(found.values()), counts, total
 
 
 def read_conversation(index: Index, projects: Sequence[str], name: str) -> Transcript:
@@ -117,10 +118,10 @@ def read_conversation(index: Index, projects: Sequence[str], name: str) -> Trans
     redactor = load_configuration(index.workspace, quiet).redactor
     turns = list(turns_of(conversation, redactor)) if conversation and is_ours else []
     withheld = withheld_turns(index.workspace, store) if turns else ()
-    if not (turns := [turn for turn in turns if turn.key not in withheld]):
+    if not (shown := {n: turn for n, turn in enumerate(turns, 1) if turn.key not in withheld}):
         raise MemwikiError(f"This machine has no conversation {name}. Search for its words.")
-    shown = [(minute_of(turn.at), with_tasks(turn)) for turn in turns]
-    return Transcript(f"Conversation of {turns[0].date}", shown)
+    said = [(minute_of(turn.at), with_tasks(turn)) for turn in shown.values()]
+    return Transcript(f"Conversation of {shown[min(shown)].date}", said, list(shown))
 
 
 def _cleared_store(index: Index) -> Store:

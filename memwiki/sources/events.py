@@ -193,6 +193,12 @@ def said_event(kind: str, at: int, text: str) -> Iterator[Event]:
         yield Event(kind, at, words, tool=name, speaker=speaker)
 
 
+def is_a_clients_own(prompt: str) -> bool:
+    """Such as a background task's notice, which runs the prompt hook as a person's words do."""
+    words = spoken(prompt)
+    return not words or _writer_of(prompt, words) == NOBODY
+
+
 def _writer_of(text: str, words: str) -> str:
     """Who wrote a message that stands in the person's place. Empty for the person."""
     if _ONLY_A_TAG.fullmatch(words) or text.lstrip().startswith("<task-notification>"):

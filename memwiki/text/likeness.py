@@ -1,26 +1,31 @@
 """Whether two texts say the same, from the strictest test to the loosest.
 
-Each caller pays differently for a mistake: merging claims loses one, while leaving a repeat out of
-a context loses nothing. So there are degrees, and they are all here. All take plain text.
+Each caller pays differently for a mistake, so there are degrees, and they are all here. None
+keeps a claim from being told. All take plain text.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from memwiki.text.grounding import Evidence
 from memwiki.text.prose import sentences
 from memwiki.text.words import NEVER, STOP_WORDS, fold, stem
 
+Item = TypeVar("Item")
 # Chinese and Japanese have no spaces, so each character counts as a word. These patterns are
 # compiled on first use, since the hooks load this module.
 _WORD = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+[+#]*"
 _FEWEST = 3
 """Fewer words in common name a subject, and say nothing about it."""
-_MOST = 0.6
+_MOST, _MOST_COMPARED = 0.6, 60
 _FILLERS = frozenset({"a", "an", "the", "now", "currently", "also", "its", "that"})
-_NEGATION = rf"(?i)\b(?:not|no|cannot|avoid|dont)\b|n['’]t\b|{NEVER}"
+_NEGATION = (
+    rf"(?i)\b(?:not|no|cannot|avoid|dont|forbid\w*|prohibit\w*|disallow\w*|banned)\b"
+    rf"|n['’]t\b|{NEVER}"
+)
 _VERBS = (
     r"is|are|was|were|has|have|had|can|must|may|will|should|does|do|use|run|live|need|go|take|"
     r"hold|keep|listen|expire|stay|no|now|never|always|only|\w+[^su']s|\w{3,}ed"
@@ -101,20 +106,14 @@ class Wording:
         return is_within or (shared >= 2 and self.closeness(other) >= 0.5)
 
 
-def telling_words(text: str) -> list[str]:
-    return [word for word in re.findall(r"[\w+#]+", fold(text)) if word not in STOP_WORDS]
-
-
-def stems_of(text: str) -> set[str]:
-    return set(map(stem, telling_words(text)))
-
-
-def adds_little(new: Wording, told: Wording) -> bool:
-    """Few of its words are new, none is a name, a number or a denial, and none replaces one."""
-    added = {*new.words} - {*told.words}
-    is_swap = len(new.terms - told.terms) == 1 == len(told.terms - new.terms)
-    is_little = len(added) <= 0.3 * len({*new.words}) and all(map(str.isalpha, added))
-    return is_little and not is_swap and same_sense(new.text, told.text)
+def surely_alike(old: Wording, new: Wording) -> bool:
+    """The same rule again. Where neither denies, any new word might, as "forbidden" does."""
+    is_denial = not same_sense(new.text, "")
+    return (
+        new.is_like(old)
+        and same_sense(old.text, new.text)
+        and (is_denial or new.terms <= old.terms)
+    )
 
 
 def is_reworded(old: Wording, new: Wording) -> bool:
@@ -122,9 +121,24 @@ def is_reworded(old: Wording, new: Wording) -> bool:
     return old.terms <= new.terms and same_sense(old.text, new.text)
 
 
-def may_disagree(one: Wording, other: Wording) -> bool:
-    shared = len(one.terms & other.terms)
-    return one.closeness(other) >= 0.5 or (shared >= 2 and same_subject(one.text, other.text))
+def newer_first(
+    items: Sequence[Item], about: Callable[[Item], tuple[object, str, str]]
+) -> list[Item]:
+    """In their order, except that each goes before an older one that it may contradict.
+
+    `about` gives an item's kind, date and text. Only those of one kind are compared.
+    """
+    placed: list[tuple[Item, object, str, Wording]] = []
+    for item in items[:_MOST_COMPARED]:
+        kind, date, text = about(item)
+        new = Wording(text)
+        older = (
+            n
+            for n, (_, k, d, old) in enumerate(placed)
+            if k == kind and d < date and new.is_like(old)
+        )
+        placed.insert(next(older, len(placed)), (item, kind, date, new))
+    return [*(item for item, *_ in placed), *items[_MOST_COMPARED:]]
 
 
 def same_subject(old: str, new: str) -> bool:

@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from memwiki.drift.ahead import check_ahead
+from memwiki.store.workspace import find_workspace
 from tests.project import MEMWIKI, Project, observation, page_text
 from tests.scripted import Server
 
@@ -115,6 +117,7 @@ def test_the_brief_is_told_once_to_a_conversation(hooked):
 
 
 def test_what_a_compaction_lost_is_told_again(hooked):
+    check_ahead(find_workspace(hooked.root))
     brief = hooked.fire("SessionStart", source="startup")
     notes = hooked.fire("UserPromptSubmit", prompt=ASKED)
     assert hooked.fire("SessionStart", source="compact") == brief

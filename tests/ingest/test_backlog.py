@@ -61,3 +61,12 @@ def test_old_commits_wait_and_claude_mems_rows_do_not(project, model, chosen):
     project.configure(sources=["git", str(project.dump(observation(1)))])
     project.poll()
     assert "Billing rule 1" in sent(model) and "Round to even" not in sent(model)
+
+
+def test_going_back_to_a_model_chooses_it_anew(project, model, chosen):
+    project.edit(".memwiki/config.json", '"custom"', '"offline"')
+    chosen.talk("Mend it all", ("assistant", "I did."), session="a", start=now_ms() - 2000)
+    project.run("ingest")
+    project.edit(".memwiki/config.json", '"offline"', '"custom"')
+    project.poll()
+    assert not model.prompts

@@ -179,3 +179,13 @@ def test_claude_mem_keeps_a_session_that_only_the_first_pass_has_read(project, m
 
 def test_without_conversations_it_says_where_to_get_them(project, model):
     assert "--from" in first_pass(project, code=1).err
+
+
+def test_the_full_reading_may_find_a_second_rule_in_a_turn(project, model, agent):
+    rules = ["Run the tests before you commit.", "Run the linter before you commit."]
+    agent.talk(" ".join(rules), WORK[0])
+    model.reply = filing(rules=rules[:1])
+    first_pass(project)
+    model.reply = filing(rules=rules)
+    project.run("ingest")
+    assert project.claims(SHOP) == rules

@@ -93,8 +93,49 @@ def test_a_crash_before_the_teams_write_files_it_once(project, model, say, monke
 def test_a_forgotten_habit_does_not_come_back(project, model, say):
     say(SAID, habit(), "--rules-first")
     project.run("forget", HABIT, "--scope", "user", "--yes")
+    model.reply = lambda _: habit(scope="team")
     project.run("ingest")
-    assert HABIT not in told(project)
+    assert HABIT not in told(project) and len(model.prompts) == 1
+
+
+def test_forgetting_its_words_in_the_project_names_the_user_layer(project, say):
+    say(SAID, habit())
+    assert "`--scope user`" in project.run("forget", SAID, "--yes").err
+
+
+def test_no_other_part_of_a_reply_publishes_it(project, agent, say):
+    whole = f"never use floats, and {SAID}"
+    claims = [habit(), habit(scope="team"), habit(TEAMS, whole, "team")]
+    page = {"title": HABIT, "type": "topic", "evidence": ["o1"], "lead": "A habit."}
+    summary = {"session": "s1", "title": "The cart", "outcome": f"It is mended. {HABIT}"}
+    say(whole, {"claims": [c["claims"][0] for c in claims], "pages": [page], "sessions": [summary]})
+    assert project.claims("entities/shop.md") == [TEAMS] and "push" not in agent.published()
+
+
+def test_an_exception_for_one_person_retires_no_rule_of_the_team(project, agent, say):
+    say(TEAMS, filing(rules=[TEAMS]))
+    said = "on my laptop you may use floats"
+    say(said, lambda p: habit("", said, op="retire", claim=shown_as(p, TEAMS)))
+    assert project.claims("entities/shop.md") == [TEAMS] and "laptop" not in agent.published()
+
+
+def test_the_global_wiki_shows_a_model_no_other_projects_rules(model, agent, say, home, tmp_path):
+    say(SAID, habit())
+    (blog := tmp_path / "blog").mkdir()
+    file = agent.talk("Write the post about pushing", ("assistant", "It is written."), folder=blog)
+    agent.project.run("install", "--global")
+    (home / ".memwiki/config.json").write_text(agent.project.read(".memwiki/config.json"))
+    model.reply = filing()
+    for flags in (["--rules-first"], []):
+        agent.project.run("ingest", "--global", "--from", file, *flags)
+        assert "about pushing" in model.prompts[-1] and HABIT not in model.prompts[-1]
+
+
+def test_undo_of_a_pass_that_found_only_habits_leaves_the_earlier_ingest(project, say):
+    say(TEAMS, filing(rules=[TEAMS]))
+    say(SAID, habit(), "--rules-first")
+    assert "personal rules stay" in project.run("undo").err
+    assert project.claims("entities/shop.md") == [TEAMS]
 
 
 def test_a_habit_needs_the_persons_words(project, model):

@@ -2,8 +2,6 @@
 
 import pytest
 
-from memwiki.wiki.claims import Claim, claim_id
-from memwiki.wiki.sessions import AGENT, passage_line
 from tests.conversations import claude_lines
 from tests.project import DAY, MARCH, observation, page_text
 from tests.scripted import filing
@@ -26,11 +24,31 @@ def with_passages(project):
     return restore(project, SECOND)
 
 
-def test_a_persons_rule_leads_and_an_old_prompt_is_no_answer(with_passages):
-    assert "Push my branch and open a PR" in with_passages.text("wiki/sessions")
-    with_passages.run("remember", NO_PUSH)
-    first, *rest = told(with_passages, MAY_I_PUSH)
-    assert first == NO_PUSH and not any("branch" in line for line in rest)
+def test_an_old_wikis_unjudged_words_are_found_and_marked_but_never_told(with_passages):
+    project, floats = with_passages, "Never store prices as floats."
+    project.run("remember", NO_PUSH)
+    assert told(project, MAY_I_PUSH)[0] == NO_PUSH
+    asked = {
+        MAY_I_PUSH: "Said by Person on 2026-03-06:\n- Push my branch",
+        "Do we store prices as floats?": f"Proposed as a rule:\n- {floats}",
+        "Do refunds wait in the ledger queue?": "Said by Agent on 2026-03-06:\n- Refunds wait in",
+        "Why did refunds run twice after a timeout?": "Proposed:\n- Refunds ran twice",
+    }
+    project.run("install", "--hooks")
+    unasked = project.run("context").out + project.fire("SubagentStart")
+    for question, marked in asked.items():
+        assert marked in project.run("context", "--for", question).out
+        unasked += project.fire("UserPromptSubmit", prompt=question, session_id=question)
+    unjudged = (floats, "my branch", "ledger queue", "ran twice", "Check before settling")
+    assert [words for words in unjudged if words in unasked] == []
+    assert "2026-03-06 work on `src/billing/rules.py`" in unasked
+
+
+def test_an_old_rule_is_told_once_a_model_confirms_it(with_passages, model):
+    floats = "Never store prices as floats."
+    model.reply = filing(rules=[floats])
+    ingest(with_passages, claude_lines(with_passages.root, [("user", f"Mend it. {floats}")], "new"))
+    assert f"{floats} (2 sessions" in with_passages.run("context").out
 
 
 def test_a_persons_rule_leads_and_what_was_said_follows_marked(project, model):
@@ -48,30 +66,25 @@ def test_a_persons_rule_leads_and_what_was_said_follows_marked(project, model):
     assert NO_PUSH in unasked and "the branch" not in unasked and "my branch" not in unasked
 
 
-@pytest.mark.usefixtures("with_passages")
-def test_a_passage_fills_only_what_claims_leave_unanswered(project):
-    assert "**Agent:** Refunds wait in the ledger queue." in project.text("wiki/sessions")
-    project.offline(observation(1, "Refunds wait for two days before they leave the queue"))
-    assert told(project, "How long do refunds wait in the queue?") == [
-        "Refunds wait for two days before they leave the queue"
-    ]
-    assert "40 a minute" in told(project, "What limit has the mailer?")[0]
+def test_a_claim_goes_first_and_what_was_said_fills_the_budget(project, agent):
+    fact = "Refunds wait for two days before they leave the queue"
+    project.offline(observation(1, fact))
+    for day in range(30):
+        agent.talk(
+            "Why?", ("assistant", f"Refunds wait on lane {'xy' * day} here."), session=f"s{day}"
+        )
+    agent.capture()
+    question = "How long do refunds wait in the queue?"
+    few, many = (told(project, question, "--max-tokens", tokens) for tokens in (300, 3000))
+    assert few[0] == many[0] == fact and 3 < len(few) < len(many) == 31
 
 
-@pytest.mark.usefixtures("with_passages")
-def test_a_passage_with_most_of_the_question_goes_before_a_remark_with_one_rare_word(project):
-    full = (
-        "The export of invoices waits for the nightly lock, which the backup holds until its copy "
-        "of the whole database has reached the second site, and so it can be late by an hour."
-    )
-    said = ["Stalls, stalls: both stalls were mine, a typo in yaml.", full]
-    said += [f"Invoices of shop {n} have their export in the ledger folder." for n in range(2)]
-    said += [f"Mailer {n} has a limit of its own each minute." for n in range(20)]
-    page = project.page("sessions/2026-03-06-cf4c4732.md")
-    for text in said:
-        page.add(Claim(claim_id("k", text), passage_line(AGENT, text)), page.blocks[-1].section)
-    project.write(f"wiki/{page.path}", page.to_bytes())
-    assert told(project, "What stalls the export of invoices, the lock?")[0] == full
+def test_of_two_things_that_were_said_and_disagree_the_newer_is_first(project, agent):
+    old, new = "Exports time out after 30 seconds.", "Exports now time out after 90 seconds, mind."
+    for name, said in (("a", old), ("b", new)):
+        agent.talk("Why?", ("assistant", said), session=name)
+    agent.capture()
+    assert told(project, "When do exports time out?") == [new, old]
 
 
 @pytest.mark.parametrize("edited", ["- Invoices are mailed on Mondays", ""])
@@ -96,6 +109,10 @@ def test_of_two_claims_that_disagree_the_newer_is_first(project):
     other = {"title": "Search", "files_modified": '["src/search/a.py"]'}
     project.offline(observation(1, old), observation(40, new, **other))
     assert told(project, "When do exports time out?") == [new, old]
+    project.run("install", "--hooks")
+    unasked = project.fire("UserPromptSubmit", prompt="Do exports time out after some seconds?")
+    order = ["2026-04-10", new, "2026-03-02", old]
+    assert sorted(order, key=unasked.index) == order
 
 
 def test_a_procedure_comes_whole_and_in_order_or_not_at_all(project):
@@ -110,7 +127,9 @@ def test_a_procedure_comes_whole_and_in_order_or_not_at_all(project):
     ]
 
 
-def test_rules_open_the_brief_strongest_first_in_half_of_it(project, model):
+def test_rules_open_the_brief_strongest_first_and_lose_their_dates_before_any_is_left_out(
+    project, model
+):
     project.write("README.md", "Shop sells things to people online.\n")
     things = [
         "cart",
@@ -130,10 +149,13 @@ def test_rules_open_the_brief_strongest_first_in_half_of_it(project, model):
         rule = f"Never deploy the {thing} without {thing}-specific checks."
         steps, model.reply = [("user", rule)], filing(rules=[rule])
         ingest(project, claude_lines(project.root, steps, f"s{day}", MARCH + (20 - day) * DAY))
-    brief = project.run("context", "--max-tokens", 400, "--json").json()["sections"]
-    assert [part["label"] for part in brief[:2]] == ["What this is", "What people here asked for"]
-    assert brief[1]["items"][0].endswith("cart-specific checks. (3 sessions, last 2026-03-21)")
-    assert 2 < len(brief[1]["items"]) < len(things) and brief[1]["tokens"] <= 400 // 2
+    for tokens, ending in ((2000, "(3 sessions, last 2026-03-21)"), (400, "(3 sessions)")):
+        about, rules, *_ = project.run("context", "--max-tokens", tokens, "--json").json()[
+            "sections"
+        ]
+        assert (about["label"], rules["label"]) == ("What this is", "What people here asked for")
+        assert rules["items"][0].endswith(f"cart-specific checks. {ending}")
+        assert len(rules["items"]) == len(things)
 
 
 def test_only_the_models_words_tell_of_a_session(project, model):

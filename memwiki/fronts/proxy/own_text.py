@@ -6,8 +6,10 @@ from memwiki.capture.proxied import CAP_BYTES, size_of
 from memwiki.errors import quiet
 from memwiki.fronts.proxy.conversations import Conversation
 from memwiki.fronts.proxy.recorder import Recorder
-from memwiki.recall.context import FRAME, bearing_on, brief, task_notes
+from memwiki.recall.context import FRAME, brief
 from memwiki.recall.memory import Memory, with_memory
+from memwiki.recall.task import clearly_about
+from memwiki.recall.task_notes import task_notes
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import Workspace
 from memwiki.text.likeness import as_told
@@ -27,8 +29,8 @@ def opening_context(workspace: Workspace, task: str, request: object) -> str:
 
     def recall(memory: Memory) -> str:
         told = brief(memory, quiet, _BRIEF_TOKENS).text
-        found, known = bearing_on(memory, task, None), as_told(told)
-        new = [(layer, chunk) for layer, chunk in found if as_told(chunk.text) not in known]
+        found, known = clearly_about(memory, task), as_told(told)
+        new = [match for match in found if as_told(match.chunk.text) not in known]
         notes = task_notes(memory, new, _TASK_TOKENS).text
         return told + notes.removeprefix(FRAME) if told else notes
 

@@ -3,16 +3,20 @@
 import re
 from collections import Counter
 from typing import NamedTuple
+from urllib.parse import quote
 
 from memwiki.errors import quiet
 from memwiki.fronts.viewer.markdown import chunk_url
 from memwiki.fronts.viewer.site import page_url
 from memwiki.index import browsing, lookup, schema
 from memwiki.index.database import Index
-from memwiki.index.schema import ChunkRow, PageRow
-from memwiki.index.search import matching_chunks, occurs, on_pages
-from memwiki.index.terms import indexed, query_terms
-from memwiki.recall.query import find
+from memwiki.index.schema import PageRow
+from memwiki.index.search import occurs
+from memwiki.index.terms import indexed
+from memwiki.recall.memory import alone
+from memwiki.recall.ranking import Match
+from memwiki.recall.results import search, why_not_told
+from memwiki.recall.said import Said
 from memwiki.text.words import fold
 
 _WORD = re.compile(r"[^\W_]+")
@@ -22,44 +26,58 @@ _SHORTEST_STEM, _LONGEST_ENDING = 3, 6
 
 
 class Result(NamedTuple):
-    page: PageRow
     url: str
+    title: str
     text: str
-    is_superseded: bool = False
+    page: PageRow | None = None
+    """None for a conversation."""
+    tag: str = ""
 
 
 def results(index: Index, text: str, limit: int) -> list[Result]:
     """By keyword alone, since an embeddings endpoint would be an outside request."""
     if not (start := fold(text)):
         return []
-    found: dict[PageRow, Result] = {}
-    for query in _queries(index, text):
-        hits = find(index, query, quiet, "", limit, by_meaning=False) if len(found) < limit else []
-        deeper = _best_chunks(index, query, [hit.page.id for hit in hits if not hit.terms])
-        for page, _, chunks, standing, _ in hits:
-            chunks = [deeper[page.id]] if page.id in deeper else chunks
-            url = chunk_url(page.path, chunks[0]) if chunks else page_url(page.path)
-            said = chunks[0].text if chunks else page.lead
-            found.setdefault(page, Result(page, url, said, standing == schema.SUPERSEDED))
     named = lookup.with_name_starting(index, start, _NAMES)
-    first = {page: Result(page, page_url(page.path), page.lead) for page in named}
+    first = {page.path: Result(page_url(page.path), page.title, page.lead, page) for page in named}
+    found: dict[str, Result] = {}
+    for query in _queries(index, text):
+        hits = (
+            search(alone(index), query, quiet, "", limit, by_meaning=False)
+            if len(found) < limit
+            else []
+        )
+        for hit in hits:
+            address = hit.address.partition("#")[0] if isinstance(hit, Said) else hit.address
+            found.setdefault(
+                address, _of_said(hit, address) if isinstance(hit, Said) else _of(hit.match)
+            )
     return list((first | found).values())[:limit]
 
 
-def _best_chunks(index: Index, query: str, pages: list[int]) -> dict[int, ChunkRow]:
-    """For a common word, a page may be found without the place on it."""
-    terms = query_terms(query) if pages else []
-    matches = matching_chunks(index, terms, _CHUNKS_READ * len(pages), on_pages(pages))
-    return {chunk.page: chunk for chunk, _ in reversed(matches)}
+def _of(match: Match) -> Result:
+    _, page, chunk, *_ = match
+    url = chunk_url(page.path, chunk) if chunk.id else page_url(page.path)
+    tag = (
+        "superseded"
+        if chunk.standing == schema.SUPERSEDED
+        else why_not_told(match).partition(" ")[0]
+    )
+    return Result(url, page.title, chunk.text, page, tag.rstrip(":").lower())
+
+
+def _of_said(said: Said, address: str) -> Result:
+    url = f"/{address}?at={quote(said.window.text[:240])}#found"
+    return Result(url, said.title, f"{said.window.speaker}: {said.window.text}", tag="said")
 
 
 def _queries(index: Index, text: str) -> list[str]:
-    """As typed, and with the last word completed. A part of a word is no query by itself."""
+    """As typed, and with the last word completed. A word that no page has comes second."""
     last = _LAST_WORD.search(text)
     if not last or not (words := _completions(index, last[0].casefold())):
         return [text]
     completed = text[: last.start()] + " ".join(words)
-    return [text, completed] if occurs(index, f'"{last[0]}"') else [completed]
+    return [text, completed] if occurs(index, f'"{last[0]}"') else [completed, text]
 
 
 def _completions(index: Index, typed: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memwiki.conversations.store import name_in
-from memwiki.errors import MemwikiError, quiet
+from memwiki.errors import MemwikiError
 from memwiki.fronts.viewer import history
 from memwiki.fronts.viewer.article import article
 from memwiki.fronts.viewer.drift import doubts
@@ -14,7 +14,7 @@ from memwiki.fronts.viewer.search import results
 from memwiki.fronts.viewer.site import Site, knowledge_first
 from memwiki.fronts.viewer.timeline import all_events, by_week
 from memwiki.index import browsing, evidence, lookup, statements
-from memwiki.recall.said import best_of_each_conversation, read_conversation, said_about
+from memwiki.recall.said import read_conversation
 from memwiki.recall.why import reasons
 from memwiki.wiki import catalog
 from memwiki.wiki.page import Page
@@ -124,11 +124,7 @@ def timeline(site: Site, start: int, day: str, only_decisions: bool) -> View:
 def search(site: Site, text: str, limit: int) -> View:
     """More results make the list longer, since a deeper search may rank them otherwise."""
     found = results(site.index, text, limit + 1)
-    said = best_of_each_conversation(said_about(site.index, [], text, 10 * limit, quiet))
-    shown = said[: max(limit - len(found), limit // 2)]
-    pages = found[: limit - len(shown)]
-    has_more = len(found) + len(said) > limit
-    return "search", {"text": text, "results": pages, "said": shown, "has_more": has_more}
+    return "search", {"text": text, "results": found[:limit], "has_more": len(found) > limit}
 
 
 def conversation(site: Site, name: str, opening: str) -> View | None:
