@@ -27,7 +27,7 @@ _T = TypeVar("_T")
 _PAGES, _CHUNKS_A_PAGE, _COMPARED, _MOST_COUNTED = 60, 10, 10, 4000
 _OF_ITS_NAME, _SIMILAR = 3.0, 0.3
 _BY_STANDING = {schema.CURRENT: 1.0, schema.EVIDENCE: 0.85, schema.SUPERSEDED: 0.5}
-_OF_A_PERSON, _OF_A_CLAIM = 0.25, 0.5
+_OF_A_PERSON, _OF_A_CLAIM = 0.25, 0.8
 """Of the best score. With that much, a person's text and a current claim go before all else."""
 _WORDS_OF_A_SUBJECT, _SHORTEST_CORRECTED = 8, 4
 
@@ -155,10 +155,10 @@ def _matches(layer: OpenLayer, question: Question, how: Search, notify: Notify) 
         for chunk, score in scores.items()
         if chunk not in gone
     }
-    # Of two that match alike, the newer goes first, and then the one in which there is more trust.
+    # Of two that match alike, the one in which there is more trust goes first, and then the newer.
     confidence = cache(Use(index.workspace).confidence)
     order = sorted(
-        scores, key=lambda c: (scores[c], c.date, confidence(pages[c.page])), reverse=True
+        scores, key=lambda c: (scores[c], confidence(pages[c.page]), c.date), reverse=True
     )
     return [
         Match(layer, pages[c.page], c, scores[c] / scores[order[0]], similar.get(c, 0) >= _SIMILAR)

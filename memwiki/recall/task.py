@@ -115,7 +115,7 @@ def _count_words(question: Question, held: set[str]) -> int:
         elif term:
             rows.append(term if not term.isascii() and len(term) <= 2 else "")
         last = term
-    return sum(max(1, len(re.sub(_HIRAGANA, "", row)) // 3) if row else 1 for row in rows)
+    return sum(max(1, len(re.sub(_HIRAGANA, "", row)) // 2) if row else 1 for row in rows)
 
 
 def _about_files(memory: Memory, text: str) -> Iterator[Match]:

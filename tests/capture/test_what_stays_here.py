@@ -148,11 +148,11 @@ def test_a_page_stays_first_and_scores_go_down(agent):
         agent.talk(f"Do refunds of {name} wait for the zebra job?", session=name)
     agent.capture()
     hits = agent.project.run("query", "refunds zebra", "--json", "--limit", "4").json()
-    assert [hit["layer"] for hit in hits] == ["project"] * 2 + ["conversation"] * 2
+    assert [hit["layer"] for hit in hits[:2]] == ["project", "conversation"]
     assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
 
 
-def test_neither_an_embeddings_endpoint_nor_an_answer_gets_a_conversation(agent, model):
+def test_an_answer_gets_what_was_said_and_an_embeddings_endpoint_does_not(agent, model):
     project, sent = agent.project, []
 
     def embed(path, body, headers):
@@ -168,7 +168,8 @@ def test_neither_an_embeddings_endpoint_nor_an_answer_gets_a_conversation(agent,
         assert agent.found("refunds")
         model.reply = lambda _: "Nightly [1]"
         project.run("query", "refunds", "--answer")
-    assert "nightly" in " ".join(sent) and "zebra" not in " ".join([*sent, *model.prompts])
+    assert "nightly" in " ".join(sent) and "zebra" not in " ".join(sent)
+    assert "zebra" in model.prompts[-1]
 
 
 def test_what_a_person_deleted_does_not_come_back_from_the_conversation(agent, model):

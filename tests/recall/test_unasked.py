@@ -64,7 +64,7 @@ def test_an_exported_rule_is_told_all_the_same(project, hook, event):
         ),
         ("look at src/billing/rules.py", True),
         ("retry_policy.pyc", False),
-        ("old_retry_policy.py", False),
+        ("preretry_policy.py", False),
         ("Please tidy up vendor/retry_policy.py a little, and then tell me what you think", False),
     ],
 )

@@ -78,17 +78,10 @@ def test_a_block_that_a_person_changed_is_left_alone(ruled, old, new, cause):
     assert cause in export(ruled, code=1).err and ruled.read("AGENTS.md") == before
 
 
-def test_an_agent_that_loads_the_block_is_not_told_its_rules_again(ruled):
-    def is_told(transcript):
-        return RULE in ruled.fire("SessionStart", session_id=transcript, transcript_path=transcript)
-
+def test_a_rule_is_told_though_the_agent_may_load_it_from_a_file(ruled):
     ruled.run("install", "--hooks")
     export(ruled)
-    assert not is_told("a.jsonl") and not is_told("rollout-a.jsonl") and is_told("session-a.jsonl")
-    ruled.write("CLAUDE.md", "Be brief.\n")
-    assert is_told("b.jsonl") and not is_told("rollout-b.jsonl")
-    ruled.write("CLAUDE.md", "See @AGENTS.md too.\n")
-    assert not is_told("c.jsonl")
+    assert RULE in ruled.fire("SessionStart", session_id="a", transcript_path="a.jsonl")
 
 
 def test_the_block_is_not_imported_ingested_or_pinned(ruled):

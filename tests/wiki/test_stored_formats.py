@@ -164,7 +164,7 @@ def test_a_turn_whose_prompt_the_first_release_missed_is_not_taken_twice(release
 def test_the_second_releases_wiki_opens_whole(project):
     restore(project, SECOND)
     assert project.findings() == []
-    assert "Never store prices as floats." in project.run("context").out
+    assert "Never store prices as floats." in project.run("query", "prices").out
     why = project.run("show", "billing", "--why").out
     assert f"agent: {FIX}" in why and "commit: Refunds ran twice" in why
     assert "40 a minute" in project.run("query", "mailer limit").out
