@@ -10,9 +10,9 @@ from typer import Typer
 from typer.core import TyperCommand
 
 COMMANDS = (
-    "demo", "install", "ingest", "context", "query", "list", "show", "edit", "remember", "lint",
-    "forget", "mv", "undo", "consolidate", "export", "import", "sync", "status", "serve", "daemon",
-    "mcp", "proxy", "register", "projects", "ingest-all", "uninstall", "merge-driver",
+    "demo", "install", "ingest", "context", "query", "list", "show", "edit", "remember", "rules",
+    "lint", "forget", "mv", "undo", "consolidate", "export", "import", "sync", "status", "serve",
+    "daemon", "mcp", "proxy", "register", "projects", "ingest-all", "uninstall", "merge-driver",
 )  # fmt: skip
 _HIDDEN = ("merge-driver",)
 

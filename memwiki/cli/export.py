@@ -6,6 +6,7 @@ from typer import Argument, Option
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import layer_of, start_folder
+from memwiki.drift.exported_rules import count_left_out
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.text.prose import counted
 from memwiki.transfer.archive import archive_of, save, to_json
@@ -38,6 +39,11 @@ def run(
     if rules:
         has_changed = export_rules(layer.workspace, start / rules.expanduser(), notify)
         say(f"Wrote the rules into {rules}." if has_changed else f"{rules} is up to date.")
+        if left_out := count_left_out(layer.workspace):
+            say(
+                f"Left out {counted(left_out, 'rule')} that nobody has kept, and fewer than two "
+                "people said. List them with `memwiki rules`, and keep one with `--keep ID`."
+            )
         return
     if skills:
         written = export_skills(layer.workspace, start / skills.expanduser(), notify)

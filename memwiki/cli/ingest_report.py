@@ -3,7 +3,9 @@
 from collections import Counter
 
 from memwiki.cli.output import fail, notify, say, say_json
-from memwiki.ingest.report import Report, SaidRule
+from memwiki.cli.rules import listed
+from memwiki.ingest.report import Report
+from memwiki.rules.listing import Rule
 from memwiki.text.prose import counted, shorten
 
 _SHOWN = 12
@@ -12,7 +14,7 @@ _SHOWN = 12
 def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None:
     most = None if verbose else _SHOWN
     if as_json:
-        found = None if report.rules is None else list(map(vars, report.rules))
+        found = None if report.rules is None else [rule.as_json() for rule in report.rules]
         lists = {"sessions": [vars(session) for session in report.sessions], "rules": found}
         say_json({"dry_run": dry_run, **vars(report), **lists})
     elif dry_run and report.pending:
@@ -39,15 +41,14 @@ def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None
     _show_warnings(report, most)
 
 
-def _show_rules(rules: list[SaidRule]) -> None:
-    titles = {"team": "The team's rules", "personal": "Your own, which stay on this machine"}
-    for scope, title in titles.items():
-        lines = [
-            f"{counted(r.sessions, 'session'):>12}  {r.text}" for r in rules if r.scope == scope
-        ]
-        say("\n".join([f"\n{title}:", *lines]) if lines else "")
+def _show_rules(rules: list[Rule]) -> None:
+    say(f"\n{listed(rules)}" if rules else "")
     none = "No rule was found. With a larger model, `--redo` reads the same prompts again."
-    say("\nEach session now starts with these." if rules else none)
+    say(
+        "\nEach session now starts with these. `memwiki rules` keeps or drops them."
+        if rules
+        else none
+    )
     say("The turns stay pending. `memwiki ingest --dry-run` shows what a full reading would cost.")
 
 

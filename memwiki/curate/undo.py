@@ -49,7 +49,7 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             )
         added = {claim for entry in entries for claim in entry.added}
         wiki = WikiMap(changeset := Changeset(workspace), notify)
-        if change.verbs & {"remember", "import"}:
+        if change.verbs & {"remember", "import", "decide"}:
             _refuse_persons_text(wiki, repository, original, change.subject)
         broken, files = _broken_links(wiki), set(wiki.files)
         edits = edits_in(repository, original, moves=bool(change.verbs & {"rename", "merge"}))
@@ -90,10 +90,11 @@ def _refuse_persons_text(
 ) -> None:
     if paths := list(left_by_hand(wiki, repository, commit)):
         more = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+        way = "`memwiki forget` with its words or page"
+        way = "`memwiki rules --keep` or `--drop`" if subject.startswith("decide") else way
         raise MemwikiError(
             f"“{subject}” wrote a person's text ({paths[0]}{more}), which undo never removes.\n"
-            f"Use `memwiki forget` with its words or page, or "
-            f"`{wiki.workspace.git} revert {commit[:7]}`."
+            f"Use {way}, or `{wiki.workspace.git} revert {commit[:7]}`."
         )
 
 

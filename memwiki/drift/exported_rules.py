@@ -11,20 +11,21 @@ from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.folders import OWN_BRANCH
 from memwiki.git.run import run_git
-from memwiki.index import lookup, schema, statements
+from memwiki.index import lookup
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.redactor import Redactor
+from memwiki.rules.listing import rules_of
 from memwiki.store.files import read_limited
 from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
 from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import text_in
 from memwiki.text.tokens import estimate_tokens
-from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.text.words import fold
 from memwiki.wiki import rules_block
 from memwiki.wiki.inert import code_span, inert
 
-_RULES_TOKENS, _NOTES, _PAGES = 1500, 30, 20
+_RULES_TOKENS, _PAGES = 1500, 20
 _FILES = ("*.md", "*.mdc", "*.txt", "*rules")
 _NOTE = "`memwiki export --rules` writes this part. To change it, edit the wiki and run that again."
 
@@ -64,14 +65,13 @@ def _from_the_top(workspace: Workspace) -> str:
 
 def _rules(index: Index) -> Iterator[str]:
     """What people pinned, the strongest rules, then what `remember` filed."""
-    pinned = (c for page in lookup.pinned_pages(index) for c in statements.on_page(index, page.id))
-    chunks = [c for c in pinned if c.is_human and c.standing == schema.CURRENT and not c.meaning]
-    chunks += statements.rules(index) + statements.newest_unpinned(index, "note", _NOTES)
-    pages = lookup.pages_by_id(index, [chunk.page for chunk in chunks])
-    (verdicts := ChunkVerdicts(index, None)).check(chunks)
-    for chunk in chunks:
-        if not verdicts.has_drifted(chunk) and not chunk.text.startswith(PLACEHOLDER_LEADS):
-            yield lookup.subject_for(pages[chunk.page], chunk.text) + chunk.text
+    agreed = [rule for rule in rules_of(index) if rule.is_agreed]
+    (verdicts := ChunkVerdicts(index, None)).check([rule.chunk for rule in agreed])
+    return (rule.text for rule in agreed if not verdicts.has_drifted(rule.chunk))
+
+
+def count_left_out(workspace: Workspace) -> int:
+    return sum(not rule.is_agreed for rule in with_index(workspace, quiet, rules_of))
 
 
 def says_the_same(one: str, other: str) -> bool:

@@ -11,7 +11,8 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 from memwiki.llm.provider import BatchError, NotJsonError
 from memwiki.store.files import without_extras
-from memwiki.wiki.body import OPEN, PERSONAL_RULES
+from memwiki.wiki.body import OPEN, PERSONAL_RULES, RULES
+from memwiki.wiki.chunks import IN_A_FILE
 
 _THINKING = re.compile(r"^.*</(?:think|thinking|reasoning)>", re.DOTALL | re.IGNORECASE)
 _MOST_ITEMS = 300
@@ -227,7 +228,8 @@ def operations_of(
         evidence, named = tuple(map(real, claim.evidence)), real(claim.claim, "c")
         quote = clean(claim.quote)
         is_personal = claim.scope == "personal"
-        if claim.op == "confirm":
+        line = named if named.startswith(IN_A_FILE) and claim.op in ("add", "confirm") else ""
+        if claim.op == "confirm" and not line:
             yield Confirm(evidence=evidence, claim=named, quote=quote)
             continue
         if claim.op == "retire":
@@ -238,12 +240,14 @@ def operations_of(
             clean(claim.text),
             texts([claim.heading]),
         )
-        if is_personal:
-            title, section = "", PERSONAL_RULES
+        if is_personal or (line and claim.op == "confirm"):
+            title, section = "", PERSONAL_RULES if is_personal else (RULES,)
         add = Add(evidence=evidence, page=title, section=section, text=text, quote=quote)
         yield (
             Supersede(**vars(add), claim=named)
             if claim.op == "supersede" and named
+            else replace(add, line=line)
+            if line
             else replace(add, after=named)
         )
     for session in answer.sessions:

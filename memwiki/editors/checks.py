@@ -76,6 +76,9 @@ class Check:
             if operation.claim not in self._shown:
                 raise RefusedError("it names a claim that the editor was not shown")
             named = self._shown[operation.claim]
+        if isinstance(operation, Add) and operation.line:
+            named = self._shown.get(operation.line, "")
+            operation = replace(operation, text=operation.text or named)
         text = getattr(operation, "text", "") or getattr(operation, "lead", "")
         with_names = self._with_its_names(text, cited, named)
         # Each citation of a rule counts as one more time that it was said.

@@ -39,6 +39,8 @@ class Add(Operation):
     after: str = ""
     earlier: tuple[str, ...] = ()
     """For a reworded rule: the ids of passages on session pages in which it was said before."""
+    line: str = ""
+    """For a rule: the handle of the instruction file's line that has it already."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +86,8 @@ class Edit(NamedTuple):
     """By session, the summary that the editor saw of its earlier part. A new one may keep that."""
     personal: Set[str] = frozenset()
     """Those of the shown claims that are in the user layer."""
+    kept_out: Sequence[str] = ()
+    """The rules that a person dropped, in either layer."""
     is_verbatim: bool = False
     """The text is copied from the evidence, so there is nothing to check it against."""
     dropped: Sequence[str] = ()

@@ -34,4 +34,4 @@ def edit_from(reply: Reply, prompt: Prompt, editor: str, redactor: Redactor) -> 
     operations = operations_of(reply.answer, prompt.ids, lambda text: redactor.text(text[:5000]))
     dropped = [shorten(" ".join(redactor.text(line).split()), 300) for line in reply.dropped]
     seen = prompt.shown, prompt.titles, prompt.pages, prompt.so_far, prompt.personal
-    return Edit(list(operations), editor, *seen, dropped=dropped)
+    return Edit(list(operations), editor, *seen, prompt.kept_out, dropped=dropped)

@@ -8,10 +8,11 @@ from itertools import count, groupby
 
 from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.editors.answer import portable_schema, schema_of_rules
+from memwiki.editors.instructions import PREFACE, Instructions
 from memwiki.editors.relevant import Finder, Relevant, within
 from memwiki.editors.shown import shown
 from memwiki.errors import MemwikiError
-from memwiki.index import evidence, lookup
+from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
 from memwiki.index.personal_notes import personal_rules
 from memwiki.index.schema import ChunkRow
@@ -48,17 +49,22 @@ class Prompt:
     pages: dict[str, str] = field(default_factory=dict)
     so_far: dict[str, str] = field(default_factory=dict)
     personal: set[str] = field(default_factory=set)
-    """These five are as an `Edit` has them."""
+    kept_out: list[str] = field(default_factory=list)
+    """These six are as an `Edit` has them."""
     unused_room: int = 0
     """Of the wiki's share."""
 
     def show(self, claim: str, chunk: ChunkRow, page: str, mark: str = "") -> str:
+        note = "by a person" if chunk.is_human else chunk.date
+        return self.line_for(claim, chunk.text, page, note) + mark
+
+    def line_for(self, claim: str, text: str, page: str, note: str) -> str:
         """Gives the claim's line, under a short id by which the reply may name it."""
         short = f"c{len(self.shown) + 1}"
         while short in self.ids:  # a long claim is several chunks
             short = f"c{int(short[1:]) + 1}"
-        self.ids[short], self.shown[claim], self.pages[claim] = claim, chunk.text, page
-        return f"[{short}] {chunk.text} ({'by a person' if chunk.is_human else chunk.date}){mark}"
+        self.ids[short], self.shown[claim], self.pages[claim] = claim, text, page
+        return f"[{short}] {text} ({note})"
 
 
 class Prompter:
@@ -76,6 +82,7 @@ class Prompter:
         self._settings, _, self._redactor = configuration
         self._window = window or partial(assumed_window, self._settings)
         self._instructions = cache(partial(load_instructions, index.workspace))
+        self._files = Instructions(index.workspace, self._redactor)
         self._verdicts: ChunkVerdicts | None = None
         self._looked_at_the_code = 0.0
         self._has_drifted: dict[tuple[str, str], bool] = {}
@@ -108,6 +115,7 @@ class Prompter:
         with apart_from_namesakes(self._index, first.home_project):
             has_turns = any(isinstance(one, Turn) for one in batch)
             own = self._personal_and_deleted_rules(prompt, first, room // 3) if has_turns else []
+            own += self._lines_of_files(prompt, batch, room // 4)
             left = room - estimate_tokens("\n".join(own))
             finder = self._finder
             relevant = (
@@ -206,9 +214,21 @@ class Prompter:
         lines = [prompt.show(c.claim, c, first.home_project) for c in within(own.rules, room)]
         prompt.personal = set(prompt.shown)
         lines = ["\nThis person's own rules, of scope personal:", *lines] if lines else []
+        dropped = [*statements.dropped_rules(self._index), *own.dropped]
+        prompt.kept_out = [*(rule.text for rule in dropped), *own.deleted]
+        if listed := [f"- {rule.text}" for rule in within(dropped, room)]:
+            lines += ["\nThese rules were dropped, and must stay out in any words:", *listed]
         if said := [*evidence.words_of_deleted_rules(self._index), *own.deleted]:
             lines.append("\nThe rules made from these words were deleted, and must stay out:")
         return [*lines, *(f"- {shorten(words, 120)}" for words in said[-_DELETED_SHOWN:])]
+
+    def _lines_of_files(self, prompt: Prompt, batch: Sequence[Observation], room: int) -> list[str]:
+        observed = (shown(one, self._room_for(batch[0])) for one in batch)
+        lines = [
+            prompt.line_for(handle, text, batch[0].home_project, note)
+            for handle, text, note in self._files.bearing_on(observed, room)
+        ]
+        return [f"\n{PREFACE}", *lines] if lines else []
 
 
 def reply_tokens(one: Observation) -> int:

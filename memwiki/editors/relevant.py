@@ -82,7 +82,9 @@ class Finder:
     def rules(self, project: str, budget: int) -> Relevant:
         """All that the first pass needs."""
         claims: dict[PageRow, list[ChunkRow]] = {}
-        for chunk in sorted(within(self._rules(project), budget)):
+        for chunk in sorted(
+            within([*self._rules(project), *statements.notes(self._index)], budget)
+        ):
             claims.setdefault(lookup.page_of(self._index, chunk), []).append(chunk)
         return Relevant(claims, [])
 

@@ -78,10 +78,10 @@ def _if_not_installed(given: dict[str, Any]) -> str:
     from memwiki.git.remote import FETCHED, is_a_wiki
 
     folder = Path(str(given.get("cwd") or "."))
-    notice = "For the user: this project has a wiki. Run `memwiki install` to use it in this clone."
-    return (
-        _output("session-start", notice) if folder.is_dir() and is_a_wiki(folder, FETCHED) else ""
-    )
+    if not folder.is_dir() or not is_a_wiki(folder, FETCHED):
+        return ""
+    notice = "this project has a wiki. Run `memwiki install` to use it in this clone."
+    return _output("session-start", f"For the user: {notice}", f"memwiki: {notice}")
 
 
 def _tell(
@@ -96,10 +96,11 @@ def _tell(
     if not told.is_first_at(occasion := f"{event} {sorted(given.items())}"):
         return ""
 
-    def recall(memory: Memory) -> tuple[str, list[str]]:
-        """With the claims that had no verdict."""
-        text = told_by(memory)
-        return text, [chunk.claim for layer in memory.layers for chunk in layer.verdicts.wanted]
+    def recall(memory: Memory) -> tuple[str, str, list[str]]:
+        """For the person, for the agent, and the claims that had no verdict."""
+        is_a_start = event == "session-start" and source != "compact"
+        news, text = _news(memory) if is_a_start else "", told_by(memory)
+        return news, text, [c.claim for layer in memory.layers for c in layer.verdicts.wanted]
 
     def told_by(memory: Memory) -> str:
         if event == "prompt":
@@ -113,13 +114,13 @@ def _tell(
         return _brief(memory)
 
     stack = stack_around(workspace, start=start if project else None)
-    text, unchecked = with_memory(stack, quiet, recall, may_wait=False)
+    news, text, unchecked = with_memory(stack, quiet, recall, may_wait=False)
     if unchecked:
         from memwiki.store.shell import detach
 
         detach(["hook", "check", *unchecked[:_MOST_NAMED]], workspace.root)
     told.add(text * (event != "subagent-start"))
-    return _output(event, text) if text else ""
+    return _output(event, text, news) if text or news else ""
 
 
 def _is_gemini(given: dict[str, Any]) -> bool:
@@ -144,9 +145,16 @@ def _typed(given: dict[str, Any]) -> str:
     return _ADDED_TO_A_PROMPT.sub("", str(given.get("prompt") or "")).strip()
 
 
-def _output(event: str, text: str) -> str:
+def _output(event: str, text: str, for_the_person: str = "") -> str:
     fields = {"hookEventName": EVENTS[event], "additionalContext": text}
-    return json.dumps({"hookSpecificOutput": fields}, ensure_ascii=False)
+    shown = {"systemMessage": for_the_person} if for_the_person else {}
+    return json.dumps({"hookSpecificOutput": fields, **shown}, ensure_ascii=False)
+
+
+def _news(memory: Memory) -> str:
+    from memwiki.recall.news import news_for_the_person
+
+    return news_for_the_person(memory)
 
 
 def _brief(memory: Memory) -> str:

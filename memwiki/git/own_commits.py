@@ -18,7 +18,7 @@ FOLD = "fold"
 _TRAILER = re.compile(r"(?m)^Memwiki-Change: (\w{7})(.*)")
 _VERBS = (
     r"(?:ingest|rename|merge|remember|import|undo|forget|consolidate|withdraw|record|dismiss"
-    r"|recheck|mend|\d+ updates)\b"
+    r"|decide|recheck|mend|\d+ updates)\b"
 )
 _WITHOUT_TRAILER = re.compile(rf"(?<!\S){USUAL_PREFIX} ({_VERBS}.*)")
 """A subject as the first release wrote it."""

@@ -1,11 +1,13 @@
-"""What a wiki's history says, for people to read. It may be cut short, so nothing rests on it."""
+"""What a wiki's history says: who wrote what, and when. It may be cut short."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from memwiki.git.run import PLAIN_LOG, ask_git, literal
 from memwiki.text.encoding import legible
+from memwiki.wiki.claims import digest
 
 _WHOLE_PATCH = ("-p", "-U1000000", "--no-color", "--no-ext-diff", "--no-textconv")
 
@@ -38,14 +40,47 @@ def added_lines(wiki: Path, path: str) -> Iterator[tuple[str, list[str]]]:
         yield commit, [line[1:] for line in diff if line.startswith("+")]
 
 
-def first_authors(wiki: Path, folder: str) -> dict[str, str]:
-    """Who committed each file in a folder first."""
+class Author(NamedTuple):
+    mark: str
+    """As `mark_of` gives it."""
+    name: str
+    address: str
+    """These two are hashes, of what `.mailmap` makes of them."""
+    shown: str = ""
+
+    @classmethod
+    def known_only_as(cls, mark: str) -> "Author":
+        return cls(mark, mark[:6], mark[6:])
+
+
+def mark_of(name: str, address: str) -> str:
+    return digest(name.casefold())[:6] + digest(address.casefold())[:6]
+
+
+def own_mark(folder: Path) -> str:
+    """Empty where git does not know who the user is."""
+    found = re.match(r"(.*?) <(.*)>", legible(ask_git(folder, "var", "GIT_AUTHOR_IDENT") or ""))
+    return mark_of(*found.groups()) if found else ""
+
+
+def blame(folder: Path, file: str) -> list[tuple[str, int]]:
+    """Each line, and when it was written."""
+    told = ask_git(folder, "blame", "-w", "--no-textconv", "--line-porcelain", "--", file) or ""
+    found = re.findall(r"(?m)^author-time (\d+)\n(?:[^\t].*\n)*\t(.*)", legible(told))
+    return [(text, int(seconds) * 1000) for seconds, text in found]
+
+
+def first_authors(wiki: Path, folder: str) -> dict[str, tuple[Author, int]]:
+    """Who committed each file in a folder first, and when."""
     asked = ("--reverse", "--no-renames", "--diff-filter=A", "--name-only", "--relative")
-    log = ask_git(wiki, *PLAIN_LOG, *asked, "--format=%x00%p%n%aN", "--", literal(folder)) or ""
+    form = "--format=%x00%p%n%at%n%an%n%ae%n%aN%n%aE"
+    log = ask_git(wiki, *PLAIN_LOG, *asked, form, "--", literal(folder)) or ""
     # A shallow clone's first commit seems to add all that came before it.
     is_shallow = ask_git(wiki, "rev-parse", "--is-shallow-repository") != "false\n"
-    authors: dict[str, str] = {}
-    for parents, author, *paths in (legible(part).split("\n") for part in log.split("\0")[1:]):
-        for path in filter(None, paths if parents or not is_shallow else ()):
-            authors.setdefault(path, author)
+    authors: dict[str, tuple[Author, int]] = {}
+    for parents, seconds, *lines in (legible(part).split("\n") for part in log.split("\0")[1:]):
+        mapped = Author.known_only_as(mark_of(*lines[2:4]))
+        author = mapped._replace(mark=mark_of(*lines[:2]), shown=lines[2])
+        for path in filter(None, lines[4:] if parents or not is_shallow else ()):
+            authors.setdefault(path, (author, int(seconds or 0) * 1000))
     return authors

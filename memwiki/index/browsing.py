@@ -1,7 +1,5 @@
 """Questions for showing a wiki to a person: its folders, its timeline and its counts."""
 
-from typing import NamedTuple
-
 from memwiki.index.database import Index
 from memwiki.index.lookup import pages_where
 from memwiki.index.schema import CURRENT, EVIDENCE, PageRow
@@ -9,14 +7,6 @@ from memwiki.index.schema import CURRENT, EVIDENCE, PageRow
 _DAY = "date({} / 1000, 'unixepoch')"
 _FIRST_EVIDENCE = _DAY.format("(SELECT min(at) FROM evidence WHERE evidence.claim = chunks.claim)")
 _ENTRY = "meaning = 'entry' AND meaning != ''"
-
-
-class Saying(NamedTuple):
-    """One observation that a claim rests on."""
-
-    key: str
-    ledger: str
-    at: int
 
 
 def directly_in(index: Index, folder: str, limit: int, start: int) -> list[PageRow]:
@@ -41,12 +31,6 @@ def observations_by_day(index: Index, state: str) -> dict[str, int]:
         f"SELECT {_DAY.format('at')} AS day, count(*) FROM ({latest}) WHERE state = ? GROUP BY day"
     )
     return dict(index.db.execute(query, (state,)))
-
-
-def sayings_of(index: Index, claim: str) -> list[Saying]:
-    """The latest first."""
-    query = "SELECT key, file, at FROM evidence WHERE claim = ? GROUP BY key ORDER BY at DESC"
-    return [Saying(*row) for row in index.db.execute(query, (claim,))]
 
 
 def texts_matching(index: Index, expression: str, limit: int) -> list[str]:

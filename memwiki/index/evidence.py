@@ -129,9 +129,10 @@ def quoted_by(index: Index, claim: str, key: str = "") -> list[str]:
 
 
 def words_of_deleted_rules(index: Index) -> list[str]:
-    """What people had said, for each rule that is now on no page."""
-    query = """SELECT quoted FROM evidence WHERE is_rule AND NOT EXISTS
-        (SELECT 1 FROM chunks WHERE chunks.claim = evidence.claim AND chunks.claim != '')"""
+    """What people had said, for each rule that was dropped or is now on no page."""
+    query = """SELECT quoted FROM evidence WHERE is_rule AND NOT EXISTS (SELECT 1 FROM chunks
+        WHERE chunks.claim = evidence.claim AND chunks.claim != ''
+        AND meaning != 'dropped rules')"""
     return _words_of(index, index.db.execute(query))
 
 

@@ -1,7 +1,7 @@
 """What the session, agent and user layers hold, which must not reach a team's wiki."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 from memwiki.errors import quiet
 from memwiki.index import evidence, statements, views
@@ -14,27 +14,39 @@ from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.text.prose import sentences
 from memwiki.wiki.names import LEDGER
 
+Result = TypeVar("Result")
+
 
 class PersonalRules(NamedTuple):
     rules: Sequence[ChunkRow] = ()
-    sessions: Sequence[int] = ()
-    """In how many each was said."""
+    dropped: Sequence[ChunkRow] = ()
     deleted: Sequence[str] = ()
-    """What had been said, for those that the person deleted."""
+    """What had been said, for those that the person dropped or deleted."""
+
+
+def in_user_layer(of: Index, look: Callable[[Index], Result]) -> Result | None:
+    """At what it has for this wiki's project. The global wiki has that among its own."""
+
+    def narrowed(index: Index) -> Result:
+        views.only_personal_and(index, ProjectNames().names_here(of.workspace))
+        return look(index)
+
+    if of.workspace.is_global or not (user := global_workspace()).wiki.is_dir():
+        return None
+    return with_index(user, quiet, narrowed, write=of.may_write)
 
 
 def personal_rules(of: Index) -> PersonalRules:
-    """Those that came from this wiki's project. The global wiki has them among its own."""
+    """Those that came from this wiki's project."""
 
     def look(index: Index) -> PersonalRules:
-        views.only_personal_and(index, ProjectNames().names_here(of.workspace))
-        rules = [rule for rule in statements.rules(index) if rule.claim and rule.is_personal_rule]
-        sessions = [len(evidence.sessions_of(index, rule.claim)) for rule in rules]
-        return PersonalRules(rules, sessions, evidence.words_of_deleted_rules(index))
+        rules, dropped = (
+            [rule for rule in found if rule.claim and rule.is_personal_rule]
+            for found in (statements.rules(index), statements.dropped_rules(index))
+        )
+        return PersonalRules(rules, dropped, evidence.words_of_deleted_rules(index))
 
-    if of.workspace.is_global or not (user := global_workspace()).wiki.is_dir():
-        return PersonalRules()
-    return with_index(user, quiet, look, write=of.may_write)
+    return in_user_layer(of, look) or PersonalRules()
 
 
 def forgotten_habits(workspace: Workspace, *, may_write: bool) -> set[str]:

@@ -24,7 +24,7 @@ from memwiki.wiki.names import DATE_KEYS, NOTES, OVERVIEW, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import SUMMARY_LABELS, entry_date, speaker_and_words
 
-_MEANINGS = ("rules", "open", "gotchas", "steps", "decision")
+_MEANINGS = ("rules", "dropped rules", "open", "gotchas", "steps", "decision")
 _STATUS_HEADINGS = ("Goals", "Files changed", "Git", "Tests", "Errors")
 _STATUS_LINES = tuple(f"{SUMMARY_LABELS[n]}: " for n in ("investigated", "completed", "next_steps"))
 _OF_A_LEDGER = (
@@ -36,6 +36,8 @@ _OF_A_LEDGER = (
     "unlisted",
     "commits",
     "sayings",
+    "rule_sayings",
+    "disputes",
     "guessed",
     "copied",
 )
@@ -113,6 +115,14 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     )
     sayings = {(entry.key, entry.prompt, path) for entry in ledger.entries if entry.prompt}
     db.executemany("INSERT INTO sayings VALUES (?, ?, ?)", sayings)
+    said = {
+        (rule, e.key, path, e.by, e.filed, e.written.get(rule, ""), rule in e.repeated)
+        for e in ledger.entries
+        for rule in (*e.rules, *e.repeated)
+    }
+    db.executemany("INSERT INTO rule_sayings VALUES (?, ?, ?, ?, ?, ?, ?)", said)
+    disputes = {(*pair, path) for entry in ledger.entries for pair in entry.disputed.items()}
+    db.executemany("INSERT INTO disputes VALUES (?, ?, ?)", disputes)
     dismissals = [(*pair, path) for pair in dismissals_in(ledger.entries)]
     db.executemany("INSERT INTO dismissals VALUES (?, ?, ?)", dismissals)
     return "it was written by a newer memwiki; upgrade" if ledger.is_newer else "", ledger.before
@@ -226,9 +236,9 @@ def _chunk_row(number: int, page: PageRow, chunk: Chunk, on_legacy: bool) -> Chu
     # The overview only repeats other pages, as a session page does.
     repeats = page.type == "session" or (page.path == OVERVIEW and not chunk.is_human)
     standing = schema.EVIDENCE if repeats else schema.CURRENT
-    if chunk.is_superseded or page.status == "superseded":
-        standing = schema.SUPERSEDED
     meaning = next((h for h in map(str.casefold, chunk.section[:1]) if h in _MEANINGS), "")
+    if chunk.is_superseded or page.status == "superseded" or meaning == "dropped rules":
+        standing = schema.SUPERSEDED
     meaning = meaning or "steps" * (chunk.is_numbered and page.type != "session")
     if page.type == "session" and chunk.is_paragraph and not chunk.is_human:
         meaning = "account"

@@ -60,6 +60,12 @@ TABLES = (
     "CREATE INDEX unlisted_by_file ON unlisted (file)",
     "CREATE TABLE sayings (key TEXT, prompt TEXT, file TEXT)",
     "CREATE INDEX sayings_by_file ON sayings (file)",
+    """CREATE TABLE rule_sayings (rule TEXT, key TEXT, file TEXT, person TEXT, filed INTEGER,
+        line TEXT, is_repeat INTEGER)""",
+    "CREATE INDEX rule_sayings_by_rule ON rule_sayings (rule)",
+    "CREATE INDEX rule_sayings_by_file ON rule_sayings (file)",
+    "CREATE TABLE disputes (handle TEXT, claim TEXT, file TEXT)",
+    "CREATE INDEX disputes_by_file ON disputes (file)",
     "CREATE TABLE commits (key TEXT, file TEXT)",
     "CREATE INDEX commits_by_file ON commits (file)",
     "CREATE TABLE successions (old TEXT, new TEXT, file TEXT)",
@@ -119,9 +125,9 @@ class ChunkRow(NamedTuple):
     claim: str
     heading: str
     meaning: str
-    """`lead`, `rules`, `open`, `gotchas`, `steps`, `decision`; of a person's text `note` and
-    `import`; on a session page `entry` for an observation's first line, `account` for its prose,
-    `status` for goals, commits and the like, and for a passage of a conversation its speaker."""
+    """`lead`, `rules`, `dropped rules`, `open`, `gotchas`, `steps`, `decision`; of a person's text
+    `note` and `import`; on a session page `entry` for an observation's first line, `account` for
+    its prose, `status` for goals, commits and the like, and for a passage its speaker."""
     text: str
     standing: int
     date: str
@@ -133,4 +139,4 @@ class ChunkRow(NamedTuple):
 
     @property
     def is_personal_rule(self) -> bool:
-        return self.heading == "Rules › Personal"
+        return self.heading in ("Rules › Personal", "Dropped rules › Personal")

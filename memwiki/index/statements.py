@@ -99,6 +99,21 @@ def rules(index: Index, limit: int = 300) -> list[ChunkRow]:
     return _chunks(index, clause, limit)
 
 
+def dropped_rules(index: Index) -> list[ChunkRow]:
+    return _chunks(index, "WHERE meaning = 'dropped rules' AND meaning != '' ORDER BY id")
+
+
+def notes(index: Index) -> list[ChunkRow]:
+    """What people pinned, and what `remember` filed."""
+    clause = f"""{_WITH_PAGES} WHERE chunks.id IN (
+            SELECT id FROM chunks WHERE meaning = 'note' AND meaning != ''
+            UNION SELECT id FROM chunks
+            WHERE page IN (SELECT id FROM pages WHERE pinned) AND meaning IN ('', 'lead'))
+        AND chunks.is_human AND standing = {CURRENT} AND redirect = '' AND status != 'archived'
+        ORDER BY NOT pinned, date DESC, chunks.id"""
+    return _chunks(index, clause)
+
+
 def newest_unpinned(index: Index, kind: str, limit: int) -> list[ChunkRow]:
     """`kind` is `by hand`, `claim` or a meaning."""
     kinds = {"by hand": _BY_HAND, "claim": "claim != ''"}

@@ -66,6 +66,9 @@ def only_personal_and(index: Index, projects: Sequence[str]) -> None:
         f"""SELECT chunks.id, page FROM chunks CROSS JOIN pages ON pages.id = page
             WHERE chunks.is_human AND claim = '' AND NOT is_legacy
             AND type != 'session' AND project IN ('', {names})
+        UNION SELECT chunks.id, page FROM chunks CROSS JOIN pages ON pages.id = page
+            WHERE chunks.is_human AND claim != '' AND NOT is_legacy AND type != 'session'
+            AND (title IN ({names}) OR kind != 'repo' AND claim NOT IN (SELECT claim FROM evidence))
         UNION SELECT id, page FROM evidence CROSS JOIN chunks ON chunks.claim = evidence.claim
             WHERE chunks.claim != '' AND file IN ({_LEDGERS.format(own)})
         UNION SELECT id, page FROM chunks WHERE page IN (SELECT id FROM pages WHERE {own})""",

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memwiki.editors.checks import RefusedError, refusal
 from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
-from memwiki.index import evidence, statements
+from memwiki.index import evidence, lookup, rule_records, statements
 from memwiki.index.schema import EVIDENCE
 from memwiki.ingest.batch_pages import BatchPages, UnwritableError
 from memwiki.ingest.sessions import (
@@ -22,8 +22,17 @@ from memwiki.text.likeness import Wording, is_reworded, may_supersede
 from memwiki.text.prose import shorten
 from memwiki.text.words import fold
 from memwiki.wiki import claim_edits, heads
-from memwiki.wiki.body import OPEN, PERSONAL_RULES, RULES, SUPERSEDED, Block, Section, is_under
-from memwiki.wiki.chunks import handle_of, page_of_handle
+from memwiki.wiki.body import (
+    OPEN,
+    PERSONAL_RULES,
+    RULES,
+    SUPERSEDED,
+    Block,
+    Section,
+    is_under,
+    without_bullet,
+)
+from memwiki.wiki.chunks import handle_of, page_of_handle, rule_id
 from memwiki.wiki.claims import Claim, claim_id, plain, sealed_form
 from memwiki.wiki.inert import inert
 from memwiki.wiki.names import DECISION_STATUSES, KINDS
@@ -74,7 +83,7 @@ class Application(BatchPages):
     def unused_sayings(self) -> set[str]:
         """They get no entry, unless they have one that must be renewed."""
         entries = (entry for entry in self.entries.values() if entry.prompt and not entry.rev)
-        return {e.key for e in entries if not (e.rules or e.confirmed or e.retired)}
+        return {e.key for e in entries if not (e.rules or e.confirmed or e.retired or e.repeated)}
 
     def _try(self, operation: Operation, early: bool = False) -> bool:
         cited = [self.batch[key] for key in operation.evidence]
@@ -86,8 +95,13 @@ class Application(BatchPages):
                     self._describe(operation, cited)
                 case Supersede():
                     self._supersede(operation, cited)
+                case Add() if operation.line:
+                    self._add_written_rule(operation, cited)
                 case Add():
                     self._add(operation, cited)
+                case Confirm() if held := rule_records.held_as(self.index, operation.claim):
+                    said = self.rules.said_in(cited, held.text, operation.quote)
+                    self.note_repeat(rule_id(page_of_handle(operation.claim), held.text), said)
                 case Confirm():
                     self._confirm(*self.find(operation.claim), cited, operation.quote)
                 case Retire():
@@ -239,6 +253,16 @@ class Application(BatchPages):
             self.quote(claim.id, op.text, cited, op.quote)
         return claim.id
 
+    def _add_written_rule(self, op: Add, cited: list[Observation]) -> None:
+        """Where the editor gave the line's own words, a rule that the line is known to have."""
+        known = rule_records.written_as(self.index, op.line)
+        if known and handle_of(page_of_handle(op.line), op.text) == op.line:
+            self._confirm(*self.find(rule := known[0].claim), cited, op.quote)
+        else:
+            rule = self._add(op, cited)
+        for entry in (self.entries[one.key] for one in cited):
+            entry.written |= {rule: op.line} if rule in entry.rules else {}
+
     def _confirm(self, page: Page, block: Block, cited: list[Observation], quote: str) -> None:
         if block.claim and is_under(block.section, RULES):
             said = self.rules.said_in(cited, plain(block.claim.text), quote)
@@ -246,6 +270,9 @@ class Application(BatchPages):
             self.note_rule(block.claim.id, said)
         elif block.claim:
             self.quote(block.claim.id, plain(block.claim.text), cited, quote)
+        elif is_under(block.section, RULES):
+            text = plain(without_bullet(block.source))
+            self.note_repeat(rule_id(page.path, text), self.rules.said_in(cited, text, quote))
         if block.claim:
             self.note(cited, "confirmed", block.claim.id)
         if (claim := block.machine_claim) and not claim.struck:
@@ -256,8 +283,12 @@ class Application(BatchPages):
         try:
             page, block = self.find(op.claim)
         except RefusedError:
-            new_id = self._add(op, cited)
-            if page_of_handle(op.claim):  # a person's text, which has no marker to find it by
+            held = rule_records.held_as(self.index, op.claim)
+            is_a_rule = held and held.meaning == "rules" and cited[0].source
+            new_id = self._add(replace(op, section=(RULES,)) if is_a_rule else op, cited)
+            if new_id and page_of_handle(
+                op.claim
+            ):  # a person's text, which has no marker to find it by
                 self.entries[cited[0].key].disputed[op.claim] = new_id
             return
         old = block.claim or Claim("", "")
@@ -265,7 +296,7 @@ class Application(BatchPages):
             self.rules.said_in(cited, op.text, op.quote)
             if is_reworded(Wording(plain(old.text)), Wording(op.text)):  # it keeps its strength
                 op = replace(op, earlier=(*op.earlier, *evidence.quoted_by(self.index, old.id)))
-        if not op.section:
+        if not op.section or (is_under(block.section, RULES) and block.is_human):
             op = replace(op, section=block.section[:2])
         is_on_its_page = self.resolve(op.page) == page.path
         related = not block.is_superseded and may_supersede(
@@ -290,6 +321,23 @@ class Application(BatchPages):
             self._succeed(page, self.page(Describe(page=op.page, evidence=()), cited), cited)
 
     def _retire(self, op: Retire, cited: list[Observation]) -> None:
+        held = rule_records.held_as(self.index, op.claim)
+        for rule in [held] if held else statements.of_claim(self.index, op.claim)[:1]:
+            if rule.is_human and rule.meaning == "rules":
+                self.rules.said_in(cited, rule.text, op.quote)
+                page_name, text = (
+                    lookup.page_of(self.index, rule).path,
+                    rule_records.ENDED + rule.text,
+                )
+                remark = Add(
+                    evidence=op.evidence,
+                    page=page_name,
+                    section=(RULES,),
+                    text=text,
+                    quote=op.quote,
+                )
+                self._supersede(Supersede(**vars(remark), claim=op.claim), cited)
+                return
         page, block = self.find(op.claim)
         claim = block.machine_claim
         if not claim:

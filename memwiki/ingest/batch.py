@@ -11,6 +11,7 @@ from memwiki.config import Team
 from memwiki.editors.checks import Check
 from memwiki.editors.editor import Add, Describe, Edit, Operation
 from memwiki.errors import MemwikiError
+from memwiki.git.wiki_history import own_mark
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.index.views import apart_from_namesakes
@@ -20,6 +21,7 @@ from memwiki.llm.provider import TooLargeError
 from memwiki.publish.changeset import Changeset, Read, diff_of
 from memwiki.sources.observation import Observation, by_session
 from memwiki.store.journal import Change
+from memwiki.text.dates import now_ms
 from memwiki.text.prose import counted
 from memwiki.wiki import catalog
 from memwiki.wiki.names import ledger_path, stem_of
@@ -70,7 +72,7 @@ def edit_batch(
     edit = edit._replace(operations=[_under_its_name(op, project) for op in uncounted])
 
     def applied(rejected: Set[str] = frozenset()) -> Application:
-        made = Application(Changeset(index.workspace, read), index, batch, edit.editor, rejected)
+        made = Application(Changeset(index.workspace, read), index, batch, edit, rejected)
         made.refusals += edit.dropped
         check = Check(made.batch, edit, made.refusals.append)
         operations = edit.operations if edit.is_verbatim else check.passed(edit.operations)
@@ -112,6 +114,10 @@ def edit_batch(
     pages = [change for change in changeset.changes() if not change.is_ledger]
     if large := [page.path for page in pages if len(page.new or b"") > limits.PAGE_BYTES]:
         raise TooLargeError(f"it would make {large[0]} larger than a page may be")
+    if with_rules := [e for e in application.entries.values() if e.rules or e.repeated]:
+        by, now = own_mark(index.workspace.wiki), now_ms()
+        for entry in with_rules:
+            entry.by, entry.filed = by, now
     for key, entry in application.entries.items():
         session_page = application.session_pages[application.batch[key].session]
         earlier = evidence.record_of(index, key) if entry.rev else None

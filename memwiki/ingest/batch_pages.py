@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import partial
 
 from memwiki import limits
 from memwiki.editors.checks import RefusedError
-from memwiki.editors.editor import Describe
+from memwiki.editors.editor import Describe, Edit
 from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
 from memwiki.ingest.quotes import Quotes
@@ -38,7 +38,7 @@ class BatchPages:
         changeset: Changeset,
         index: Index,
         batch: Sequence[Observation],
-        editor: str,
+        edit: Edit,
         rejected: Set[str],
     ) -> None:
         """`rejected` has the pages that a reviewer turned down, and their observations' keys."""
@@ -46,7 +46,9 @@ class BatchPages:
         self.resolve = partial(changeset.resolve, index)
         self.batch = {observation.key: observation for observation in batch}
         self.session_pages: dict[str, Page] = {}
-        self.entries = {o.key: Entry(o.key, at=o.at, editor=editor, source=o.source) for o in batch}
+        self.entries = {
+            o.key: Entry(o.key, at=o.at, editor=edit.editor, source=o.source) for o in batch
+        }
         for observation in batch:
             entry = self.entries[observation.key]
             entry.files = list(observation.files[:_FILES_IN_LEDGER])
@@ -57,7 +59,7 @@ class BatchPages:
         self.claimed: dict[str, list[str]] = defaultdict(list)
         """The words of the claims that rest on each observation."""
         self.quotes = {o.key: Quotes(o) for o in batch if not isinstance(o, Row)}
-        self.rules = RuleEvidence(index, self.quotes)
+        self.rules = RuleEvidence(index, self.quotes, edit.kept_out)
         self.touched: dict[str, list[Observation]] = defaultdict(list)
         self.created: list[tuple[Page, list[Observation]]] = []
         self.taken_out: list[tuple[Page, Block]] = []
@@ -137,6 +139,11 @@ class BatchPages:
         self.keep_passages(claim, said)
         for rules in (self.entries[key].rules for key in said):
             rules += [claim] * (claim not in rules)
+
+    def note_repeat(self, rule: str, said: Iterable[str]) -> None:
+        """A person's own text was said again. That is counted, and nothing is published."""
+        for repeated in (self.entries[key].repeated for key in said):
+            repeated += [rule] * (rule not in repeated)
 
     def cite_earlier(self, page: Page, claim: Claim, passages: Sequence[str]) -> Claim:
         """A rule rests also on the sessions in which it was said before it counted as one."""

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from memwiki.config import Settings
-from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
-from memwiki.index.personal_notes import personal_rules
-from memwiki.index.schema import ChunkRow
 from memwiki.ingest.pending import Pending
 from memwiki.llm.models import destination
+from memwiki.rules.listing import PROPOSED, Rule, all_rules
 from memwiki.sources.observation import by_session
 from memwiki.sources.transcripts.lines import REST_WAS_READ
 from memwiki.text.prose import counted
@@ -37,13 +35,6 @@ class SessionPlan:
 
 
 @dataclass
-class SaidRule:
-    text: str
-    scope: str
-    sessions: int
-
-
-@dataclass
 class Report:
     source: str = ""
     editor: str = ""
@@ -61,7 +52,7 @@ class Report:
     refusals: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     """Claims that went, as their evidence was redone or withdrawn."""
-    rules: list[SaidRule] | None = None
+    rules: list[Rule] | None = None
     """After a first pass, all that there are now."""
     set_aside: list[str] = field(default_factory=list)
     resting: list[str] = field(default_factory=list)
@@ -137,21 +128,6 @@ def report_on(pending: Pending, settings: Settings) -> Report:
     return report
 
 
-def rules_in(index: Index) -> list[SaidRule]:
-    """The team's and the person's, the most often said first."""
+def rules_in(index: Index) -> list[Rule]:
     index.refresh()
-    own, judged = personal_rules(index), evidence.judged_rules(index)
-    said = [
-        (c, len(evidence.sessions_of(index, c.claim)))
-        for c in statements.rules(index)
-        if c.claim in judged
-    ]
-    said += zip(own.rules, own.sessions, strict=True)
-
-    def text(rule: ChunkRow) -> str:
-        """The global wiki has the rules of many projects."""
-        is_global = index.workspace.is_global
-        return f"{lookup.page_of(index, rule).title}: {rule.text}" if is_global else rule.text
-
-    rules = (SaidRule(text(c), "personal" if c.is_personal_rule else "team", n) for c, n in said)
-    return sorted(rules, key=lambda rule: -rule.sessions)
+    return [rule for rule in all_rules(index) if rule.state != PROPOSED]

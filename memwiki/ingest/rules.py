@@ -20,8 +20,8 @@ _SURELY, _HARDLY = 0.6, 0.2
 
 
 class RuleEvidence:
-    def __init__(self, index: Index, quotes: Mapping[str, Quotes]) -> None:
-        self._index, self._quotes = index, quotes
+    def __init__(self, index: Index, quotes: Mapping[str, Quotes], kept_out: Sequence[str]) -> None:
+        self._index, self._quotes, self._kept_out = index, quotes, kept_out
 
     def said_in(
         self, cited: Sequence[Observation], text: str, quote: str
@@ -48,7 +48,9 @@ class RuleEvidence:
 
     @cached_property
     def _deleted(self) -> list[Wording]:
-        return list(map(Wording, evidence.words_of_deleted_rules(self._index)))
+        dropped = (rule.text for rule in statements.dropped_rules(self._index))
+        said = evidence.words_of_deleted_rules(self._index)
+        return list(map(Wording, {*dropped, *said, *self._kept_out}))
 
 
 def _said(quotes: Quotes, text: str, quote: str) -> list[Passage]:

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from pathlib import PurePosixPath
+from os.path import relpath
+from pathlib import Path, PurePosixPath
 
 from memwiki.errors import MemwikiError
 from memwiki.lint.findings import Finding
 from memwiki.publish.wiki_map import CurrentClaim, Outline, WikiMap
+from memwiki.rules.instruction_files import InstructionFiles, Line
 from memwiki.store.pinned_imports import Importer
 from memwiki.store.workspace import Workspace, is_page
 from memwiki.text.encoding import decode
@@ -16,7 +18,7 @@ from memwiki.text.lines import split_lines
 from memwiki.text.prose import shorten
 from memwiki.text.words import fold
 from memwiki.wiki.catalog import LOG
-from memwiki.wiki.chunks import chunks_of, handle_of, page_of_handle
+from memwiki.wiki.chunks import IN_A_FILE, chunks_of, handle_of, page_of_handle
 from memwiki.wiki.claims import plain
 from memwiki.wiki.forgotten import titles_back_in
 from memwiki.wiki.ledger import FORGOTTEN, LISTED, Entry, listed_in, read_ledger
@@ -116,23 +118,42 @@ def unlisted_claims(workspace: Workspace, ledgers: Mapping[str, list[Entry]]) ->
 def ledger_findings(
     wiki: WikiMap, ledgers: Mapping[str, list[Entry]], off: Collection[str]
 ) -> Iterator[Finding]:
-    disputes: dict[str, str] = {}
+    disputes: dict[tuple[str, str], tuple[str, Entry]] = {}
     marks: set[str] = set()
     behind: dict[str, set[str]] = defaultdict(set)
-    for entries in ledgers.values():
+    for ledger, entries in ledgers.items():
         for entry in entries:
-            disputes |= entry.disputed
+            disputes |= dict.fromkeys(entry.disputed.items(), (ledger, entry))
             marks.update(entry.forgotten)
             for claim_id in (*entry.added, *entry.confirmed):
                 behind[claim_id].add(entry.key[:12])
     current = {claim.id: (s.path, claim) for s in wiki.pages() for claim in s.claims}
     if marks and "forgotten" not in off:
         yield from _returned(wiki, marks, behind, with_forgotten(ledgers))
-    for old, new in disputes.items():
-        if new in current and (place := _place(wiki, old, current)):
+    files = InstructionFiles(wiki.workspace)
+    for (old, new), evidence in disputes.items():
+        if new in current and old.startswith(IN_A_FILE) and (line := files.by_handle.get(old)):
+            yield _against_a_file(wiki, line, *evidence, current[new][1])
+        elif new in current and (place := _place(wiki, old, current)):
             path, claim = current[new]
             detail = f"later evidence says, in {path}: {shorten(plain(claim.text), 160)}"
             yield Finding(*place, "disputed", detail)
+
+
+def _against_a_file(
+    wiki: WikiMap, line: Line, ledger: str, entry: Entry, claim: CurrentClaim
+) -> Finding:
+    file = Path(relpath(wiki.workspace.root / line.file, wiki.workspace.wiki)).as_posix()
+    session = wiki.page(f"sessions/{PurePosixPath(ledger).stem}.md")
+    passages = entry.quoted.get(claim.id, "").split()
+    said = " ".join(
+        plain(one.text).replace("**", "", 2) for _, one in session.claims() if one.id in passages
+    )
+    evidence = f"{session.path} speaks against this line" + (
+        f": “{shorten(said, 200)}”" if said else "."
+    )
+    wording = shorten(plain(claim.text), 300)
+    return Finding(file, line.number, "disputed", f"{evidence} Proposed wording: {wording}")
 
 
 def with_forgotten(ledgers: Mapping[str, list[Entry]]) -> list[str]:
@@ -175,5 +196,6 @@ def _place(
     if (path := page_of_handle(handle)) not in wiki.outlines:
         return None
     page = wiki.page(path)
-    lines = (page.line_of(c) for c in chunks_of(page.blocks) if handle_of(path, c.text) == handle)
+    standing = (chunk for chunk in chunks_of(page.blocks) if not chunk.is_superseded)
+    lines = (page.line_of(c) for c in standing if handle_of(path, c.text) == handle)
     return next(((path, line) for line in lines), None)

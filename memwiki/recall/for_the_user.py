@@ -10,10 +10,14 @@ from memwiki.text.prose import counted
 
 def for_the_user(index: Index) -> str:
     """One line, or none."""
+    told = " ".join(filter(None, [what_is_wrong(index), sessions_waiting(index)]))
+    return told and f"For the user: {told}"
+
+
+def what_is_wrong(index: Index) -> str:
     workspace = index.workspace
     stopped = misspelt_privacy_setting(workspace) or notices.what_stopped(workspace)
-    told = [notices.waiting(workspace), " ".join(stopped.split()), sessions_waiting(index)]
-    return f"For the user: {' '.join(filter(None, told))}" if any(told) else ""
+    return " ".join(f"{notices.waiting(workspace)} {stopped}".split())
 
 
 def sessions_waiting(index: Index) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from memwiki.errors import Notify
-from memwiki.index import evidence, lookup, schema, statements, views
+from memwiki.index import evidence, lookup, rule_records, schema, statements, views
 from memwiki.index.database import Index, with_index
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.layer_precedence import StrongerLayer
@@ -65,7 +65,7 @@ class OpenLayer:
 
     @cached_property
     def _unjudged(self) -> set[str]:
-        return evidence.unjudged_claims(self.index)
+        return evidence.unjudged_claims(self.index) | rule_records.contested(self.index)
 
     def holds(self, chunk: ChunkRow) -> bool:
         """Whether it is news to the reader, and nothing has overtaken it."""

@@ -40,11 +40,10 @@ def drop_if_told(workspace: Workspace, told: str) -> None:
             (workspace.local / _FILE).unlink()
 
 
-def _standing(workspace: Workspace) -> State:
+def _standing(workspace: Workspace, kind: str = "") -> State:
     """What holds until it is mended. It is kept at home, where no clone can put words in it."""
-    return State(
-        user_folder() / "unattended" / f"{zlib.crc32(os.fsencode(workspace.local)):08x}.json", quiet
-    )
+    name = f"{kind}{zlib.crc32(os.fsencode(workspace.local)):08x}.json"
+    return State(user_folder() / "unattended" / name, quiet)
 
 
 def note_run(workspace: Workspace, job: str, cause: str) -> None:
@@ -75,3 +74,11 @@ def note_left_waiting(workspace: Workspace, kept_off: list[str], for_a_model: li
 def left_waiting(workspace: Workspace) -> tuple[list[str], list[str]]:
     state = _standing(workspace)
     return state.texts("kept_off"), state.texts("for_a_model")
+
+
+def rules_announced(workspace: Workspace) -> set[str]:
+    return set(_standing(workspace, "rules").texts("announced"))
+
+
+def note_announced(workspace: Workspace, rules: set[str]) -> None:
+    _standing(workspace, "rules").save(announced=sorted(rules))

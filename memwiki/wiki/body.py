@@ -16,6 +16,7 @@ Section = tuple[str, ...]
 RULES, GOTCHAS, OPEN, STEPS, SUPERSEDED = "Rules", "Gotchas", "Open", "Steps", "Superseded"
 PERSONAL_RULES = (RULES, "Personal")
 """One person's habits, which only the user layer has."""
+DROPPED_RULES = "Dropped rules"
 HUMAN_MARK = re.compile(r"<!--\s*human\s*:\s*(start|end)\s*-->", re.IGNORECASE)
 _INTERRUPTS = re.compile(r" {0,3}(?:<!--|```|~~~)")
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from memwiki.text.prose import sentences
 from memwiki.wiki.body import Block, Section, paragraphs, without_bullet
-from memwiki.wiki.claims import plain, seal
+from memwiki.wiki.claims import claim_id, plain, seal, sealed_form
 from memwiki.wiki.markup import BULLET
 
+IN_A_FILE = "@"
+"""Opens the handle of a line in an instruction file."""
 _LONGEST = 600
 _RULE = re.compile(r"[\s|:=*_-]*|(?:```|~~~)\S*")
 
@@ -37,16 +39,24 @@ def page_of_handle(handle: str) -> str:
     return handle.rpartition("#")[0]
 
 
-def chunks_of(blocks: list[Block]) -> Iterator[Chunk]:
-    """Paragraphs, list items, table rows, code blocks and claims."""
-    has_lead = False
+def rule_id(path: str, text: str) -> str:
+    """Of a person's text, in the form of a claim's id."""
+    return claim_id(path, sealed_form(text))
+
+
+def runs_with(blocks: list[Block]) -> Iterator[tuple[list[Block], str]]:
+    """The blocks of each paragraph, list item, table row, code block or claim, and its words."""
     for run in paragraphs(blocks, lambda block: block.is_filled, _goes_on):
-        first = run[0]
+        claim = run[0].claim
+        yield run, plain(claim.unstruck().text if claim else _joined(run))
+
+
+def chunks_of(blocks: list[Block]) -> Iterator[Chunk]:
+    has_lead = False
+    for (first, *_), text in runs_with(blocks):
         claim = first.claim
-        source = claim.text if claim else _joined(run)
         if claim and claim.link:
             continue
-        text = plain(source[2:-2] if claim and claim.struck else source)
         is_paragraph = first.kind != "code" and not BULLET.match(first.source)
         is_lead = not has_lead and not first.section and is_paragraph and text[:1] not in "|!"
         has_lead |= is_lead

@@ -1,6 +1,6 @@
 """What every writer may do to a page's claims, beside `Page.add` and `Page.remove`.
 
-Each function leaves a person's text alone.
+Each function but `hand_over` leaves a person's text alone.
 """
 
 from collections.abc import Container, Iterable
@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 from memwiki.text.grounding import Evidence
 from memwiki.text.likeness import Wording
 from memwiki.wiki.body import SUPERSEDED, Block, Section
-from memwiki.wiki.claims import Citation, Claim, plain, sealed_form
+from memwiki.wiki.claims import MARKER, Citation, Claim, plain, sealed_form
 from memwiki.wiki.links import wikilink
 from memwiki.wiki.page import PAGES, Page
 
@@ -19,6 +19,12 @@ _SUCCEEDED = "Superseded by [["
 def strike(page: Page, block: Block, claim: Claim) -> None:
     page.remove(block)
     page.add(claim.struck_through(), (SUPERSEDED,))
+
+
+def hand_over(page: Page, block: Block, claim: Claim) -> None:
+    """Write it with a seal that fits no words, which makes it a person's, as an edit would."""
+    page.rewrite(block, claim)
+    block.source, block.sealed = MARKER.sub(r"<!--mw:\1:000000-->", block.source), False
 
 
 def cite_also(page: Page, block: Block, citations: Iterable[Citation]) -> None:

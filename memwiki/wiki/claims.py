@@ -86,6 +86,9 @@ class Claim(NamedTuple):
     def struck_through(self) -> "Claim":
         return self._replace(text=f"~~{self.text}~~", bullet="- ")
 
+    def unstruck(self) -> "Claim":
+        return self._replace(text=self.text[2:-2]) if self.struck else self
+
     def citing(self, more: Iterable[Citation]) -> "Claim":
         citations = sorted({*self.citations, *more})
         return self._replace(citations=tuple(citations[-_CITATIONS_SHOWN:]))

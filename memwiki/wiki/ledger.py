@@ -13,7 +13,17 @@ from memwiki.wiki.names import LEDGER
 BASELINE, LISTED = f"{LEDGER}/baseline.jsonl", f"{LEDGER}/listed.jsonl"
 FIRST_PASS = f"{LEDGER}/first-pass."
 VERSION = 1
-_LISTS = ("files", "added", "confirmed", "removed", "retired", "forgotten", "rules", "commits")
+_LISTS = (
+    "files",
+    "added",
+    "confirmed",
+    "removed",
+    "retired",
+    "forgotten",
+    "rules",
+    "commits",
+    "repeated",
+)
 FORGOTTEN, WITHDRAWN = "forgotten", "withdrawn"
 
 
@@ -55,6 +65,15 @@ class Entry:
     """Of a turn: its page got only what a model judged. Earlier releases copied more."""
     prompt: str = ""
     """Of a saying: the key of the event that began its turn."""
+
+    repeated: list[str] = field(default_factory=list)
+    """The ids of rules that a person had written by hand, and that were said again."""
+    written: dict[str, str] = field(default_factory=dict)
+    """From a rule to the handle of the instruction file's line that has it."""
+    by: str = ""
+    """Where it has a rule: a hash of the git identity of whoever said that."""
+    filed: int = 0
+    """Where it has a rule: when that was filed."""
 
     def line(self) -> str:
         return _line({name: value for name, value in vars(self).items() if value})
@@ -116,11 +135,12 @@ def read_ledger(data: bytes) -> Ledger:
             entry.unlisted = record.get("unlisted") is True
             entry.judged = record.get("judged") is True
             entry.at = min(_integer(record.get("at")), LAST_MOMENT)
-            for name in ("editor", "source", "prompt"):
+            entry.filed = _integer(record.get("filed"))
+            for name in ("editor", "source", "prompt", "by"):
                 setattr(entry, name, "".join(_texts([record.get(name)])))
             for name in _LISTS:
                 setattr(entry, name, _texts(record.get(name)))
-            for name in ("superseded", "disputed", "quoted", "dismissed"):
+            for name in ("superseded", "disputed", "quoted", "dismissed", "written"):
                 pairs = found.items() if isinstance(found := record.get(name), dict) else ()
                 setattr(entry, name, dict(pair for pair in pairs if _texts(list(pair))[1:]))
             entries.append(entry)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from memwiki.text.encoding import Encoding, decode, legible
 from memwiki.text.lines import count_newlines, ended, newline_of
 from memwiki.wiki.body import (
+    DROPPED_RULES,
     GOTCHAS,
     OPEN,
     RULES,
@@ -31,7 +32,7 @@ FORMAT_VERSION = 1
 PAGES = "Pages"
 """The heading on the project's page that links to the other pages."""
 
-_LAST_HEADINGS = [name.casefold() for name in (GOTCHAS, OPEN, PAGES, SUPERSEDED)]
+_LAST_HEADINGS = [name.casefold() for name in (GOTCHAS, OPEN, PAGES, DROPPED_RULES, SUPERSEDED)]
 _CONFLICT = re.compile(r"(?<![^\r\n])(?:<{7}|>{7})(?: |\r|\n|\Z)")
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import pytest
 
+from tests.conversations import claude_lines
 from tests.live.agents import enter
 from tests.live.agents_model import has_tools
 from tests.live.servers import wait_until
@@ -88,7 +89,7 @@ def test_a_session_with_memwiki_off_is_never_captured(project, machine, scripted
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_an_exported_rule_is_told_once_and_global_hooks_work(project, machine, scripted, agent):
+def test_an_exported_rule_is_loaded_and_global_hooks_work(project, machine, scripted, agent):
     machine.env |= {"CLAUDE_CONFIG_DIR": str(machine.home / "work")}
     project.configure(provider="offline")
     project.run("remember", RULE, "--pin")
@@ -98,12 +99,27 @@ def test_an_exported_rule_is_told_once_and_global_hooks_work(project, machine, s
     machine.trust_the_hooks_in_codex()
     machine.run(*AGENTS[agent], "Add a discount")
     request = next(filter(has_tools, scripted.requests))
-    assert (request.count(RULE), request.count("Staging is down until March")) == (1, 1)
+    assert (request.count(RULE), request.count("Staging is down until March")) == (2, 1)
     # Gemini CLI offers no such tool to a run with `-p`, and Codex names them only when asked.
     shown = request if agent in ("claude", "opencode") else machine.run(agent, "mcp", "list")
     assert re.search(
         {"codex": "memwiki", "gemini": "memwiki.* Connected"}.get(agent, "wiki_search"), shown
     )
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_person_sees_that_a_rule_was_learnt(project, machine, scripted, model, agent):
+    model.reply = filing(rules=[RULE])
+    project.write("talk.jsonl", "".join(claude_lines(project.root, [("user", RULE)])))
+    project.run("ingest", "--from", "talk.jsonl")
+    project.configure(provider="offline")
+    machine.run("memwiki", "install", "--hooks")
+    machine.trust_the_hooks_in_codex()
+    scripted.reply = lambda _: "Rounded."
+    with machine.terminal(agent, "Fix the rounding") as terminal:
+        terminal.expect(r"(?s)learnt.{1,200}?floats")
+        wait_until(lambda: any(map(has_tools, scripted.requests)), "the request")
+    assert "learnt" not in str(scripted.requests)
 
 
 TOOLS = {

@@ -37,8 +37,7 @@ def commands_in(page):
 
 
 def test_every_command_in_the_readme_works(tmp_path):
-    in_clone, in_use = commands_in("README.md")
-    in_use += commands_in("docs/guide.md")[0]
+    in_clone, first_minute, with_claude_mem = commands_in("README.md")
     left_out = shutil.ignore_patterns(".*", "memwiki-demo", "__pycache__")
     clone = shutil.copytree(CHECKOUT, tmp_path / "clone", ignore=left_out)
     pipx = {f"PIPX_{name}": str(tmp_path / name) for name in ("HOME", "BIN_DIR", "MAN_DIR")}
@@ -56,6 +55,8 @@ def test_every_command_in_the_readme_works(tmp_path):
     with running_worker(tmp_path / "worker") as worker:
         worker.add([observation(1, "Billing keeps money in cents")])
         env = {"PATH": path, "CLAUDE_MEM_WORKER_PORT": str(worker.port)}
+        in_use = [*with_claude_mem, *first_minute, *commands_in("docs/guide.md")[1]]
+        in_use.remove("memwiki ingest --rules-first")  # it needs a model: see test_first_minute.py
         printed = {line.split()[1]: paste(line, shop.root, os.environ | env) for line in in_use}
     assert all("money in cents" in printed[command] for command in ("context", "query", "show"))
     assert "Billing" in printed["serve"] and (shop.root / ".mcp.json").exists()

@@ -14,6 +14,7 @@ def ruled(project, model):
     model.reply = filing(rules=[RULE])
     project.write("talk.jsonl", "".join(claude_lines(project.root, work(project.root))))
     project.run("ingest", "--from", "talk.jsonl")
+    project.run("rules", "--keep", project.run("rules", "--json").json()[0]["id"])
     project.write("AGENTS.md", MINE)
     return project
 

@@ -9,13 +9,14 @@ from memwiki.fronts.viewer import history
 from memwiki.fronts.viewer.article import article
 from memwiki.fronts.viewer.drift import doubts
 from memwiki.fronts.viewer.figures import graph
-from memwiki.fronts.viewer.rules import described
+from memwiki.fronts.viewer.rules import quotes_of
 from memwiki.fronts.viewer.search import results
 from memwiki.fronts.viewer.site import Site, knowledge_first
 from memwiki.fronts.viewer.timeline import all_events, by_week
 from memwiki.index import browsing, evidence, lookup, statements
 from memwiki.recall.said import read_conversation
 from memwiki.recall.why import reasons
+from memwiki.rules.listing import all_rules
 from memwiki.wiki import catalog
 from memwiki.wiki.page import Page
 
@@ -103,8 +104,9 @@ def claim_evidence(site: Site, claim: str) -> View | None:
 
 
 def rules(site: Site, start: int) -> View:
-    found = statements.rules(site.index, start + _LISTED + 1)[start:]
-    return "rules", {"rules": described(site.index, found[:_LISTED]), **_pager(found, start)}
+    found = all_rules(site.index)[start : start + _LISTED + 1]
+    shown = [(rule, quotes_of(site.index, rule)) for rule in found[:_LISTED]]
+    return "rules", {"rules": shown, **_pager(found, start)}
 
 
 def timeline(site: Site, start: int, day: str, only_decisions: bool) -> View:

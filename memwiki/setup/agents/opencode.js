@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 
 const MEMWIKI = ["memwiki"];
 
-export const Memwiki = async ({ directory }) => {
+export const Memwiki = async ({ client, directory }) => {
   const subagents = new Set();
   // By session: why it is to get the brief, or "" once it has it.
   const due = new Map();
@@ -13,7 +13,10 @@ export const Memwiki = async ({ directory }) => {
       const [program, ...words] = [...MEMWIKI, "hook", event];
       const child = execFile(program, words, { timeout: 30000 }, (_, out) => {
         try {
-          resolve(JSON.parse(out).hookSpecificOutput.additionalContext);
+          const { hookSpecificOutput, systemMessage: message } = JSON.parse(out);
+          resolve(hookSpecificOutput.additionalContext);
+          const body = { message, variant: "info", duration: 10000 };
+          if (message) client.tui.showToast({ body }).catch(() => {});
         } catch {
           resolve("");
         }

@@ -1,0 +1,170 @@
+"""A person keeps, drops, rewords or moves a rule. The page itself records that."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from memwiki.errors import MemwikiError, Notify, UsageError
+from memwiki.git.folders import main_worktree
+from memwiki.git.identity import identity_of
+from memwiki.index.database import Index, with_index
+from memwiki.index.rule_records import ENDED
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.run import publish
+from memwiki.publish.writer import Writer, writing
+from memwiki.rules.listing import DROPPED, KEPT, PERSONAL, Rule
+from memwiki.store.layers import Layer, make_layer
+from memwiki.store.project_names import ProjectNames
+from memwiki.store.workspace import Workspace, global_workspace
+from memwiki.text.dates import now_ms
+from memwiki.text.prose import counted
+from memwiki.wiki import claim_edits
+from memwiki.wiki.body import DROPPED_RULES, PERSONAL_RULES, RULES, Block, item_end
+from memwiki.wiki.chunks import rule_id, runs_with
+from memwiki.wiki.claims import Claim, plain
+from memwiki.wiki.heads import own_keys, required_keys
+from memwiki.wiki.inert import inert
+from memwiki.wiki.page import Page
+
+_SHORTEST_ID = 4
+
+
+class Verdict(NamedTuple):
+    rule: Rule
+    state: str
+    """Kept or dropped."""
+    text: str = ""
+    """Its new words."""
+    changes_scope: bool = False
+
+
+def rule_named(name: str, rules: Sequence[Rule]) -> Rule:
+    """By its id, or the start of that."""
+    start = name.strip().lower()
+    found = [rule for rule in rules if len(start) >= _SHORTEST_ID and rule.id.startswith(start)]
+    if len(found) != 1:
+        how_many = "Several rules have" if found else "No rule has"
+        raise UsageError(
+            f"{how_many} the id “{name[:60]}”, so nothing was changed.\n"
+            "`memwiki rules` lists the ids."
+        )
+    return found[0]
+
+
+def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list[Writer]:
+    """Nothing is written unless all of it can be."""
+    user = global_workspace()
+
+    def layers_of(verdict: Verdict) -> tuple[Workspace, Workspace]:
+        """The one that has the rule, and the one that is to."""
+        own, other = (home, user) if verdict.rule.is_at_home else (user, home)
+        return own, other if verdict.changes_scope else own
+
+    touched = {layer for verdict in verdicts for layer in layers_of(verdict)}
+    if user in touched:
+        make_layer(Layer("user", user))
+    with ExitStack() as stack:
+        writers = {
+            layer: stack.enter_context(writing(layer, "rules", notify, is_urgent=True))
+            for layer in dict.fromkeys((home, user))  # the order in which an ingest locks them
+            if layer in touched
+        }
+        changesets = {layer: Changeset(layer) for layer in writers}
+        for verdict in verdicts:
+            source, target = layers_of(verdict)
+            text = writers[target].configuration.redactor.text(verdict.text)
+            if verdict.changes_scope:
+                page = _project_page(changesets[target], home, notify)
+                text = text or writers[target].configuration.redactor.text(verdict.rule.text)
+                _move(_writable(changesets[source], verdict.rule.page.path), page, verdict, text)
+            else:
+                _apply(changesets[source], verdict._replace(text=text))
+        # A rule that moves is written to its new place first, so that a failure loses none.
+        gaining = {layers_of(verdict)[1] for verdict in verdicts if verdict.changes_scope}
+        for layer in sorted(writers, key=lambda layer: layer not in gaining):
+            if changesets[layer].changes():
+                count = sum(layer in layers_of(verdict) for verdict in verdicts)
+                changesets[layer].describe(f"decide on {counted(count, 'rule')}")
+                publish(writers[layer], changesets[layer])
+    return list(writers.values())
+
+
+def _apply(changeset: Changeset, verdict: Verdict) -> None:
+    rule = verdict.rule
+    if rule.state == verdict.state and not verdict.text:
+        return
+    page = _writable(changeset, rule.page.path)
+    blocks = _blocks_of(rule, page)
+    claim = blocks[0].claim or Claim(rule.id, plain(" ".join(b.source for b in blocks)))
+    words = claim.text if blocks[0].claim else inert(rule.chunk.text)
+    words = inert(verdict.text) if verdict.text else words
+    claim = claim._replace(text=words)
+    if verdict.state == KEPT and rule.state != DROPPED and blocks[0].claim:
+        claim_edits.hand_over(page, blocks[0], claim)
+        return
+    is_personal = rule.scope == PERSONAL
+    section = (
+        DROPPED_RULES if verdict.state == DROPPED else RULES,
+        *PERSONAL_RULES[1:] * is_personal,
+    )
+    _remove(page, blocks)
+    claim = claim.struck_through() if verdict.state == DROPPED else claim.unstruck()
+    claim_edits.hand_over(page, added := page.add(claim, section), added.claim or claim)
+    for remark, text in rule.against if verdict.state == DROPPED else ():
+        if text.startswith(ENDED) and (block := page.find(remark)) and block.machine_claim:
+            claim_edits.strike(page, block, block.machine_claim)
+
+
+def _move(source: Page, target: Page, verdict: Verdict, text: str) -> None:
+    """Its evidence stays where it is."""
+    _remove(source, _blocks_of(verdict.rule, source))
+    section = (RULES,) if verdict.rule.scope == PERSONAL else PERSONAL_RULES
+    added = target.add(claim := Claim(verdict.rule.id, inert(text)), section)
+    claim_edits.hand_over(target, added, added.claim or claim)
+
+
+def _remove(page: Page, blocks: Sequence[Block]) -> None:
+    if item_end(page.blocks, last := page.blocks.index(blocks[-1])) > last + 1 and blocks[0].claim:
+        raise _by_hand(page)
+    for block in blocks:
+        page.remove_with_headings(block)
+
+
+def _blocks_of(rule: Rule, page: Page) -> list[Block]:
+    if (block := page.find(rule.id)) and rule.chunk.claim:
+        return [block]
+    for blocks, text in runs_with(page.blocks):
+        if rule_id(page.path, text) == rule.id and all(b.kind == "text" for b in blocks):
+            return blocks
+    raise _by_hand(page)
+
+
+def _by_hand(page: Page) -> MemwikiError:
+    return MemwikiError(
+        f"That rule is not an item of its own on {page.path}, so nothing was changed.\n"
+        f"Change it with `memwiki edit {page.path.removesuffix('.md')}`."
+    )
+
+
+def _writable(changeset: Changeset, path: str) -> Page:
+    page = changeset.page(path)
+    if problem := page.why_read_only() if page else "it is gone":
+        raise MemwikiError(f"{changeset.workspace.wiki / path} cannot be written ({problem}).")
+    assert page
+    return page
+
+
+def _project_page(changeset: Changeset, home: Workspace, notify: Notify) -> Page:
+    names = home.project_names
+    if changeset.workspace.is_global:
+        names = [ProjectNames(may_write=True).take(identity_of(main_worktree(home.top)))]
+
+    def find(index: Index) -> str | None:
+        return next(filter(None, (changeset.resolve(index, name) for name in names)), None)
+
+    if path := with_index(changeset.workspace, notify, find):
+        return _writable(changeset, path)
+    path = changeset.free_path("entity", names[0])
+    changeset.also_name(path, names[:1])
+    keys = required_keys("entity", path, names[0], now_ms())
+    return changeset.create(path, keys, own_keys("entity", "repo"))
