@@ -55,7 +55,7 @@ def test_every_command_in_the_readme_works(tmp_path):
     with running_worker(tmp_path / "worker") as worker:
         worker.add([observation(1, "Billing keeps money in cents")])
         env = {"PATH": path, "CLAUDE_MEM_WORKER_PORT": str(worker.port)}
-        in_use = [*with_claude_mem, *first_minute, *commands_in("docs/guide.md")[1]]
+        in_use = [*with_claude_mem, *first_minute, *commands_in("docs/guide.md")[0]]
         in_use.remove("memwiki ingest --rules-first")  # it needs a model: see test_first_minute.py
         printed = {line.split()[1]: paste(line, shop.root, os.environ | env) for line in in_use}
     assert all("money in cents" in printed[command] for command in ("context", "query", "show"))
