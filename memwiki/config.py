@@ -224,6 +224,8 @@ class Settings(_Privacy):
     """Patterns, such as `docs/*`, for the branches of [unattended runs](git.md#unattended-runs)."""
     consolidate_daily: bool = False
     """Have the daemon [consolidate](upkeep.md#consolidate) once a day."""
+    auto_recheck: bool = False
+    """Have unattended runs [recheck claims](drift.md#by-itself) once a day, which sends code."""
     proxy_deny_clients: _Texts = []
     """Clients that the [proxy](proxy.md) passes through without memory."""
     embeddings: Annotated[Embeddings | None, BeforeValidator(_embeddings)] = None

@@ -4,11 +4,14 @@ from typer import Option
 
 from memwiki.cli.options import Folder, Global, Json, Model, Provider
 from memwiki.cli.output import notify, say, say_json, show_commit
-from memwiki.cli.values import workspace_of
+from memwiki.cli.values import read_reply, workspace_of
 from memwiki.consolidate.run import consolidate
-from memwiki.errors import MemwikiError
-from memwiki.ingest.recheck import Rechecked, recheck
+from memwiki.errors import MemwikiError, UsageError
+from memwiki.ingest.options import Options
+from memwiki.ingest.recheck.run import Recheck, Rechecked
 from memwiki.text.prose import counted
+
+_NONE_WAITS = "No claim waits for a recheck."
 
 
 def run(
@@ -16,8 +19,14 @@ def run(
         bool, Option("--dry-run", help="Show the diff. Calls no model, writes nothing.")
     ] = False,
     with_recheck: Annotated[
-        bool, Option("--recheck", help="First show a model each doubtful claim beside its code.")
+        bool, Option("--recheck", help="First show a model each doubtful claim beside its diff.")
     ] = False,
+    prompt: Annotated[
+        bool, Option("--prompt", help="With --recheck: print the next prompt, for any agent.")
+    ] = False,
+    reply: Annotated[
+        str | None, Option(metavar="FILE", help="Apply an answer to that prompt; - is stdin.")
+    ] = None,
     provider: Provider = None,
     model: Model = None,
     as_json: Json = False,
@@ -25,13 +34,30 @@ def run(
     use_global: Global = False,
 ) -> None:
     """Merge repeats, refresh leads, archive what has faded, and keep the overview."""
+    is_asked = prompt or reply is not None
+    if dry_run + prompt + (reply is not None) > 1 or (is_asked and not with_recheck):
+        raise UsageError(
+            "Pass one of --dry-run, --prompt and --reply. The last two need --recheck."
+        )
     workspace, rechecked = workspace_of(folder, use_global), Rechecked()
     if with_recheck:
-        rechecked = recheck(workspace, notify, provider, model, dry_run)
+        options = Options(provider=provider, model=model, is_asked=is_asked)
+        recheck = Recheck(workspace, options, notify)
+        if prompt:
+            say(text) if (text := recheck.next_prompt()) else notify(_NONE_WAITS)
+            return
+        if reply is not None:
+            rechecked = recheck.take_reply(read_reply(reply, folder))
+        else:
+            rechecked = recheck.dry_run() if dry_run else recheck.run()
     if with_recheck and not as_json:
         _show(rechecked)
     if rechecked.stopped:
         raise MemwikiError(rechecked.stopped)
+    if is_asked:  # tidying would call the chosen model
+        if as_json:
+            say_json({"rechecked": rechecked.done})
+        return
     result = consolidate(workspace, notify, provider, model, dry_run=dry_run)
     if as_json:
         commits = [c for w in (rechecked.writer, result.writer) if w for c in w.commits]
@@ -50,12 +76,8 @@ def run(
 
 def _show(rechecked: Rechecked) -> None:
     if rechecked.prompts:
-        say(
-            "\n\n".join(
-                [*rechecked.prompts, f"Would send {counted(len(rechecked.prompts), 'claim')}."]
-            )
-        )
+        say("\n\n".join([*rechecked.prompts, f"Would send {counted(rechecked.claims, 'claim')}."]))
     elif rechecked.done or not rechecked.stopped:
-        say("\n".join(rechecked.done) or "No claim waits for a recheck.")
+        say("\n".join(rechecked.done) or _NONE_WAITS)
     if rechecked.writer:
         show_commit(rechecked.writer)

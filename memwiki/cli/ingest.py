@@ -8,19 +8,16 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from memwiki import limits
 from memwiki.capture.run import capture
 from memwiki.cli import ingest_report
 from memwiki.cli.options import Folder, Global, Json, Model, Provider, Verbose
 from memwiki.cli.output import notify, say, say_json
-from memwiki.cli.values import parse_count, parse_since, start_folder, workspace_of
-from memwiki.errors import MemwikiError, UsageError
+from memwiki.cli.values import parse_count, parse_since, read_reply, start_folder, workspace_of
+from memwiki.errors import UsageError
 from memwiki.ingest.options import Options
 from memwiki.ingest.report import Progress
 from memwiki.ingest.run import ingest
-from memwiki.store.files import read_limited
 from memwiki.text.dates import now_ms
-from memwiki.text.encoding import text_in
 
 
 def run(
@@ -89,7 +86,7 @@ def run(
         rules_first=rules_first,
         review=_ask if review else None,
         is_asked=prompt or reply is not None,
-        reply=None if reply is None else _read(reply, folder),
+        reply=None if reply is None else read_reply(reply, folder),
     )
     workspace = workspace_of(folder, use_global)
     if reply is not None:
@@ -112,15 +109,6 @@ def run(
             report = ingest(workspace, options, notify, progress)
     ingest_report.show(report, dry_run=dry_run, verbose=verbose, as_json=as_json)
     raise Exit(130 if report.interrupted else int(report.failed))
-
-
-def _read(name: str, folder: Path | None) -> str:
-    if name == "-":
-        return text_in(sys.stdin.buffer.read(limits.REPLY_BYTES))
-    data = read_limited(start_folder(folder) / Path(name).expanduser(), limits.REPLY_BYTES)
-    if data is None:
-        raise MemwikiError(f"--reply: no such file: {name}")
-    return text_in(data)
 
 
 def _ask(path: str, diff: str) -> bool:

@@ -11,17 +11,20 @@ from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH
 from memwiki.recall.for_the_user import ways_to_ingest
 from memwiki.setup.editor_offer import (
+    RECHECK,
     SKILL,
     WHAT_IS_SENT,
     Offer,
     history_costs,
     offers,
+    way_to_recheck,
     ways_to_choose,
 )
 from memwiki.setup.first_use import (
     editor_for_hooks,
     has_a_model,
     has_chosen_an_editor,
+    save_auto_recheck,
     save_editor,
     save_sources,
     what_next,
@@ -107,11 +110,15 @@ def _settle_the_editor(workspace: Workspace, hooks: bool) -> None:
         and sys.stdout.isatty()
         and not has_chosen_an_editor(workspace)
     ):
-        say(save_editor(workspace, _ask_for_an_editor(), None))
+        say(save_editor(workspace, editor := _ask_for_an_editor(), None))
+        if editor != "offline" and workspace.code:
+            print(f"{RECHECK} Do that? [y/N]: ", end="", flush=True)
+            save_auto_recheck(workspace, sys.stdin.readline().strip().lower() in ("y", "yes"))
         say("\n".join(editor_for_hooks(workspace) if hooks else ()))
     else:
         say("\n".join(editor_for_hooks(workspace) if hooks else ()))
         say("" if has_a_model(workspace) else "\n".join(["", *ways_to_choose(workspace)]))
+        say(way_to_recheck(workspace))
     say("\n".join(what_next(workspace, bool(costs))))
 
 

@@ -112,6 +112,7 @@ def _summary(result: Result, dry_run: bool) -> list[str]:
     levels = Counter(finding.level for finding in result.findings)
     shown = ("error", "warning", *["hint"] * ("hint" in levels))
     counts = ", ".join(counted(levels[level], level) for level in shown)
+    counts += f", {counted(result.unchecked, 'claim')} unchecked" * bool(result.unchecked)
     lines = [f"{'Would fix' if dry_run else 'Fixed'} {path}" for path in result.fixed]
     if any(finding.claim for finding in result.findings):
         lines.append("Where a claim still holds: memwiki lint --dismiss FILE:LINE")
@@ -126,4 +127,5 @@ def _as_json(result: Result) -> dict[str, object]:
         },
         "stats": {"total": sum(result.by_type.values()), "by_type": result.by_type},
         "fixed": result.fixed,
+        "unchecked": result.unchecked,
     }

@@ -1,13 +1,17 @@
 """Option values as people type them."""
 
 import re
+import sys
 from pathlib import Path
 
+from memwiki import limits
 from memwiki.cli.output import notify
 from memwiki.errors import MemwikiError, Notify, UsageError
+from memwiki.store.files import read_limited
 from memwiki.store.layers import SCOPES, Layer, Stack, layer_named, stack_around
 from memwiki.store.workspace import Workspace, find_workspace, global_workspace, nearest_workspace
 from memwiki.text.dates import parse_moment
+from memwiki.text.encoding import text_in
 
 _UNITS_MS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
 _DURATION = re.compile(
@@ -64,6 +68,15 @@ def layer_of(folder: Path | None, use_global: bool, scope: str | None, agent: st
     if use_global and (scope or "user").strip().lower() != "user":
         raise UsageError("--global is the user layer. Pass it or --scope, not both.")
     return layer_named(start_folder(folder), "user" if use_global else scope, agent)
+
+
+def read_reply(name: str, folder: Path | None) -> str:
+    if name == "-":
+        return text_in(sys.stdin.buffer.read(limits.REPLY_BYTES))
+    data = read_limited(start_folder(folder) / Path(name).expanduser(), limits.REPLY_BYTES)
+    if data is None:
+        raise MemwikiError(f"--reply: no such file: {name}")
+    return text_in(data)
 
 
 def parse_count(flag: str, text: str) -> int:

@@ -25,15 +25,15 @@ class Check:
     def __init__(self, code: CodeSearch, statement: Statement, base: str = "") -> None:
         self._code, self._versions, self._history = code, code.versions, code.versions.history
         self._statement, self.mentions = statement, code.mentions[statement]
-        self._seconds = statement.at // 1000
+        self.seconds = statement.at // 1000
         paths = self._paths_concerned()
         if base:
             paths = list(dict.fromkeys([*paths, *map(self._versions.followed, paths)]))
             self.anchors = Anchors(base, (self._versions.at(base, p) for p in paths), self.mentions)
         else:
-            self.anchors = anchored(self._versions, paths, self._seconds, self.mentions)
-        self._paths = list(dict.fromkeys(map(self._versions.followed, paths)))
-        self.watched = {*paths, *self._paths}
+            self.anchors = anchored(self._versions, paths, self.seconds, self.mentions)
+        self.paths = list(dict.fromkeys(map(self._versions.followed, paths)))
+        self.watched = {*paths, *self.paths}
         """The files on which the verdict depends. It is whole once there is a verdict."""
         self._trail = Trail(self._versions, self.anchors, self.watched)
 
@@ -41,7 +41,7 @@ class Check:
     def today(self) -> Anchors:
         """What stands in the claim's place now."""
         moved = (change.now.file.path for change in self.changes if change.now)
-        paths = dict.fromkeys([*self._paths, *moved, *sorted(self.watched)])
+        paths = dict.fromkeys([*self.paths, *moved, *sorted(self.watched)])
         return Anchors("", map(self._versions.today, paths), self.mentions)
 
     def place_of(self, change: Change) -> Line:
@@ -86,7 +86,8 @@ class Check:
             paths += [file.path for file in files] * (len(files) <= _FEW_FILES)
             if self._code.rank_today(name) < CODE:
                 lost = sorted(
-                    {removal.path for removal in self._code.removals[name]}, key=code_first
+                    {removal.path for removal in self._code.removals(name, self._statement.files)},
+                    key=code_first,
                 )
                 paths += lost[:_FEW_FILES]
         return list(dict.fromkeys(paths))
@@ -98,7 +99,7 @@ class Check:
         found = [
             self._of_path(name) or self._of_name(name) or self._of_home(name) for name in names
         ]
-        found += (value_change(self._trail, self.mentions, self._seconds, v) for v in values)
+        found += (value_change(self._trail, self.mentions, self.seconds, v) for v in values)
         # Where its values stand, a claim holds, whatever became of other lines with its words.
         is_settled = any(change and change.is_sure for change in found) or (
             values and not any(found)
@@ -129,12 +130,12 @@ class Check:
     def _as_the_claim_means_it(self, change: Change) -> Change | None:
         """A claim may tell of the very work that made the change, or ask for it."""
         commit = self._history.commits.get(change.commit)
-        if commit and 0 < self._seconds - commit.written < _SAME_SITTING:
+        if commit and 0 < self.seconds - commit.written < _SAME_SITTING:
             # Or it was a teammate's, which the claim could not know of.
             return None if self.mentions.tells_of_absence else change._replace(is_sure=False)
-        end = self._history.next_written(self._seconds) + WORK_SECONDS
+        end = self._history.next_written(self.seconds) + WORK_SECONDS
         changes = self._versions.changes_to(change.line.file.path, self.anchors.commit)
-        first = min((c.written for c in changes if c.written >= self._seconds), default=None)
+        first = min((c.written for c in changes if c.written >= self.seconds), default=None)
         is_next = first is None or (commit and commit.written < min(first + _SAME_SITTING, end))
         if self.mentions.expects_absence_of(change.subject):
             return None if is_next else change._replace(is_sure=False)
@@ -188,7 +189,7 @@ class Check:
         left = max(self._code.rank_today(name), *(file.rank_of(name) for file in own))
         if left >= was:
             return self._of_moved_name(name, line, own)
-        if not (removals := self._code.removals[name]):
+        if not (removals := self._code.removals(name, [line.file.path])):
             return self._trail.elsewhere(name.text, line)
         commit = next((r for r in removals if rank_of(r.path) >= was), removals[0]).commit
         is_sure = left <= PROSE and self._was_its_subject(name, was, left)

@@ -1,50 +1,105 @@
-"""Today's lines for a claim that is in doubt, fit to be shown to a model."""
+"""The parts of the diff and of today's code that bear on a claim, fit to be shown to a model."""
 
-from collections import defaultdict
-from itertools import groupby
+import math
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 from memwiki.drift.anchors import Line
 from memwiki.drift.check import Check
-from memwiki.drift.source_file import SourceFile
+from memwiki.drift.suspicion import Pair, Suspicion
 from memwiki.drift.versions import Versions
 
-_AROUND, _MOST_PLACES, _LONGEST_LINE = 3, 6, 400
+_AROUND, _LONGEST_LINE = 5, 300
+_ROWS_OF_DIFF, _MOST_PLACES, _OF_A_NAME = 60, 3, 3.0
+
+
+class Row(NamedTuple):
+    sign: str
+    """As a diff has it."""
+    line: Line
+
+    @property
+    def text(self) -> str:
+        return self.line.file.safe_lines[self.line.number][:_LONGEST_LINE]
 
 
 class Hunk(NamedTuple):
     path: str
-    first: int
-    """Its line number."""
-    lines: list[str]
+    rows: list[Row]
+
+    @property
+    def today(self) -> list[Row]:
+        return [row for row in self.rows if row.sign != "-"]
+
+    def __str__(self) -> str:
+        place = f", from line {self.today[0].line.number + 1}" if self.today else ""
+        return "\n".join([f"## {self.path}{place}", *(row.sign + row.text for row in self.rows)])
 
 
 def why_withheld(check: Check, versions: Versions) -> str:
     """A model that saw only part of the code would retire what is true."""
-    if any(versions.today(path).is_private for path in check.watched):
+    if any(versions.today(path).is_private for path in check.watched) or any(
+        file.is_private for file in check.anchors.files
+    ):
         return "it rests on a path in `excludePaths`"
     if any(map(versions.is_uncommitted, check.watched)):
         return "its code has changes that are not committed"
     return ""
 
 
-def excerpt(check: Check) -> list[Hunk]:
-    """Around what changed, and around the lines that have the claim's names and words."""
+def excerpt(suspicion: Suspicion) -> list[Hunk]:
+    """Around the changed lines with most of its names and words, and around where it stands now."""
+    check = suspicion.check
+    diffs = {pair.new.path: _diff(pair) for pair in suspicion.pairs}
+    shown: dict[str, set[int]] = {}
+
+    def show(path: str, at: int) -> None:
+        near = range(max(0, at - _AROUND), min(at + _AROUND + 1, len(diffs[path])))
+        shown.setdefault(path, set()).update(near)
+
+    for _, path, at in sorted(_weighed(suspicion, diffs), key=lambda found: -found[0]):
+        if sum(map(len, shown.values())) < _ROWS_OF_DIFF:
+            show(path, at)
     today = check.today
-    named = (line for name in check.mentions.names for line in today.lines_naming(name)[:1])
-    places = [*map(check.place_of, check.changes[:3]), *today.wording[:3], *named]
-    shown: dict[SourceFile, set[int]] = defaultdict(set)
-    for file, number in [p for p in dict.fromkeys(places) if _is_shown(p)][:_MOST_PLACES]:
-        shown[file].update(range(max(0, number - _AROUND), number + _AROUND + 1))
-    hunks = []
-    for file, numbers in shown.items():
-        lines = [line[:_LONGEST_LINE] for line in file.safe_lines]
-        kept = [number for number in sorted(numbers) if number < len(lines)]
-        for _, pairs in groupby(enumerate(kept), lambda pair: pair[1] - pair[0]):
-            run = [number for _, number in pairs]
-            hunks.append(Hunk(file.path, run[0] + 1, [lines[number] for number in run]))
+    named = [line for name in check.mentions.names for line in today.lines_naming(name)[:1]]
+    places = [*map(check.place_of, check.changes[:2]), *today.wording[:2], *named[:_MOST_PLACES]]
+    for line in (place for place in places if place.file.text and not place.file.is_private):
+        rows = diffs.setdefault(line.file.path, _diff(Pair(line.file, line.file)))
+        show(line.file.path, next((n for n, row in enumerate(rows) if row.line == line), 0))
+    hunks: list[Hunk] = []
+    for path, numbers in shown.items():
+        for at in sorted(numbers):
+            hunks += [] if at - 1 in numbers else [Hunk(path, [])]
+            hunks[-1].rows.append(diffs[path][at])
     return hunks
 
 
-def _is_shown(line: Line) -> bool:
-    return bool(line.file.text) and not line.file.is_private
+def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tuple[float, str, int]]:
+    """Each changed row, by how rare the claim's names and words on it are."""
+    mentions = suspicion.check.mentions
+    for pair in suspicion.pairs:
+        weights: dict[Line, float] = {}
+        for file in pair:
+            found = [(_OF_A_NAME, file.naming(name)) for name in mentions.names]
+            for factor, numbers in (*found, *((1.0, file.wording(t)) for t in mentions.terms)):
+                for line in (Line(file, number) for number in numbers):
+                    weight = factor * math.log(1 + len(file.lines) / len(numbers))
+                    weights[line] = weights.get(line, 0) + weight * file.rank_at(line.number)
+        for at, (sign, line) in enumerate(diffs[pair.new.path]):
+            if sign != " " and line.text:
+                yield weights.get(line, 0), pair.new.path, at
+
+
+@lru_cache(maxsize=64)
+def _diff(pair: Pair) -> list[Row]:
+    """The whole file. A line that was only indented anew has not changed."""
+    old, new = (file.lines if file.text else [] for file in pair)
+    rows = []
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            rows += [Row("-", Line(pair.old, number)) for number in range(start, end)]
+        sign = " " if kind == "equal" else "+"
+        rows += [Row(sign, Line(pair.new, number)) for number in range(new_start, new_end)]
+    return rows

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from memwiki.drift.mentions import Mentions, Name
 from memwiki.drift.source_file import CODE, PROSE, RECORD, SourceFile, rank_of, whole_words
 from memwiki.drift.verdict import Statement
 from memwiki.drift.versions import Versions
+from memwiki.git.code_history import NoAnswerError
 
 _FILES_READ = 30
 _SUPPLIED_FLAG = "--help"
@@ -59,13 +61,33 @@ class CodeSearch:
         files = {path for statement in self.mentions for path in statement.files}
         return history.ignored([path for path in files if path not in history.present])
 
+    def removals(self, name: Name, paths: Sequence[str]) -> list[Removal]:
+        """Where a name that no code has today was taken out, the latest first.
+
+        Where git cannot read all of the history, only `paths` are looked at.
+        """
+        if name not in self._lost:
+            return []
+        if self._all_removals is not None:
+            return self._all_removals[name]
+        return self._removals_of([name], paths)[name]
+
     @cached_property
-    def removals(self) -> dict[Name, list[Removal]]:
-        """For each name that no code has today, where it was taken out, the latest first."""
-        names = [name for name in self._places if self.rank_today(name) < CODE]
+    def _lost(self) -> set[Name]:
+        return {name for name in self._places if self.rank_today(name) < CODE}
+
+    @cached_property
+    def _all_removals(self) -> dict[Name, list[Removal]] | None:
+        with suppress(NoAnswerError):
+            return self._removals_of(self._lost, ())
+        return None
+
+    def _removals_of(
+        self, names: Iterable[Name], paths: Sequence[str]
+    ) -> dict[Name, list[Removal]]:
         found: dict[Name, list[Removal]] = defaultdict(list)
         spellings = [(spelling, name) for name in names for spelling in name.spellings]
-        for commit, path, lines in self.versions.history.removals({s for s, _ in spellings}):
+        for commit, path, lines in self.versions.history.removals({s for s, _ in spellings}, paths):
             had = {n for s, n in spellings if s in lines and [*whole_words(lines, s)]}
             for name in had if rank_of(path) > RECORD else ():
                 found[name].append(Removal(commit, path, _only_calls(lines, name)))
@@ -73,7 +95,7 @@ class CodeSearch:
 
     def is_outside(self, name: Name) -> bool:
         """A library's name: the code called it and never defined it."""
-        in_code = [r.is_call for r in self.removals[name] if rank_of(r.path) > PROSE]
+        in_code = [r.is_call for r in self.removals(name, ()) if rank_of(r.path) > PROSE]
         return name.text == _SUPPLIED_FLAG or (bool(in_code) and all(in_code))
 
 

@@ -80,7 +80,7 @@ class Trail:
         """The commit in which a line left its file, and words that say when that was."""
         versions, path = self.versions, line.file.path
         for name in dict.fromkeys([versions.followed(path), path]):
-            if line.text in versions.at("HEAD", name).line_set:
+            if line.text in versions.committed(name).line_set:
                 return "", when("")
             for commit in versions.changes_to(name, self.anchors.commit)[::-1]:
                 if line.text in versions.at(commit.parents[0], name).line_set:

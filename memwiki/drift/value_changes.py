@@ -86,7 +86,7 @@ def _replaced(
     is_said = any(says(new.written, other) for other in said)  # a list, or the claim knew
     if is_said and not old.is_number:
         return None
-    is_committed = new.line.text in trail.versions.at("HEAD", new.line.file.path).line_set
+    is_committed = new.line.text in trail.versions.committed(new.line.file.path).line_set
     since = when(commit or "", "since") if commit or not is_committed else "on this branch"
     name = trail.anchors.name_before(old)
     if is_secret:

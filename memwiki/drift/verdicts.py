@@ -20,7 +20,6 @@ from memwiki.git.folders import git_dir
 from memwiki.index import evidence, lookup, schema
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
-from memwiki.index.search import NO_ANSWERS
 from memwiki.index.statements import current_on
 from memwiki.index.verdict_cache import VerdictCache
 from memwiki.store.files import read_limited
@@ -28,6 +27,7 @@ from memwiki.store.privacy_rules import privacy_rules, quick_redactor
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import shorten
 from memwiki.text.words import PLACEHOLDER_LEADS
+from memwiki.wiki.sessions import SPEAKERS
 
 if TYPE_CHECKING:
     from memwiki.drift.search import CodeSearch
@@ -144,7 +144,7 @@ class Verdicts:
         return None
 
     @contextmanager
-    def code_for(self, statements: Sequence[Statement]) -> Iterator["CodeSearch"]:
+    def code_for(self, statements: Sequence[Statement], ref: str = "") -> Iterator["CodeSearch"]:
         from memwiki.drift.anchors import WORK_SECONDS
         from memwiki.drift.search import CodeSearch
         from memwiki.drift.versions import Versions
@@ -152,7 +152,7 @@ class Verdicts:
 
         since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS
         if not self._versions or since < self._versions[0]:
-            history = CodeHistory(self._code, since, self._deadline)
+            history = CodeHistory(self._code, since, self._deadline, ref)
             self._versions = since, Versions(history, self._redactor, self._on_disk)
         with closing(self._versions[1].history):
             yield CodeSearch(self._versions[1], statements)
@@ -167,9 +167,14 @@ class Verdicts:
     def since(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """What has become of each since one commit, whatever its evidence's time."""
         from memwiki.drift.check import Check
+        from memwiki.git.code_history import NoAnswerError
 
         with self.code_for(statements) as code:
-            return {s: self._redacted(Check(code, s, base).verdict()) for s in statements}
+            found = {}
+            for statement in statements:
+                with suppress(NoAnswerError):
+                    found[statement] = self._redacted(Check(code, statement, base).verdict())
+            return found
 
     def fresh(self, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """Check them now. Those for which git gave no answer are left out."""
@@ -178,17 +183,19 @@ class Verdicts:
         from memwiki.drift.check import Check
 
         found: dict[Statement, _Kept] = {}
-        try:
-            with self.code_for(statements) as code:
-                for statement in statements:
+        with self.code_for(statements) as code:
+            for statement in statements:
+                try:
                     check = Check(code, statement) if self.history.head else None
                     verdict = self._redacted(check.verdict()) if check else HOLDS
                     sums = {path: self._checksum(path) for path in check.watched} if check else {}
                     if any(sums[p] < 0 and p in code.versions.history.present for p in sums):
                         sums[_STAGED] = self._checksum(_STAGED)
                     found[statement] = _Kept(verdict, self._head, self._moved, sums)
-        except (MemwikiError, OSError) as error:
-            self.failure = str(error)
+                except (MemwikiError, OSError) as error:
+                    self.failure = str(error)
+                    if self._deadline and time.monotonic() > self._deadline:
+                        break
         self._keep({self._key(statement): kept for statement, kept in found.items()})
         self._checked |= {statement: kept.verdict for statement, kept in found.items()}
         return {statement: self._checked[statement] for statement in found}
@@ -205,11 +212,11 @@ class ChunkVerdicts:
         """Those that were asked about, and have no verdict that stands."""
 
     def statement(self, chunk: ChunkRow) -> Statement | None:
-        """None for a mere record, and for what has no evidence and so no time when it was true."""
+        """None for a record or what was only said, and where no evidence tells when it was true."""
         if (
             not chunk.claim
             or chunk.standing == schema.SUPERSEDED
-            or chunk.meaning in NO_ANSWERS
+            or chunk.meaning in ("import", "status", "entry", *SPEAKERS)
             or chunk.text.startswith(PLACEHOLDER_LEADS)
         ):
             return None

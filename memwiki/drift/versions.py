@@ -38,11 +38,14 @@ class Versions:
         self.history.time_left()
         if path not in self.history.present:
             return self._parsed(path, None)
-        data = self._on_disk(path)
-        return self.at("HEAD", path) if data is None else self._parsed(path, data)
+        data = None if self.history.ref else self._on_disk(path)
+        return self.committed(path) if data is None else self._parsed(path, data)
+
+    def committed(self, path: str) -> SourceFile:
+        return self.at(self.history.head, path)
 
     def is_uncommitted(self, path: str) -> bool:
-        return self.today(path).text != self.at("HEAD", path).text
+        return self.today(path).text != self.committed(path).text
 
     def changes_to(self, path: str, after: str = "") -> list[Commit]:
         """This branch's commits, the oldest first, less those that `after` has."""
@@ -109,7 +112,8 @@ class Versions:
         """Also where git ignores it now."""
         if path in self.history.present or (path.endswith("/") and path in self._folders):
             return True
-        return not path.endswith("/") and os.path.lexists(self.history.code.top / path)
+        is_on_disk = not path.endswith("/") and os.path.lexists(self.history.code.top / path)
+        return is_on_disk and (not self.history.ref or self.is_ignored(path))
 
     def was_ever_here(self, path: str) -> bool:
         """As far back as the history goes."""

@@ -14,6 +14,7 @@ from memwiki.drift.ahead import check_ahead
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.ingest.options import Options
 from memwiki.ingest.reading import NothingMatchesError
+from memwiki.ingest.recheck.run import Recheck
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
 from memwiki.privacy.escapes import strip_terminal_escapes
@@ -75,7 +76,7 @@ class Watch:
             options = replace(self.options, captured=capture(workspace, self.options))
             report = ingest(workspace, options, lines.append)
             if not (report.stopped or report.waiting or report.is_kept_off or report.interrupted):
-                lines += self._consolidate_daily(workspace, lines.append)
+                lines += self._daily_jobs(workspace, lines.append)
             if report.ingested and not report.interrupted:
                 check_ahead(workspace)
         except (MemwikiError, OSError) as error:
@@ -96,16 +97,18 @@ class Watch:
         if report.interrupted:
             raise KeyboardInterrupt
 
-    def _consolidate_daily(self, workspace: Workspace, notify: Notify) -> list[str]:
-        state, now = State(workspace.cache / "daily.json", notify), int(time.time())
-        is_due = not 0 <= now - state.number("consolidated") < 86_400
-        if not is_due or not load_settings(workspace, quiet, "offline").consolidate_daily:
-            return []
-        state.save(consolidated=now)  # first, so that a run that fails is not paid for on each poll
-        options = self.options
-        return consolidate(
-            workspace, notify, options.provider, options.model, unattended=options.unattended
-        ).done
+    def _daily_jobs(self, workspace: Workspace, notify: Notify) -> list[str]:
+        options, settings, done = self.options, load_settings(workspace, quiet, "offline"), []
+        if settings.auto_recheck and workspace.code:
+            recheck = Recheck(workspace, options, notify)
+            if recheck.may_run_unattended() and _is_first_today(workspace, "rechecked", notify):
+                rechecked = recheck.run()
+                done += [*rechecked.done, *filter(None, [rechecked.stopped])]
+        if settings.consolidate_daily and _is_first_today(workspace, "consolidated", notify):
+            done += consolidate(
+                workspace, notify, options.provider, options.model, unattended=options.unattended
+            ).done
+        return done
 
     def _sync(self) -> list[str]:
         """Also where the ingest failed, so that the team's pages still arrive."""
@@ -134,6 +137,14 @@ class Watch:
                     "%s: %s", self.root.name, " ".join(strip_terminal_escapes(line).split())
                 )
         self.said = set(lines)
+
+
+def _is_first_today(workspace: Workspace, job: str, notify: Notify) -> bool:
+    """It is noted at once, so that a run that fails is not paid for on each poll."""
+    state, now = State(workspace.cache / "daily.json", notify), int(time.time())
+    if is_due := not 0 <= now - state.number(job) < 86_400:
+        state.save(**{job: now})
+    return is_due
 
 
 def _sync_unattended(workspace: Workspace, notify: Notify) -> None:

@@ -13,7 +13,7 @@ from memwiki import limits
 from memwiki.errors import MemwikiError
 from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import OWN_BRANCH, has_own_branch
-from memwiki.git.run import NO_ANSWER, Blobs, run_git
+from memwiki.git.run import NO_ANSWER, Blobs, literal, run_git
 from memwiki.wiki.names import TEAM_FILE
 
 # Whatever the user's settings are, and with no download into a partial clone.
@@ -42,12 +42,18 @@ class Commit(NamedTuple):
 class CodeHistory:
     """Each question goes to git once, and only when it is first asked."""
 
-    def __init__(self, code: CodeRepository, since: int, deadline: float | None = None) -> None:
-        """`since` is in seconds, and `deadline` on the monotonic clock."""
-        self.code, self._deadline = code, deadline
+    def __init__(
+        self, code: CodeRepository, since: int, deadline: float | None = None, ref: str = ""
+    ) -> None:
+        """`since` is in seconds, and `deadline` on the monotonic clock.
+
+        With `ref`, that commit is today's code, and the working tree counts for nothing.
+        """
+        self.code, self._deadline, self.ref = code, deadline, ref
         self._code_only = ("--", ".", *code.less_the_wiki())
         self._since = f"--max-age={max(since, 1)}"
         self._blobs = Blobs(code.top, *_PLAIN)
+        self._failed: dict[object, str] = {}
         self._renames: dict[str, dict[str, str]] = {}
 
     def close(self) -> None:
@@ -62,15 +68,19 @@ class CodeHistory:
     def _git(self, *arguments: str, stdin: str = "") -> str:
         """Exit code 1 is an answer: nothing was found."""
         given = os.fsencode(stdin)
-        done = run_git(self.code.top, *_PLAIN, *arguments, stdin=given, seconds=self.time_left())
-        if done is NO_ANSWER or done.code not in (0, 1):
-            raise NoAnswerError(done.cause)
-        return os.fsdecode(done.out)
+        if (arguments, stdin) not in self._failed:
+            done = run_git(
+                self.code.top, *_PLAIN, *arguments, stdin=given, seconds=self.time_left()
+            )
+            if done is not NO_ANSWER and done.code in (0, 1):
+                return os.fsdecode(done.out)
+            self._failed[arguments, stdin] = done.cause
+        raise NoAnswerError(self._failed[arguments, stdin])
 
     @cached_property
     def head(self) -> str:
         """Empty before the first commit."""
-        return self._git("rev-parse", "--quiet", "--verify", "HEAD").strip()
+        return self._git("rev-parse", "--quiet", "--verify", self.ref or "HEAD").strip()
 
     @cached_property
     def is_shallow(self) -> bool:
@@ -144,10 +154,16 @@ class CodeHistory:
 
     def read(self, commit: str, path: str) -> bytes | None:
         self.time_left()
-        return self._blobs.read(f"{commit}:{path}", limits.PAGE_BYTES)
+        data = self._blobs.read(f"{commit}:{path}", limits.PAGE_BYTES)
+        if data is None and self._blobs.lacks(commit, path):
+            raise NoAnswerError(f"git cannot read {path} in {commit[:7]}, as in a partial clone")
+        return data
 
     @cached_property
     def _listed(self) -> dict[str, str]:
+        if self.ref:
+            paths = self._git("ls-tree", "-rz", "--name-only", self.head).split("\0")
+            return {p: "H" for p in paths if p and not p.startswith(self.code.wiki_prefix)}
         options = ("-z", "-t", "--cached", "--others", "--exclude-standard")
         entries = self._git("ls-files", *options, *self._code_only).split("\0")
         return {entry[2:]: entry[0] for entry in entries if entry}
@@ -169,6 +185,8 @@ class CodeHistory:
 
     def renames(self, commit: str = "") -> dict[str, str]:
         """Of one commit, or of what is staged. A file that was deleted has no new name."""
+        if self.ref and not commit:
+            return {}
         if commit not in self._renames:
             between = ("diff-tree", "-r", f"{commit}^", commit) if commit else _STAGED
             listed = self._git(*between, "--name-status", "-z", "-M", "--diff-filter=DR", "--")
@@ -191,24 +209,31 @@ class CodeHistory:
             "-f",
             "-",
         )
-        for where in ("--untracked", *["--cached"] * is_sparse) if words else ():
-            listed = self._git("grep", where, *options, *self._code_only, stdin=_any_of(words))
+        places = [self.head] if self.ref else ["--untracked", *["--cached"] * is_sparse]
+        for where in places if words else ():
+            listed = self._git("grep", *options, where, *self._code_only, stdin=_any_of(words))
             for path, _, match in (line.partition("\0") for line in listed.split("\n")):
-                matches[match].add(path)
+                matches[match].add(path.removeprefix(f"{where}:"))
         # Of two words that start alike, git reports the longer.
         return {w: {p for m, paths in matches.items() if w in m for p in paths} for w in words}
 
-    def removals(self, words: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    def removals(
+        self, words: Collection[str], paths: Collection[str] = ()
+    ) -> Iterator[tuple[str, str, str]]:
         """The commit, path and removed lines of each change that may have taken one of these out.
 
-        The latest first. What is not committed has no commit.
+        The latest first. What is not committed has no commit. With `paths`, only in those.
         """
         ordered = sorted(words)
         step = _PATTERN_CHARS // (2 * max(map(len, ordered), default=1) + 1)
         for start in range(0, len(ordered), step):
-            among = (f"-G{_any_of(ordered[start : start + step])}", "--diff-filter=MD", "HEAD")
-            options = (*_PATCH, *among, *self._code_only)
-            patches = f"\n\n{self._git('diff-index', *options)}\n"
+            among = (f"-G{_any_of(ordered[start : start + step])}", "--diff-filter=MD", self.head)
+            options = (
+                *_PATCH,
+                *among,
+                *(("--", *map(literal, paths)) if paths else self._code_only),
+            )
+            patches = f"\n\n{'' if self.ref else self._git('diff-index', *options)}\n"
             patches += self._git(
                 *_LOG, "--format=%x01%H", "--date-order", "--full-history", self._since, *options
             )

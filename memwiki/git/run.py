@@ -1,6 +1,7 @@
 """Start git. Reads come through here too, so nothing slow is imported."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -119,22 +120,32 @@ class Blobs:
 
     def read(self, name: str, limit: int) -> bytes | None:
         """None for anything but a file of at most `limit` bytes."""
+        kind, data = self._object(name)
+        return data if kind == b"blob" and len(data) <= limit else None
+
+    def lacks(self, commit: str, path: str) -> bool:
+        """Whether the commit has a file whose content git cannot read."""
+        folder, _, name = path.rpartition("/")
+        entry = re.compile(rb"100\d{3} %b\0" % re.escape(os.fsencode(name)))
+        is_listed = path.isprintable() and entry.search(self._object(f"{commit}:{folder}")[1])
+        return bool(is_listed) and not self._object(f"{commit}:{path}")[0]
+
+    def _object(self, name: str) -> tuple[bytes, bytes]:
         from subprocess import DEVNULL, PIPE, Popen
 
         self._git = git = self._git or Popen(
             self._command, env=_environment(), stdin=PIPE, stdout=PIPE, stderr=DEVNULL
         )
         if not (git.stdin and git.stdout and name.isprintable()):
-            return None
+            return b"", b""
         git.stdin.write(os.fsencode(f"{name}\n"))
         git.stdin.flush()
         header = git.stdout.readline().split()
         if not header:  # it gives up on a file that a partial clone lacks
             self.close()
         if not header or not header[-1].isdigit():
-            return None
-        data = git.stdout.read(int(header[2]) + 1)[:-1]
-        return data if header[1] == b"blob" and len(data) <= limit else None
+            return b"", b""
+        return header[1], git.stdout.read(int(header[2]) + 1)[:-1]
 
     def close(self) -> None:
         if git := self._git:

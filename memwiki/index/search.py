@@ -10,7 +10,7 @@ from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow
 from memwiki.index.terms import TOKENIZER, indexed
 from memwiki.wiki.names import OVERVIEW
-from memwiki.wiki.sessions import PASTED, PERSON, PLAN, PROGRAM, SPEAKERS, TOOL
+from memwiki.wiki.sessions import SPEAKERS
 
 Among = NewType("Among", str)
 """The chunks that a search is kept to."""
@@ -18,8 +18,6 @@ ALL = Among("1")
 CURRENT_CLAIMS = Among(
     f"chunk_text.rowid < {schema.FIRST_ON_SESSIONS} AND standing = {schema.CURRENT}"
 )
-NO_ANSWERS = ("import", "status", "entry", PERSON, PASTED, PLAN, PROGRAM, TOOL)
-"""Meanings. What was once asked for, pasted or under way says nothing about the code."""
 ANSWERS = Among(
     f"""standing != {schema.SUPERSEDED} AND meaning NOT IN ('import', 'status', 'entry')
     AND NOT (standing = {schema.EVIDENCE} AND meaning IN ('lead', 'open') AND NOT chunks.is_human)

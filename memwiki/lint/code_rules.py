@@ -33,20 +33,24 @@ class Doubt(NamedTuple):
 
 def doubts_in(
     wiki: WikiMap, ledgers: Mapping[str, list[Entry]], notify: Notify, against: str | None = None
-) -> list[Doubt]:
-    """With `against`, only those that the changes since that commit have a part in."""
+) -> tuple[list[Doubt], int]:
+    """With the number of claims that could not be checked.
+
+    With `against`, only those that the changes since that commit have a part in.
+    """
     workspace = wiki.workspace
     if not (code := workspace.code):
         if against is not None:
             raise MemwikiError("--against needs the code's git repository, and this wiki has none.")
-        return []
+        return [], 0
     claims, verdicts = list(_statements(wiki, ledgers)), Verdicts(workspace, code, None, True)
     base = "" if against is None else verdicts.history.merge_base(against)
     statements = list(dict.fromkeys(statement for _, _, statement in claims))
     found = verdicts.fresh(statements)
-    if verdicts.failure:
-        unchecked = counted(len(statements) - len(found), "claim")
-        notify(f"Could not check {unchecked} against the code: {verdicts.failure}")
+    if unchecked := sum(statement not in found for _, _, statement in claims):
+        notify(
+            f"Could not check {counted(unchecked, 'claim')} against the code: {verdicts.failure}"
+        )
     elif statements and verdicts.history.is_shallow:
         notify(
             "This clone is shallow, so what changed in the code before its first commit is not "
@@ -64,7 +68,7 @@ def doubts_in(
         own = verdicts.history.commits_since(base)
         touched = {s: v for s, v in found.items() if v.commit in own or v.is_uncommitted}
         found = touched | {s: _milder(v, found[s]) for s, v in since.items() if v.level}
-    return [Doubt(page, claim, found[s]) for page, claim, s in doubtful if s in found]
+    return [Doubt(page, claim, found[s]) for page, claim, s in doubtful if s in found], unchecked
 
 
 def _milder(verdict: Verdict, other: Verdict) -> Verdict:

@@ -20,7 +20,7 @@ def dismiss(
     """A place is `FILE:LINE` as lint prints it, or a claim's id."""
     with writing(workspace, "lint --dismiss", notify) as writer:
         changeset = Changeset(workspace)
-        doubts = doubts_in(WikiMap(changeset, notify), ledgers_of(workspace), notify)
+        doubts, _ = doubts_in(WikiMap(changeset, notify), ledgers_of(workspace), notify)
         chosen = list(dict.fromkeys(_doubt_at(place, doubts) for place in places))
 
         def note(index: Index) -> None:

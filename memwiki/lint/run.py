@@ -38,6 +38,8 @@ class Result(NamedTuple):
     """What remains after any fixes."""
     by_type: dict[str, int]
     changes: list[Change]
+    unchecked: int
+    """Claims for which git could not read the code."""
 
     @property
     def fixed(self) -> list[str]:
@@ -113,12 +115,13 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     findings += () if "parted" in off else parted_findings(wiki, repository, ledgers)
     findings += () if "exported_rules" in off or against else exported_findings(workspace)
     findings = findings if against is None else []
-    if not off >= {DRIFTED, CHANGED}:
-        findings += (doubt.finding() for doubt in doubts_in(wiki, ledgers, notify, against))
+    is_off = off >= {DRIFTED, CHANGED}
+    doubts, unchecked = ([], 0) if is_off else doubts_in(wiki, ledgers, notify, against)
+    findings += (doubt.finding() for doubt in doubts)
     types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in off})
     safe = [_safe(finding, private.get(finding.page, set()), redactor) for finding in kept]
-    return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()))
+    return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()), unchecked)
 
 
 def _safe(finding: Finding, private: set[int], redactor: Redactor) -> Finding:

@@ -18,7 +18,7 @@ from memwiki.llm.models import destination
 from memwiki.sources.observation import by_session
 from memwiki.sources.scope import Wanted
 from memwiki.sources.source import Given
-from memwiki.store.settings import load_configuration, load_user_settings
+from memwiki.store.settings import load_configuration, load_settings, load_user_settings
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
@@ -35,6 +35,10 @@ _NOTES = {
 SKILL = (
     'With `--hooks`, you can ask your own agent in a session to "find the rules" or "update the '
     "wiki\". Text goes to that agent's provider, and only when you ask."
+)
+RECHECK = (
+    "Once a day, the model can also mend claims whose code has changed. For that it is sent "
+    "redacted parts of your default branch's code."
 )
 
 
@@ -82,6 +86,12 @@ def history_costs(workspace: Workspace, *, may_capture: bool) -> Iterator[str]:
 
 def _flag(workspace: Workspace) -> str:
     return " --global" if workspace.is_global else ""
+
+
+def way_to_recheck(workspace: Workspace) -> str:
+    is_decided = "auto_recheck" in load_settings(workspace, quiet).model_fields_set
+    way = 'To allow that, set `"autoRecheck": true` in your settings.'
+    return "" if is_decided or not workspace.code else f"{RECHECK} {way}"
 
 
 def ways_to_choose(workspace: Workspace) -> Iterator[str]:

@@ -70,6 +70,10 @@ def save_editor(workspace: Workspace, provider: str | None, model: str | None) -
     return f"Saved the editor: {destination(saved)}."
 
 
+def save_auto_recheck(workspace: Workspace, is_wanted: bool) -> None:
+    _save(workspace, autoRecheck=is_wanted)
+
+
 def _state(workspace: Workspace) -> State:
     return State(workspace.local / "state.json", quiet)
 

@@ -1,0 +1,95 @@
+"""What is worth a model's look: a claim in doubt, and one whose names are on changed lines.
+
+It is wide on purpose, and marks nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from memwiki.drift.anchors import Line
+from memwiki.drift.check import Check
+from memwiki.drift.source_file import RECORD, SourceFile
+from memwiki.drift.trail import when
+from memwiki.drift.versions import Versions
+from memwiki.wiki.claims import digest
+
+_OWN_WORK_SECONDS = 3600
+"""A commit so soon after the evidence is the work that the claim tells of."""
+
+
+class Pair(NamedTuple):
+    """One of a claim's files, as the claim knew it and today."""
+
+    old: SourceFile
+    new: SourceFile
+
+    def changed(self, numbers_in: Callable[[SourceFile], list[int]]) -> Iterator[Line]:
+        """Of the lines that are chosen from each version, those that the other lacks."""
+        for file, other in (self[::-1], self):
+            lines = (Line(file, number) for number in numbers_in(file))
+            yield from (line for line in lines if line.text and line.text not in other.line_set)
+
+
+class Suspicion:
+    def __init__(self, check: Check, versions: Versions, is_open: bool) -> None:
+        self.check, self._versions, self._is_open = check, versions, is_open
+        self.verdict = check.verdict()
+
+    def __bool__(self) -> bool:
+        """Another branch's claim may hold there."""
+        if self.verdict.level:
+            return not self.verdict.is_elsewhere
+        return self._base in self._versions.history.on_this_branch and bool(self.lines)
+
+    @cached_property
+    def _base(self) -> str:
+        versions, base = self._versions, self.check.anchors.commit
+        if self._is_open or self.verdict.level:
+            return base
+        end = self.check.seconds + _OWN_WORK_SECONDS
+        later = (c for path in self.check.paths for c in versions.changes_to(path, base))
+        own_work = [commit.id for commit in later if commit.written < end]
+        return max(own_work, key=versions.history.order.__getitem__, default=base)
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        versions = self._versions
+        then = {versions.followed(file.path): file.path for file in self.check.anchors.files}
+        olds = (
+            next(filter(lambda file: file.exists, both), both[0])
+            for path in self.check.paths
+            for both in [[versions.at(self._base, p) for p in (path, then.get(path, path))]]
+        )
+        pairs = map(Pair, olds, map(versions.today, self.check.paths))
+        return [p for p in pairs if p.old.text != p.new.text and p.new.rank > RECORD]
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """The changed lines that bear on it, today's first."""
+        return [line for pair in self.pairs for line in pair.changed(self._bearing_on_it)]
+
+    def _bearing_on_it(self, file: SourceFile) -> list[int]:
+        if self._is_open:
+            return list(range(len(file.lines)))
+        named = {n for name in self.check.mentions.names for n in file.naming(name)}
+        return sorted(named)
+
+    @property
+    def state(self) -> str:
+        """It stays the same until those lines change again."""
+        return digest(self.verdict.state, *sorted({line.text for line in self.lines}))[:8]
+
+    @property
+    def cause(self) -> str:
+        if self.verdict.cause:
+            return self.verdict.cause
+        file = (line := self.lines[0]).file
+        versions, is_new = self._versions, file is self._versions.today(file.path)
+        commits = versions.changes_to(file.path, self._base)
+        made = (
+            c.id for c in commits if (line.text in versions.at(c.id, file.path).line_set) == is_new
+        )
+        commit = commits[-1].id if self._is_open and commits else next(made, versions.history.head)
+        what = "it is an open item, and its file" if self._is_open else "a line that bears on it in"
+        return f"{what} `{file.path}` changed {when(commit)}"
