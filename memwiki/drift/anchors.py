@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memwiki.drift.mentions import NUMBER, Mentions, Name, as_number, words_beside
-from memwiki.drift.source_file import CODE, PROSE, RECORD, SourceFile, whole_words
+from memwiki.drift.source_file import PROSE, RECORD, SourceFile, whole_words
 from memwiki.drift.versions import Versions
 from memwiki.privacy.secrets import REDACTED
 
@@ -118,19 +118,12 @@ class Anchors:
         return [line for line in best if self.weight(line) >= _NEARLY_BEST * self.weight(best[0])]
 
     @cached_property
-    def terms_in_code(self) -> dict[str, Line]:
-        """Each with its first line."""
-        lines = [line for line in self._terms_by_line if line.file.rank_at(line.number) == CODE]
-        lines.sort(key=lambda line: (line.file.path, line.number), reverse=True)
-        return {term: line for line in lines for term in sorted(self.terms_on(line))}
-
-    @cached_property
     def values(self) -> dict[str, list[Value]]:
         """For each value that the claim gives, where it stands beside the claim's other words."""
         mentions, found = self._mentions, {}
         words = [name.text for name in mentions.names] + mentions.booleans
         for claimed in (*mentions.numbers, *words):
-            lines = self._lines_for(claimed) if claimed in mentions.numbers else self._named_lines
+            lines = [*self._terms_by_line] if claimed in mentions.numbers else self._named_lines
             part = as_number(claimed).lstrip("0").lower()
             values = [
                 value
@@ -144,21 +137,6 @@ class Anchors:
                 close = [v for v in values if self.weight(v.line) >= _NEARLY_BEST * best]
                 found[claimed] = sorted(close, key=lambda v: -v.line.file.rank)
         return found
-
-    def _lines_for(self, number: str) -> list[Line]:
-        return list(dict.fromkeys([*self._terms_by_line, *self._sole_line(number)]))
-
-    def _sole_line(self, number: str) -> list[Line]:
-        """A version that stands only once in the code needs none of the claim's words beside it."""
-        files = (file for file in self._readable if "." in number and file.rank > PROSE)
-        lines = [
-            Line(f, n)
-            for f in files
-            if number in f.text
-            for n, t in enumerate(f.lines)
-            if number in t
-        ]
-        return lines * (len(lines) == 1)
 
     @cached_property
     def _named_lines(self) -> list[Line]:
@@ -190,7 +168,7 @@ class Anchors:
         ):
             return False
         terms = len(self.terms_on(value.line))
-        is_tied = terms > (len(claimed) < 2) or value.line in self._sole_line(claimed)
+        is_tied = terms > (len(claimed) < 2)
         return value.is_number and bool(value.key) and is_tied
 
     @cached_property

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from memwiki.drift.anchors import WORK_SECONDS, Anchors, Line, anchored
 from memwiki.drift.mentions import Name
-from memwiki.drift.search import CodeSearch, code_first
-from memwiki.drift.source_file import CODE, PROSE, SourceFile, rank_of
+from memwiki.drift.search import CodeSearch, code_first, count_in_code
+from memwiki.drift.source_file import CODE, PROSE, TEST, SourceFile, rank_of
 from memwiki.drift.trail import Change, Trail, when
 from memwiki.drift.value_changes import value_change
 from memwiki.drift.verdict import CHANGED, DRIFTED, HOLDS, Statement, Verdict
@@ -24,7 +24,7 @@ class Check:
 
     def __init__(self, code: CodeSearch, statement: Statement, base: str = "") -> None:
         self._code, self._versions, self._history = code, code.versions, code.versions.history
-        self._statement, self.mentions = statement, code.mentions[statement]
+        self.statement, self.mentions = statement, code.mentions[statement]
         self.seconds = statement.at // 1000
         paths = self._paths_concerned()
         if base:
@@ -56,7 +56,7 @@ class Check:
         state = digest(*(c.subject for c in self.changes), *sorted({line.text for line in lines}))
         place = self.place_of(first)
         return Verdict(
-            DRIFTED if first.is_sure and not self._statement.is_rule else CHANGED,
+            DRIFTED if first.is_sure and not self.statement.is_rule else CHANGED,
             "; ".join(list(causes)[:3]),
             place.file.path,
             place.number + 1,
@@ -68,7 +68,7 @@ class Check:
 
     def _paths_concerned(self) -> list[str]:
         """The evidence's files, and those that the statement's names lead to."""
-        versions, paths = self._versions, list(self._statement.files)
+        versions, paths = self._versions, list(self.statement.files)
         for name in (name for name in self.mentions.names if name.is_distinct):
             called = versions.called(name.text)
             if not (called and all(map(versions.exists, called))):
@@ -78,15 +78,13 @@ class Check:
                 paths += called[:_FEW_FILES]
             elif len(called) == 1 and called[0][-1] != "/":
                 paths += called
-            if called or any(
-                versions.today(p).rank_of(name) == CODE for p in self._statement.files
-            ):
+            if called or any(versions.today(p).rank_of(name) == CODE for p in self.statement.files):
                 continue
             files = [file for file in self._code.files_naming(name) if file.rank == CODE]
             paths += [file.path for file in files] * (len(files) <= _FEW_FILES)
             if self._code.rank_today(name) < CODE:
                 lost = sorted(
-                    {removal.path for removal in self._code.removals(name, self._statement.files)},
+                    {removal.path for removal in self._code.removals(name, self.statement.files)},
                     key=code_first,
                 )
                 paths += lost[:_FEW_FILES]
@@ -96,24 +94,22 @@ class Check:
     def changes(self) -> list[Change]:
         """The sure ones first."""
         names, values = self.mentions.names, self.anchors.values
-        found = [
-            self._of_path(name) or self._of_name(name) or self._of_home(name) for name in names
-        ]
+        found = [self._of_path(name) or self._of_name(name) for name in names]
         found += (value_change(self._trail, self.mentions, self.seconds, v) for v in values)
         # Where its values stand, a claim holds, whatever became of other lines with its words.
         is_settled = any(change and change.is_sure for change in found) or (
             values and not any(found)
         )
-        if not (is_settled or self._statement.is_reason or self.mentions.gives_a_cause):
-            found.insert(0, self._of_wording())
+        if not (is_settled or self.statement.is_reason or self.mentions.gives_a_cause):
+            found.insert(0, wording_change(self._trail, self.statement.files))
         kept = (self._as_the_claim_means_it(change) for change in found if change)
         changes = sorted(filter(None, kept), key=lambda change: not change.is_sure)
         return changes if changes and changes[0].is_sure else [*self._of_unknown_files(), *changes]
 
     def _of_unknown_files(self) -> list[Change]:
         """Work that was given up may leave no trace in git but its evidence."""
-        versions, history, files = self._versions, self._history, self._statement.files
-        if not files or self._statement.is_reason or any(map(versions.was_ever_here, files)):
+        versions, history, files = self._versions, self._history, self.statement.files
+        if not files or self.statement.is_reason or any(map(versions.was_ever_here, files)):
             return []
         names = [name for name in self.mentions.names if name.is_distinct]
         if any(
@@ -171,6 +167,9 @@ class Check:
             cause = f"`{name.text}` was deleted {when(commit)}"
         # The code may still make or read a file of that name.
         is_sure = file.path == name.text or self._code.rank_today(name) < CODE
+        own = (f for f in self.anchors.files if f.path in self.statement.files and f.rank == CODE)
+        is_in_comments = max((f.rank_of(name) for f in own), default=0) == PROSE
+        is_sure &= file.path in self.statement.files or not is_in_comments
         is_sure = is_sure and not versions.is_ignored(file.path)
         return Change(is_sure, cause, Line(file, 0), None, name.text, commit)
 
@@ -184,15 +183,15 @@ class Check:
         was = line.file.rank_at(line.number)
         own = [versions.today(versions.followed(file.path)) for file in self.anchors.files]
         if any(file.rank_of(name) >= was for file in own):
-            return self._of_moved_name(name, line, own)
+            return self._of_unused(name, lines, own)
         self.watched.update(file.path for file in self._code.files_naming(name)[:1])
         left = max(self._code.rank_today(name), *(file.rank_of(name) for file in own))
         if left >= was:
-            return self._of_moved_name(name, line, own)
+            return None
         if not (removals := self._code.removals(name, [line.file.path])):
             return self._trail.elsewhere(name.text, line)
         commit = next((r for r in removals if rank_of(r.path) >= was), removals[0]).commit
-        is_sure = left <= PROSE and self._was_its_subject(name, was, left)
+        is_sure = self._was_its_subject(name, was, left)
         if name.is_flag and left:  # it may be made from a field's name
             is_sure &= not any(file.rank_of(Name(name.text[2:], False)) == CODE for file in own)
         # In a submodule, or ignored, a file is still there and out of git's sight.
@@ -200,10 +199,17 @@ class Check:
         cause = f"`{name.text}` left the code {when(commit)}"
         return Change(is_sure, cause, line, None, name.text, commit)
 
-    def _is_outside(self, name: Name) -> bool:
-        """What a claim says of an outside tool stays true when the code no longer uses that."""
-        is_tool = not name.is_distinct and self._statement.text.startswith(f"`{name.text}`")
-        return is_tool or self._code.is_outside(name)
+    def _of_unused(self, name: Name, lines: list[Line], own: list[SourceFile]) -> Change | None:
+        """Only its definition is left."""
+        had = [line for line in lines if line.file.rank_at(line.number) == CODE]
+        if not name.is_distinct or not had[1:] or count_in_code(name, own) != 1:
+            return None
+        files = {*own, *self._code.files_naming(name)}
+        lost = [line for line in had if not any(line.text in file.line_set for file in files)]
+        if not lost or count_in_code(name, files) != 1:
+            return None
+        commit, since = self._trail.since(lost[-1])
+        return Change(False, f"the last use of `{name.text}` went {since}", lost[-1], commit=commit)
 
     def _was_its_subject(self, name: Name, was: int, left: int) -> bool:
         """A document counts as the code where the claim came from it.
@@ -211,59 +217,10 @@ class Check:
         Code that the claim did not come from may have had the name by chance, and so speaks
         against it only if no document has it either.
         """
-        if self._is_outside(name):
-            return False
-        own = (file for file in self.anchors.files if file.path in self._statement.files)
+        own = (file for file in self.anchors.files if file.path in self.statement.files)
         if not (sources := [file for file in own if file.naming(name)]):
-            return was > PROSE and not left
+            return was > PROSE and left in (0, TEST)
         if any(file.rank != PROSE for file in sources):
             return was > PROSE
         today = (self._versions.today(self._versions.followed(file.path)) for file in sources)
         return not any(file.naming(name) for file in today)
-
-    def _of_moved_name(self, name: Name, line: Line, own: list[SourceFile]) -> Change | None:
-        """Its last part may be all that is left, and may belong to something else."""
-        whole = Name(name.text, True, is_exact=True)
-        had = [
-            old for old in self.anchors.lines_naming(whole) if old.file.rank_at(old.number) == CODE
-        ]
-        if name.is_flag or name.spellings == whole.spellings or not had:
-            return None
-        if any(file.naming(whole) for file in self._trail.near(had[0])):
-            return None
-        commit, since = self._trail.since(had[0])
-        return Change(
-            False,
-            f"`{name.text}` is no longer written so, {since}",
-            had[0],
-            None,
-            name.text,
-            commit,
-        )
-
-    def _of_wording(self) -> Change | None:
-        change = wording_change(self._trail, self.mentions, self._statement.files)
-        if change and any(map(self._is_outside, self.mentions.names)):
-            return change._replace(is_sure=False)
-        return change
-
-    def _of_home(self, name: Name) -> Change | None:
-        """A claim that names a file may say that a name is defined there."""
-        versions = self._versions
-        named = {path for other in self.mentions.names for path in versions.called(other.text)}
-        lines = [
-            line
-            for line in self.anchors.lines_naming(name)
-            if line.file.path in named and line.file.is_outermost(line.number)
-        ]
-        if not lines or any(line.text in versions.today(line.file.path).line_set for line in lines):
-            return None
-        old, home = lines[0], versions.followed(lines[0].file.path)
-        for file in self._trail.near(old):
-            if old.text in file.line_set and file.rank == CODE and file.path not in {home, *named}:
-                self.watched.add(file.path)
-                commit, since = self._trail.since(old)
-                cause = f"the line with `{name.text}` moved to `{file.path}` {since}"
-                now = Line(file, file.lines.index(old.text))
-                return Change(False, cause, old, now, old.file.path, commit)
-        return None

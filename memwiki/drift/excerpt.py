@@ -13,6 +13,7 @@ from memwiki.drift.versions import Versions
 
 _AROUND, _LONGEST_LINE = 5, 300
 _ROWS_OF_DIFF, _MOST_PLACES, _OF_A_NAME = 60, 3, 3.0
+_OF_THE_BEST = 0.4
 
 
 class Row(NamedTuple):
@@ -59,8 +60,9 @@ def excerpt(suspicion: Suspicion) -> list[Hunk]:
         near = range(max(0, at - _AROUND), min(at + _AROUND + 1, len(diffs[path])))
         shown.setdefault(path, set()).update(near)
 
-    for _, path, at in sorted(_weighed(suspicion, diffs), key=lambda found: -found[0]):
-        if sum(map(len, shown.values())) < _ROWS_OF_DIFF:
+    weighed = sorted(_weighed(suspicion, diffs), key=lambda found: -found[0])
+    for weight, path, at in weighed:
+        if weight >= _OF_THE_BEST * weighed[0][0] and sum(map(len, shown.values())) < _ROWS_OF_DIFF:
             show(path, at)
     today = check.today
     named = [line for name in check.mentions.names for line in today.lines_naming(name)[:1]]

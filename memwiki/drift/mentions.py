@@ -26,9 +26,6 @@ _ABSENCE = (
     r"\b(?:remov\w+|delet\w+|dropped|replac\w+|renam\w+|moved|gone|no longer|instead of|used to|"
     r"formerly|deprecated|planned|lacks|missing|never|avoid|(?:must|should|do)(?: not|n't))\b"
 )
-_EXHAUSTIVE = (
-    r"(?i)\b(?:only|always|single|no|not|cannot|two|three|four|five|six|seven|eight|nine|ten)\b"
-)
 _MOST_NAMES, _MOST_TERMS = 20, 40
 
 
@@ -37,8 +34,6 @@ class Name(NamedTuple):
     is_distinct: bool
     """It has the shape of a name, and so means the same in any file. `sync` does not."""
 
-    is_exact: bool = False
-
     @property
     def is_flag(self) -> bool:
         return self.text.startswith("--")
@@ -46,8 +41,6 @@ class Name(NamedTuple):
     @property
     def spellings(self) -> list[str]:
         """Code may declare a flag without its dashes, and a method without its class."""
-        if self.is_exact:
-            return [self.text]
         if self.is_flag:
             first, *rest = (bare := self.text[2:]).split("-")
             joined = ["_".join([first, *rest]), first + "".join(map(str.title, rest)), bare]
@@ -86,11 +79,6 @@ class Mentions:
 
     def words_beside(self, number: str) -> set[str]:
         return words_beside(number, self._text)
-
-    @property
-    def is_exhaustive(self) -> bool:
-        """It counts, or rules something out."""
-        return bool(re.search(_EXHAUSTIVE, _SPAN.sub(" ", self._text)))
 
     @property
     def gives_a_cause(self) -> bool:

@@ -1,6 +1,5 @@
 """What the statements of one batch ask of the whole repository, so that git is asked once."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -8,20 +7,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memwiki.drift.mentions import Mentions, Name
-from memwiki.drift.source_file import CODE, PROSE, RECORD, SourceFile, rank_of, whole_words
+from memwiki.drift.source_file import CODE, RECORD, SourceFile, rank_of, whole_words
 from memwiki.drift.verdict import Statement
 from memwiki.drift.versions import Versions
 from memwiki.git.code_history import NoAnswerError
 
 _FILES_READ = 30
-_SUPPLIED_FLAG = "--help"
-"""Any library that parses a command line adds it."""
 
 
 class Removal(NamedTuple):
     commit: str
     path: str
-    is_call: bool
 
 
 class CodeSearch:
@@ -37,7 +33,7 @@ class CodeSearch:
             for statement, mentions in self.mentions.items()
             for name in mentions.names
             if statement.files or name.is_distinct
-            if not any(today(path).rank_of(name) == CODE for path in statement.files)
+            if count_in_code(name, map(today, statement.files)) <= name.is_distinct
         }
         found = self.versions.history.files_with({s for name in names for s in name.spellings})
         return {
@@ -46,7 +42,7 @@ class CodeSearch:
         }
 
     def files_naming(self, name: Name) -> list[SourceFile]:
-        """Of a name that is not in its statement's files. Where there are many, some."""
+        """Of a name that its statement's files have once at most. Where there are many, some."""
         files = map(self.versions.today, self._places.get(name, [])[:_FILES_READ])
         return [file for file in files if file.rank_of(name) > RECORD]
 
@@ -90,22 +86,12 @@ class CodeSearch:
         for commit, path, lines in self.versions.history.removals({s for s, _ in spellings}, paths):
             had = {n for s, n in spellings if s in lines and [*whole_words(lines, s)]}
             for name in had if rank_of(path) > RECORD else ():
-                found[name].append(Removal(commit, path, _only_calls(lines, name)))
+                found[name].append(Removal(commit, path))
         return found
 
-    def is_outside(self, name: Name) -> bool:
-        """A library's name: the code called it and never defined it."""
-        in_code = [r.is_call for r in self.removals(name, ()) if rank_of(r.path) > PROSE]
-        return name.text == _SUPPLIED_FLAG or (bool(in_code) and all(in_code))
 
-
-def _only_calls(lines: str, name: Name) -> bool:
-    """As a member of something else. A definition has the name bare, in any language."""
-    member = re.split(r"\.|::", name.text)[-1]
-    return all(
-        lines[at - 1 : at] in (".", ":") and lines[at + len(member) :].startswith(("(", "{"))
-        for at in whole_words(lines, member)
-    )
+def count_in_code(name: Name, files: Iterable[SourceFile]) -> int:
+    return sum(file.rank_at(number) == CODE for file in files for number in file.naming(name))
 
 
 def code_first(path: str) -> tuple[int, str]:

@@ -58,11 +58,6 @@ class SourceFile:
     def rank_at(self, number: int) -> int:
         return min(self.rank, PROSE) if _COMMENT.match(self.lines[number]) else self.rank
 
-    def is_outermost(self, number: int) -> bool:
-        """A line of code that is not indented."""
-        start = self._ends[number - 1] + 1 if number else 0
-        return self.rank_at(number) == CODE and not self.text[start : start + 1].isspace()
-
     def naming(self, name: Name) -> list[int]:
         """The numbers, from 0, of the lines that have the name in any spelling."""
         if name not in self._named:

@@ -16,6 +16,8 @@ from memwiki.wiki.claims import digest
 
 _OWN_WORK_SECONDS = 3600
 """A commit so soon after the evidence is the work that the claim tells of."""
+_MOST_LINES = 8
+"""A name that a file has more often is on some line of any change to it."""
 
 
 class Pair(NamedTuple):
@@ -66,14 +68,16 @@ class Suspicion:
 
     @cached_property
     def lines(self) -> list[Line]:
-        """The changed lines that bear on it, today's first."""
-        return [line for pair in self.pairs for line in pair.changed(self._bearing_on_it)]
+        """The changed lines of its own files that bear on it, today's first."""
+        own = set(map(self._versions.followed, self.check.statement.files))
+        pairs = (pair for pair in self.pairs if pair.new.path in own or not own)
+        return [line for pair in pairs for line in pair.changed(self._bearing_on_it)]
 
     def _bearing_on_it(self, file: SourceFile) -> list[int]:
         if self._is_open:
             return list(range(len(file.lines)))
-        named = {n for name in self.check.mentions.names for n in file.naming(name)}
-        return sorted(named)
+        places = map(file.naming, self.check.mentions.names)
+        return sorted({number for found in places if len(found) <= _MOST_LINES for number in found})
 
     @property
     def state(self) -> str:

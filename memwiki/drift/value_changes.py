@@ -4,15 +4,18 @@ import re
 
 from memwiki.drift.anchors import Line, Value, says, values_on
 from memwiki.drift.mentions import Mentions, Name
-from memwiki.drift.source_file import SourceFile
+from memwiki.drift.source_file import CODE, SourceFile
 from memwiki.drift.trail import Change, Trail, when
 
 _UNITS = (60, 1000, 1024)
 
 
 def value_change(trail: Trail, mentions: Mentions, seconds: int, claimed: str) -> Change | None:
-    """None while the value stands in any of its places. `seconds` is the evidence's time."""
-    found = []
+    """`seconds` is the evidence's time.
+
+    A name that has a new value counts, though the old one stands elsewhere, as in a help text.
+    """
+    found: list[Change | None] = []
     for old in trail.anchors.values[claimed]:
         name = trail.anchors.name_before(old)
         new = _value_today(trail, old, name, claimed)
@@ -23,9 +26,11 @@ def value_change(trail: Trail, mentions: Mentions, seconds: int, claimed: str) -
             # A lone digit may have stood on its line by chance.
             found.append(change if old.is_number and (name or claimed[1:]) else None)
         elif says(new.written, claimed):
-            return None
+            found.append(None)
         else:
-            found.append(_replaced(trail, mentions, seconds, old, new, claimed))
+            found.append(replaced := _replaced(trail, mentions, seconds, old, new, claimed))
+            if replaced and replaced.is_sure and name and old.line.file.rank == CODE:
+                return replaced
     return max(filter(None, found), key=lambda change: change.is_sure) if all(found) else None
 
 
@@ -38,14 +43,16 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
             trail.watched.add(file.path)
             return old
     for file in trail.near(old.line):
-        by = name
-        if not (name or terms) and old.key and file.path == own:
-            by = Name(old.key[-1], False, is_exact=True)
-        numbers = file.naming(by) if by else file.wording_all(terms)
+        numbers = file.naming(name) if name else file.wording_all(terms)
         lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
         stands = any(says(value.written, claimed) for value in values)
-        if new := old if stands else _successor(trail, old, name, values):
+        is_moved = any(
+            says(v.written, claimed) and v.line.text not in trail.then(file).line_set
+            for v in values
+        )
+        new = old if is_moved else _successor(trail, old, name, values)
+        if new := new or (old if stands else None):
             trail.watched.add(file.path)
             return new
     return None
@@ -95,16 +102,8 @@ def _replaced(
         cause = f"`{name.text}` was {old.written} and is {new.written} {since}"
     else:
         cause = f"`{old.in_context}` is `{new.in_context}` {since}"
-    is_sure = not (is_said or _may_be_equal(old, new) or _has_a_twin(trail, old, new))
+    is_sure = not (is_said or _may_be_equal(old, new))
     return Change(is_sure, cause, old.line, new.line, claimed, commit or "")
-
-
-def _has_a_twin(trail: Trail, old: Value, new: Value) -> bool:
-    """More lines start so than before, and the new value may be another thing's."""
-    own = trail.versions.today(trail.versions.followed(old.line.file.path))
-    today = (text for file in {own, new.line.file} for text in file.lines)
-    then = sum(text.startswith(old.opening) for text in old.line.file.lines)
-    return sum(text.startswith(new.opening) for text in today) > then
 
 
 def _commit_that_replaced(trail: Trail, seconds: int, old: Value, new: Value) -> str | None:
@@ -134,7 +133,8 @@ def _may_be_equal(old: Value, new: Value) -> bool:
     """It may only be written another way: in parts, as a sum, with other zeros or another unit."""
     if not old.is_number:
         return False
-    if says(old.written, new.written) or any(_is_computed(value) for value in (old, new)):
+    is_same_sum = old.line.text.replace(old.written, new.written, 1) == new.line.text
+    if says(old.written, new.written) or (any(map(_is_computed, (old, new))) and not is_same_sum):
         return True
     if max(old.written.count("."), new.written.count(".")) > 1:
         return False

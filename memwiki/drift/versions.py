@@ -66,17 +66,10 @@ class Versions:
         for _ in range(20):
             commit = self.deletion_of(path)
             moved = commit is not None and (self.history.renames(commit).get(path))
-            if commit is None or not (moved := moved or self._namesake(path, commit)):
+            if not moved:
                 break
             path = moved
         return path
-
-    def _namesake(self, path: str, commit: str) -> str:
-        """Git does not see a move that came with a rewrite."""
-        changes = self.history.commits[commit].changes if commit else {}
-        name = path.rpartition("/")[2]
-        found = [p for p, status in changes.items() if status == "A" and p.endswith(f"/{name}")]
-        return found[0] if len(found) == 1 else ""
 
     @cached_property
     def _by_last_part(self) -> dict[str, set[str]]:
