@@ -69,6 +69,7 @@ def _scratch_home(home, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_EDITOR", "true")
     monkeypatch.setattr(models, "PAUSES", (0.001, 0.001))
+    monkeypatch.setattr(models, "UNATTENDED_PAUSES", (0.001, 0.001, 0.001))
     return home
 
 

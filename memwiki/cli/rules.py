@@ -47,7 +47,7 @@ def run(
     with suppress(typer.Abort):
         question = f"Go through the {len(undecided)} that nobody has kept?"
         if at_a_terminal() and sys.stdout.isatty() and typer.confirm(question):
-            _go_through(workspace, undecided)
+            _go_through(workspace, undecided, rules)
 
 
 def listed(rules: Sequence[Rule]) -> str:
@@ -68,35 +68,35 @@ def _described(rule: Rule) -> str:
 
 
 def _keep_and_drop(workspace: Workspace, keep: list[str], drop: list[str], is_quiet: bool) -> None:
-    from memwiki.curate.verdicts_on_rules import Verdict, record, rule_named
+    from memwiki.curate.verdicts_on_rules import Verdict, as_meant, record, rule_named
 
     rules = with_index(workspace, notify, lambda index: all_rules(index, dropped_too=True))
     verdicts: dict[str, Verdict] = {}
     for state, given in ((KEPT, keep), (DROPPED, drop)):
         for name in (name for names in given for name in names.split(",")):
-            rule = rule_named(name, rules)
-            if verdicts.setdefault(rule.id, Verdict(rule, state)).state != state:
+            verdict = as_meant(Verdict(rule_named(name, rules), state), rules)
+            if verdicts.setdefault(verdict.rule.id, verdict).state != verdict.state:
                 raise UsageError(f"{name} cannot be both kept and dropped. Nothing was changed.")
     writers = record(workspace, list(verdicts.values()), notify)
     for rule, state, *_ in verdicts.values() if not is_quiet else ():
         say(f"{'Already ' + state if rule.state == state else state.capitalize()}: {rule.text}")
     for rule, state, *_ in verdicts.values():
         if state == DROPPED and rule.written_in:
-            notify(f"{rule.written_in} still says it. memwiki leaves that file to you.")
+            notify(f"{rule.written_in} still says it. Edit that, or export the rules again.")
     for writer in writers if not is_quiet else ():
         show_commit(writer)
 
 
-def _go_through(workspace: Workspace, rules: Sequence[Rule]) -> None:
+def _go_through(workspace: Workspace, undecided: Sequence[Rule], rules: Sequence[Rule]) -> None:
     """What was decided before Ctrl-C counts."""
-    from memwiki.curate.verdicts_on_rules import Verdict, record
+    from memwiki.curate.verdicts_on_rules import Verdict, as_meant, record
 
     verdicts = []
     with suppress(KeyboardInterrupt, EOFError, typer.Abort):
-        for number, rule in enumerate(rules, 1):
+        for number, rule in enumerate(undecided, 1):
             other = "make it yours alone" if rule.scope == TEAM else "share it with the team"
             scope = f", [s] {other}" * (not workspace.is_global)
-            say(f"\n{number} of {len(rules)}\n{_described(rule)}")
+            say(f"\n{number} of {len(undecided)}\n{_described(rule)}")
             say(f"[k] keep, [d] drop, [r] reword{scope}, [Enter] skip, [q] stop")
             keys = {"k", "d", "r", "q", "\r", "\n", *"s" * bool(scope)}
             while (key := typer.getchar().lower()) not in keys:
@@ -107,6 +107,8 @@ def _go_through(workspace: Workspace, rules: Sequence[Rule]) -> None:
                 verdicts.append(Verdict(rule, DROPPED if key == "d" else KEPT, "", key == "s"))
             elif key == "r" and (text := typer.prompt("New words", "", show_default=False).strip()):
                 verdicts.append(Verdict(rule, KEPT, text))
+    meant = (as_meant(verdict, rules) for verdict in verdicts)
+    verdicts = list({verdict.rule.id: verdict for verdict in meant}.values())
     writers = record(workspace, verdicts, notify)
     dropped = sum(verdict.state == DROPPED for verdict in verdicts)
     say(f"\nKept {len(verdicts) - dropped} and dropped {dropped}.")

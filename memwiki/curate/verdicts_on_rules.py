@@ -17,11 +17,20 @@ from memwiki.store.layers import Layer, make_layer
 from memwiki.store.project_names import ProjectNames
 from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.text.dates import now_ms
+from memwiki.text.lines import ended
 from memwiki.text.prose import counted
 from memwiki.wiki import claim_edits
-from memwiki.wiki.body import DROPPED_RULES, PERSONAL_RULES, RULES, Block, item_end
-from memwiki.wiki.chunks import rule_id, runs_with
-from memwiki.wiki.claims import Claim, plain
+from memwiki.wiki.body import (
+    DROPPED_RULES,
+    HUMAN_MARK,
+    PERSONAL_RULES,
+    RULES,
+    Block,
+    Section,
+    is_under,
+)
+from memwiki.wiki.chunks import items_of, rule_id
+from memwiki.wiki.claims import Claim
 from memwiki.wiki.heads import own_keys, required_keys
 from memwiki.wiki.inert import inert
 from memwiki.wiki.page import Page
@@ -51,6 +60,16 @@ def rule_named(name: str, rules: Sequence[Rule]) -> Rule:
     return found[0]
 
 
+def as_meant(verdict: Verdict, rules: Sequence[Rule]) -> Verdict:
+    """To keep the remark that a rule no longer holds is to drop that rule."""
+    remark = verdict.rule
+    if verdict.state != KEPT or verdict.text or not remark.chunk.text.startswith(ENDED):
+        return verdict
+    return Verdict(
+        next((rule for rule in rules if remark.id in dict(rule.against)), remark), DROPPED
+    )
+
+
 def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list[Writer]:
     """Nothing is written unless all of it can be."""
     user = global_workspace()
@@ -76,7 +95,13 @@ def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list
             if verdict.changes_scope:
                 page = _project_page(changesets[target], home, notify)
                 text = text or writers[target].configuration.redactor.text(verdict.rule.text)
-                _move(_writable(changesets[source], verdict.rule.page.path), page, verdict, text)
+                _move(
+                    _writable(changesets[source], verdict.rule.page.path),
+                    page,
+                    verdict,
+                    text,
+                    source,
+                )
             else:
                 _apply(changesets[source], verdict._replace(text=text))
         # A rule that moves is written to its new place first, so that a failure loses none.
@@ -94,47 +119,51 @@ def _apply(changeset: Changeset, verdict: Verdict) -> None:
     if rule.state == verdict.state and not verdict.text:
         return
     page = _writable(changeset, rule.page.path)
-    blocks = _blocks_of(rule, page)
-    claim = blocks[0].claim or Claim(rule.id, plain(" ".join(b.source for b in blocks)))
-    words = claim.text if blocks[0].claim else inert(rule.chunk.text)
-    words = inert(verdict.text) if verdict.text else words
-    claim = claim._replace(text=words)
-    if verdict.state == KEPT and rule.state != DROPPED and blocks[0].claim:
-        claim_edits.hand_over(page, blocks[0], claim)
+    first, *rest = blocks = _blocks_of(rule, page, changeset.workspace)
+    claim = first.claim and first.claim._replace(text=inert(verdict.text) or first.claim.text)
+    if claim and verdict.state == KEPT and rule.state != DROPPED:
+        claim_edits.hand_over(page, first, claim)
         return
-    is_personal = rule.scope == PERSONAL
-    section = (
-        DROPPED_RULES if verdict.state == DROPPED else RULES,
-        *PERSONAL_RULES[1:] * is_personal,
-    )
+    is_sorted = is_under(first.section, RULES) or is_under(first.section, DROPPED_RULES)
+    section = (DROPPED_RULES if verdict.state == DROPPED else RULES, *first.section[1:] * is_sorted)
+    if claim:
+        claim = claim.struck_through() if verdict.state == DROPPED else claim.unstruck()
+        claim_edits.hand_over(page, first, claim._replace(bullet="- "))
     _remove(page, blocks)
-    claim = claim.struck_through() if verdict.state == DROPPED else claim.unstruck()
-    claim_edits.hand_over(page, added := page.add(claim, section), added.claim or claim)
+    _add(page, "".join(block.source for block in (first, *rest)), section)
     for remark, text in rule.against if verdict.state == DROPPED else ():
         if text.startswith(ENDED) and (block := page.find(remark)) and block.machine_claim:
             claim_edits.strike(page, block, block.machine_claim)
 
 
-def _move(source: Page, target: Page, verdict: Verdict, text: str) -> None:
+def _move(source: Page, target: Page, verdict: Verdict, text: str, layer: Workspace) -> None:
     """Its evidence stays where it is."""
-    _remove(source, _blocks_of(verdict.rule, source))
+    _remove(source, _blocks_of(verdict.rule, source, layer))
     section = (RULES,) if verdict.rule.scope == PERSONAL else PERSONAL_RULES
     added = target.add(claim := Claim(verdict.rule.id, inert(text)), section)
     claim_edits.hand_over(target, added, added.claim or claim)
 
 
+def _add(page: Page, source: str, section: Section) -> None:
+    """The page is read anew, so that it knows the text for what it is."""
+    page.add_item(ended(source, page.newline), section)
+    page.blocks = Page(page.path, page.render()).blocks
+
+
 def _remove(page: Page, blocks: Sequence[Block]) -> None:
-    if item_end(page.blocks, last := page.blocks.index(blocks[-1])) > last + 1 and blocks[0].claim:
-        raise _by_hand(page)
-    for block in blocks:
-        page.remove_with_headings(block)
+    for block in reversed(blocks):
+        if block in page.blocks:  # a blank line may have gone with its neighbour
+            page.remove_with_headings(block)
 
 
-def _blocks_of(rule: Rule, page: Page) -> list[Block]:
-    if (block := page.find(rule.id)) and rule.chunk.claim:
-        return [block]
-    for blocks, text in runs_with(page.blocks):
-        if rule_id(page.path, text) == rule.id and all(b.kind == "text" for b in blocks):
+def _blocks_of(rule: Rule, page: Page, layer: Workspace) -> list[Block]:
+    for text, blocks in items_of(page.blocks):
+        name = blocks[0].claim.id if blocks[0].claim else rule_id(text, is_global=layer.is_global)
+        if (
+            name == rule.id
+            and page.is_closed
+            and not any(HUMAN_MARK.search(b.source) for b in blocks)
+        ):
             return blocks
     raise _by_hand(page)
 

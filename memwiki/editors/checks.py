@@ -21,7 +21,7 @@ from memwiki.text.likeness import may_supersede
 from memwiki.text.prose import shorten
 from memwiki.text.words import TO_A_MODEL, fold
 from memwiki.wiki.body import RULES, is_under
-from memwiki.wiki.chunks import page_of_handle
+from memwiki.wiki.chunks import IN_A_FILE, page_of_handle
 
 _LONGEST_TITLE = 150
 _LONGEST_CLAIM = 1500
@@ -90,7 +90,9 @@ class Check:
             title = self._pages.get(operation.claim, "")
             operation = replace(operation, page=operation.page or title)
             is_related = may_supersede(named, text, fold(operation.page) == fold(title))
-            if page_of_handle(operation.claim) and not is_related:
+            # An order has no subject to compare.
+            is_an_order = is_rule or operation.claim.startswith(IN_A_FILE)
+            if page_of_handle(operation.claim) and not (is_related or is_an_order):
                 operation = replace(operation, claim="")
         elif isinstance(operation, Add) and is_rule and not operation.page:
             operation = replace(operation, page=cited[0].home_project)

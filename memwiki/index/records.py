@@ -155,7 +155,7 @@ def record_page(
     # Only now, since a team's pattern may match the date by which an entry is known.
     headings = {heading: safe(heading) for heading in {r.heading for r in rows}}
     rows = [r._replace(heading=headings[r.heading], text=safe(r.text)) for r in rows]
-    db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     _write_text(db, row, rows, delete=False)
     return row.problem
 
@@ -263,6 +263,7 @@ def _chunk_row(number: int, page: PageRow, chunk: Chunk, on_legacy: bool) -> Chu
         is_human=chunk.is_human,
         entry="",
         is_legacy=is_legacy,
+        goes_on=chunk.goes_on,
     )
 
 

@@ -38,22 +38,36 @@ def written_as(index: Index, line: str) -> list[ChunkRow]:
 
 
 def disputes(index: Index) -> dict[str, list[ChunkRow]]:
-    """By the handle of a person's text, the claims that stand against it."""
+    """By the seal of a person's words in the wiki, the claims that stand against them.
+
+    One may have replaced a rule on one branch while a person kept that on another.
+    """
+    query = f"""SELECT substr(handle, -6), '', claim FROM disputes WHERE handle NOT GLOB '@*'
+        UNION SELECT '', text, new FROM chunks CROSS JOIN successions ON old = claim
+        WHERE meaning = 'rules' AND meaning != '' AND is_human AND standing = {CURRENT}"""
     found: dict[str, list[ChunkRow]] = defaultdict(list)
-    for handle, claim in index.db.execute("SELECT DISTINCT handle, claim FROM disputes").fetchall():
-        found[handle] += _current(index, claim)
+    for sealed, text, claim in index.db.execute(query).fetchall():
+        found[sealed or _seal(text)] += _current(index, claim)
     return found
 
 
 def contested(index: Index) -> set[str]:
-    """A model's rules that speak against a person's text. They wait for a person."""
+    """A model's rules that speak against a person's text. They wait until that is dropped."""
+    found = disputes(index)
+    dropped = {_seal(rule.text) for rule in statements.dropped_rules(index)} if found else ()
     return {
         chunk.claim
-        for handle, chunks in disputes(index).items()
+        for sealed, chunks in found.items()
         for chunk in chunks
         if chunk.meaning == "rules" and not chunk.is_human
-        if chunk.text.startswith(ENDED) or held_as(index, handle)
+        if chunk.text.startswith(ENDED) or sealed not in dropped
     }
+
+
+def _seal(text: str) -> str:
+    from memwiki.wiki.claims import seal  # slow to import, and seldom needed
+
+    return seal(text)
 
 
 def held_as(index: Index, handle: str) -> ChunkRow | None:

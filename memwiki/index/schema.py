@@ -44,7 +44,7 @@ TABLES = (
     "CREATE INDEX names_by_page ON names (page)",
     """CREATE TABLE chunks (id INTEGER PRIMARY KEY, page INTEGER, claim TEXT,
         heading TEXT, meaning TEXT, text TEXT, standing INTEGER, date TEXT, is_human INTEGER,
-        entry TEXT, is_legacy INTEGER)""",
+        entry TEXT, is_legacy INTEGER, goes_on INTEGER)""",
     "CREATE INDEX chunks_by_hand ON chunks (date) WHERE is_human AND claim = ''",
     "CREATE INDEX chunks_by_page ON chunks (page)",
     "CREATE INDEX chunks_by_claim ON chunks (claim) WHERE claim != ''",
@@ -69,6 +69,7 @@ TABLES = (
     "CREATE TABLE commits (key TEXT, file TEXT)",
     "CREATE INDEX commits_by_file ON commits (file)",
     "CREATE TABLE successions (old TEXT, new TEXT, file TEXT)",
+    "CREATE INDEX successions_by_old ON successions (old)",
     "CREATE INDEX successions_by_file ON successions (file)",
     "CREATE INDEX entries_by_file ON entries (file)",
     """CREATE TABLE evidence (claim TEXT, key TEXT, file TEXT, at INTEGER, quoted TEXT,
@@ -136,6 +137,8 @@ class ChunkRow(NamedTuple):
     """On a session page: the start of the key of the observation that this is part of."""
     is_legacy: bool
     """The TypeScript tool's model wrote it. It is kept like a person's, but is not their word."""
+    goes_on: bool = False
+    """It is part of the item before it."""
 
     @property
     def is_personal_rule(self) -> bool:

@@ -32,7 +32,7 @@ from memwiki.wiki.body import (
     is_under,
     without_bullet,
 )
-from memwiki.wiki.chunks import handle_of, page_of_handle, rule_id
+from memwiki.wiki.chunks import handle_of, page_of_handle
 from memwiki.wiki.claims import Claim, claim_id, plain, sealed_form
 from memwiki.wiki.inert import inert
 from memwiki.wiki.names import DECISION_STATUSES, KINDS
@@ -101,7 +101,7 @@ class Application(BatchPages):
                     self._add(operation, cited)
                 case Confirm() if held := rule_records.held_as(self.index, operation.claim):
                     said = self.rules.said_in(cited, held.text, operation.quote)
-                    self.note_repeat(rule_id(page_of_handle(operation.claim), held.text), said)
+                    self.note_repeat(held.text, said)
                 case Confirm():
                     self._confirm(*self.find(operation.claim), cited, operation.quote)
                 case Retire():
@@ -229,7 +229,9 @@ class Application(BatchPages):
             said = self.rules.said_in(cited, op.text, op.quote)
             section, cited = section[: 1 + is_personal], [self.batch[key] for key in said]
             if self.rules.was_deleted(op.text, said):
-                return ""
+                raise RefusedError("a person has dropped or deleted a rule like it")
+        elif cited[0].source and self.rules.is_dropped_in_these_words(op.text):
+            raise RefusedError("a person has dropped it as a rule")
         kind = "repo" if op.page == cited[0].home_project else "unknown"
         page = self.page(Describe(page=op.page, kind=kind, evidence=op.evidence), cited)
         claim = self.claim(page, op.text, cited)
@@ -272,7 +274,7 @@ class Application(BatchPages):
             self.quote(block.claim.id, plain(block.claim.text), cited, quote)
         elif is_under(block.section, RULES):
             text = plain(without_bullet(block.source))
-            self.note_repeat(rule_id(page.path, text), self.rules.said_in(cited, text, quote))
+            self.note_repeat(text, self.rules.said_in(cited, text, quote))
         if block.claim:
             self.note(cited, "confirmed", block.claim.id)
         if (claim := block.machine_claim) and not claim.struck:
@@ -286,21 +288,21 @@ class Application(BatchPages):
             held = rule_records.held_as(self.index, op.claim)
             is_a_rule = held and held.meaning == "rules" and cited[0].source
             new_id = self._add(replace(op, section=(RULES,)) if is_a_rule else op, cited)
-            if new_id and page_of_handle(
-                op.claim
-            ):  # a person's text, which has no marker to find it by
+            if page_of_handle(op.claim):  # a person's text, which has no marker to find it by
                 self.entries[cited[0].key].disputed[op.claim] = new_id
             return
         old = block.claim or Claim("", "")
         if is_under(block.section, RULES):
             self.rules.said_in(cited, op.text, op.quote)
-            if is_reworded(Wording(plain(old.text)), Wording(op.text)):  # it keeps its strength
+            is_the_same = is_reworded(Wording(plain(old.text)), Wording(op.text))
+            if is_the_same and block.machine_claim:  # it keeps its strength
                 op = replace(op, earlier=(*op.earlier, *evidence.quoted_by(self.index, old.id)))
         if not op.section or (is_under(block.section, RULES) and block.is_human):
             op = replace(op, section=block.section[:2])
         is_on_its_page = self.resolve(op.page) == page.path
+        is_one_subject = is_on_its_page or (block.is_human and is_under(block.section, RULES))
         related = not block.is_superseded and may_supersede(
-            plain(old.text), op.text, is_on_its_page
+            plain(old.text), op.text, is_one_subject
         )
         is_older = related and max(o.at for o in cited) < self.evidence_time(old)
         beside = is_on_its_page and _section(op.section) == block.section
@@ -308,7 +310,7 @@ class Application(BatchPages):
         entry = self.entries[cited[0].key]
         if not related and not block.is_superseded:
             raise RefusedError("added, but the claim it should replace is about something else")
-        if not related or new_id in (old.id, ""):
+        if not related or new_id == old.id:
             return
         if is_older:
             entry.superseded[new_id] = old.id

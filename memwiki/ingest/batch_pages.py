@@ -17,6 +17,7 @@ from memwiki.publish.changeset import Changeset
 from memwiki.sources.observation import PARSER_VERSION, Observation, Passage, Row, Saying, Turn
 from memwiki.text.dates import parse_moment
 from memwiki.wiki.body import Block
+from memwiki.wiki.chunks import rule_id
 from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form
 from memwiki.wiki.heads import own_keys, required_keys
 from memwiki.wiki.inert import guard_line, inert_fragment, map_prose
@@ -140,8 +141,9 @@ class BatchPages:
         for rules in (self.entries[key].rules for key in said):
             rules += [claim] * (claim not in rules)
 
-    def note_repeat(self, rule: str, said: Iterable[str]) -> None:
+    def note_repeat(self, text: str, said: Iterable[str]) -> None:
         """A person's own text was said again. That is counted, and nothing is published."""
+        rule = rule_id(text, is_global=self.index.workspace.is_global)
         for repeated in (self.entries[key].repeated for key in said):
             repeated += [rule] * (rule not in repeated)
 

@@ -46,6 +46,9 @@ class RuleEvidence:
             surely_alike(old, new) for new in map(Wording, (text, *words)) for old in self._deleted
         )
 
+    def is_dropped_in_these_words(self, text: str) -> bool:
+        return any(Wording(text).words == old.words for old in self._deleted)
+
     @cached_property
     def _deleted(self) -> list[Wording]:
         dropped = (rule.text for rule in statements.dropped_rules(self._index))
@@ -95,10 +98,12 @@ def not_yet_counted(
     def is_the_same(rule: Add, claim: str, saying: str) -> bool:
         """One sentence may hold two rules, and two rules may differ in one word."""
         new, quote = Wording(rule.text), Wording(rule.quote)
-        old = Wording(" ".join(chunk.text for chunk in statements.of_claim(index, claim)))
+        chunks = statements.of_claim(index, claim)
+        old = Wording(" ".join(chunk.text for chunk in chunks))
+        is_alike = new.closeness(old) >= _HARDLY or any(chunk.is_human for chunk in chunks)
         quoted = map(Wording, evidence.words_quoted_by(index, claim, saying))
         is_same_quote = any(quote.has(words) or words.has(quote) for words in quoted)
-        return new.terms == old.terms or (is_same_quote and new.closeness(old) >= _HARDLY)
+        return new.terms == old.terms or (is_same_quote and is_alike)
 
     left = (tuple(k for k in op.evidence if not is_counted(k, op)) for op in operations)
     pairs = zip(operations, left, strict=True)

@@ -29,7 +29,7 @@ Parsed = TypeVar("Parsed")
 
 PAUSES = (0.5, 2.0)
 """Before the second and third try, where the server does not say how long to wait."""
-_UNATTENDED_PAUSES = (10.0, 30.0, 60.0)
+UNATTENDED_PAUSES = (10.0, 30.0, 60.0)
 """For a busy server, while nobody waits. Most limits are by the minute."""
 _LONGEST_WAIT = 120.0
 _MOST_FAILURES = 10
@@ -172,7 +172,7 @@ class Models:
             except CallError as error:
                 if error.wait == 0:  # the request was changed, which happens only a few times
                     continue
-                pauses = _UNATTENDED_PAUSES if self._unattended and error.busy else PAUSES
+                pauses = UNATTENDED_PAUSES if self._unattended and error.busy else PAUSES
                 if tries >= len(pauses) or (error.wait or 0) > _LONGEST_WAIT:
                     raise
                 pause, tries = error.wait or pauses[tries], tries + 1

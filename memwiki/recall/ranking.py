@@ -21,6 +21,7 @@ from memwiki.recall.overruled import overruled_among
 from memwiki.recall.said import Said, said_about
 from memwiki.recall.semantic import similar_chunks
 from memwiki.text.encoding import legible
+from memwiki.text.likeness import newer_first
 from memwiki.text.words import fold
 
 _T = TypeVar("_T")
@@ -113,7 +114,15 @@ def ranked(
         found += [one._replace(score=one.score / said[0].score * scale) for one in said]
     best = max((one.score for one in found), default=0)
     scored = (one._replace(score=one.score + _lead(one, best)) for one in found)
-    return sorted(scored, key=lambda one: -one.score)
+    found = sorted(scored, key=lambda one: -one.score)
+    places = zip(newer_first(found, _dated_words), found, strict=True)
+    return [one._replace(score=place.score) for one, place in places]
+
+
+def _dated_words(one: Match | Said) -> tuple[object, str, str]:
+    if isinstance(one, Said):
+        return None, one.window.date, one.window.text
+    return (one.chunk.standing, one.chunk.is_human), one.chunk.date, one.chunk.text
 
 
 def _lead(one: Match | Said, best: float) -> float:

@@ -9,7 +9,7 @@ from memwiki.index import evidence, lookup, search, statements
 from memwiki.recall.memory import Memory
 from memwiki.recall.ranking import Match, Question, Search, ranked
 from memwiki.recall.said import Said
-from memwiki.text.likeness import Wording, newer_first
+from memwiki.text.likeness import Wording
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
 from memwiki.wiki.names import MANIFEST
 from memwiki.wiki.sessions import SPEAKERS
@@ -131,13 +131,12 @@ def _about_files(memory: Memory, text: str) -> Iterator[Match]:
 
 
 def _to_tell(memory: Memory, found: Sequence[Match | Said]) -> list[Match | Said]:
-    """Those that hold, each once. Of two that are alike and yet differ, the newer comes first."""
+    """Those that hold, each once."""
     matches = [one for one in found if isinstance(one, Match)]
     for layer in memory.layers:
         layer.verdicts.check(match.chunk for match in matches if match.layer is layer)
     standing = (one for one in found if isinstance(one, Said) or _holds(one))
-    distinct = list(_without_repeats(map(_whole, standing)))
-    return newer_first(distinct, _dated_words)
+    return list(_without_repeats(map(_whole, standing)))
 
 
 def _holds(match: Match) -> bool:
@@ -147,13 +146,6 @@ def _holds(match: Match) -> bool:
         layer.index, page.path
     )
     return not is_a_quote and not chunk.text.startswith(PLACEHOLDER_LEADS) and layer.holds(chunk)
-
-
-def _dated_words(one: Match | Said) -> tuple[object, str, str]:
-    """What was said never goes before a claim by its date, nor a claim before a person's text."""
-    if isinstance(one, Said):
-        return None, one.window.date, one.window.text
-    return (one.chunk.standing, one.chunk.is_human), one.chunk.date, one.chunk.text
 
 
 def _without_repeats(found: Iterable[Match | Said]) -> Iterator[Match | Said]:

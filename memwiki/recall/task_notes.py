@@ -29,7 +29,9 @@ def context_for(
         one for one in found if isinstance(one, Said) or fold(one.chunk.text) not in notes.said
     ]
     fit(FRAME, pinned, lambda: MORE, max_tokens // 2 if found else max_tokens)
-    return task_notes(memory, found, max_tokens, pinned)
+    if not (told := task_notes(memory, found, max_tokens, pinned)).text and found:
+        notify(f"No match fits in {max_tokens} tokens.")
+    return told
 
 
 def task_notes(

@@ -4,16 +4,19 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from os.path import realpath
+from pathlib import Path
 from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.errors import MemwikiError
-from memwiki.git.run import ask_git
+from memwiki.git.run import ask_git, literal
 from memwiki.git.wiki_history import blame
 from memwiki.store.files import read_limited
 from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import text_in
-from memwiki.text.likeness import Wording
+from memwiki.text.likeness import Wording, same_sense
+from memwiki.text.prose import sentences
 from memwiki.wiki.body import Block, paragraphs, without_bullet
 from memwiki.wiki.chunks import IN_A_FILE, handle_of
 from memwiki.wiki.claims import plain
@@ -39,6 +42,16 @@ class Line(NamedTuple):
     wording: Wording
     is_exported: bool
     """It is in the block that `export --rules` keeps."""
+    is_turned: bool
+    """It is struck through, or stands under a heading such as "Never do this"."""
+
+    def says(self, words: list[str]) -> bool:
+        """Word for word, as the whole of it or of one of its sentences."""
+        if self.is_turned or " ".join(words) not in self.wording.phrase:
+            return False
+        return any(
+            Wording(s).words == words for s in (self.wording.text, *sentences(self.wording.text))
+        )
 
     @property
     def handle(self) -> str:
@@ -56,17 +69,25 @@ class InstructionFiles:
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """The project's own, and in a monorepo those at the top. A symlink is not followed."""
+        """In a monorepo, also those at the top. A symlink counts only if git tracks its target."""
         root, found = self._workspace.root, {}
         wanted = [magic + name for name in _NAMES for magic in (":(glob)**/", ":(top,glob)")]
-        listed = ask_git(root, "ls-files", "-z", "--", *wanted) if self._workspace.code else ""
-        names = sorted({*(listed or "").split("\0")} - {""}, key=lambda n: (n.count("/"), n))
+        tracked = self._tracked(wanted) if self._workspace.code else set()
+        linked = (realpath(root / name) for name in tracked if (root / name).is_symlink())
+        inside = [
+            literal(path) for path in linked if Path(path).is_relative_to(self._workspace.top)
+        ]
+        names = sorted(tracked | self._tracked(inside), key=lambda name: (name.count("/"), name))
         for name in names[:_MOST_FILES]:
             file = root / name
             with suppress(OSError, MemwikiError):
                 if not file.is_symlink() and not file.is_relative_to(self._workspace.wiki):
                     found[name] = text_in(read_limited(file, limits.PAGE_BYTES))
         return found
+
+    def _tracked(self, paths: list[str]) -> set[str]:
+        listed = ask_git(self._workspace.root, "ls-files", "-z", "--", *paths) if paths else ""
+        return set(filter(None, (listed or "").split("\0")))
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -89,7 +110,9 @@ def _lines_of(name: str, text: str) -> Iterator[Line]:
         source = "".join(block.source for block in run).strip()
         words = plain(without_bullet(source))
         if any(map(str.isalnum, words)) and not re.fullmatch(r"(?:```|~~~)\S*", words):
-            yield Line(name, page.line_of(run[0]), source, Wording(words), source not in own)
+            is_denied = not same_sense(" ".join(run[0].section), "") and same_sense(words, "")
+            marks = source not in own, is_denied or words.startswith("~~")
+            yield Line(name, page.line_of(run[0]), source, Wording(words), *marks)
 
 
 def _is_wrapped(first: Block, block: Block) -> bool:

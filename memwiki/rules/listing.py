@@ -1,6 +1,5 @@
 """Every rule with its state and counts, for the command, the viewer and the export alike."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,11 +11,11 @@ from memwiki.index.personal_notes import in_user_layer
 from memwiki.index.rule_records import Saying
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.rules.instruction_files import InstructionFiles, Line
-from memwiki.text.likeness import Wording, same_sense
+from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted
 from memwiki.text.words import PLACEHOLDER_LEADS
-from memwiki.wiki.chunks import handle_of, rule_id
-from memwiki.wiki.claims import plain, sealed_form
+from memwiki.wiki.chunks import rule_id
+from memwiki.wiki.claims import plain, seal, sealed_form
 from memwiki.wiki.names import LEDGER
 from memwiki.wiki.sessions import tag_in
 
@@ -30,7 +29,7 @@ _GROUPS = _TEAMS, _OWN, _PINNED, _WAITING = (
     "Proposed, and not told until you keep them",
 )
 _ENFORCE = "Telling is not enough. Enforce it with a linter, a git hook or the agent's permissions."
-_TOO_OFTEN, _ENOUGH_PEOPLE, _SAME_WORDS = 3, 2, 0.75
+_TOO_OFTEN, _ENOUGH_PEOPLE = 3, 2
 
 
 class Rule(NamedTuple):
@@ -127,25 +126,35 @@ class _Listing:
         pages = lookup.pages_by_id(index, [chunk.page for chunk in chunks])
         proposed = evidence.unjudged_claims(index) | rule_records.contested(index)
         against = rule_records.disputes(index)
-        pieces: dict[str, list[ChunkRow]] = defaultdict(list)  # a long claim is several
-        for chunk in (c for c in chunks if not c.text.startswith(PLACEHOLDER_LEADS)):
-            pieces[chunk.claim or rule_id(pages[chunk.page].path, chunk.text)].append(chunk)
-        for name, (chunk, *rest) in pieces.items():
+        for name, (chunk, *rest) in self._items(chunks).items():
             page, is_at_home = pages[chunk.page], index is self._home
-            words = " ".join(one.text for one in (chunk, *rest * bool(chunk.claim)))
+            words = " ".join(one.text for one in (chunk, *rest))
+            is_own = chunk.is_personal_rule or (index.workspace.is_global and not chunk.claim)
             state = KEPT if chunk.is_human else PROPOSED if chunk.claim in proposed else FILED
-            handle = handle_of(chunk.claim or page.path, words)
             rule = Rule(
                 name,
                 self._subject(page, words) + words,
-                TEAM if is_at_home and not chunk.is_personal_rule else PERSONAL,
+                TEAM if is_at_home and not is_own else PERSONAL,
                 DROPPED if chunk.meaning == "dropped rules" else state,
                 page,
                 chunk,
                 is_at_home,
-                against=[(one.claim, one.text) for one in against.get(handle, ())],
+                against=[(one.claim, one.text) for one in against.get(seal(chunk.text), ())],
             )
             yield self._counted(rule)
+
+    def _items(self, chunks: Sequence[ChunkRow]) -> dict[str, list[ChunkRow]]:
+        """By id, in their order."""
+        by_number, items = {chunk.id: chunk for chunk in chunks}, dict[str, list[ChunkRow]]()
+        for chunk in chunks:
+            is_part = chunk.goes_on and chunk.id - 1 in by_number
+            if not is_part and not chunk.text.startswith(PLACEHOLDER_LEADS):
+                parts = [chunk]
+                while (part := by_number.get(parts[-1].id + 1)) and part.goes_on:
+                    parts.append(part)
+                is_global = self._index.workspace.is_global
+                items.setdefault(chunk.claim or rule_id(chunk.text, is_global=is_global), parts)
+        return items
 
     def _subject(self, page: PageRow, words: str) -> str:
         """The global wiki has the rules of many projects."""
@@ -208,14 +217,5 @@ def _line_with(rule: Rule, files: InstructionFiles) -> Line | None:
     for saying in rule.sayings:
         if line := files.by_handle.get(saying.line):
             return line
-    own = Wording(rule.chunk.text)
-    return next(
-        (
-            line
-            for line in files.lines
-            if (line.wording.repeats(own) or line.wording.closeness(own) >= _SAME_WORDS)
-            and own.terms <= line.wording.terms
-            and same_sense(own.text, line.wording.text)
-        ),
-        None,
-    )
+    wordings = [Wording(rule.chunk.text).words, Wording(rule.text).words]
+    return next((line for line in files.lines if any(map(line.says, wordings))), None)

@@ -135,10 +135,15 @@ def newer_first(
         older = (
             n
             for n, (_, k, d, old) in enumerate(placed)
-            if k == kind and d < date and new.is_like(old)
+            if k == kind and d < date and (new.is_like(old) or _has_all_but_one(new, old))
         )
         placed.insert(next(older, len(placed)), (item, kind, date, new))
     return [*(item for item, *_ in placed), *items[_MOST_COMPARED:]]
+
+
+def _has_all_but_one(new: Wording, old: Wording) -> bool:
+    """As where a value has changed."""
+    return len(old.terms - new.terms) == 1 < len(old.terms & new.terms)
 
 
 def same_subject(old: str, new: str) -> bool:

@@ -28,6 +28,8 @@ class Chunk(NamedTuple):
     """Counted from 0 at the start of the body."""
     is_held: bool = False
     is_numbered: bool = False
+    goes_on: bool = False
+    """It is part of the item before it."""
 
 
 def handle_of(path: str, text: str) -> str:
@@ -39,21 +41,45 @@ def page_of_handle(handle: str) -> str:
     return handle.rpartition("#")[0]
 
 
-def rule_id(path: str, text: str) -> str:
-    """Of a person's text, in the form of a claim's id."""
-    return claim_id(path, sealed_form(text))
+def rule_id(text: str, *, is_global: bool) -> str:
+    """Of a person's text, in the form of a claim's id. It stays when the page is renamed."""
+    return claim_id("user" * is_global, sealed_form(text))
 
 
-def runs_with(blocks: list[Block]) -> Iterator[tuple[list[Block], str]]:
-    """The blocks of each paragraph, list item, table row, code block or claim, and its words."""
+def items_of(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
+    """The words of each item's first chunk, and its blocks with all that hangs on it."""
+    spans: list[tuple[str, Block, Block]] = []
+    for before, run, text in _runs(blocks):
+        opening = (
+            spans.pop()[:2] if _hangs_on(before, run[0]) else (next(_pieces(text), ""), run[0])
+        )
+        spans.append((*opening, run[-1]))
+    return [(text, blocks[blocks.index(a) : blocks.index(b) + 1]) for text, a, b in spans]
+
+
+def _runs(blocks: list[Block]) -> Iterator[tuple[Block | None, list[Block], str]]:
+    """Each paragraph, list item, table row, code block or claim, after the block before it."""
+    before = None
     for run in paragraphs(blocks, lambda block: block.is_filled, _goes_on):
         claim = run[0].claim
-        yield run, plain(claim.unstruck().text if claim else _joined(run))
+        yield before, run, plain(claim.unstruck().text if claim else _joined(run))
+        before = run[-1]
+
+
+def _hangs_on(before: Block | None, block: Block) -> bool:
+    """What is nested under a text, its code, or a table's next row."""
+    if not before or before.section != block.section or block.claim:
+        return False
+    return (
+        block.kind == "code"
+        or block.source[0] in " \t"
+        or block.source[0] == before.source[0] == "|"
+    )
 
 
 def chunks_of(blocks: list[Block]) -> Iterator[Chunk]:
     has_lead = False
-    for (first, *_), text in runs_with(blocks):
+    for before, (first, *_), text in _runs(blocks):
         claim = first.claim
         if claim and claim.link:
             continue
@@ -74,6 +100,7 @@ def chunks_of(blocks: list[Block]) -> Iterator[Chunk]:
                 first.line,
                 first.held,
                 not is_paragraph and first.kind != "code" and first.source[0].isdigit(),
+                bool(number) or _hangs_on(before, first),
             )
 
 

@@ -262,3 +262,14 @@ def test_without_a_quote_no_word_is_published_that_the_claim_lacks(agent, model,
     assert not [word for word in ("zebra", "useless", " late") if word in agent.published()]
     assert ("invoices round half to even and is …" in project.text()) == (op != "lead")
     assert project.errors() == []
+
+
+def test_the_newer_of_two_values_is_found_first(agent):
+    agent.talk("The staging port is 8081.", session="a")
+    agent.talk("The staging port is 9092 now, we moved it.", session="b")
+    agent.capture()
+    for command in (["query"], ["context", "--for"]):
+        found = agent.project.run(*command, "staging port").out
+        assert found.index("9092") < found.index("8081")
+    small = agent.project.run("context", "--for", "staging port", "--max-tokens", "50")
+    assert "No match fits" in small.err

@@ -73,28 +73,46 @@ def test_a_path_that_moved_says_where(retrying):
     assert retrying.doubts() == [("drifted", f"`{CODE}` moved in {commit}, and is now `pay.py`")]
 
 
-def test_a_definition_that_left_the_file_that_the_claim_names_is_a_hint(retrying):
-    retrying.learn(f"Billing defines `step_4` in `{CODE}`")
-    moved = RETRIES.replace("def step_4(): ...", "from steps import step_4")
-    commit = retrying.land({CODE: moved, "src/steps.py": "def step_4(): ...\n"})
-    assert retrying.doubts() == [
-        ("changed", f"the line with `step_4` moved to `src/steps.py` in {commit}")
-    ]
+def test_a_name_that_only_a_test_still_has_has_left(retrying):
+    commit = retrying.land({CODE: FILLER, "tests/test_old.py": "assert not has('MAX_TRIES')\n"})
+    assert retrying.doubts() == [("drifted", f"`MAX_TRIES` left the code in {commit}")]
 
 
-def test_a_version_is_found_with_none_of_the_claims_words_beside_it(shop):
-    shop.land({"ci/lint.yml": "with:\n  version: v1.51\n"})
-    shop.learn("Billing pins its linter to v1.51", files=["ci/lint.yml"])
-    commit = shop.land({"ci/lint.yml": "with:\n  version: v1.64\n"})
-    ((_, _, rule),) = shop.findings()
-    assert rule == "drifted" and f"v1.64` since {commit}" in shop.run("lint").out
+def test_a_name_that_is_only_defined_is_a_hint(shop):
+    shop.land({CODE: f"{RETRIES}retry(MAX_TRIES)\n"})
+    shop.learn(TRIES)
+    shop.land({CODE: RETRIES, "src/pay.py": "again(MAX_TRIES)\n"})
+    assert shop.doubts() == []
+    shop.land({"src/pay.py": None})
+    assert [level for level, _ in shop.doubts()] == ["changed"]
 
 
-def test_a_word_that_left_the_code_is_a_hint(shop):
-    shop.land({CODE: f"import goji\n{FILLER}"})
-    shop.learn("Billing routes with the goji multiplexer")
-    commit = shop.land({CODE: FILLER})
-    assert shop.doubts() == [("changed", f"its lines in `{CODE}` changed in {commit}")]
+@pytest.mark.parametrize(
+    "code", ['MAX_TRIES = 3\nusage("MAX_TRIES is 3")\n', "MAX_TRIES = 3 * 1024\n"]
+)
+def test_a_new_value_counts_beside_an_old_help_text_and_in_a_sum(shop, code):
+    shop.land({CODE: code})
+    shop.learn(TRIES)
+    commit = shop.land({CODE: code.replace("= 3", "= 5")})
+    assert shop.doubts() == [("drifted", f"`MAX_TRIES` was 3 and is 5 since {commit}")]
+
+
+def test_a_path_that_was_only_in_a_comment_is_a_hint(shop):
+    shop.land({CODE: f"# as in old/notes.txt\n{FILLER}", "old/notes.txt": "Notes\n"})
+    shop.learn("Billing rounds as `old/notes.txt` says")
+    shop.land({"old/notes.txt": None})
+    assert [level for level, _ in shop.doubts()] == ["changed"]
+
+
+def test_an_object_that_git_cannot_read_costs_only_its_claims(outdated):
+    outdated.land({"src/mail.py": "SENDER_NAME = 1\n", "src/tax.py": "TAX_RATE = 19\n"})
+    outdated.learn("Billing signs mail with `SENDER_NAME`", files=["src/mail.py"])
+    outdated.learn("Billing adds a `TAX_RATE` of 19", files=["src/tax.py"])
+    lost = outdated.git("rev-parse", "HEAD:src/tax.py").strip()
+    outdated.land({"src/mail.py": "pass\n", "src/tax.py": "pass\n"})
+    (outdated.root / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    assert [level for level, _ in outdated.doubts()] == ["drifted"] * 2
+    assert outdated.run("lint").out.endswith("2 warnings, 1 claim unchecked.\n")
 
 
 def test_evidence_may_come_before_its_commit(shop):
@@ -152,17 +170,6 @@ def test_a_reason_stands_when_the_lines_around_it_go(shop):
     shop.learn("Billing sends the invoice reminder weekly, because daily ones annoyed customers")
     shop.land({CODE: None})
     assert shop.doubts() == [] and "annoyed customers\n" in shop.told("invoice reminder weekly")
-
-
-def test_what_is_said_of_an_outside_tool_does_not_drift(shop):
-    shop.land({CODE: f'httptest.NewServer()\nrun("psql")\nif arg == "--help": ...\n{FILLER}'})
-    shop.learn(
-        "Billing tests hang when `httptest.NewServer` cannot bind a port",
-        "`psql` ignores its timeout inside a transaction",
-        "Billing prints its usage for `--help`",
-    )
-    shop.land({CODE: None})
-    assert [level for level, _ in shop.doubts()] == ["changed"] * 3
 
 
 def test_a_session_passage_gets_the_same_check(shop):

@@ -22,7 +22,7 @@ def test_the_editor_sees_which_claims_drifted_but_no_code(outdated, model):
 
 def test_a_superseded_claim_rests_on_the_excerpt_and_its_commit(outdated, model):
     assert "superseded" in recheck(outdated, model, "supersede", FIVE).out
-    assert "MAX_TRIES = 5\ndef step_0" in model.prompts[0]
+    assert "-MAX_TRIES = 3\n+MAX_TRIES = 5\n def step_0" in model.prompts[0]
     assert outdated.claims(PAGE) == [FIVE]
     assert outdated.claims(PAGE, struck=True) == [f"~~{TRIES}~~"]
     assert outdated.changed_in in outdated.run("show", "billing", "--why").out

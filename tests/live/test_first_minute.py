@@ -22,6 +22,8 @@ def test_from_install_to_a_session_that_has_the_rules(project, machine, scripted
     with pexpect.spawn(memwiki, ["install", "--hooks"], cwd=project.root, env=machine.env) as shown:
         shown.expect(r"(?s)1 earlier session.*1\. claude.*Which one")
         shown.sendline("1")
+        shown.expect("mend claims")
+        shown.sendline("")
         shown.expect("Next: `memwiki ingest --rules-first`")
         shown.expect(pexpect.EOF)
 

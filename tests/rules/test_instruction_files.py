@@ -80,3 +80,20 @@ def test_only_tracked_lines_are_sent_and_those_redacted(project, model, files, s
     assert f"{words} with {REDACTED}" in model.prompts[-1]
     for secret in (key, "HIDDEN", "EXCLUDED", "LINKED", "UNTRACKED"):
         assert secret not in model.prompts[-1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "text", "place"),
+    [
+        ("Use pnpm, not npm.", "Use npm, not pnpm.", None),
+        ("Use tabs.", "## Never do these\n\n- Use tabs.", None),
+        ("Never push to main.", "~~Never push to main.~~", None),
+        ("Use tabs.", "\nUse tabs. They are shorter.", "docs/agents.md:2"),
+    ],
+)
+def test_a_line_counts_only_if_it_says_the_same(project, say, rule, text, place):
+    say(rule)
+    project.write("docs/agents.md", text)
+    (project.root / "CLAUDE.md").symlink_to("docs/agents.md")
+    project.commit()
+    assert listed(project)[rule]["written_in"] == place

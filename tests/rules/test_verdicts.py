@@ -153,3 +153,61 @@ def test_a_verdict_survives_a_merge_with_a_teammates_saying(project, say, verdic
     say(RULE)
     project.git("merge", "mine", "--no-edit")
     assert [rule["state"] for rule in listed(project).values()] == state
+
+
+def test_a_rule_goes_and_comes_back_whole(project):
+    item = "- Never run [these](https://a.invalid) in **production**:\n  - `make reset`\n\n  ```\n  seed\n  ```\n"  # noqa: E501
+    long = f"- {'Wrap each line with care. ' * 50}\n"
+    body = f"## Rules\n\n### Backend\n\n{long}{item}"
+    project.write("wiki/entities/shop.md", page_text("shop", body, kind="repo"))
+    before, rules = project.read("wiki/entities/shop.md"), listed(project)
+    assert list(rules)[1:] == ["Never run these in **production**: `make reset` seed"]
+    project.run("rules", *(f"--drop={rule['id']}" for rule in rules.values()))
+    assert "reset" not in told(project) and "Wrap" not in told(project) and not listed(project)
+    project.run("rules", *(f"--keep={rule['id']}" for rule in rules.values()))
+    assert project.read("wiki/entities/shop.md").strip() == before.strip()
+
+
+def test_a_dispute_crosses_pages_and_outlasts_a_rename_and_an_edit(project, say):
+    project.write("wiki/topics/money.md", page_text("Money", f"## Rules\n\n- {RULE}", type="topic"))
+    say(AGAINST, about(RULE, "supersede", AGAINST, AGAINST))
+    before = listed(project)
+    project.run("mv", "money", "Floats")
+    assert listed(project) == before and "Disputed by" in project.run("rules").out
+    project.edit("wiki/topics/floats.md", "for money", "for prices")
+    assert AGAINST not in told(project)
+
+
+def test_a_rule_that_was_kept_on_one_branch_and_replaced_on_another_is_disputed(project, say):
+    say(RULE)
+    project.git("switch", "-c", "mine")
+    decide(project, "keep", RULE)
+    project.git("switch", "-")
+    say(AGAINST, about(RULE, "supersede", AGAINST, AGAINST))
+    project.git("merge", "mine", "--no-edit")
+    assert RULE in told(project) and AGAINST not in told(project)
+    assert "Disputed by" in project.run("rules").out
+
+
+def test_to_keep_that_a_rule_has_ended_drops_it(project, say):
+    say(RULE)
+    decide(project, "keep", RULE)
+    say(AGAINST, about(RULE, "retire", AGAINST))
+    assert listed(project)[f"No longer holds: {RULE}"]["sessions"] == 1
+    assert f"Dropped: {RULE}" in decide(project, "keep", f"No longer holds: {RULE}").out
+    assert not listed(project)
+
+
+def test_the_full_reading_does_not_bring_back_a_rewording(project, say):
+    say(RULE, None, "--rules-first")
+    project.edit("wiki/entities/shop.md", RULE, "Store prices as integer cents.")
+    project.run("ingest")
+    assert list(listed(project)) == ["Store prices as integer cents."]
+
+
+@pytest.mark.parametrize("reply", [None, filing(RULE)])
+def test_a_dropped_rule_is_refused_aloud_under_any_heading(project, say, reply):
+    say(RULE)
+    decide(project, "drop", RULE)
+    assert "a person has dropped" in say(RULE, reply, "--verbose").out
+    assert "floats" not in told(project)

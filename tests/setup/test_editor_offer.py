@@ -65,7 +65,7 @@ def test_it_lists_what_is_here_with_the_cost_and_enter_saves_offline(code):
     [("1\n", "claude"), ("9\n Ollama\n", "ollama"), ("3\n", "openrouter"), ("4\n", "offline")],
 )
 def test_the_choice_is_saved(code, typed, saved):
-    shown = at_a_terminal(code, typed, "--hooks")
+    shown = at_a_terminal(code, typed + "\n" * (saved != "offline"), "--hooks")
     assert provider(code) == saved
     assert ("Next: `memwiki ingest --rules-first`" in shown) == (saved != "offline")
 
@@ -74,3 +74,9 @@ def test_without_a_terminal_it_prints_the_commands_and_hooks_use_no_stray_key(co
     shown = code.run("install", "--hooks").out
     assert "memwiki install --provider claude" in shown and "find the rules" in shown
     assert "Which one" not in shown and provider(code) == "offline"
+
+
+@pytest.mark.parametrize(("typed", "is_on"), [("y", True), ("", False)])
+def test_a_daily_recheck_is_offered_with_the_editor(code, typed, is_on):
+    assert "default branch's code" in at_a_terminal(code, f"1\n{typed}\n")
+    assert json.loads(code.read(".memwiki/config.json"))["autoRecheck"] is is_on
