@@ -17,6 +17,7 @@ from memwiki.text.likeness import similar_titles
 from memwiki.text.lines import split_lines
 from memwiki.text.prose import shorten
 from memwiki.text.words import fold
+from memwiki.wiki.body import DROPPED_RULES, is_under
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.chunks import IN_A_FILE, chunks_of, handle_of, page_of_handle
 from memwiki.wiki.claims import plain
@@ -196,6 +197,10 @@ def _place(
     if (path := page_of_handle(handle)) not in wiki.outlines:
         return None
     page = wiki.page(path)
-    standing = (chunk for chunk in chunks_of(page.blocks) if not chunk.is_superseded)
+    standing = (
+        chunk
+        for chunk in chunks_of(page.blocks)
+        if not chunk.is_superseded and not is_under(chunk.section, DROPPED_RULES)
+    )
     lines = (page.line_of(c) for c in standing if handle_of(path, c.text) == handle)
     return next(((path, line) for line in lines), None)

@@ -135,7 +135,8 @@ def newer_first(
         older = (
             n
             for n, (_, k, d, old) in enumerate(placed)
-            if k == kind and d < date and (new.is_like(old) or _has_all_but_one(new, old))
+            if k == kind and d < date and new.words != old.words
+            if (new.is_like(old) or _has_all_but_one(new, old))
         )
         placed.insert(next(older, len(placed)), (item, kind, date, new))
     return [*(item for item, *_ in placed), *items[_MOST_COMPARED:]]

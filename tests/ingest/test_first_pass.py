@@ -18,6 +18,7 @@ WORK = [
     ("Bash", {"command": "pytest"}, "1 failed", True),
     ("assistant", f"The OPENING is long. {'More follows here. ' * 20}Shall I go on?"),
 ]
+LISTED = f"{RULE}\n         said in 3 sessions"
 
 
 def the_rule(prompt, **fields):
@@ -52,7 +53,7 @@ def test_only_typed_words_are_sent_with_the_end_of_what_the_agent_said(project, 
     (prompt,) = model.prompts
     assert all(said in prompt for said in SAYINGS) and "Shall I go on?\nPerson: and my" in prompt
     assert [word for word in ("LEDGER", "OPENING", "pytest", "It mails") if word in prompt] == []
-    assert f"3 sessions  {RULE}" in done.out and "Read 0 of 7." in done.err
+    assert LISTED in done.out and "Read 0 of 7." in done.err
 
 
 def test_restatements_count_in_any_words_and_only_the_quote_is_published(project, history):
@@ -70,9 +71,8 @@ def test_a_second_first_pass_sends_only_what_is_new(project, model, history):
     head = project.head()
     assert RULE in first_pass(project).out and (len(model.prompts), project.head()) == (1, head)
     history.talk("Rename the mailer now", ("assistant", "It is renamed."), session="later")
-    assert first_pass(project, "--json").json()["rules"] == [
-        {"text": RULE, "scope": "team", "sessions": 3}
-    ]
+    (rule,) = first_pass(project, "--json").json()["rules"]
+    assert (rule["text"], rule["scope"], rule["sessions"]) == (RULE, "team", 3)
     assert len(turns_in(model.prompts[1])) == 1 and shown_as(model.prompts[1], RULE)
     assert not project.status()
 
@@ -135,7 +135,7 @@ def test_any_agent_can_do_it_through_prompt_and_reply(project, history):
     assert "Only a model" in first_pass(project, code=1).err
     prompt = first_pass(project, "--prompt").out
     reply = project.write("../reply.json", json.dumps(the_rule(prompt)))
-    assert f"3 sessions  {RULE}" in project.run("ingest", "--reply", reply).out
+    assert LISTED in project.run("ingest", "--reply", reply).out
     assert not first_pass(project, "--prompt").out and project.run("ingest", "--prompt").out
 
 
@@ -143,7 +143,7 @@ def test_redo_reads_again_after_an_undo_or_with_another_model(project, model, hi
     first_pass(project)
     project.run("undo")
     assert RULE not in first_pass(project).out
-    assert f"3 sessions  {RULE}" in first_pass(project, "--redo").out
+    assert LISTED in first_pass(project, "--redo").out
     assert first_pass(project, "--redo", "--json").json()["pending"] == 0
     model.reply = filing()
     report = first_pass(project, "--redo", "--model", "better", "--json").json()

@@ -170,6 +170,7 @@ def test_a_busy_server_is_waited_for_longer_when_unattended(
     project, model, monkeypatch, unattended, waits
 ):
     monkeypatch.setattr(models.time, "sleep", (pauses := []).append)
+    monkeypatch.setattr(models, "UNATTENDED_PAUSES", (10, 30, 60))
     model.replies(refusal(429, "Too many tokens, please wait"), refusal(503, "Overloaded"), "OK")
     with opened(project, model, unattended=unattended) as asked:
         assert (asked.ask(HELLO, str)[0], pauses) == ("OK", waits)
