@@ -6,14 +6,17 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from rapidfuzz.distance import Indel
+
 from memwiki.drift.anchors import Line
 from memwiki.drift.check import Check
 from memwiki.drift.suspicion import Pair, Suspicion
 from memwiki.drift.versions import Versions
+from memwiki.privacy.redactor import private_lines
 
 _AROUND, _LONGEST_LINE = 5, 300
 _ROWS_OF_DIFF, _MOST_PLACES, _OF_A_NAME = 60, 3, 3.0
-_OF_THE_BEST = 0.4
+_OF_THE_BEST, _LONG_FILE = 0.4, 4000
 
 
 class Row(NamedTuple):
@@ -47,13 +50,26 @@ def why_withheld(check: Check, versions: Versions) -> str:
         return "it rests on a path in `excludePaths`"
     if any(map(versions.is_uncommitted, check.watched)):
         return "its code has changes that are not committed"
+    files = [versions.today(path) for path in check.paths if path in versions.history.present]
+    if any(not file.text and versions.at(check.anchors.commit, file.path).text for file in files):
+        return "one of its files is now empty, too large or no text"
+    today = check.today
+    named = (line for name in check.mentions.names for line in today.lines_naming(name)[:1])
+    if any(
+        line.number + 1 in private_lines(line.file.text) for line in (*named, *today.wording[:1])
+    ):
+        return "its code is marked private"
     return ""
 
 
 def excerpt(suspicion: Suspicion) -> list[Hunk]:
     """Around the changed lines with most of its names and words, and around where it stands now."""
     check = suspicion.check
-    diffs = {pair.new.path: _diff(pair) for pair in suspicion.pairs}
+    diffs = {
+        pair.new.path: [row for row in _diff(pair) if row.sign != "-" or shows_old]
+        for pair in suspicion.pairs
+        for shows_old in [suspicion.may_show_old(pair)]
+    }
     shown: dict[str, set[int]] = {}
 
     def show(path: str, at: int) -> None:
@@ -98,8 +114,14 @@ def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tupl
 def _diff(pair: Pair) -> list[Row]:
     """The whole file. A line that was only indented anew has not changed."""
     old, new = (file.lines if file.text else [] for file in pair)
-    rows = []
-    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+    # difflib's is easier to read, but can take a minute over a long file.
+    is_long, rows = len(old) > _LONG_FILE, []
+    steps = (
+        Indel.opcodes(old, new).as_list()
+        if is_long
+        else SequenceMatcher(None, old, new).get_opcodes()
+    )
+    for kind, start, end, new_start, new_end in steps:
         if kind != "equal":
             rows += [Row("-", Line(pair.old, number)) for number in range(start, end)]
         sign = " " if kind == "equal" else "+"

@@ -12,6 +12,7 @@ from memwiki.drift.check import Check
 from memwiki.drift.source_file import RECORD, SourceFile
 from memwiki.drift.trail import when
 from memwiki.drift.versions import Versions
+from memwiki.privacy.redactor import private_lines
 from memwiki.wiki.claims import digest
 
 _OWN_WORK_SECONDS = 3600
@@ -39,14 +40,17 @@ class Suspicion:
         self.verdict = check.verdict()
 
     def __bool__(self) -> bool:
-        """Another branch's claim may hold there."""
-        if self.verdict.level:
-            return not self.verdict.is_elsewhere
-        return self._base in self._versions.history.on_this_branch and bool(self.lines)
+        """Another branch's claim may hold there, and that branch's code is never shown."""
+        if self.verdict.is_elsewhere or self._base not in self._versions.history.on_this_branch:
+            return False
+        return bool(self.verdict.level or self.lines)
 
     @cached_property
     def _base(self) -> str:
         versions, base = self._versions, self.check.anchors.commit
+        if base not in versions.history.on_this_branch:  # it may have come here in a squash
+            change = versions.history.commits.get(self.verdict.commit)
+            return change.parents[0] if change and change.parents else base
         if self._is_open or self.verdict.level:
             return base
         end = self.check.seconds + _OWN_WORK_SECONDS
@@ -65,6 +69,13 @@ class Suspicion:
         )
         pairs = map(Pair, olds, map(versions.today, self.check.paths))
         return [p for p in pairs if p.old.text != p.new.text and p.new.rank > RECORD]
+
+    def may_show_old(self, pair: Pair) -> bool:
+        """Not where its lines may since have been marked private, or moved to an excluded file."""
+        versions, paths = self._versions, {file.path for file in pair}
+        commits = (commit for path in paths for commit in versions.changes_to(path, self._base))
+        beside = {path for commit in commits for path in commit.changes}
+        return not private_lines(pair.new.text) and not any(map(versions.is_private, beside))
 
     @cached_property
     def lines(self) -> list[Line]:

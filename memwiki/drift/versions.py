@@ -21,6 +21,7 @@ class Versions:
     ) -> None:
         self._on_disk = on_disk
         self.history, self._redactor = history, redactor
+        self.is_private = redactor.excludes
         self.is_ignored = cache(lambda path: bool(history.ignored([path])))
         self.today, self.followed = cache(self._today), cache(self._followed)
         self.at = lru_cache(_OLD_VERSIONS_HELD)(self._at)
@@ -45,7 +46,7 @@ class Versions:
         return self.at(self.history.head, path)
 
     def is_uncommitted(self, path: str) -> bool:
-        return self.today(path).text != self.committed(path).text
+        return self.today(path).text.split() != self.committed(path).text.split()
 
     def changes_to(self, path: str, after: str = "") -> list[Commit]:
         """This branch's commits, the oldest first, less those that `after` has."""

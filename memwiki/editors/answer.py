@@ -38,7 +38,7 @@ def _one_of(*choices: str) -> BeforeValidator:
     return BeforeValidator(lambda v: str(v).lower() if str(v).lower() in choices else choices[0])
 
 
-_Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(_as_text)]
 _Ids = Annotated[list[str], BeforeValidator(_as_ids)]
 _Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
@@ -61,8 +61,8 @@ def _as_identifiers(value: object) -> object:
 
 
 class _Identifier(BaseModel):
-    name: _Text = ""
-    value: _Text = ""
+    name: Text = ""
+    value: Text = ""
 
 
 class _Page(BaseModel):
@@ -71,29 +71,29 @@ class _Page(BaseModel):
     type: Annotated[_Type, _one_of(*get_args(_Type))] = "entity"
     kind: Annotated[_Kind, _one_of(*get_args(_Kind))] = "unknown"
     status: Annotated[_Status, _one_of(*get_args(_Status))] = ""
-    lead: _Text = ""
+    lead: Text = ""
     aliases: _Texts = []
     identifiers: Annotated[list[_Identifier], BeforeValidator(_as_identifiers)] = []
     prerequisites: _Texts = []
-    replaces: _Text = ""
+    replaces: Text = ""
 
 
 class _Claim(BaseModel):
     evidence: _Ids
     op: Annotated[_Op, BeforeValidator(lambda value: str(value).strip().lower())]
-    claim: _Text = ""
-    page: _Text = ""
-    heading: _Text = ""
-    text: _Text = ""
-    quote: _Text = ""
+    claim: Text = ""
+    page: Text = ""
+    heading: Text = ""
+    text: Text = ""
+    quote: Text = ""
     # It comes last, since some models end a list early after an item that ends in free text.
     scope: Annotated[_Scope, BeforeValidator(_as_scope)] = "team"
 
 
 class _Session(BaseModel):
-    session: _Text
-    title: _Text = ""
-    outcome: _Text = ""
+    session: Text
+    title: Text = ""
+    outcome: Text = ""
     goals: _Texts = []
     decisions: _Texts = []
     tests: _Texts = []

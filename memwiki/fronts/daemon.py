@@ -104,6 +104,8 @@ class Watch:
             if recheck.may_run_unattended() and _is_first_today(workspace, "rechecked", notify):
                 rechecked = recheck.run()
                 done += [*rechecked.done, *filter(None, [rechecked.stopped])]
+                if rechecked.stopped:
+                    notices.leave(workspace, f"The daily recheck stopped: {rechecked.stopped}")
         if settings.consolidate_daily and _is_first_today(workspace, "consolidated", notify):
             done += consolidate(
                 workspace, notify, options.provider, options.model, unattended=options.unattended

@@ -154,6 +154,7 @@ def _against_a_file(
         f": “{shorten(said, 200)}”" if said else "."
     )
     wording = shorten(plain(claim.text), 300)
+    wording = wording.replace("`", "") if line.is_code else wording
     return Finding(file, line.number, "disputed", f"{evidence} Proposed wording: {wording}")
 
 

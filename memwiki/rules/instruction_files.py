@@ -42,6 +42,7 @@ class Line(NamedTuple):
     wording: Wording
     is_exported: bool
     """It is in the block that `export --rules` keeps."""
+    is_code: bool
     is_turned: bool
     """It is struck through, or stands under a heading such as "Never do this"."""
 
@@ -111,7 +112,7 @@ def _lines_of(name: str, text: str) -> Iterator[Line]:
         words = plain(without_bullet(source))
         if any(map(str.isalnum, words)) and not re.fullmatch(r"(?:```|~~~)\S*", words):
             is_denied = not same_sense(" ".join(run[0].section), "") and same_sense(words, "")
-            marks = source not in own, is_denied or words.startswith("~~")
+            marks = source not in own, run[0].kind == "code", is_denied or words.startswith("~~")
             yield Line(name, page.line_of(run[0]), source, Wording(words), *marks)
 
 

@@ -133,3 +133,54 @@ def test_a_hook_does_not_recheck_a_wiki_among_the_code(rounding, model):
     head = rounding.head()
     poll(rounding)
     assert model.prompts == [] and rounding.head() == head
+
+
+def sent(project):
+    return project.run("consolidate", "--recheck", "--dry-run")
+
+
+def test_code_that_this_branch_never_had_is_not_sent(shop):
+    shop.land({CODE: FILLER})
+    shop.git("switch", "-c", "mine")
+    shop.learn("Billing sends a weekly reminder for each invoice")
+    shop.land({CODE: f"send(invoice, weekly, reminder)\nUNMERGED = 1\n{FILLER}"})
+    shop.git("reset", "--hard", "HEAD~1")
+    assert "No claim waits" in sent(shop).out
+
+
+def test_a_feature_branch_has_no_say_in_a_wiki_on_its_own_branch(retrying):
+    retrying.run("install", "--own-branch")
+    retrying.git("switch", "-c", "mine")
+    retrying.land({CODE: RETRIES.replace("= 3", "= 5")})
+    assert "No claim waits" in sent(retrying).out
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {CODE: f"# <private>ZEBRA pays less</private>\n{DOWN}"},
+        {CODE: f"<private>\n# ZEBRA pays less\n{DOWN}</private>\n"},
+        {CODE: DOWN, "vault/terms.py": "# ZEBRA pays less\n"},
+        {CODE: f"ZEBRA = 'kim@firm.io'\n{DOWN}", "vault/a": ""},
+        {CODE: f"\0\0# ZEBRA pays less\n{UP}"},
+    ],
+)
+def test_what_has_become_private_or_unreadable_is_on_neither_side_of_the_diff(shop, files):
+    shop.configure(excludePaths=["vault/"])
+    shop.land({CODE: f"# ZEBRA pays less\n{UP}"})
+    shop.learn(ROUNDS)
+    shop.land(files)
+    shown = sent(shop)
+    assert "ZEBRA" not in shown.out and ("+round_total" in shown.out or "not sent" in shown.err)
+
+
+def test_line_ends_are_no_uncommitted_change(rounding):
+    (rounding.root / CODE).write_text(DOWN, newline="\r\n")
+    assert "Would send 1" in sent(rounding).out
+
+
+def test_a_useless_reply_leaves_it_in_the_queue_and_a_loose_one_counts(rounding, model):
+    model.reply = lambda _: "nonsense"
+    assert "no verdict" in rounding.run("consolidate", "--recheck").out
+    model.reply = lambda _: {"verdicts": [{"claim": 1, "verdict": "Retire", "text": None}]}
+    assert "is retired" in rounding.run("consolidate", "--recheck").out

@@ -62,7 +62,6 @@ def test_a_claim_is_retired_and_undo_brings_it_back(retrying, model):
         ("supersede", FIVE.replace("MAX_TRIES", "MAX_TRIE")),
         ("supersede", ""),
         ("unsure", ""),
-        ("perhaps", ""),
     ],
 )
 def test_an_answer_that_the_code_does_not_bear_out_changes_nothing(outdated, model, answer):

@@ -1,14 +1,14 @@
 """A model's verdicts on claims, and what they change in the wiki."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from memwiki.drift.anchors import says
 from memwiki.drift.mentions import NUMBER, Mentions, as_number
 from memwiki.drift.source_file import whole_words
-from memwiki.editors.answer import first_object
+from memwiki.editors.answer import Text, first_object
 from memwiki.editors.checks import RefusedError
 from memwiki.editors.editor import Confirm, Edit, Operation, Retire, Summarize, Supersede
 from memwiki.index import evidence
@@ -22,12 +22,14 @@ from memwiki.publish.writer import Writer
 from memwiki.sources.observation import Row
 from memwiki.text.prose import shorten
 
+_Verdict = Literal["unsure", "confirm", "supersede", "retire"]
+
 
 class Answer(BaseModel):
-    claim: str = "c1"
-    reason: str = ""
-    verdict: Literal["unsure", "confirm", "supersede", "retire"]
-    text: str = ""
+    claim: Text = "c1"
+    reason: Text = ""
+    verdict: Annotated[_Verdict, BeforeValidator(lambda value: str(value).strip().lower())]
+    text: Text = ""
 
 
 class Answers(BaseModel):
@@ -45,14 +47,16 @@ def parse_answers(reply: str, count: int) -> dict[str, Answer]:
     """
     found = first_object(reply, _AnyForm) or {}
     items = found.get("verdicts", [found] if count == 1 else None)
-    answers = {}
+    answers: dict[str, Answer] = {}
     for item in items if isinstance(items, list) else ():
         try:
             answer = Answer.model_validate(item)
         except ValidationError:
             continue
         if count == 1 or "claim" in item:
-            answers[answer.claim.strip("[] ").lower()] = answer
+            name = f"c{answer.claim.strip('[]cC ') if count > 1 else 1}"
+            if answers.setdefault(name, answer).verdict != answer.verdict:
+                answers[name] = Answer(verdict="unsure")
     if not answers and not ("verdict" in found and count > 1):
         raise NotJsonError
     return answers
@@ -62,11 +66,9 @@ def prompt_named_in(reply: str) -> str:
     return str((first_object(reply, _AnyForm) or {}).get("prompt") or "")
 
 
-def settle(
-    question: Question, answer: Answer | None, editor: str, index: Index, writer: Writer
-) -> str:
+def settle(question: Question, answer: Answer, editor: str, index: Index, writer: Writer) -> str:
     """Gives what became of the claim, or raises RefusedError with why it stays in doubt."""
-    if not answer or answer.verdict == "unsure":
+    if answer.verdict == "unsure":
         raise RefusedError("the lines do not settle it")
     page, claim, observation = question.page, question.claim, question.evidence
     index.attempt(Index.refresh)

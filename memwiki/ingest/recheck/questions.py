@@ -20,6 +20,7 @@ from memwiki.text.tokens import estimate_tokens
 from memwiki.wiki.claims import digest
 
 _RECHECK = "recheck"
+_CUT = "(More lines changed than are shown.)"
 _MOST_CLAIMS, _MOST_TOKENS = 10, 16_000
 _LATEST_SESSIONS, _MOST_TASKS = 10, 100
 
@@ -92,7 +93,7 @@ def _question(
     project: str,
     redactor: Redactor,
 ) -> Question:
-    hunks, cause = excerpt(suspicion), redactor.text(suspicion.cause)
+    hunks, cause = excerpt(suspicion), redactor.from_a_source(suspicion.cause)
     facts = tuple(_as_a_fact(hunk) for hunk in hunks if hunk.today)
     commit, head = history.head, history.commits.get(history.head)
     row = Row(
@@ -107,7 +108,9 @@ def _question(
         facts=facts,
         files_read=tuple(dict.fromkeys(hunk.path for hunk in hunks if hunk.today)),
     )
-    shown = redactor.text("\n\n".join([f"What the program noticed: {cause}", *map(str, hunks)]))
+    is_cut = not {row.line for hunk in hunks for row in hunk.rows}.issuperset(suspicion.lines)
+    parts = [f"What the program noticed: {cause}", *map(str, hunks), *[_CUT] * is_cut]
+    shown = redactor.text("\n\n".join(parts))
     gone = [one.subject for one in suspicion.check.changes if one.is_sure and one.subject]
     return Question(page, claim, shown, row, suspicion.state, suspicion.verdict.level, gone)
 

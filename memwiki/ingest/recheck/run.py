@@ -45,9 +45,12 @@ class Recheck:
         self._workspace, self._options, self._notify = workspace, options, notify
         self._configuration = load_configuration(workspace, notify, options.provider, options.model)
         self._settings = self._configuration.settings
-        self._ref = next(iter(code.default_branch()), "") if options.unattended else ""
+        default = code.default_branch()
+        # All branches share a wiki on its own branch, so one that is not merged has no say in it.
+        is_aside = workspace.on_own_branch and f"refs/heads/{code.branch()}" not in default
+        self._ref = default[0] if default and (options.unattended or is_aside) else ""
         self._reader = "reply" if options.is_asked else self._settings.model
-        self._unsettled = State(workspace.cache / "unsettled.json", notify)
+        self._answered = State(workspace.cache / "unsettled.json", notify)
         self._instructions = load_instructions(workspace, "recheck.md")
         self._result = Rechecked()
 
@@ -72,14 +75,14 @@ class Recheck:
         batch, name = with_index(self._workspace, self._notify, self._first_batch)
         if not batch:
             return ""
-        self._unsettled.save(**{_ASKED: name})
+        self._answered.save(**{_ASKED: name})
         opening = f'Begin the object with "prompt": "{name}".'
         return f"{self._instructions}\n{opening}\n\n{prompt_for(batch)}"
 
     def take_reply(self, reply: str) -> Rechecked:
         with self._writing() as (index, writer):
             batch, name = index.attempt(self._first_batch)
-            named = prompt_named_in(reply) or self._unsettled.text(_ASKED)
+            named = prompt_named_in(reply) or self._answered.text(_ASKED)
             if not batch or named != name:
                 raise MemwikiError(
                     "No such prompt is waiting for a reply, so nothing was written.\n"
@@ -134,18 +137,20 @@ class Recheck:
     ) -> None:
         _check_may_write(writer, self._options)
         for number, question in enumerate(batch, 1):
-            try:
-                outcome = settle(question, answers.get(f"c{number}"), editor, index, writer)
-            except RefusedError as error:
-                outcome = f"stays in doubt: {error}"
-                self._unsettled.save(**{question.claim.claim: self._reader + question.state})
+            outcome = "stays in doubt: the reply has no verdict on it"
+            if answer := answers.get(f"c{number}"):
+                try:
+                    outcome = settle(question, answer, editor, index, writer)
+                except RefusedError as error:
+                    outcome = f"stays in doubt: {error}"
+                self._answered.save(**{question.claim.claim: self._reader + question.state})
             said = shorten(question.claim.text, 70)
             self._result.done.append(f"{question.page.path}: “{said}” {outcome}")
 
     def _open_questions(self, index: Index) -> list[Question]:
-        """One that stayed in doubt is asked again once its lines change, or of another model."""
+        """One that has had a verdict is asked again once its lines change, or of another model."""
         found = queue(index, self._configuration.redactor, self._notify, self._ref)
-        return [q for q in found if self._unsettled.text(q.claim.claim) != self._reader + q.state]
+        return [q for q in found if self._answered.text(q.claim.claim) != self._reader + q.state]
 
     def _first_batch(self, index: Index) -> tuple[list[Question], str]:
         """With an id that changes with anything that it shows."""
