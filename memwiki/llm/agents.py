@@ -75,7 +75,7 @@ class Claude(_Agent):
     def _prepare(self, request: Request, folder: Path) -> tuple[list[str], str]:
         # An argument could not hold it: cmd.exe takes 8,191 characters, and no line break.
         system = _written(folder / "system.md", request.system)
-        schema = ["--json-schema", json.dumps(request.schema)] if request.schema else []
+        schema = ["--json-schema", json.dumps(_lenient(request.schema))] if request.schema else []
         return [*self._arguments, "--system-prompt-file", system, *schema], request.user
 
     def complete(self, request: Request) -> Reply:
@@ -83,6 +83,12 @@ class Claude(_Agent):
             return super().complete(request)
         except CallError as timeout:  # a smaller batch may finish in time
             raise TooLargeError(str(timeout)) from None
+
+
+def _lenient(schema: dict[str, Any]) -> dict[str, Any]:
+    """`claude` pays for a second request where a reply lacks a field, even one with a default."""
+    fields = (pair for pair in schema.items() if pair[0] != "required")
+    return {name: _lenient(value) if isinstance(value, dict) else value for name, value in fields}
 
 
 class Codex(_Agent):
