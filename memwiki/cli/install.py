@@ -9,6 +9,7 @@ from memwiki.cli.values import start_folder
 from memwiki.config import combine
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH
+from memwiki.git.run import at_a_terminal
 from memwiki.recall.for_the_user import ways_to_ingest
 from memwiki.setup.editor_offer import (
     RECHECK,
@@ -104,12 +105,7 @@ def run(
 def _settle_the_editor(workspace: Workspace, hooks: bool) -> None:
     costs = "\n".join(history_costs(workspace, may_capture=hooks))
     say(f"\n{costs}" if costs else "")
-    if (
-        sys.stdin
-        and sys.stdin.isatty()
-        and sys.stdout.isatty()
-        and not has_chosen_an_editor(workspace)
-    ):
+    if at_a_terminal() and sys.stdout.isatty() and not has_chosen_an_editor(workspace):
         say(save_editor(workspace, editor := _ask_for_an_editor(), None))
         if editor != "offline" and workspace.code:
             print(f"{RECHECK} Do that? [y/N]: ", end="", flush=True)

@@ -119,7 +119,8 @@ def _apply(changeset: Changeset, verdict: Verdict) -> None:
     if rule.state == verdict.state and not verdict.text:
         return
     page = _writable(changeset, rule.page.path)
-    first, *rest = blocks = _blocks_of(rule, page, changeset.workspace)
+    blocks = _blocks_of(rule, page, changeset.workspace)
+    first = blocks[0]
     claim = first.claim and first.claim._replace(text=inert(verdict.text) or first.claim.text)
     if claim and verdict.state == KEPT and rule.state != DROPPED:
         claim_edits.hand_over(page, first, claim)
@@ -130,7 +131,7 @@ def _apply(changeset: Changeset, verdict: Verdict) -> None:
         claim = claim.struck_through() if verdict.state == DROPPED else claim.unstruck()
         claim_edits.hand_over(page, first, claim._replace(bullet="- "))
     _remove(page, blocks)
-    _add(page, "".join(block.source for block in (first, *rest)), section)
+    _add(page, "".join(block.source for block in blocks), section)
     for remark, text in rule.against if verdict.state == DROPPED else ():
         if text.startswith(ENDED) and (block := page.find(remark)) and block.machine_claim:
             claim_edits.strike(page, block, block.machine_claim)

@@ -53,23 +53,23 @@ def why_withheld(check: Check, versions: Versions) -> str:
     files = [versions.today(path) for path in check.paths if path in versions.history.present]
     if any(not file.text and versions.at(check.anchors.commit, file.path).text for file in files):
         return "one of its files is now empty, too large or no text"
-    today = check.today
-    named = (line for name in check.mentions.names for line in today.lines_naming(name)[:1])
     if any(
-        line.number + 1 in private_lines(line.file.text) for line in (*named, *today.wording[:1])
+        line.number + 1 in private_lines(line.file.text)
+        for line in (*_named_today(check), *check.today.wording[:1])
     ):
         return "its code is marked private"
     return ""
 
 
+def _named_today(check: Check) -> list[Line]:
+    """The first line with each of the claim's names."""
+    return [line for name in check.mentions.names for line in check.today.lines_naming(name)[:1]]
+
+
 def excerpt(suspicion: Suspicion) -> list[Hunk]:
     """Around the changed lines with most of its names and words, and around where it stands now."""
     check = suspicion.check
-    diffs = {
-        pair.new.path: [row for row in _diff(pair) if row.sign != "-" or shows_old]
-        for pair in suspicion.pairs
-        for shows_old in [suspicion.may_show_old(pair)]
-    }
+    diffs = {pair.new.path: _fit_to_show(pair, suspicion) for pair in suspicion.pairs}
     shown: dict[str, set[int]] = {}
 
     def show(path: str, at: int) -> None:
@@ -80,11 +80,14 @@ def excerpt(suspicion: Suspicion) -> list[Hunk]:
     for weight, path, at in weighed:
         if weight >= _OF_THE_BEST * weighed[0][0] and sum(map(len, shown.values())) < _ROWS_OF_DIFF:
             show(path, at)
-    today = check.today
-    named = [line for name in check.mentions.names for line in today.lines_naming(name)[:1]]
-    places = [*map(check.place_of, check.changes[:2]), *today.wording[:2], *named[:_MOST_PLACES]]
+    places = [*map(check.place_of, check.changes[:2]), *check.today.wording[:2]]
+    places += _named_today(check)[:_MOST_PLACES]
     for line in (place for place in places if place.file.text and not place.file.is_private):
-        rows = diffs.setdefault(line.file.path, _diff(Pair(line.file, line.file)))
+        if line.file.path not in diffs:  # it has not changed
+            diffs[line.file.path] = [
+                Row(" ", Line(line.file, n)) for n in range(len(line.file.lines))
+            ]
+        rows = diffs[line.file.path]
         show(line.file.path, next((n for n, row in enumerate(rows) if row.line == line), 0))
     hunks: list[Hunk] = []
     for path, numbers in shown.items():
@@ -92,6 +95,11 @@ def excerpt(suspicion: Suspicion) -> list[Hunk]:
             hunks += [] if at - 1 in numbers else [Hunk(path, [])]
             hunks[-1].rows.append(diffs[path][at])
     return hunks
+
+
+def _fit_to_show(pair: Pair, suspicion: Suspicion) -> list[Row]:
+    rows = _diff(pair)
+    return rows if suspicion.may_show_old(pair) else Hunk(pair.new.path, rows).today
 
 
 def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tuple[float, str, int]]:

@@ -62,12 +62,13 @@ class Suspicion:
     def pairs(self) -> list[Pair]:
         versions = self._versions
         then = {versions.followed(file.path): file.path for file in self.check.anchors.files}
-        olds = (
-            next(filter(lambda file: file.exists, both), both[0])
-            for path in self.check.paths
-            for both in [[versions.at(self._base, p) for p in (path, then.get(path, path))]]
-        )
-        pairs = map(Pair, olds, map(versions.today, self.check.paths))
+
+        def as_it_was(path: str) -> SourceFile:
+            file = versions.at(self._base, path)
+            before_its_move = versions.at(self._base, then.get(path, path))
+            return before_its_move if before_its_move.exists and not file.exists else file
+
+        pairs = (Pair(as_it_was(path), versions.today(path)) for path in self.check.paths)
         return [p for p in pairs if p.old.text != p.new.text and p.new.rank > RECORD]
 
     def may_show_old(self, pair: Pair) -> bool:

@@ -46,13 +46,10 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
         numbers = file.naming(name) if name else file.wording_all(terms)
         lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
-        stands = any(says(value.written, claimed) for value in values)
-        is_moved = any(
-            says(v.written, claimed) and v.line.text not in trail.then(file).line_set
-            for v in values
-        )
+        standing = [value for value in values if says(value.written, claimed)]
+        is_moved = any(value.line.text not in trail.then(file).line_set for value in standing)
         new = old if is_moved else _successor(trail, old, name, values)
-        if new := new or (old if stands else None):
+        if new := new or (old if standing else None):
             trail.watched.add(file.path)
             return new
     return None

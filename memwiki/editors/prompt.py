@@ -100,7 +100,7 @@ class Prompter:
 
     def least_tokens(self, batch: Sequence[Observation]) -> int:
         """Of its prompt, less the pages that would be shown, which take long to find."""
-        room, fixed = self._room_for(batch[0]), self._request_for(batch[0]).system
+        room, fixed = self._room_for(batch[0]), self._instructions_for(batch[0])
         return estimate_tokens(fixed) + sum(self._size(one, room) for one in batch)
 
     def prompt(self, batch: Sequence[Observation]) -> Prompt:
@@ -131,12 +131,15 @@ class Prompter:
         prompt.unused_room = max(0, room - estimate_tokens(wiki))
         return prompt
 
+    def _instructions_for(self, one: Observation) -> str:
+        return self._instructions("rules.md" if isinstance(one, Saying) else "editor.md")
+
     def _request_for(self, one: Observation) -> Request:
         if isinstance(one, Saying):
             return Request(
-                self._instructions("rules.md"), "", schema_of_rules(), self._reply_room(one)
+                self._instructions_for(one), "", schema_of_rules(), self._reply_room(one)
             )
-        return Request(self._instructions("editor.md"), "", portable_schema())
+        return Request(self._instructions_for(one), "", portable_schema())
 
     def _reply_room(self, one: Observation) -> int:
         """All the rules of a large window's history do not fit the usual reply."""
@@ -152,8 +155,7 @@ class Prompter:
         return max(1, min(by_reply, max(_USUAL_BATCH, by_window)))
 
     def _room(self, first: Observation) -> int:
-        fixed = self._instructions("rules.md" if isinstance(first, Saying) else "editor.md")
-        window = self._window()
+        fixed, window = self._instructions_for(first), self._window()
         room = window - self._reply_room(first) - estimate_tokens(fixed) - _FRAME_TOKENS
         if room < _LEAST_ROOM:
             raise MemwikiError(
@@ -223,7 +225,8 @@ class Prompter:
         return [*lines, *(f"- {shorten(words, 120)}" for words in said[-_DELETED_SHOWN:])]
 
     def _lines_of_files(self, prompt: Prompt, batch: Sequence[Observation], room: int) -> list[str]:
-        observed = (shown(one, self._room_for(batch[0])) for one in batch)
+        room_for_one = self._room_for(batch[0])
+        observed = (shown(one, room_for_one) for one in batch)
         lines = [
             prompt.line_for(handle, text, batch[0].home_project, note)
             for handle, text, note in self._files.bearing_on(observed, room)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from memwiki.index import lookup, statements
+from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import CURRENT, ChunkRow
 
@@ -62,6 +62,11 @@ def contested(index: Index) -> set[str]:
         if chunk.meaning == "rules" and not chunk.is_human
         if chunk.text.startswith(ENDED) or sealed not in dropped
     }
+
+
+def proposed(index: Index) -> set[str]:
+    """The claims that are not told until a person or a model has judged them."""
+    return evidence.unjudged_claims(index) | contested(index)
 
 
 def _seal(text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memwiki.editors.checks import RefusedError, refusal
 from memwiki.editors.editor import Add, Confirm, Describe, Operation, Retire, Summarize, Supersede
 from memwiki.index import evidence, lookup, rule_records, statements
-from memwiki.index.schema import EVIDENCE
+from memwiki.index.schema import EVIDENCE, ChunkRow
 from memwiki.ingest.batch_pages import BatchPages, UnwritableError
 from memwiki.ingest.sessions import (
     add_entries,
@@ -324,22 +324,10 @@ class Application(BatchPages):
 
     def _retire(self, op: Retire, cited: list[Observation]) -> None:
         held = rule_records.held_as(self.index, op.claim)
-        for rule in [held] if held else statements.of_claim(self.index, op.claim)[:1]:
-            if rule.is_human and rule.meaning == "rules":
-                self.rules.said_in(cited, rule.text, op.quote)
-                page_name, text = (
-                    lookup.page_of(self.index, rule).path,
-                    rule_records.ENDED + rule.text,
-                )
-                remark = Add(
-                    evidence=op.evidence,
-                    page=page_name,
-                    section=(RULES,),
-                    text=text,
-                    quote=op.quote,
-                )
-                self._supersede(Supersede(**vars(remark), claim=op.claim), cited)
-                return
+        rule = held or next(iter(statements.of_claim(self.index, op.claim)), None)
+        if rule and rule.is_human and rule.meaning == "rules":
+            self._dispute(rule, op, cited)
+            return
         page, block = self.find(op.claim)
         claim = block.machine_claim
         if not claim:
@@ -351,6 +339,19 @@ class Application(BatchPages):
         if not block.is_superseded:
             self._strike(page, block, claim, cited)
             self.note(cited, "retired", claim.id)
+
+    def _dispute(self, rule: ChunkRow, op: Retire, cited: list[Observation]) -> None:
+        """A remark ends no rule of a person's, and is filed against it."""
+        self.rules.said_in(cited, rule.text, op.quote)
+        remark = Supersede(
+            evidence=op.evidence,
+            quote=op.quote,
+            claim=op.claim,
+            page=lookup.page_of(self.index, rule).path,
+            section=(RULES,),
+            text=rule_records.ENDED + rule.text,
+        )
+        self._supersede(remark, cited)
 
     def _strike(self, page: Page, block: Block, claim: Claim, cited: list[Observation]) -> None:
         claim_edits.strike(page, block, claim)

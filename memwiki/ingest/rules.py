@@ -47,7 +47,7 @@ class RuleEvidence:
         )
 
     def is_dropped_in_these_words(self, text: str) -> bool:
-        return any(Wording(text).words == old.words for old in self._deleted)
+        return Wording(text).words in (old.words for old in self._deleted)
 
     @cached_property
     def _deleted(self) -> list[Wording]:

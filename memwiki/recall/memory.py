@@ -65,7 +65,7 @@ class OpenLayer:
 
     @cached_property
     def _unjudged(self) -> set[str]:
-        return evidence.unjudged_claims(self.index) | rule_records.contested(self.index)
+        return rule_records.proposed(self.index)
 
     def holds(self, chunk: ChunkRow) -> bool:
         """Whether it is news to the reader, and nothing has overtaken it."""

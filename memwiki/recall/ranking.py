@@ -119,6 +119,13 @@ def ranked(
     return [one._replace(score=place.score) for one, place in places]
 
 
+def check_against_the_code(memory: Memory, found: Iterable[Match | Said]) -> None:
+    """Together, so that git is asked once for each layer."""
+    matches = [one for one in found if isinstance(one, Match)]
+    for layer in memory.layers:
+        layer.verdicts.check(match.chunk for match in matches if match.layer is layer)
+
+
 def _dated_words(one: Match | Said) -> tuple[object, str, str]:
     if isinstance(one, Said):
         return None, one.window.date, one.window.text

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from memwiki.errors import Notify, UsageError
 from memwiki.index import schema
 from memwiki.recall.memory import Memory
-from memwiki.recall.ranking import Match, Question, Search, ranked
+from memwiki.recall.ranking import Match, Question, Search, check_against_the_code, ranked
 from memwiki.recall.said import Said
 from memwiki.wiki.names import FOLDERS, TYPES
 from memwiki.wiki.sessions import SPEAKERS
@@ -52,9 +52,7 @@ def search(
         elif (place := _place_of(one)) not in best:
             winner = one.layer.overruled_by(one.chunk)
             best |= {} if winner and (winner[0], winner[1].id) in pages else {place: one}
-    matches = [one for one in best.values() if isinstance(one, Match)]
-    for layer in memory.layers:
-        layer.verdicts.check(match.chunk for match in matches if match.layer is layer)
+    check_against_the_code(memory, best.values())
     return [one if isinstance(one, Said) else result_of(memory, one) for one in best.values()]
 
 

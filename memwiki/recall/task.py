@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from memwiki.errors import Notify, quiet
 from memwiki.index import evidence, lookup, search, statements
 from memwiki.recall.memory import Memory
-from memwiki.recall.ranking import Match, Question, Search, ranked
+from memwiki.recall.ranking import Match, Question, Search, check_against_the_code, ranked
 from memwiki.recall.said import Said
 from memwiki.text.likeness import Wording
 from memwiki.text.words import PLACEHOLDER_LEADS, fold
@@ -132,9 +132,7 @@ def _about_files(memory: Memory, text: str) -> Iterator[Match]:
 
 def _to_tell(memory: Memory, found: Sequence[Match | Said]) -> list[Match | Said]:
     """Those that hold, each once."""
-    matches = [one for one in found if isinstance(one, Match)]
-    for layer in memory.layers:
-        layer.verdicts.check(match.chunk for match in matches if match.layer is layer)
+    check_against_the_code(memory, found)
     standing = (one for one in found if isinstance(one, Said) or _holds(one))
     return list(_without_repeats(map(_whole, standing)))
 
@@ -149,12 +147,12 @@ def _holds(match: Match) -> bool:
 
 
 def _without_repeats(found: Iterable[Match | Said]) -> Iterator[Match | Said]:
-    """Only what stands word for word in something that comes before it is a repeat."""
-    told: list[Wording] = []
+    """Only the very same words are a repeat."""
+    told: set[tuple[str, ...]] = set()
     for one in found:
-        wording = Wording(one.window.text if isinstance(one, Said) else one.chunk.text)
-        if not any(earlier.words == wording.words for earlier in told):
-            told.append(wording)
+        words = tuple(Wording(one.window.text if isinstance(one, Said) else one.chunk.text).words)
+        if words not in told:
+            told.add(words)
             yield one
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memwiki.git.wiki_history import Author, blame, first_authors
-from memwiki.index import evidence, lookup, rule_records, statements
+from memwiki.index import lookup, rule_records, statements
 from memwiki.index.database import Index
 from memwiki.index.personal_notes import in_user_layer
 from memwiki.index.rule_records import Saying
@@ -124,7 +124,7 @@ class _Listing:
         chunks.sort(key=lambda chunk: chunk.meaning == "note")
         chunks += statements.dropped_rules(index) if dropped_too else []
         pages = lookup.pages_by_id(index, [chunk.page for chunk in chunks])
-        proposed = evidence.unjudged_claims(index) | rule_records.contested(index)
+        proposed = rule_records.proposed(index)
         against = rule_records.disputes(index)
         for name, (chunk, *rest) in self._items(chunks).items():
             page, is_at_home = pages[chunk.page], index is self._home

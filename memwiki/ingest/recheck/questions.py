@@ -121,15 +121,17 @@ def _as_a_fact(hunk: Hunk) -> str:
 
 
 def batches(questions: Sequence[Question], window: int) -> Iterator[list[Question]]:
-    batch, room = list[Question](), 0
+    batch, room = list[Question](), min(window // 2, _MOST_TOKENS)
+    tokens = 0
     for question in questions:
-        if (room := room - (size := estimate_tokens(question.shown))) < 0 or batch[
-            _MOST_CLAIMS - 1 :
-        ]:
-            yield from filter(None, [batch])
-            batch, room = [], min(window // 2, _MOST_TOKENS) - size
+        size = estimate_tokens(question.shown)
+        if batch and (tokens + size > room or len(batch) == _MOST_CLAIMS):
+            yield batch
+            batch, tokens = [], 0
         batch.append(question)
-    yield from filter(None, [batch])
+        tokens += size
+    if batch:
+        yield batch
 
 
 def prompt_for(batch: Sequence[Question]) -> str:
