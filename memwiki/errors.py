@@ -4,6 +4,12 @@ from collections.abc import Callable
 
 Notify = Callable[[str], None]
 """Receives a warning or a line of progress."""
+Progress = Callable[[int, int], None]
+"""Told how much is done, and of how much."""
+
+
+def unseen(done: int, total: int) -> None:
+    """A `Progress` that nobody watches."""
 
 
 def quiet(_: str) -> None:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from memwiki.conversations.turns import SLASH_COMMAND, WIKI_EDITOR
 from memwiki.sources import events as kinds
 from memwiki.sources.commands import ERRORS, GIT, TESTS, as_typed, doing, effects_of
-from memwiki.sources.events import Event, went_well
+from memwiki.sources.events import Event, lists_files, went_well
 from memwiki.sources.observation import Passage
 from memwiki.sources.paths import Place
-from memwiki.sources.shell import folders_of, searches
+from memwiki.sources.shell import folders_of
+from memwiki.sources.spoken import NOBODY
 from memwiki.text.prose import sentences
 from memwiki.text.words import fold
 from memwiki.wiki.sessions import AGENT, COMMIT, PERSON, TOOL
@@ -22,7 +23,6 @@ _MOST_TASKS, _MOST_CALLS = 12, 400
 _DONE = ("completed", "cancelled", "deleted", "done")
 _AFTER_A_REJECTION = "\n\nNote: The user's next message may contain"
 """Claude Code adds this to the person's reason."""
-_ASKS_MEMORY = re.compile(r"\bmemwiki (?:query|context|show)\b|\bwiki/[\w/-]+\.md")
 _EDITS_THE_WIKI = re.compile(
     r"(?m)(?:^|[|;&(]) *(?:(?:\S+ run|uvx|\w+=\S*) )*\S*(?: -m )?"
     r"""memwiki['"]? ingest [^\n|;&]*--(?:prompt|reply)"""
@@ -62,15 +62,16 @@ class Follower:
             self._tasks[name] = words if words in self._earlier_tasks else "", status
 
     def paths_named_by(self, event: Event) -> set[str]:
-        """As they were written, from where the call ran, and from the repository's top."""
+        if not event.named:
+            return set()
         if event.kind == kinds.RESULT:
             return _listed_by(event, self._place, self._calls.get(event.id, event))
-        placed = [self._place.absolute(path, event.folder) for path in event.named]
-        return {*event.named, *placed, *map(self._place.name_of, placed)} - {""}
+        spellings = (self._place.spellings(path, event.folder) for path in event.named)
+        return set().union(*spellings) - {""}
 
     def follow(self, event: Event) -> Happening:
         if event.kind == kinds.RECALLED:
-            self._recalled.extend([fold(event.text)] if event.text else [])
+            self._recalled.extend([fold(event.text)] if len(event.text) > _SHORTEST_ECHO else [])
         elif self._edits_the_wiki and event.kind != kinds.ASIDE:
             pass
         elif event.kind == kinds.CALL:
@@ -86,7 +87,7 @@ class Follower:
         text = f"{event.tool} {event.text}".partition(_AFTER_A_REJECTION)[0].strip()
         for sentence in self._echoes(text) if speaker == AGENT and self._recalled else ():
             text = text.replace(sentence, "")
-        passages = [] if speaker == kinds.NOBODY else [Passage(speaker, text)]
+        passages = [] if speaker == NOBODY else [Passage(speaker, text)]
         return Happening(passages, tool=SLASH_COMMAND if event.tool else "")
 
     def _echoes(self, text: str) -> list[str]:
@@ -98,18 +99,22 @@ class Follower:
     def _start(self, call: Event) -> Happening:
         if call.tool in (kinds.TODO, kinds.TASK):
             return Happening(tasks=None if call.withdrawal_reason else self._plan(call))
-        if call.tool == kinds.SHELL and _EDITS_THE_WIKI.search(call.text):
+        if (
+            call.tool == kinds.SHELL
+            and "memwiki" in call.text
+            and _EDITS_THE_WIKI.search(call.text)
+        ):
             self._edits_the_wiki = True
             return Happening(tool=WIKI_EDITOR)
         if call.tool:
             self._calls[call.id] = call
             if len(self._calls) > _MOST_CALLS:
                 del self._calls[next(iter(self._calls))]
-        asks_memory = call.tool != kinds.EDIT and _ASKS_MEMORY.search(call.text)
+        asks_memory = call.tool != kinds.EDIT and call.asks_memory
         return Happening(tool=kinds.MEMORY if asks_memory else call.tool)
 
     def _finish(self, call: Event, result: Event) -> Happening:
-        if call.tool == kinds.MEMORY or _ASKS_MEMORY.search(call.text):
+        if call.asks_memory:
             self._recalled.append(fold(result.text))
         if call.tool == kinds.SHELL:
             return self._ran(call, result)
@@ -181,9 +186,8 @@ class _Failure:
 
 
 def _listed_by(result: Event, place: Place, call: Event) -> set[str]:
-    """A search shows what is in a file. `ls`, or a file that names another, does not."""
     is_shell = call.tool == kinds.SHELL
-    if not result.named or (not searches(call.text) if is_shell else call.tool):
+    if not lists_files(call):
         return set()
     folders = [
         place.absolute(f, call.folder) for f in (folders_of(call.text) if is_shell else [""])

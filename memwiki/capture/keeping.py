@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from memwiki.capture.merging import merged
 from memwiki.conversations.erasing import Erasure, erase, prompt_keys, without_erased
@@ -10,13 +9,10 @@ from memwiki.conversations.source import Captured
 from memwiki.conversations.store import Conversation, Erased, Store, by_prompt
 from memwiki.errors import MemwikiError, cause_of
 from memwiki.index.personal_notes import echoes_of_personal_notes
-from memwiki.privacy.redactor import Redactor
+from memwiki.privacy.redactor import Echoes, Redactor
 from memwiki.sources.observation import NO_TURN
 from memwiki.store.files import make_private
 from memwiki.store.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memwiki.capture.redaction import Privacy
 
 
 class Keeper:
@@ -35,11 +31,8 @@ class Keeper:
         """The keys of turns that must not be captured, and of which the store may not know."""
 
     @cached_property
-    def privacy(self) -> "Privacy":
-        from memwiki.capture.redaction import Privacy
-
-        echoes = echoes_of_personal_notes(self.workspace)
-        return Privacy(self.redactor, echoes, self.captured.switches)
+    def echoes(self) -> Echoes:
+        return echoes_of_personal_notes(self.workspace)
 
     def read(self, name: str) -> Conversation | None:
         return self.captured.unsaved.get(name) or self.store.read(name)

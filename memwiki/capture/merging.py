@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from memwiki.conversations.erasing import without_erased
-from memwiki.conversations.store import Conversation, Erased, StoredEvent, by_prompt
+from memwiki.conversations.events import StoredEvent
+from memwiki.conversations.store import Conversation, Erased, by_prompt
 from memwiki.sources.events import ASIDE, PROMPT
 
 _SAME_MOMENT_MS = 60_000
@@ -63,7 +64,7 @@ def _in_place_of_its_twin(group: _Group, of_the_transcript: list[_Group]) -> _Gr
         return group
     of_the_transcript.remove(twin)
     reason = twin[0].withdrawal_reason
-    return [event._replace(withdrawal_reason=reason) for event in group] if reason else group
+    return [event.replaced(withdrawal_reason=reason) for event in group] if reason else group
 
 
 def is_in_the_transcript(prompt: StoredEvent, stored: Sequence[StoredEvent]) -> bool:

@@ -39,10 +39,10 @@ class Ownership:
         self._gone: dict[str, list[Path]] = defaultdict(list)
         """The files of sessions whose folder is no more, by that folder."""
 
-    def place_of(self, session: Session, worktree: str) -> Place:
+    def clone_of(self, session: Session, worktree: str) -> str:
         roots = [root.name for root in self._worktrees.roots] if self._worktrees else []
         roots.append(posixpath.basename(worktree))
-        return Place(session.folder, project_of(session.folder, [*self._scope.projects, *roots]))
+        return project_of(session.folder, [*self._scope.projects, *roots])
 
     def _where_its_clone_is(self, session: Session) -> Session:
         """Its folder may be gone, or another repository's by now. A hook has noted whose it was."""
@@ -112,12 +112,12 @@ class Ownership:
         name = self._names().name_of(theirs)
         return self._names().take(theirs) if self._scope.holds(name) else name
 
-    def is_for_another_package(self, session: Session, conversation: Conversation) -> bool:
+    def is_for_another_package(self, place: Place, conversation: Conversation) -> bool:
         """In a repository with several wikis, a session is for those whose folders it worked in."""
-        if self._workspace.is_global or not session.folder:
+        if self._workspace.is_global:
             return False
         files = {path for event in conversation.events for path in (*event.edited, *event.read)}
-        files.add(self.place_of(session, conversation.worktree).name_of("_"))
+        files.add(place.name_of("_"))
         wikis = {home for f in files if f and (home := self._wiki_above(posixpath.dirname(f)))}
         self.other_wikis |= wikis - {self._workspace.root}
         if not wikis or self._workspace.root in wikis:

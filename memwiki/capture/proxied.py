@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from memwiki.capture.merging import is_in_the_transcript
 from memwiki.capture.redaction import Privacy, SessionCapture
-from memwiki.conversations.store import Conversation, Store, StoredEvent, by_prompt, name_of
+from memwiki.conversations.events import StoredEvent
+from memwiki.conversations.store import Conversation, Store, by_prompt, name_of
+from memwiki.conversations.switches import Switches
 from memwiki.limits import MIB
 from memwiki.sources.events import NOTE, PROMPT, Event
 from memwiki.sources.observation import NO_TURN
@@ -30,23 +34,27 @@ class ProxiedSession:
         self._session, self._project = as_a_name(session), workspace.project
         self._worktree = "" if workspace.is_global else spelled_alike(str(workspace.top))
         place = Place("" if workspace.is_global else str(workspace.top), workspace.folder)
-        self._capture = SessionCapture(self._session, self._project, place)
+        self._capture = SessionCapture(self._project, place)
         self._skips_turn: bool | None = None
 
-    def stored(self, events: Iterable[Event], privacy: Privacy) -> Conversation:
-        stored = [e._replace(is_proxied=True) for e in self._capture.stored(events, privacy)]
+    def stored(self, events: Iterable[Event], privacy: Privacy, switches: Switches) -> Conversation:
+        stored = [e.replaced(is_proxied=True) for e in self._capture.stored(events, privacy)]
+        while self._capture.switches:
+            switches.note(self._session, *self._capture.switches.pop(0))
         rules = privacy.redactor.fingerprint
         return Conversation(self._session, self._project, rules, stored, self._worktree)
 
-    def add(self, store: Store, events: Iterable[Event], privacy: Privacy) -> None:
-        conversation = self.stored(events, privacy)
+    def add(
+        self, store: Store, events: Iterable[Event], privacy: Privacy, switches: Switches
+    ) -> None:
+        conversation = self.stored(events, privacy, switches)
         if not conversation.events or size_of(store, self._session) >= CAP_BYTES:
             return
         with store.locked():
             if kept := list(self._not_skipped(store, conversation)):
                 store.append(conversation._replace(events=kept))
             if size_of(store, self._session) >= CAP_BYTES:
-                store.append(self.stored([PARTIAL._replace(at=now_ms())], privacy))
+                store.append(self.stored([replace(PARTIAL, at=now_ms())], privacy, switches))
 
     def _not_skipped(self, store: Store, fresh: Conversation) -> Iterator[StoredEvent]:
         for group in by_prompt(fresh.events):

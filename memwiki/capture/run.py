@@ -13,7 +13,7 @@ from memwiki.conversations.search import index_ahead
 from memwiki.conversations.source import Captured
 from memwiki.conversations.store import OUTSIDE_GIT, folder_of, store_of
 from memwiki.conversations.switches import Switches
-from memwiki.errors import MemwikiError, quiet
+from memwiki.errors import MemwikiError, Progress, quiet, unseen
 from memwiki.git.folders import is_tracked
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
@@ -32,7 +32,9 @@ class _Transcripts(NamedTuple):
     by_path: bool
 
 
-def capture(workspace: Workspace, wanted: Wanted, *, may_write: bool = True) -> Captured:
+def capture(
+    workspace: Workspace, wanted: Wanted, progress: Progress = unseen, *, may_write: bool = True
+) -> Captured:
     """Without `may_write`, what is new is only held in memory."""
     configuration, store = load_configuration(workspace, quiet), store_of(workspace)
     captured = Captured(Switches(may_write))
@@ -51,7 +53,7 @@ def capture(workspace: Workspace, wanted: Wanted, *, may_write: bool = True) -> 
         transcripts = TranscriptCapture(keeper, scope, wanted.unattended, handed)
         for label, files, by_path in found:
             captured.labels.append(label)
-            transcripts.take(files, by_path=by_path)
+            transcripts.take(files, progress, by_path=by_path)
         transcripts.finish()
         names = transcripts.names
     captured.only = names if wanted.source else None

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from memwiki.capture.keeping import Keeper
 from memwiki.conversations.store import Store, folder_of
 from memwiki.git.folders import is_tracked
@@ -24,14 +26,16 @@ def take_spools(keeper: Keeper) -> None:
     workspace, shared = keeper.workspace, Store(folder_of(keeper.workspace))
     for file in _spool_files(workspace):
         from memwiki.capture.proxied import ProxiedSession
+        from memwiki.capture.redaction import Privacy
 
         person = file.parent.name.partition("-")[2]
         store = shared.of_person(person) if person else shared
         own = Keeper(workspace, store, keeper.redactor, keeper.captured, keeper.may_write)
         if store.folder == keeper.store.folder or keeper.may_write:
             session = ProxiedSession(workspace, session_for(file.name.partition(".")[0]))
+            privacy = Privacy(keeper.redactor, keeper.echoes)
             with suppress(FileNotFoundError):  # another run was first
-                own.keep(session.stored(_events(file), keeper.privacy))
+                own.keep(session.stored(_events(file), privacy, keeper.captured.switches))
                 if own.may_write:
                     file.unlink()
 
@@ -55,6 +59,10 @@ def _events(file: Path) -> Iterator[Event]:
     for line in file.read_bytes().splitlines():
         with suppress(ValueError, TypeError, AttributeError):
             if (fields := json.loads(line)).get("partial"):
-                yield PARTIAL._replace(at=event.at)
+                yield replace(PARTIAL, at=event.at)
             else:
-                yield (event := Event(**{k: fields[k] for k in fields.keys() & Event._fields}))
+                yield (
+                    event := Event(
+                        **{k: fields[k] for k in fields.keys() & {*Event.__struct_fields__}}
+                    )
+                )

@@ -1,7 +1,5 @@
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -12,10 +10,10 @@ from memwiki.capture.run import capture
 from memwiki.cli import ingest_report
 from memwiki.cli.options import Folder, Global, Json, Model, Provider, Verbose
 from memwiki.cli.output import notify, say, say_json
+from memwiki.cli.progress import progress_bar
 from memwiki.cli.values import parse_count, parse_since, read_reply, start_folder, workspace_of
-from memwiki.errors import UsageError
+from memwiki.errors import UsageError, unseen
 from memwiki.ingest.options import Options
-from memwiki.ingest.report import Progress
 from memwiki.ingest.run import ingest
 from memwiki.text.dates import now_ms
 
@@ -93,7 +91,9 @@ def run(
         from memwiki.ingest.replies import as_asked
 
         options = as_asked(workspace, options)
-    options = replace(options, captured=capture(workspace, options, may_write=not dry_run))
+    with progress_bar("Reading transcripts") as progress:
+        captured = capture(workspace, options, progress, may_write=not dry_run)
+    options = replace(options, captured=captured)
     if prompt:
         from memwiki.ingest.replies import next_prompt
 
@@ -105,10 +105,16 @@ def run(
         report = preview(workspace, options, notify)
     else:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with _progress_bar(sys.stderr.isatty() and not review, rules_first) as progress:
+        with progress_bar("Ingesting", after_seconds=0) as progress:
+            if review or progress is unseen:
+                progress = _in_lines if rules_first else unseen
             report = ingest(workspace, options, notify, progress)
     ingest_report.show(report, dry_run=dry_run, verbose=verbose, as_json=as_json)
     raise Exit(130 if report.interrupted else int(report.failed))
+
+
+def _in_lines(done: int, total: int) -> None:
+    notify(f"Read {done:,} of {total:,}.")
 
 
 def _ask(path: str, diff: str) -> bool:
@@ -121,22 +127,3 @@ def _ask(path: str, diff: str) -> bool:
             raise KeyboardInterrupt
         if choice in ("y", "n"):
             return choice == "y"
-
-
-@contextmanager
-def _progress_bar(shown: bool, else_in_lines: bool) -> Iterator[Progress]:
-    if not shown:
-        yield lambda done, total: notify(f"Read {done:,} of {total:,}.") if else_in_lines else None
-        return
-    from rich import progress as bars
-    from rich.console import Console
-
-    columns = (
-        bars.SpinnerColumn(),
-        *bars.Progress.get_default_columns()[:2],
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Ingesting", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -2,6 +2,7 @@ from typing import Any
 
 from memwiki.cli.options import Folder, Global, Json
 from memwiki.cli.output import notify, say, say_json
+from memwiki.cli.progress import progress_bar
 from memwiki.cli.values import workspace_of
 from memwiki.setup.status import Status, status
 from memwiki.store.workspace import is_page
@@ -11,7 +12,8 @@ from memwiki.text.prose import counted
 
 def run(as_json: Json = False, folder: Folder = None, use_global: Global = False) -> None:
     """Show what is pending, what was spent, and what is wrong."""
-    found = status(workspace_of(folder, use_global), notify)
+    with progress_bar("Reading transcripts") as progress:
+        found = status(workspace_of(folder, use_global), notify, progress)
     if as_json:
         problems = [problem._asdict() for problem in found.problems]
         unshared = found.unshared and found.unshared._asdict()

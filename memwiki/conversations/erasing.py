@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from memwiki.conversations.store import Conversation, Erased, Store, StoredEvent, by_prompt
+from memwiki.conversations.store import Conversation, Erased, Store, by_prompt
 from memwiki.conversations.switches import Switches
 from memwiki.text.prose import sentences, without_sentences
+
+if TYPE_CHECKING:
+    from memwiki.conversations.events import StoredEvent
 
 INDEX_FILES = "search-*"
 
@@ -73,12 +76,12 @@ def prompt_keys(conversations: Iterable[Conversation | None]) -> set[str]:
 
 
 def without_erased(
-    events: Sequence[StoredEvent], stored: Sequence[StoredEvent], erased: Erased
-) -> list[StoredEvent]:
+    events: Sequence["StoredEvent"], stored: Sequence["StoredEvent"], erased: Erased
+) -> list["StoredEvent"]:
     """An event that was erased in part keeps the words that it has in the store, if any."""
     old = {event.key: event for event in stored if event.key in erased.in_part}
     return [
-        old.get(event.key, event.without_words()._replace(named=()))._replace(
+        old.get(event.key, event.without_words().replaced(named=())).replaced(
             withdrawal_reason=event.withdrawal_reason
         )
         if event.key in erased.in_part
@@ -102,12 +105,12 @@ def _drop_index(store: Store) -> None:
         file.unlink(missing_ok=True)
 
 
-def _sentences(events: Sequence[StoredEvent]) -> Iterator[str]:
+def _sentences(events: Sequence["StoredEvent"]) -> Iterator[str]:
     lines = (line for event in events for _, text in event.passages for line in text.splitlines())
     return (sentence for line in lines for sentence in sentences(line))
 
 
-def _changed(store: Store, erasure: Erasure) -> Iterator[tuple[Conversation, list[StoredEvent]]]:
+def _changed(store: Store, erasure: Erasure) -> Iterator[tuple[Conversation, list["StoredEvent"]]]:
     """Each with the events that it keeps."""
     names, keys, gives_away = erasure
     keys = keys | prompt_keys(map(store.read, names))
@@ -120,17 +123,17 @@ def _changed(store: Store, erasure: Erasure) -> Iterator[tuple[Conversation, lis
                 yield conversation, kept
 
 
-def _without_turns(events: Sequence[StoredEvent], keys: Set[str]) -> Iterator[StoredEvent]:
+def _without_turns(events: Sequence["StoredEvent"], keys: Set[str]) -> Iterator["StoredEvent"]:
     for group in by_prompt(events):
         if not any(event.key in keys for event in group):
             yield from group
 
 
-def _cleared(event: StoredEvent, gives_away: Callable[[str], bool]) -> StoredEvent:
+def _cleared(event: "StoredEvent", gives_away: Callable[[str], bool]) -> "StoredEvent":
     lists = {name: getattr(event, name) or () for name in ("edited", "read", "named", "tasks")}
     said = [text for _, text in event.passages]
     if not any(map(gives_away, [*said, *(text for texts in lists.values() for text in texts)])):
         return event
     kept = {name: [t for t in texts if not gives_away(t)] for name, texts in lists.items() if texts}
     passages = ([who, without_sentences(text, gives_away)] for who, text in event.passages)
-    return event._replace(passages=[pair for pair in passages if pair[1].strip()], **kept)  # type: ignore[arg-type]
+    return event.replaced(passages=[pair for pair in passages if pair[1].strip()], **kept)

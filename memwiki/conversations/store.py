@@ -3,44 +3,24 @@
 import json
 import os
 import re
+import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import git_top, shared_git_dir
-from memwiki.store.files import make_private, replace_file
+from memwiki.store.files import make_private, read_limited, replace_file
 from memwiki.store.workspace import Workspace, served_person
+
+if TYPE_CHECKING:
+    from memwiki.conversations.events import StoredEvent
 
 _VERSION = 1
 OUTSIDE_GIT = "conversations"
 """The folder's name where it is under `.memwiki/`."""
-
-
-class StoredEvent(NamedTuple):
-    key: str
-    """Of the event before redaction, so it cannot be worked out again."""
-    at: int
-    kind: str
-    """`prompt` only where a turn starts."""
-    passages: Sequence[Sequence[str]] = ()
-    """Each a speaker and their words."""
-    edited: Sequence[str] = ()
-    read: Sequence[str] = ()
-    named: Sequence[str] = ()
-    """Whatever may be a path, for a later `excludePaths`. It is never shown."""
-    tool: str = ""
-    commits: Sequence[str] = ()
-    tasks: Sequence[str] | None = None
-    withdrawal_reason: str = ""
-    is_keyless: bool = False
-    is_withheld: bool = False
-    is_proxied: bool = False
-
-    def without_words(self) -> "StoredEvent":
-        return self._replace(passages=(), edited=(), read=(), tasks=None)
 
 
 class Conversation(NamedTuple):
@@ -48,7 +28,7 @@ class Conversation(NamedTuple):
     project: str
     rules: str
     """The fingerprint of the rules that redacted it; empty where its events differ in that."""
-    events: list[StoredEvent]
+    events: list["StoredEvent"]
     worktree: str = ""
     """The top of the one that it ran in, where that is known."""
 
@@ -94,7 +74,7 @@ def turn_in(slug: str) -> int:
     return int(found[1]) if found else 1
 
 
-def by_prompt(events: Iterable[StoredEvent]) -> list[list[StoredEvent]]:
+def by_prompt(events: Iterable["StoredEvent"]) -> list[list["StoredEvent"]]:
     """Each prompt with all that follows it. The ledger may divide that into several turns."""
     groups: list[list[StoredEvent]] = []
     for event in events:
@@ -149,12 +129,15 @@ class Store:
         return {name: f"{s.st_ctime_ns}-{s.st_size}" for name, s in self.files().items()}
 
     def read(self, name: str) -> Conversation | None:
+        from memwiki.conversations.events import event_in
+
         heads, events = [], []
-        for fields in self._lines(name):
-            if "session" in fields:
-                heads.append(fields)
-            elif {"key", "at", "kind"} <= fields.keys():
-                events.append(StoredEvent(**{k: fields[k] for k in fields if k in _FIELDS}))
+        for line in (read_limited(self.file(name), sys.maxsize) or b"").split(b"\n"):
+            with suppress(ValueError):  # a crash cut it short
+                if line.startswith(b'{"key"'):
+                    events.append(event_in(line))
+                elif line.startswith(b"{") and "session" in (head := json.loads(line)):
+                    heads.append(head)
         if not heads:
             return None
         if any(head.get("v") != _VERSION for head in heads):
@@ -162,12 +145,6 @@ class Store:
         rules = heads[0]["rules"] if all(h["rules"] == heads[0]["rules"] for h in heads) else ""
         session, project = heads[0]["session"], heads[0]["project"]
         return Conversation(session, project, rules, events, heads[0].get("worktree", ""))
-
-    def _lines(self, name: str) -> Iterator[dict[str, Any]]:
-        with suppress(FileNotFoundError, NotADirectoryError), self.file(name).open("rb") as file:
-            for line in file:
-                with suppress(ValueError, TypeError):  # a crash cut it short
-                    yield dict(json.loads(line))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -203,22 +180,15 @@ class Store:
         _append(self.folder / "erased", "".join(f"\n{key}" for key in keys).encode())
 
 
-_FIELDS = frozenset(StoredEvent._fields)
-
-
 def _encoded(conversation: Conversation) -> bytes:
     """Each line starts with its break, so one that a crash cut short spoils no other."""
+    from memwiki.conversations.events import line_of
+
     session, project, rules, events, worktree = conversation
     head = {"v": _VERSION, "session": session, "project": project, "rules": rules}
     head |= {"worktree": worktree} if worktree else {}
-    lines = (json.dumps(line, separators=(",", ":")) for line in (head, *map(_filled, events)))
-    return "".join(f"\n{line}" for line in lines).encode()
-
-
-def _filled(event: StoredEvent) -> dict[str, object]:
-    """An empty list of tasks says that all are done, so it stays."""
-    fields = event._asdict().items()
-    return {k: v for k, v in fields if v or k == "at" or (k == "tasks" and v is not None)}
+    lines = [json.dumps(head, separators=(",", ":")).encode(), *map(line_of, events)]
+    return b"\n" + b"\n".join(lines)
 
 
 def _append(file: Path, data: bytes) -> None:

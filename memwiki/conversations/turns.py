@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 
-from memwiki.conversations.store import Conversation, StoredEvent, by_prompt
+from memwiki.conversations.events import StoredEvent
+from memwiki.conversations.store import Conversation, by_prompt
 from memwiki.privacy.redactor import Redactor
 from memwiki.sources.events import MEMORY, RESULT
 from memwiki.sources.observation import NO_TURN, PROXY, REWOUND, TRANSCRIPT, Passage, Saying, Turn

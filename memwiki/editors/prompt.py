@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import count, groupby
+from math import ceil
 
 from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.editors.answer import portable_schema, schema_of_rules
 from memwiki.editors.instructions import PREFACE, Instructions
 from memwiki.editors.relevant import Finder, Relevant, within
-from memwiki.editors.shown import shown
+from memwiki.editors.shown import rough_size, shown
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup, statements
 from memwiki.index.database import Index
@@ -98,10 +99,14 @@ class Prompter:
             taken += 1
         return taken
 
-    def least_tokens(self, batch: Sequence[Observation]) -> int:
-        """Of its prompt, less the pages that would be shown, which take long to find."""
-        room, fixed = self._room_for(batch[0]), self._instructions_for(batch[0])
-        return estimate_tokens(fixed) + sum(self._size(one, room) for one in batch)
+    def least_tokens(self, observations: Sequence[Observation]) -> int:
+        """Of their prompts, roughly, and less the pages that would be shown."""
+        if not observations:
+            return 0
+        room = self._room_for(observations[0])
+        sizes = [min(room, rough_size(one)) + _ID_TOKENS for one in observations]
+        calls = max(sum(sizes) / room, sum(1 / self._most_of_its_kind(o) for o in observations))
+        return sum(sizes) + ceil(calls) * estimate_tokens(self._instructions_for(observations[0]))
 
     def prompt(self, batch: Sequence[Observation]) -> Prompt:
         """What changes least comes first, so that a provider can cache it."""

@@ -10,7 +10,7 @@ from memwiki.text.dates import minute_of
 from memwiki.text.grounding import Evidence
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import sentences, shorten, without_middle
-from memwiki.text.tokens import estimate_tokens
+from memwiki.text.tokens import estimate_tokens, rough_tokens
 from memwiki.wiki.sessions import AGENT
 
 _TURN_TOKENS = 4000
@@ -22,6 +22,14 @@ def shown(observation: Observation, room: int) -> str:
     if isinstance(observation, Row):
         return _clipped(_row(observation), room)
     return _turn(observation, min(room, _TURN_TOKENS))
+
+
+def rough_size(observation: Observation) -> int:
+    """In tokens, without the work of showing it."""
+    if isinstance(observation, Row):
+        return rough_tokens(" ".join(observation.facts) or observation.narrative)
+    said = (f"{speaker}: {text}" for speaker, text in _passages_of(observation))
+    return min(_TURN_TOKENS, rough_tokens("\n".join(said)))
 
 
 def _row(observation: Row) -> str:
@@ -59,13 +67,17 @@ def _turn(turn: Turn | Commit, room: int) -> str:
         # A passage's further lines are indented, so that none can pose as another speaker's.
         return "\n".join("\n ".join(line.splitlines()) for line in lines)
 
-    passages = lean(turn.passages) if type(turn) is Turn else turn.passages
+    passages = _passages_of(turn)
     text = rendered(passages)
     if (tokens := estimate_tokens(text)) > room:
         text = rendered(fitted(passages, len(text) * room * 19 // (tokens * 20)))
     while (tokens := estimate_tokens(text)) > room:
         text = without_middle(text, len(text) * room // tokens - 10)
     return text
+
+
+def _passages_of(turn: Turn | Commit) -> Sequence[Passage]:
+    return lean(turn.passages) if type(turn) is Turn else turn.passages
 
 
 def _clipped(text: str, room: int) -> str:

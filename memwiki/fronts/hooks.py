@@ -180,7 +180,7 @@ def _notes(memory: Memory, prompt: str, told: str) -> str:
     if not (new := [match for match in best if as_told(match.chunk.text) not in told]):
         return ""
     from memwiki.recall.task_notes import task_notes
-    from memwiki.sources.events import is_a_clients_own  # slow to import, and seldom needed
+    from memwiki.sources.spoken import is_a_clients_own  # slow to import, and seldom needed
 
     if is_a_clients_own(prompt):
         return ""

@@ -5,14 +5,14 @@ from contextlib import nullcontext
 
 from memwiki.editors.editor import Edit, Editor
 from memwiki.editors.offline import OfflineEditor
-from memwiki.errors import MemwikiError
+from memwiki.errors import MemwikiError, Progress
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.ingest import first_pass
 from memwiki.ingest.batch import Outcome, batches, edit_batch
 from memwiki.ingest.options import Options
 from memwiki.ingest.personal import file_personal_rules
-from memwiki.ingest.report import Progress, Report
+from memwiki.ingest.report import Report
 from memwiki.ingest.set_aside import SetAside
 from memwiki.llm.models import Models
 from memwiki.llm.provider import BatchError

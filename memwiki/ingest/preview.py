@@ -49,14 +49,6 @@ def preview(workspace: Workspace, options: Options, notify: Notify) -> Report:
     return with_index(workspace, notify, look, write=False)
 
 
-def least_tokens(
-    index: Index, configuration: Configuration, observations: list[Observation]
-) -> int:
-    """What a model would be sent for these, beside pages of the wiki. It is quick to work out."""
-    prompter = Prompter(index, configuration)
-    return sum(map(prompter.least_tokens, batches(observations, prompter.fitting)))
-
-
 def _rehearse(
     index: Index,
     configuration: Configuration,

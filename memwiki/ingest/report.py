@@ -1,7 +1,6 @@
 """What a run did, or in a dry run would do."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from memwiki.config import Settings
@@ -13,8 +12,6 @@ from memwiki.sources.observation import by_session
 from memwiki.sources.transcripts.lines import REST_WAS_READ
 from memwiki.text.prose import counted
 
-Progress = Callable[[int, int], None]
-"""Told how many observations are done, and of how many."""
 CHOOSE_A_MODEL = (
     "Choose a model with `memwiki install --provider NAME` (claude, codex, ollama, openrouter, "
     "openai), or have any answer `memwiki ingest --prompt`."

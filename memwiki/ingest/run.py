@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from operator import attrgetter
 
-from memwiki.errors import MemwikiError, Notify
+from memwiki.errors import MemwikiError, Notify, Progress, unseen
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index, open_index, with_index
@@ -11,7 +11,7 @@ from memwiki.ingest.after_git import mend_if_moved, record_reverted
 from memwiki.ingest.done import inherited_epoch
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import Pending, cursor_file, find_pending
-from memwiki.ingest.report import CHOOSE_A_MODEL, Progress, Report, report_on, rules_in
+from memwiki.ingest.report import CHOOSE_A_MODEL, Report, report_on, rules_in
 from memwiki.ingest.set_aside import SetAside
 from memwiki.ingest.unattended import may_write
 from memwiki.llm.models import Models, destination
@@ -32,7 +32,7 @@ from memwiki.wiki.names import TEAM_FILE
 
 
 def ingest(
-    workspace: Workspace, options: Options, notify: Notify, progress: Progress = lambda *_: None
+    workspace: Workspace, options: Options, notify: Notify, progress: Progress = unseen
 ) -> Report:
     configuration = load_configuration(workspace, notify, options.provider, options.model)
     settings = configuration.settings

@@ -25,7 +25,7 @@ _BOUND = re.compile(
     rf"(?:[ \t]*[|>]-?\n)?(?:[ \t]|\*\*|\n(?=[ \t]))*{_VALUE}"
 )
 _FLAG = re.compile(
-    rf"""(?<!\S)-(?:(?P<user>[uU]|-user|-auth|a)[ =]?["']?[^\s:%"']{{1,100}}[:%]"""
+    rf"""-(?<!\S-)(?:(?P<user>[uU]|-user|-auth|a)[ =]?["']?[^\s:%"']{{1,100}}[:%]"""
     rf"|(?P<letter>[pPawNk])[ =]?){_VALUE}"
 )
 _TAKES_A_PASSWORD = re.compile(

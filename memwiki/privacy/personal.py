@@ -17,11 +17,12 @@ _NOBODYS_HOST = re.compile(
     r"|openssh\.com|(?:self|this|cls)\..*"
     r"|.*\.(?:png|jpe?g|svg|webp|gif|[jt]sx?|json|css|md|ya?ml|service|socket|timer|txt|py|patch)"
 )
-_USER_NAME = re.compile(
-    r"(?:(?<=/-home-)|(?<=/-Users-)|(?<=--Users-)|(?<=/run/media/))[a-zA-Z][\w.]{1,30}"
-    r"|(?<![\w.@-])(?!git@|root@|user@)[a-z][\w.-]{1,30}(?=@[\w-]+:(?:~|/\S*[$#] ))"
+_USER_IN_A_PATH = re.compile(r"(?:/-home-|/-Users-|--Users-|/run/media/)([a-zA-Z][\w.]{1,30})")
+"""In the folder of an agent's transcripts, and under a mounted disk."""
+_USER_IN_A_PROMPT = re.compile(
+    r"(?<![\w.@-])(?!git@|root@|user@)[a-z][\w.-]{1,30}(?=@[\w-]+:(?:~|/\S*[$#] ))"
 )
-"""In the folder of an agent's transcripts, under a mounted disk, and in a shell's prompt."""
+_SIX_DIGITS = re.compile(r"\d\d[ .)-]*\d\d[ .-]*\d\d")
 _PHONE = re.compile(
     r"(?<![\w.+/=:-])(?:(?P<world>\+[1-9]\d{0,2}(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12})"
     r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d(?P<gap>[.-]))[2-9]\d\d(?(gap)(?P=gap)|[ .-])\d{4})"
@@ -40,7 +41,10 @@ _OF_A_CARD = re.compile(r"(?i)card|visa|amex|\bcc\b|\bpan\b|karte|carte|tarjeta"
 
 def personal_data(text: str, allowed: Container[str] = ()) -> Iterator[tuple[int, int]]:
     if ("@" in text or "/" in text) and USER_NAMES not in allowed:
-        yield from (found.span() for found in _USER_NAME.finditer(text))
+        yield from (found.span(1) for found in _USER_IN_A_PATH.finditer(text))
+        yield from (
+            (found.span() for found in _USER_IN_A_PROMPT.finditer(text)) if "@" in text else ()
+        )
     if "@" in text and EMAILS not in allowed:
         for found in _EMAIL.finditer(text):
             is_nobodys = _NOBODYS_NAME.fullmatch(found[1].lower()) or _NOBODYS_HOST.fullmatch(
@@ -48,7 +52,7 @@ def personal_data(text: str, allowed: Container[str] = ()) -> Iterator[tuple[int
             )
             if not is_nobodys and not re.match(r"v?\d+\.\d", found[2]):  # name@1.2.3-beta
                 yield found.span()
-    if not re.search(r"\d\d[ .)-]*\d\d[ .-]*\d\d", text):
+    if not _SIX_DIGITS.search(text):
         return
     if PHONES not in allowed:
         yield from (found.span() for found in _PHONE.finditer(text) if _is_a_phone(found[0]))

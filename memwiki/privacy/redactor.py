@@ -5,6 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from memwiki.privacy.banned import Banned
 from memwiki.privacy.escapes import strip_terminal_escapes
@@ -67,6 +68,7 @@ class Redactor:
         allowed: Collection[str] = (),
     ) -> None:
         """`allowed` has the kinds of personal data that stay."""
+        self._made_of = patterns, excluded, bans, roots, allowed
         self.rules = [*patterns, *excluded]
         everything = [[*patterns], [*excluded], [*bans], sorted(allowed)]
         self.fingerprint = f"{zlib.crc32(ascii(everything).encode()):08x}"
@@ -76,6 +78,9 @@ class Redactor:
             (prefix for root in roots if len(root) > 3 for prefix in _spellings(root)), reverse=True
         )
         self._excluded, self._matchers = excluded, [path_matcher(pattern) for pattern in excluded]
+
+    def __reduce__(self) -> tuple[type["Redactor"], tuple[object, ...]]:
+        return Redactor, self._made_of
 
     def for_reading(self, text: str) -> str:
         """Of a page. Escapes go first, since one could hide a tag or split a secret."""
@@ -95,7 +100,7 @@ class Redactor:
         def gives_away(text: str) -> bool:
             return self.names_excluded(text, project) or self.banned.is_in(text)
 
-        if gives_away(text):
+        if (self._matchers or self.banned) and gives_away(text):
             # Secrets first: a sentence that goes may have the word that tells of one.
             parts = sentences(redact_secrets(without_private_spans(text)[0]))
             text = " ".join(REDACTED if gives_away(part) else part for part in parts)
@@ -154,12 +159,22 @@ class Redactor:
     def _relative(self, text: str, project: str) -> str:
         for root in self._roots:
             text = text.replace(root, "")
-        if not _HOME_PATH.search(text):
-            return text
         for name in filter(None, reversed(project.split("/"))):
-            inside = rf"{_HOME}(?:[/\\][^\s/\\]{{1,100}}){{0,12}}?[/\\]{re.escape(name)}[/\\](?=\S)"
-            text = re.sub(inside, "", text)
-        return text if USER_NAMES in self._allowed else _HOME_PATH.sub("~", text)
+            text = _inside(name).sub("", text) if name in text and _may_name_a_home(text) else text
+        is_kept = USER_NAMES in self._allowed or not _may_name_a_home(text)
+        return text if is_kept else _HOME_PATH.sub("~", text)
+
+
+def _may_name_a_home(text: str) -> bool:
+    return "home" in text or "Users" in text or "/root" in text
+
+
+@lru_cache(maxsize=64)
+def _inside(name: str) -> re.Pattern[str]:
+    """The start of a path under a home folder, up to and with a project's folder."""
+    return re.compile(
+        rf"{_HOME}(?:[/\\][^\s/\\]{{1,100}}){{0,12}}?[/\\]{re.escape(name)}[/\\](?=\S)"
+    )
 
 
 def _spellings(root: str) -> set[str]:

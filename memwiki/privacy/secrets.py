@@ -14,9 +14,10 @@ _KINDS = {PASSWORD: "a password", LOGIN: "a credential"}
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
-    yield from shaped_secrets(text)
+    runs = set(text.split())
+    yield from shaped_secrets(text, runs)
     yield from (Secret(*span, "a password on a command line") for span in after_flags(text))
-    for word in telling_words(text):
+    for word in telling_words(text, runs):
         spans = [*bound_to(word, text), *in_table_with(word, text)]
         for span in spans or (*keys_near(word, text), *passwords_near(word, text)):
             yield Secret(*span, _KINDS.get(word.kind, "a key or token"))
@@ -32,7 +33,7 @@ def redact_secrets(text: str, patterns: Iterable[re.Pattern[str]] = ()) -> str:
     secrets = _secrets_in_short(text) if len(text) < 1000 else find_secrets(text)
     spans = [(secret.start, secret.end) for secret in secrets]
     spans += [found.span() for pattern in patterns for found in pattern.finditer(text) if found[0]]
-    return without_spans(text, spans)
+    return without_spans(text, spans) if spans else text
 
 
 def without_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:

@@ -1,7 +1,8 @@
 """Secrets that show what they are by their own form, wherever they stand."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from memwiki.privacy.values import is_random, is_strong_password, stands_in
@@ -24,7 +25,7 @@ _TOKENS = re.compile(
     r")",
     re.ASCII,
 )
-_LONG_WORD = re.compile(r"[_.:/$-][\w+/-]{10}|A[A-Z0-9]{19}|AIza|dapi")
+_SHORTEST_TOKEN = 15
 _IN_AN_ADDRESS = (
     r"://[^\s/:@]{0,200}:(?P<value>[^\s/]{1,200}|[^\s@]{1,200})@[\w\[]",
     r"://(?P<value>[\w-]{24,200})@",
@@ -40,10 +41,16 @@ class Secret(NamedTuple):
     kind: str
 
 
-def shaped_secrets(text: str) -> Iterator[Secret]:
+@lru_cache(maxsize=50_000)
+def _has_a_token(run: str) -> bool:
+    return len(run) >= _SHORTEST_TOKEN and bool(_TOKENS.search(run))
+
+
+def shaped_secrets(text: str, runs: Iterable[str] = ()) -> Iterator[Secret]:
+    """`runs` are the parts of the text between its spaces, if those are at hand."""
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)
-    for found in _TOKENS.finditer(text) if _LONG_WORD.search(text) else ():
+    for found in _TOKENS.finditer(text) if any(map(_has_a_token, runs or text.split())) else ():
         if len(set(found[0][-12:].lower())) > 1 and not found[0].endswith("EXAMPLE"):
             yield Secret(*found.span(), "an API key or token")
     for found in _PGPASS.finditer(text) if ":543" in text else ():

@@ -1,7 +1,7 @@
 """The words that say of a value nearby that it is a secret, or that it is none."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ _OF_A_SECRET_KEY = (
     *("master", "license", "licence", "app", "admin", "client"),
 )
 _ANYWHERE = {
-    PASSWORD: r"pass(?:word|wd|phrase|code|wort)|(?<=[a-z])(?<!by|om|ur)pass(?![a-z])|masterauth"
+    PASSWORD: r"pass(?:word|wd|phrase|code|wort)"
+    r"|pass(?<=[a-z]pass)(?<!bypass|ompass|urpass)(?![a-z])|masterauth"
     r"|identified (?:with \w+ )?by|kennwort|wachtwoord|contraseña|mot de passe|lösenord|hasło"
     r"|(?:recovery|seed) phrase|mnemonic|şifre|парол|密码|密碼|口令|パスワード|비밀번호",
     SECRET: rf"(?:{'|'.join(_OF_A_SECRET_KEY)})[ _.-]?keys?|secret(?!ar)|token(?!i[sz])|bearer"
@@ -37,7 +38,10 @@ _KINDS = [
     (kind, re.compile(f"{_ANYWHERE[kind]}|(?P<word>{_AS_A_WORD[kind]})")) for kind in _ANYWHERE
 ]
 _ANY = re.compile("|".join([*_ANYWHERE.values(), *_AS_A_WORD.values()]))
-_STARTS_A_PHRASE = (*_OF_A_SECRET_KEY, "identified", "recovery", "mot", "log", "logged", "sign")
+_STARTS_A_PHRASE = (
+    *_OF_A_SECRET_KEY,
+    *("identified", "recovery", "seed", "mot", "log", "logs", "logged", "sign"),
+)
 _LONGEST_PHRASE = 40
 _PUBLIC = re.compile(
     r"sha|md|blake|hash(?:e[sd])?|digest|checksum|integrity|commits?|rev(?:ision)?|fingerprint"
@@ -88,26 +92,30 @@ def _known_words(text: str, first: int, last: int) -> Iterator[tuple[int, int, s
             yield start, end, kind
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=50_000)
 def _may_tell(run: str) -> bool:
+    if "/" in run:  # paths share their parts
+        return any(map(_may_tell, run.split("/")))
     return run.lower().endswith(_STARTS_A_PHRASE) or any(_known_words(run, 0, len(run)))
 
 
-def _places(text: str) -> list[tuple[int, int, str]]:
+def _places(text: str, runs: Iterable[str]) -> list[tuple[int, int, str]]:
     """A long list of alternatives is slow to search for, and most runs of text have been seen."""
     places: dict[int, tuple[int, int, str]] = {}
-    for run in (run for run in set(text.split()) if len(run) > 100 or _may_tell(run)):
+    for run in filter(_may_tell, runs):
+        reach = _LONGEST_PHRASE if run.lower().endswith(_STARTS_A_PHRASE) else 1
         at = text.find(run)
         while at >= 0:
-            for place in _known_words(text, at, at + len(run) + _LONGEST_PHRASE):
+            for place in _known_words(text, at, at + len(run) + reach):
                 if place[0] < at + len(run):
                     places[place[1]] = min(place, places.get(place[1], place))
             at = text.find(run, at + len(run))
     return sorted(places.values())
 
 
-def telling_words(text: str) -> Iterator[Word]:
-    for start, end, kind in _places(text):
+def telling_words(text: str, runs: Iterable[str]) -> Iterator[Word]:
+    """`runs` are the parts of the text between its spaces."""
+    for start, end, kind in _places(text, runs):
         before = text[max(0, start - 40) : start]
         head = "".join(_NAME_BEFORE.findall(before)[:1])
         tail = "".join(_NAME_AFTER.findall(text[end : end + 60])[:1])

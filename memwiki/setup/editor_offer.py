@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from memwiki.capture.run import capture
 from memwiki.config import PRESETS, combine
+from memwiki.editors.prompt import Prompter
 from memwiki.errors import MemwikiError, quiet
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
-from memwiki.ingest.preview import least_tokens
 from memwiki.llm.models import destination
 from memwiki.sources.observation import by_session
 from memwiki.sources.scope import Wanted
@@ -68,7 +68,7 @@ def history_costs(workspace: Workspace, *, may_capture: bool) -> Iterator[str]:
     def cost(index: Index, options: Options) -> tuple[int, int]:
         repository = workspace.wiki_repository()
         waiting = find_pending(index, configuration, options, repository, quiet).observations
-        return len(by_session(waiting)), least_tokens(index, configuration, waiting)
+        return len(by_session(waiting)), Prompter(index, configuration).least_tokens(waiting)
 
     def both(index: Index) -> tuple[int, int, int]:
         return *cost(index, options), cost(index, replace(options, rules_first=True))[1]

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from memwiki.capture.run import capture
 from memwiki.config import PRESETS, PROGRAMS, Settings, check_model
 from memwiki.conversations.store import name_of, slug_of, store_of
-from memwiki.errors import MemwikiError, Notify, quiet
+from memwiki.editors.prompt import Prompter
+from memwiki.errors import MemwikiError, Notify, Progress, quiet, unseen
 from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
-from memwiki.ingest.preview import least_tokens
 from memwiki.ingest.reading import NothingMatchesError
 from memwiki.ingest.report import CHOOSE_A_MODEL
 from memwiki.llm.meter import Spending, spending
@@ -41,7 +41,7 @@ from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.sync.unshared import Unshared, unshared
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.prose import counted
-from memwiki.text.tokens import estimate_tokens
+from memwiki.text.tokens import estimate_tokens, rough_tokens
 
 _SOON_MS = 30 * DAY_MS
 
@@ -99,8 +99,8 @@ class Status:
         self.problems.append(Problem(what, mend or advice))
 
 
-def status(workspace: Workspace, notify: Notify) -> Status:
-    found = with_index(workspace, notify, lambda index: _look(index, notify))
+def status(workspace: Workspace, notify: Notify, progress: Progress = unseen) -> Status:
+    found = with_index(workspace, notify, lambda index: _look(index, notify, progress))
     told = with_memory(stack_around(workspace), notify, lambda m: brief(m, quiet))
     found.context_tokens = estimate_tokens(told.text)
     _look_at_set_up(found, workspace, notify)
@@ -109,7 +109,7 @@ def status(workspace: Workspace, notify: Notify) -> Status:
     return found
 
 
-def _look(index: Index, notify: Notify) -> Status:
+def _look(index: Index, notify: Notify, progress: Progress) -> Status:
     workspace = index.workspace
     found = Status(str(workspace.wiki))
     store = store_of(workspace)
@@ -146,7 +146,7 @@ def _look(index: Index, notify: Notify) -> Status:
         found.note(error, "" if "\n" in str(error) else "Mend that setting.")
         return found
     _look_at_provider(found, configuration.settings)
-    _look_at_source(found, configuration, index, notify)
+    _look_at_source(found, configuration, index, notify, progress)
     return found
 
 
@@ -181,17 +181,17 @@ def _check_program(settings: Settings) -> None:
 
 
 def _look_at_source(
-    found: Status, configuration: Configuration, index: Index, notify: Notify
+    found: Status, configuration: Configuration, index: Index, notify: Notify, progress: Progress
 ) -> None:
     sizes: dict[str, tuple[int, int]] = {}
 
     def measure(one: FromASource) -> None:
         spent = one.discovery_tokens if isinstance(one, RawRow) else 0
-        sizes[one.key] = spent, estimate_tokens(" ".join(one.texts))
+        sizes[one.key] = spent, rough_tokens(" ".join(one.texts))
 
     try:
         repository = index.workspace.wiki_repository()
-        options = Options(captured=capture(index.workspace, Wanted(), may_write=False))
+        options = Options(captured=capture(index.workspace, Wanted(), progress, may_write=False))
         pending = find_pending(index, configuration, options, repository, notify, measure)
     except MemwikiError as error:
         found.source = " and ".join(configuration.settings.sources)
@@ -205,7 +205,7 @@ def _look_at_source(
     found.pending, found.backlog = len(unread), len(pending.backlog)
     old = [*pending.backlog, *pending.waiting_for_a_model]
     with suppress(MemwikiError):  # a window that is too small, which an ingest names
-        found.backlog_tokens = least_tokens(index, configuration, old)
+        found.backlog_tokens = Prompter(index, configuration).least_tokens(old)
     _look_at_expiry(found, index.workspace, configuration.settings, unread)
     # Rows that claude-mem imported or was handed have no such figure.
     found.discovery_tokens = sum(discovery for discovery, _ in sizes.values()) or None

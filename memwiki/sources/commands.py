@@ -106,6 +106,11 @@ def effects_of(command: str, output: str, failed: bool | None) -> Effects:
     return effects
 
 
+def tells_its_outcome(command: str) -> bool:
+    """Whether its output is read even when it did not fail."""
+    return any(_kind_of(step.words) for step in steps_of(command)[:40])
+
+
 def doing(command: str) -> list[str]:
     """The words of those steps that do more than look or prepare."""
     steps = steps_of(command)[:40]

@@ -5,13 +5,19 @@ import json
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from memwiki.privacy.redactor import without_private_spans
-from memwiki.sources.shell import named_by, named_in_script, paths_in
+from memwiki.sources.commands import tells_its_outcome
+from memwiki.sources.fields import as_object, objects_in, text_of
+from memwiki.sources.shell import named_by, named_in_script, paths_in, searches
+from memwiki.sources.spoken import spoken, writer_of
 from memwiki.text.encoding import legible
-from memwiki.wiki.rules_block import without_block
-from memwiki.wiki.sessions import AGENT, PASTED, PERSON, PLAN, SKILL
+from memwiki.wiki.sessions import AGENT, PERSON
 
 PROMPT, REPLY, CALL, RESULT, RECALLED = "prompt", "reply", "call", "result", "recalled"
 """What is recalled is shown to the agent unasked. With the tool `PROMPT`, it goes with the next
@@ -20,8 +26,6 @@ ASIDE = "aside"
 """What the user says in the middle of a turn."""
 NOTE = "note"
 """Words that are neither a prompt nor a reply, such as a question with options or a skill."""
-NOBODY = "nobody"
-"""As a speaker: a client's own text. It is kept only because a turn's key may stand for it."""
 UNFINISHED = "unfinished"
 """As a result's tool: the call was declined, was aborted or still runs."""
 SHELL, EDIT, READ, TODO, TASK, MEMORY = "shell", "edit", "read", "plan", "task", "memory"
@@ -50,61 +54,22 @@ _UNFINISHED = re.compile(
     r"|Background process started|[\w ]{0,30}(?:rejected|aborted|denied) by (?:the )?user)"
     r"|\A(?:(?:Chunk ID|Wall time).*\n)*(?:Process running with session ID|aborted by user)"
 )
+_ASKS_MEMORY = re.compile(r"\bmemwiki (?:query|context|show)\b|\bwiki/[\w/-]+\.md")
 _DONE = r"(?i)\b(?:success|ok\b|done|completed|updated|created|wrote|applied|edited|saved)|written"
 _WHEN_REJECTING = re.compile(r"The user doesn't want to .{0,400}?the user said:(.+)", re.DOTALL)
 # Cline and its kin send a tool's output as the user's message.
 _RESULT_AS_TEXT = re.compile(r"\s*\[([a-z]+(?:_[a-z]+)+)(?: (?:for|to|in) (.*?))?\] Result:", re.S)
 _FEEDBACK = re.compile(r"<(feedback|answer|user_message)>(.*?)</\1>", re.DOTALL)
 _COMMAND = re.compile(r"<command-name>/?([^<>\s]+)</command-name>")
-_ONLY_A_TAG = re.compile(
-    r"<(?!paste)([a-z]+[_-][\w-]+|channel|heartbeat|tick)(?: [^<>]*)?>.*</\1>", re.DOTALL
-)
-# How clients open what they send in the person's place, for where no field of a record tells.
-_OPENINGS = {
-    PLAN: r"Implement the (?:following plan:|plan\.\Z)|PLEASE IMPLEMENT THIS PLAN:"
-    r"|A previous agent produced the plan below",
-    SKILL: r"Please analyze this codebase and create an? \w+\.md|Base directory for this skill:"
-    r"|Generate a file named AGENTS\.md that serves|Create or update `AGENTS\.md` for this \w+\.\n"
-    r"|You are (?:an AI agent that brings the power|an? (?:expert )?code reviewer\. (?:Fo|Your j))"
-    r"|Review the (?:current )?code changes (?:\(staged|against the base branch '|introduced by c)"
-    r"|\[IMPORTANT: The (?:user has invoked|user launched|\S+ skill)",
-    NOBODY: r"Operation stopped by hook|[A-Z][\w:]+ (?:hook feedback|operation blocked by hook):"
-    r"|Unknown (?:skill|(?:slash )?command): \S+(?:\Z|\. Did you)|Args from unknown skill:"
-    r"|(?:Tool loaded\.|Warmup)\Z|Continue from where you left off\.(?:\Z| Note: | This session)"
-    r"|Continue (?:from the compressed conversation|if you have next steps)"
-    r"|Your response (?:above )?was cut off (?:because it ex|mid-)|Output token limit hit\."
-    r"|Warning: (?:apply_patch was requested|The maximum number of unified|Your account was flag)"
-    r"|Another language model started to solve|System: (?:Potential loop|Please continue)"
-    r"|You've reached the maximum number of tool-calling|You just executed tool calls but"
-    r"|\[(?:(?:IMPORTANT: )?Background process|ASYNC DELEGATION|Continuing toward|Cron delivery"
-    r"|Your (?:active task list|previous response))",
-}
+_UP_TO_A_SPACE = re.compile(r".*(?=\s)", re.DOTALL)
 _LONGEST_TEXT, _LONGEST_OUTPUT = 20_000, 3000
-_TAGS = (
-    r"system[-_]reminder|(?:memwiki|claude-mem|memory)-context|think(?:ing)?|environment_\w+|"
-    r"user_instructions|instructions|local-command-\w+|command-(?:name|message)|ide_\w+|"
-    r"bash-\w+|task-notification|turn_aborted|skill|[\w-]+-hook|tool_(?:call|response|result)|"
-    r"(?:file|folder)_content|(?:read|write_to|replace_in)_file|execute_command"
-)
-# Past the start, a tag that is in backticks or never closes is only being talked about.
-_NOT_SAID = re.compile(
-    rf"\A\s*<({_TAGS})>.*?(?:</\1>|\Z)"
-    rf"|(?!(?<=`)<[\w-]+>`)<({_TAGS})(?: path=[^<>]*)?>(?:(?!<\2[ >][^`]|</\2>).)*+</\2>",
-    re.DOTALL | re.IGNORECASE,
-)
-_BRIEF = re.compile(r"Reference notes from this project's wiki.*?(?:\n\n|\Z)", re.DOTALL)
-_NOT_A_PROMPT = re.compile(
-    r"\[Request interrupted|\[CONTEXT (?:COMPACTION|SUMMARY)|\[(?i:System(?: note)?)[:\]]"
-    r"|\[ERROR\] You did not use a tool|# AGENTS\.md instructions"
-    r"|This session is being continued from|Caveat: The messages below"
-)
 
 
-class Event(NamedTuple):
+class Event(Struct, gc=False):
     kind: str
     at: int
     text: str = ""
-    """Words; for a call its command, paths or tasks; for a result the ends of its output."""
+    """Words; for a call its command, paths or tasks; for a result what is used of its output."""
     id: str = ""
     """Ties a result to its call."""
     tool: str = ""
@@ -129,34 +94,50 @@ class Event(NamedTuple):
         Ledgers hold these, so neither this nor what `spoken` gives may ever change.
         """
         words = _head(self.text, _LONGEST_TEXT) if self.kind in (PROMPT, ASIDE, REPLY) else ""
-        fields = json.dumps([self.at, self.kind, self.id, words], separators=(",", ":"))
+        fields = f'[{self.at},"{self.kind}",{json.dumps(self.id)},{json.dumps(words)}]'
         return hashlib.sha256(fields.encode()).hexdigest()[:16]
 
+    @property
+    def asks_memory(self) -> bool:
+        """Whether this is a call to a memory's tool, or one that names memwiki's pages."""
+        return self.tool == MEMORY or ("wiki" in self.text and bool(_ASKS_MEMORY.search(self.text)))
 
-def message_events(message: Mapping[str, Any], at: int) -> Iterator[Event]:
-    """Of one message in the form of OpenAI's chat or of Anthropic's Messages."""
+
+Calls = dict[str, Event]
+"""Those so far, by id. With its call at hand, a result is spared the work that nothing needs."""
+
+
+def message_events(
+    message: Mapping[str, Any], at: int, calls: Calls | None = None, *, flags_failures: bool = False
+) -> Iterator[Event]:
+    """Of one message in the form of OpenAI's chat or of Anthropic's Messages.
+
+    From a client that `flags_failures`, as Claude Code does, a result with no flag is a success.
+    """
     role, content = message.get("role"), message.get("content")
     if role in ("tool", "function"):
         yield result_event(at, message.get("tool_call_id"), content)
     if role not in ("user", "assistant"):
         return
-    blocks = objects_in(content)
+    blocks, calls = objects_in(content), {} if calls is None else calls
     for block in blocks:
         if block.get("type") == "tool_result":
             flag, output = block.get("is_error"), block.get("content")
-            failed = flag if isinstance(flag, bool) else None
-            yield result_event(at, block.get("tool_use_id"), output, failed)
+            failed = flag if isinstance(flag, bool) else False if flags_failures else None
+            yield result_event(at, block.get("tool_use_id"), output, failed, calls)
             if failed and (words := _WHEN_REJECTING.match(text_of(output))):
                 yield from said_event(ASIDE, at, words[1])
     text = text_of(content)
-    if role == "user" and (used := _RESULT_AS_TEXT.match(text[:4000])):
+    if text and role == "user" and (used := _RESULT_AS_TEXT.match(text[:4000])):
         yield Event(CALL, at, named=tuple(named_by(f"tool {used[2] or ''}".replace("'", " "))))
         is_to_user = used[1] in ("attempt_completion", "ask_followup_question", "plan_mode_respond")
         text = words[2] if is_to_user and (words := _FEEDBACK.search(text)) else ""
-    yield from said_event(PROMPT if role == "user" else REPLY, at, text)
+    yield from said_event(PROMPT if role == "user" else REPLY, at, text) if text else ()
     for block in blocks:
         if block.get("type") == "tool_use":
-            yield call_event(at, block.get("id"), block.get("name"), block.get("input"))
+            used_tool = call_event(at, block.get("id"), block.get("name"), block.get("input"))
+            calls[used_tool.id] = used_tool
+            yield used_tool
     for call in objects_in(message.get("tool_calls")):
         (function,) = objects_in([call.get("function")]) or [call]
         yield call_event(at, call.get("id"), function.get("name"), function.get("arguments"))
@@ -166,18 +147,7 @@ def subagents_share(events: Iterable[Event]) -> Iterator[Event]:
     """Its tool calls count. Its words and its own list of tasks do not."""
     for event in events:
         if event.kind in (CALL, RESULT) and event.tool not in (TODO, TASK):
-            yield event._replace(is_keyless=True)
-
-
-def objects_in(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def text_of(content: object) -> str:
-    if isinstance(content, str):
-        return content
-    texts = (b.get("text") for b in objects_in(content) if str(b.get("type")).endswith("text"))
-    return "\n\n".join(text for text in texts if isinstance(text, str))
+            yield replace(event, is_keyless=True)
 
 
 def said_event(kind: str, at: int, text: str) -> Iterator[Event]:
@@ -188,24 +158,9 @@ def said_event(kind: str, at: int, text: str) -> Iterator[Event]:
     words = legible(spoken(text))
     command = _COMMAND.search(text[:1000]) if kind == PROMPT and text.lstrip()[:1] == "<" else None
     if words or command:
-        speaker = "" if kind == REPLY or command else _writer_of(text, words)
+        speaker = "" if kind == REPLY or command else writer_of(text, words)
         name = f"/{command[1]}" if command else ""
         yield Event(kind, at, words, tool=name, speaker=speaker)
-
-
-def is_a_clients_own(prompt: str) -> bool:
-    """Such as a background task's notice, which runs the prompt hook as a person's words do."""
-    words = spoken(prompt)
-    return not words or _writer_of(prompt, words) == NOBODY
-
-
-def _writer_of(text: str, words: str) -> str:
-    """Who wrote a message that stands in the person's place. Empty for the person."""
-    if _ONLY_A_TAG.fullmatch(words) or text.lstrip().startswith("<task-notification>"):
-        return NOBODY
-    if words.startswith("{") and as_object(words):
-        return PASTED
-    return next((writer for writer, opening in _OPENINGS.items() if re.match(opening, words)), "")
 
 
 def answer_events(at: int, questions: object, answers: Mapping[str, str]) -> Iterator[Event]:
@@ -227,27 +182,19 @@ def note_event(at: int, speaker: str, text: str) -> Event:
     return Event(NOTE, at, legible(text), speaker=speaker)
 
 
+@lru_cache(maxsize=256)
+def _tool_called(name: str) -> str:
+    return next((tool for tool, names in _TOOLS.items() if re.fullmatch(names, name.lower())), "")
+
+
 def call_event(at: int, call_id: object, name: object, arguments: object) -> Event:
-    name = str(name).lower()
-    tool = next((tool for tool, names in _TOOLS.items() if re.fullmatch(names, name)), "")
-    given = as_object(arguments)
+    tool, given = _tool_called(str(name)), as_object(arguments)
     command = given.get("command") or given.get("cmd") or ""
     if isinstance(command, list):
         words = list(map(str, command))
         command = words[2] if words[2:] and words[1] in ("-c", "-lc") else shlex.join(words)
-    patch = (
-        str(
-            given.get("input")
-            or given.get("patch")
-            or given.get("patchText")
-            or command
-            or arguments
-        )
-        if tool
-        else ""
-    )
     text = ""
-    if tool in (SHELL, EDIT) and (patched := _PATCHED.findall(patch)):
+    if tool in (SHELL, EDIT) and (patched := _patched_files(given, command, arguments)):
         tool, text = EDIT, "\n".join(patched)
     elif tool == SHELL:
         text = str(command)
@@ -271,7 +218,14 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
         "dangerouslyDisableSandbox"
     )
     call = Event(CALL, at, text, str(call_id or ""), tool, folder=folder, named=tuple(named))
-    return call._replace(is_unsandboxed=bool(is_free))
+    call.is_unsandboxed = bool(is_free)
+    return call
+
+
+def _patched_files(given: Mapping[str, Any], command: object, arguments: object) -> list[str]:
+    patch = given.get("input") or given.get("patch") or given.get("patchText") or command
+    text = patch or arguments
+    return _PATCHED.findall(text) if isinstance(text, str) and "*** " in text else []
 
 
 def _named_in(value: object, depth: int = 0) -> Iterator[str]:
@@ -282,7 +236,13 @@ def _named_in(value: object, depth: int = 0) -> Iterator[str]:
             yield from _named_in(inner, depth + 1)
 
 
-def result_event(at: int, call_id: object, content: object, failed: bool | None = None) -> Event:
+def result_event(
+    at: int,
+    call_id: object,
+    content: object,
+    failed: bool | None = None,
+    calls: Calls | None = None,
+) -> Event:
     text = text_of(content)
     wrapped = as_object(text if text.startswith("{") else content)
     if {"output", "error", "exit_code", "success"} & wrapped.keys():
@@ -296,13 +256,26 @@ def result_event(at: int, call_id: object, content: object, failed: bool | None 
         failed = failed or code[1] != "0"
     if _UNFINISHED.match(text):
         return Event(RESULT, at, "", str(call_id or ""), UNFINISHED)
-    text, listed = without_private_spans(text)[0], tuple(set(_LISTED.findall(text)))
+    call = calls.get(str(call_id)) if calls else None
+    listed = tuple(set(_LISTED.findall(text))) if not call or lists_files(call) else ()
+    text = without_private_spans(text)[0] if not call or _needs_output(call, failed) else ""
     if len(text) > _LONGEST_OUTPUT:
         head = _head(text, _LONGEST_OUTPUT // 3)
         tail = text[-2 * _LONGEST_OUTPUT // 3 :].partition("\n")[2]
         middle = _TELLING.findall(text, len(head), len(text) - len(tail))
         text = "\n".join([head, *(line[:300] for line in middle[:100]), tail])
     return Event(RESULT, at, legible(text), str(call_id or ""), failed=failed, named=listed)
+
+
+def lists_files(call: Event) -> bool:
+    """A search shows what is in a file. `ls`, or a file that names another, does not."""
+    return searches(call.text) if call.tool == SHELL else not call.tool
+
+
+def _needs_output(call: Event, failed: bool | None) -> bool:
+    if call.tool == SHELL:
+        return call.asks_memory or bool(failed) or tells_its_outcome(call.text)
+    return call.asks_memory or (call.tool in (EDIT, READ) and failed is None)
 
 
 def went_well(call: Event, result: Event) -> bool:
@@ -320,27 +293,11 @@ def went_well(call: Event, result: Event) -> bool:
 
 def _head(text: str, length: int) -> str:
     """Cut between words: half of a secret would no longer be known for one."""
-    return legible(
-        text if len(text) <= length else re.split(r"\s(?=\S*\Z)|\A\S*\Z", text[:length])[0]
-    )
-
-
-def as_object(value: object) -> dict[str, Any]:
-    try:
-        value = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
+    found = len(text) > length and _UP_TO_A_SPACE.match(text, 0, length)
+    return legible(text if len(text) <= length else found[0] if found else "")
 
 
 def _task(task: dict[str, Any]) -> list[str]:
     """Its id, its words and its status."""
     fields = (("taskId", "id"), ("subject", "content", "step", "description"), ("status",))
     return [next((str(task[n]) for n in names if task.get(n)), "") for names in fields]
-
-
-def spoken(text: str) -> str:
-    text = _NOT_SAID.sub("", without_block(text)) if "<" in text else text
-    text = re.sub(r"(?<!`)</?(?:command-args|task)>", "", _BRIEF.sub("", text))
-    text = text.rpartition("## My request for Codex:")[2].strip()
-    return "" if _NOT_A_PROMPT.match(text) else text

@@ -23,10 +23,11 @@ _MARKED_PASTE = re.compile(
 _CODE = re.compile(
     rf"{_FENCED.pattern}|^(?: {{4}}|\t)[ \t]*+(?![-*+•] |\d+[.)] )[^\n]+|{CODE_SPAN}", re.S | re.M
 )
+_SPAN = re.compile(CODE_SPAN)
 _NO_CODE = ("sh", "bash", "zsh", "shell", "console", "powershell", "text", "md", "markdown")
 _LAYOUT = re.compile(r"(?m)^[ \t|:=*_─━—-]*$|^[ \t]*(?:#+ |>(?: |$))")
-_BOLD = re.compile(r"(?a)(?<![\w/*)\]])\*\*(?![\s*])((?:(?!\*\*).)+)(?<![\s/(])\*\*(?![\w/*])")
-_LOCAL_LINK = re.compile(r"(?a)(?<![\w)\]])\[([^\[\]]+)\]\((?!http)(?=[^()]*[./#])[^()\0]*\)")
+_BOLD = re.compile(r"(?a)\*\*(?<![\w/*)\]]..)(?![\s*])((?:(?!\*\*).)+)(?<![\s/(])\*\*(?![\w/*])")
+_LOCAL_LINK = re.compile(r"(?a)\[(?<![\w)\]].)([^\[\]]+)\]\((?!http)(?=[^()]*[./#])[^()\0]*\)")
 _WRAPPED = re.compile(r"(?m)(?<=\S)(?<!^\0)\n[ \t]*(?![-*+•$] |\d+[.)] |\0$)(?=\S)")
 _AFTER_A_PLAN = "If you need specific details from before exiting plan mode"
 _PLAN_FEEDBACK = "\nUser feedback on this plan:"
@@ -71,9 +72,17 @@ def _plan_and_feedback(text: str) -> list[Passage]:
 
 def _around_code(text: str, change: Callable[[str], str]) -> str:
     """`change` sees a NUL for each span, fenced block or indented line, and must keep it."""
-    text = text.replace("\0", "")
-    code = _CODE.finditer(text)
-    return re.sub("\0", lambda _: next(code)[0], change(_CODE.sub("\0", text)))
+    text, code = text.replace("\0", ""), list[str]()
+
+    def set_aside(found: re.Match[str]) -> str:
+        code.append(found[0])
+        return "\0"
+
+    has_blocks = any(sign in text for sign in ("```", "~~~", "    ", "\t"))
+    prose = change((_CODE if has_blocks else _SPAN).sub(set_aside, text)).split("\0")
+    return "".join(
+        part + kept for part, kept in zip(prose, [*code[: len(prose) - 1], ""], strict=True)
+    )
 
 
 def _tight(text: str) -> str:
@@ -85,16 +94,16 @@ def _tight(text: str) -> str:
 
 def without_bold(text: str) -> str:
     """Only a pair of marks goes, so `2**8` and `f(**a, **b)` stay even with no backticks."""
-    return _around_code(text, partial(_BOLD.sub, r"\1"))
+    return _around_code(text, partial(_BOLD.sub, r"\1")) if "**" in text else text
 
 
 def _prose(markdown: str) -> str:
     """A block of code stays out. One that is marked as commands or as text stays as it is."""
     text = _around_code(markdown, lambda prose: _LAYOUT.sub("", _LOCAL_LINK.sub(r"\1", prose)))
-    return _FENCED.sub(
-        lambda block: block[3].rstrip() if block[2] in _NO_CODE else "[code]",
-        _tight(without_bold(text)),
-    )
+    text = _tight(without_bold(text))
+    if "```" not in text and "~~~" not in text:
+        return text
+    return _FENCED.sub(lambda block: block[3].rstrip() if block[2] in _NO_CODE else "[code]", text)
 
 
 def _typed_and_pasted(text: str) -> Iterator[Passage]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from memwiki.git.folders import git_top, main_worktree
@@ -53,6 +54,15 @@ def project_of(folder: str, wanted: Sequence[str]) -> str:
     return next((part for part in reversed(parts) if part in wanted), parts[-1])
 
 
+class Owner(NamedTuple):
+    """Whose a session is."""
+
+    project: str
+    clone: str
+    """The name of the folder that it worked in, which need not be the project's."""
+    worktree: str
+
+
 class Place:
     """Where one session worked."""
 
@@ -65,6 +75,11 @@ class Place:
         # A home folder that is kept in git is not the top of a project that has left it.
         self._top = top if name in f"{top}/" or name not in f"{self._folder}/" else by_name
         self._top = INNER_WORKTREE.split(self._top)[0]
+        self.spellings = lru_cache(maxsize=20_000)(self._spellings)
+
+    def _spellings(self, path: str, ran_in: str) -> tuple[str, str, str]:
+        """As it was written, from where the call ran, and from the repository's top."""
+        return path, (whole := self.absolute(path, ran_in)), self._inner(whole)
 
     def absolute(self, path: str, ran_in: str = "") -> str:
         """As far as the session's folder is known."""
@@ -72,12 +87,14 @@ class Place:
         for part in map(spelled_alike, (ran_in, path)):
             if (short := _AT_HOME.match(part)) and (home := _HOME.match(self._folder)):
                 part = home[0] + part[short.end() :]
-            whole = part if _is_absolute(part) else posixpath.join(whole, part)
+            whole = part if _is_absolute(part) or not whole else f"{whole.rstrip('/')}/{part}"
         return posixpath.normpath(whole)
 
     def name_of(self, path: str, ran_in: str = "") -> str:
         """From the repository's top; empty for a file of another."""
-        whole = self.absolute(path, ran_in)
+        return self.spellings(path, ran_in)[2]
+
+    def _inner(self, whole: str) -> str:
         if not self._folder:
             return whole
         inner = _under(whole, self._top)
@@ -85,7 +102,13 @@ class Place:
             real = posixpath.realpath(whole) if "\0" not in whole else whole
             top, main = top_on_disk(posixpath.dirname(real)) or ("", None)
             inner = _under(spelled_alike(real), top) if main == self._main else ""
-        return INNER_WORKTREE.split(inner)[-1].lstrip("/")
+        return (INNER_WORKTREE.split(inner)[-1] if "worktrees/" in inner else inner).lstrip("/")
+
+
+@lru_cache(maxsize=4)
+def place_at(folder: str, project: str) -> Place:
+    """Sessions in one folder name the same paths."""
+    return Place(folder, project)
 
 
 def _under(path: str, top: str) -> str:

@@ -4,16 +4,22 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n(.*?)\n\s*\2\b", re.DOTALL)
 _SEGMENT = re.compile(
-    r"""((?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^;&|\n]|(?<=>)&|&(?=>))++)([;&|\s]*)""", re.DOTALL
+    r"""((?:"(?:[^"\\]++|\\.)*+"|'[^']*+'|[^;&|\n"'\\]++|\\.|[^;&|\n]|(?<=>)&|&(?=>))++)([;&|\s]*)""",
+    re.DOTALL,
 )
+_BEFORE_A_COMMAND = re.compile(r"\w+=|(?:sudo|time|env)$")
+_REDIRECTS = re.compile(r"[\d&]?[<>](?!\w+>)")
 _SOME_FOLDER = re.compile(r"""(?<![\w/])(?:\$\{?(?!HOME\b)\w+\}?|\$\([^()]{1,80}\))"?/""")
 _BRACES = re.compile(r"(?<!\S)([^\s{}]*)\{([^\s{}]*,[^\s{}]*)\}(\S*)")
 _WORKDIR = re.compile(r"""\b(?:workdir|cwd)["']?\s*[:=]\s*["'`]([^"'`\n]+)""")
+_GIT_FOLDER = re.compile(r"git(?<!\wgit) -C ([^\s;&|]+)")
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1).)*+)\1""")
 _SEARCHES = re.compile(
     r"\b(?:[ef]?grep|rg|ag|ack|find|fd|Select-String|findstr)\b|\bgit\b.* (?:diff|show|-p)\b"
@@ -28,27 +34,25 @@ class Step(NamedTuple):
     """What joins it to the next: `&&`, `||`, `|`, `&` or `;`."""
 
 
-@lru_cache(maxsize=256)
-def _words_of(segment: str) -> tuple[str, ...]:
-    """Each command is asked about several times, and shlex is slow."""
-    return tuple(shlex.split(segment))
-
-
+@lru_cache(maxsize=2000)
 def steps_of(command: str) -> list[Step]:
-    steps = []
-    for segment, joint in _SEGMENT.findall(HEREDOC.sub(r"\3", command).replace("\\\n", " ")):
-        try:
-            words = list(_words_of(segment[:8000]))
-        except ValueError:
-            words = segment.split()
-        while words and re.match(r"\w+=|(?:sudo|time|env)$", words[0]):
+    steps, bare = [], HEREDOC.sub(r"\3", command) if "<<" in command else command
+    for segment, joint in _SEGMENT.findall(bare.replace("\\\n", " ")):
+        words = _words_of(segment[:8000])
+        while words and _BEFORE_A_COMMAND.match(words[0]):
             del words[0]
         while words[:2] in (["git", "-C"], ["git", "-c"]):
             del words[1:3]
-        ends = (n for n, word in enumerate(words) if re.match(r"[\d&]?[<>](?!\w+>)", word))
-        if words := words[: next(ends, None)]:
+        if words := list(takewhile(lambda word: not _REDIRECTS.match(word), words)):
             steps.append(Step(words, joint.strip().replace("|&", "|")[:2].strip() or ";"))
     return steps
+
+
+def _words_of(segment: str) -> list[str]:
+    with suppress(ValueError):
+        if "'" in segment or '"' in segment or "\\" in segment:  # shlex is slow
+            return shlex.split(segment)
+    return segment.split()
 
 
 def succeeds_with_all(steps: list[Step], place: int) -> bool:
@@ -60,26 +64,27 @@ def succeeds_with_all(steps: list[Step], place: int) -> bool:
 
 
 def paths_in(text: str) -> list[str]:
-    return _PATH_LIKE.findall(text)
+    likely = (run for run in text.split() if "/" in run or "." in run or "\\" in run)
+    return _PATH_LIKE.findall(" ".join(likely))
 
 
 def folders_of(command: str) -> list[str]:
     """Each that the command may be in, from where it started."""
     folders = [""]
-    for words, _ in steps_of(command[:20_000]) if re.search("cd |pushd ", command) else ():
+    for words, _ in steps_of(command[:20_000]) if "cd " in command or "pushd " in command else ():
         if words[0].lstrip("(") in ("cd", "pushd") and words[1:] and len(folders) < 10:
             folders.append(posixpath.join(folders[-1], words[-1]))
-    return folders + re.findall(r"\bgit -C ([^\s;&|]+)", command)[:10]
+    return folders + _GIT_FOLDER.findall(command)[:10]
 
 
 def named_by(command: str) -> Iterator[str]:
     """Whatever may be a path, from each folder that the command may be in."""
-    command = _SOME_FOLDER.sub("/", command)
+    command = _SOME_FOLDER.sub("/", command) if "$" in command else command
     folders, steps = folders_of(command), steps_of(command[:20_000])
     arguments = [word for words, _ in steps for word in words[1:] if len(word) < 300]
     arguments += [
         before + choice + after
-        for before, choices, after in _BRACES.findall(" ".join(arguments))
+        for before, choices, after in _BRACES.findall(" ".join(arguments) if "{" in command else "")
         for choice in choices.split(",")
     ]
     for words, _ in steps:
@@ -87,8 +92,8 @@ def named_by(command: str) -> Iterator[str]:
             arguments += (posixpath.join(words[1], word) for word in words[2:])
         elif words[0].endswith("sh") and len(words) > 2 and words[1].endswith("c"):
             arguments += named_by(words[2])
-    for word in {*arguments, *paths_in(command)}:
-        yield from (posixpath.join(folder, word) for folder in folders)
+    yield from (named := {*arguments, *paths_in(command)})
+    yield from (posixpath.join(folder, word) for word in named for folder in folders[1:])
 
 
 def named_in_script(script: str) -> Iterator[str]:

@@ -32,13 +32,21 @@ def minute_of(epoch_ms: int) -> str:
 @lru_cache(maxsize=256)
 def parse_moment(text: str) -> int | None:
     """Epoch milliseconds of an ISO date or time, which is UTC unless it names a zone."""
+    try:
+        return _epoch_of(text)
+    except (ValueError, OverflowError):
+        pass
     text = re.sub(r"\s*(?:utc|gmt|z)$", "Z", text.strip(), flags=re.IGNORECASE)
     text = re.sub(r"\s+(?=[+-]\d\d(?::?\d\d)?$)", "", text)
     if day := re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)", text):
         text = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}{text[day.end() :]}"
     try:
-        moment = datetime.fromisoformat(text)
-        epoch = round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
-        return min(epoch, LAST_MOMENT)
+        return _epoch_of(text)
     except (ValueError, OverflowError):
         return None
+
+
+def _epoch_of(text: str) -> int:
+    moment = datetime.fromisoformat(text)
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return min(round(moment.timestamp() * 1000), LAST_MOMENT)

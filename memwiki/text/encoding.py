@@ -1,10 +1,11 @@
 """Bytes as text, in the encoding that they came in, so that they are written back unchanged."""
 
 import codecs
+import io
 import json
 import re
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 _BIG_ENDIAN_MARKS = (codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -45,6 +46,14 @@ def open_text(path: Path, stray_bytes: str, newline: str | None = None) -> TextI
         codec = decode(file.read(4096))[1].codec
     errors = stray_bytes if codec.startswith("utf-8") else "replace"
     return path.open(encoding=codec, errors=errors, newline=newline)
+
+
+def open_as_utf8(path: Path) -> BinaryIO:
+    """A file in UTF-8 is read as it comes. Any other is held whole."""
+    with open_text(path, "replace", newline="") as file:
+        if not file.encoding.startswith("utf-8"):
+            return io.BytesIO(file.read().encode())
+    return path.open("rb", buffering=2**16)
 
 
 def legible(text: str) -> str:

@@ -16,6 +16,12 @@ def estimate_tokens(text: str) -> int:
     return _estimate_short(text) if len(text) < 4000 else _estimate(text)
 
 
+def rough_tokens(text: str) -> int:
+    """For a total that is only shown: a long text is judged by a sample from its middle."""
+    sample = text[max(0, len(text) // 2 - 200) :][:400]
+    return _estimate(sample) * len(text) // max(1, len(sample))
+
+
 def _estimate(text: str) -> int:
     ascii_chars = len(text.encode("ascii", "ignore"))
     other_bytes = len(text.encode("utf-8", "replace")) - ascii_chars

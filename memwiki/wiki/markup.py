@@ -14,7 +14,10 @@ _QUOTE = re.compile(r"(?: *> ?)+")
 _FENCE = re.compile(r"(`{3,})[^`]*$|(~{3,})")
 _IN_PARAGRAPH = r"(?:[^\r\n]|(?:\r\n|\r(?!\n)|\n)(?![ \t>]*(?:[\r\n|]|[-*+] |#+ |\d+[.)] )))"
 # Every repeat is bounded, so that a page of unmatched openers still scans in linear time.
-CODE_SPAN = rf"(?<!`)(?P<ticks>`{{1,20}})(?!`){_IN_PARAGRAPH}{{1,1000}}?(?<!`)(?P=ticks)(?!`)"
+CODE_SPAN = (
+    rf"(?P<ticks>`(?<!``)`{{0,19}})(?!`)"
+    rf"(?:[^`\r\n]{{1,1000}}+|{_IN_PARAGRAPH}{{1,1000}}?)(?<!`)(?P=ticks)(?!`)"
+)
 _ESCAPE_OR_CODE = re.compile(rf"\\[\\`]|{CODE_SPAN}")
 _HIDDEN = re.compile(
     rf"\\[\\`\[<]|<!--(?:(?!<!--).)*?-->|%%.*?%%|\$\${_IN_PARAGRAPH}{{1,2000}}?\$\$|{CODE_SPAN}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from memwiki.fronts.proxy.history import History, Message
-from memwiki.sources.events import as_object, text_of
+from memwiki.sources.fields import as_object, text_of
 
 PERSON, PROGRAM, SUBAGENT, CHORE = "person", "program", "subagent", "chore"
 """A chore is a call that a client makes for itself, as for a title or a compaction."""

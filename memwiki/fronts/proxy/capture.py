@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from memwiki.capture.proxied import ProxiedSession
 from memwiki.capture.redaction import Privacy
 from memwiki.conversations.store import store_of
@@ -30,13 +32,13 @@ class Capture:
         """The rules are read afresh, so that a new one holds from the next turn."""
         workspace, switches = self._workspace, Switches()
         redactor = load_configuration(workspace, quiet, None).redactor
-        privacy = Privacy(redactor, echoes_of_personal_notes(workspace), switches)
+        privacy = Privacy(redactor, echoes_of_personal_notes(workspace))
         if not (followed := self._sessions.pop(session, None)):
             # The turn may have begun before the proxy did, and with a private or excluded start.
             followed = ProxiedSession(workspace, session)
-            followed.stored(_as_captured(_turn_so_far(earlier), keys), privacy)
+            followed.stored(_as_captured(_turn_so_far(earlier), keys), privacy, switches)
         self._sessions = dict([*self._sessions.items(), (session, followed)][-_MOST_FOLLOWED:])
-        followed.add(self.store, _as_captured(new, keys), privacy)
+        followed.add(self.store, _as_captured(new, keys), privacy, switches)
 
 
 def _as_captured(events: Sequence[Event], keys: Sequence[str]) -> Iterator[Event]:
@@ -47,7 +49,7 @@ def _as_captured(events: Sequence[Event], keys: Sequence[str]) -> Iterator[Event
             text = text.replace(key, REDACTED)
         named = paths_in(text) if event.kind == PROMPT else event.named
         public = (path for path in named if not any(key in path for key in keys))
-        yield event._replace(text=text, named=tuple(public))
+        yield replace(event, text=text, named=tuple(public))
 
 
 def _turn_so_far(messages: Sequence[Message]) -> list[Event]:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from memwiki.conversations.switches import OFF, ON, switch_in
-from memwiki.sources.events import spoken
+from memwiki.sources.spoken import spoken
 
 Message = dict[str, Any]
 ITEMS = "memwiki: items"

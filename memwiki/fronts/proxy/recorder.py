@@ -12,6 +12,7 @@ from multiprocessing.process import BaseProcess
 from typing import NamedTuple
 
 import httpx
+from msgspec.structs import replace
 
 from memwiki.conversations.store import name_of
 from memwiki.errors import MemwikiError, Notify
@@ -21,13 +22,7 @@ from memwiki.fronts.proxy.conversations import IDLE_SECONDS, Conversation, Conve
 from memwiki.fronts.proxy.filing import file_idle
 from memwiki.fronts.proxy.history import History, Message, own_words
 from memwiki.fronts.proxy.replies import read_reply
-from memwiki.sources.events import (
-    PROMPT,
-    RESULT,
-    Event,
-    message_events,
-    subagents_share,
-)
+from memwiki.sources.events import PROMPT, Event, message_events, subagents_share
 from memwiki.store.workspace import Workspace, served_person
 from memwiki.text.dates import now_ms
 from memwiki.wiki import sessions
@@ -153,9 +148,7 @@ class Recorder:
 
 
 def _events(message: Message, at: int, caller: Caller) -> Iterator[Event]:
-    for event in message_events(own_words(message), at):
-        if event.kind == RESULT and caller.flags_failures:
-            event = event._replace(failed=bool(event.failed))
-        elif event.kind == PROMPT and caller.part == PROGRAM:
-            event = event._replace(speaker=event.speaker or sessions.PROGRAM)
+    for event in message_events(own_words(message), at, flags_failures=caller.flags_failures):
+        if event.kind == PROMPT and caller.part == PROGRAM:
+            event = replace(event, speaker=event.speaker or sessions.PROGRAM)
         yield event

@@ -5,7 +5,7 @@ import secrets
 import time
 
 from memwiki.fronts.proxy.history import ITEMS, Message
-from memwiki.sources.events import as_object, objects_in, text_of
+from memwiki.sources.fields import as_object, objects_in, text_of
 
 OWN_ID = "resp_memwiki_"
 """Opens the id of an answer that the server never saw."""

@@ -1,27 +1,28 @@
 """Claude Code's transcripts. The format is not promised, so what is not known is skipped."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from memwiki.sources.events import (
     ASIDE,
-    NOBODY,
     PROMPT,
     RECALLED,
+    Calls,
     Event,
     answer_events,
-    as_object,
     message_events,
     note_event,
-    objects_in,
     result_event,
     said_event,
-    spoken,
-    text_of,
 )
+from memwiki.sources.fields import as_object, objects_in, text_of
 from memwiki.sources.observation import NO_TURN, REWOUND
 from memwiki.sources.shell import named_by, paths_in
+from memwiki.sources.spoken import NOBODY, spoken
 from memwiki.sources.transcripts.lines import (
     Record,
     Remarks,
@@ -60,83 +61,160 @@ def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session |
 
 
 def events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
-    overview = _Overview(records(path))
-    helpers = sorted((unpacked(path).with_suffix("") / "subagents").rglob("*.jsonl*"))
-    others = (event for file in helpers for r in records(file) for event in _messages(r, 0))
-    yield from with_subagents(_own(records(path, remarks), overview), [*overview.others, *others])
+    reading = _Reading()
+    for record in records(path, remarks):
+        reading.take(record)
+    for file in sorted((unpacked(path).with_suffix("") / "subagents").rglob("*.jsonl*")):
+        for record in records(file):
+            reading.others += _messages(record, 0, reading.calls)
+    yield from with_subagents(reading.own(), reading.others)
 
 
-class _Overview:
-    """What a record means may depend on later ones, so the file is read twice."""
+class _Reading:
+    """What a record means may depend on later ones, so its events wait for the file's end."""
 
-    def __init__(self, found: Iterable[Record]) -> None:
+    def __init__(self) -> None:
         self.others: list[Event] = []
-        """Of subagents that write into this file."""
-        self.queued: dict[str, int] = {}
-        """Messages that were typed during a turn and stand nowhere else, by record."""
-        self.untyped: set[int] = set()
+        """Of subagents."""
+        self.calls: Calls = {}
+        self._own: list[tuple[str, list[Event]]] = []
+        """Each record's events, after its id or that of the last record that has one."""
+        self._prompts: list[tuple[Event, _Sent]] = []
+        self._queued: dict[str, tuple[Event, list[Event]]] = {}
+        """Messages that were typed during a turn and stand nowhere else, with their place."""
+        self._untyped: set[int] = set()
         """Hashes of the prompts that the client or the agent wrote, as for a wake-up."""
-        self.marking: set[str] = set()
+        self._marking: set[str] = set()
         """The clients that were seen to note `permissionMode` on a typed prompt."""
-        self.is_a_watchers = False
+        self._tree, self._is_a_watchers, self._at, self._name = _Tree(), False, 0, ""
+
+    def take(self, record: Record) -> None:
+        kind, content = record.get("type"), as_object(record.get("message")).get("content")
+        if kind == "progress" or record.get("isSidechain"):
+            inner = as_object(as_object(record.get("data")).get("message"))
+            self.others += _messages(inner or record, moment_of(record, 0), self.calls)
+        text, name = text_of(content), str(record.get("uuid") or "")
+        prompt = _prompt_in(record, content, text) if kind == "user" and text else ""
+        self._note_untyped(record, content)
+        if prompt:
+            self._marking |= {_client(record)} if "permissionMode" in record else set()
+            self._is_a_watchers |= not self._tree.prompts and is_a_watchers(prompt)
+        found: list[Event] = []
+        if self._queued or "operation" in record:
+            self._follow_queue(record, prompt, found)
+        if record.get("isSidechain") or name in self._tree:  # a compaction may write records again
+            return
+        if name:
+            self._name = name
+            self._tree.add(name, record, bool(prompt))
+        self._own.append((self._name, found))
+        for event in _record_events(record, text, self._at, self.calls):
+            found.append(event)
+            if event.kind != RECALLED and not event.is_keyless:
+                self._at = event.at
+            if event.kind == PROMPT and not event.speaker:
+                self._prompts.append((event, _sent_as(record, bool(prompt) and not event.tool)))
+
+    def _note_untyped(self, record: Record, content: object) -> None:
+        for block in objects_in(content):
+            if "input" in block and (written := as_object(block["input"]).get("prompt")):
+                self._untyped.add(hash(text_of(written).strip()))
+        if content and record.get("isMeta"):
+            self._untyped.add(hash(text_of(content).strip()))
+
+    def _follow_queue(self, record: Record, prompt: str, place: list[Event]) -> None:
+        operation, text = record.get("operation"), text_of(record.get("content"))
+        if operation == "enqueue":
+            for event in said_event(ASIDE, moment_of(record, self._at), text):
+                if not event.speaker:
+                    self._queued[event.text] = replace(event, is_keyless=True), place
+        elif operation == "popAll":  # taken back, to be edited
+            self._queued.pop(spoken(text), None)
+        elif said := prompt or text_of(as_object(record.get("attachment")).get("prompt")):
+            self._queued = {text: one for text, one in self._queued.items() if text not in said}
+
+    def own(self) -> Iterator[Event]:
+        for text, (event, place) in self._queued.items():
+            if text[0] != "/" and hash(text) not in self._untyped:
+                place.append(event)
+        for event, sent in self._prompts:
+            event.speaker = self._sender(sent)
+        rewound = self._tree.rewound()
+        for name, found in self._own:
+            reason = NO_TURN if self._is_a_watchers else REWOUND if name in rewound else ""
+            for event in found:
+                event.withdrawal_reason = reason
+                yield event
+
+    def _sender(self, sent: "_Sent") -> str:
+        """Empty for a person. People also type into programs built on the TypeScript SDK."""
+        if sent.is_a_plan:
+            return PLAN
+        is_a_dialogue = sent.entry == "sdk-ts" and len(self._tree.prompts) > 1
+        is_driven = sent.entry.startswith("sdk") and not is_a_dialogue
+        is_clients = sent.is_the_systems or sent.unmarked_by in self._marking
+        is_a_programs = sent.origin != "human" and (sent.origin or is_driven or is_clients)
+        return PROGRAM if is_a_programs else ""
+
+
+class _Sent(NamedTuple):
+    """What a prompt's record says of its sender."""
+
+    is_a_plan: bool
+    origin: object
+    entry: str
+    is_the_systems: bool
+    unmarked_by: str
+    """The client, if the record lacks the mark of a typed prompt."""
+
+
+def _sent_as(record: Record, may_be_marked: bool) -> _Sent:
+    """A slash command is never marked, nor is what a person adds to a tool's result."""
+    return _Sent(
+        is_a_plan=bool(record.get("planContent")),
+        origin=as_object(record.get("origin")).get("kind"),
+        entry=str(record.get("entrypoint")),
+        is_the_systems=record.get("promptSource") == "system",
+        unmarked_by=_client(record) if may_be_marked and "permissionMode" not in record else "",
+    )
+
+
+class _Tree:
+    """Each record names its parent, and a rewind starts a new branch."""
+
+    def __init__(self) -> None:
+        self.prompts: dict[str, tuple[str, int]] = {}
+        """For each prompt, the one above it and its own place in the file."""
         self._turns: dict[str, str] = {}
         """For each record, the nearest prompt at or above it."""
-        self._prompts: dict[str, tuple[str, int]] = {}
-        """For each prompt, the one above it and its own place in the file."""
         self._ends: dict[str, int] = {}
         """For each prompt, the place of its last reply."""
-        self._has_links = False
-        for number, record in enumerate(found):
-            self._note(number, record)
-        self.rewound = self._rewound() if self._has_links else set()
+        self._has_links, self._last_turn = False, ""
 
-    @property
-    def is_a_dialogue(self) -> bool:
-        return len(self._prompts) > 1
+    def __contains__(self, name: str) -> bool:
+        return name in self._turns
 
-    def _note(self, number: int, record: Record) -> None:
-        if record.get("type") == "progress" or record.get("isSidechain"):
-            inner = as_object(as_object(record.get("data")).get("message"))
-            self.others += _messages(inner or record, moment_of(record, 0))
-        prompt, operation = _prompt_in(record), record.get("operation")
-        content = as_object(record.get("message")).get("content")
-        written = [as_object(block.get("input")).get("prompt") for block in objects_in(content)]
-        for text in filter(None, [*written, content if record.get("isMeta") else ""]):
-            self.untyped.add(hash(text_of(text).strip()))
-        if prompt and "permissionMode" in record:
-            self.marking.add(_client(record))
-        if operation == "enqueue":
-            typed = said_event(ASIDE, 0, text_of(record.get("content")))
-            self.queued |= {event.text: number for event in typed if not event.speaker}
-        elif operation == "popAll":  # taken back, to be edited
-            self.queued.pop(spoken(text_of(record.get("content"))), None)
-        elif said := prompt or text_of(as_object(record.get("attachment")).get("prompt")):
-            self.queued = {text: n for text, n in self.queued.items() if text not in said}
-        self.is_a_watchers |= not self._prompts and is_a_watchers(prompt)
-        name = record.get("uuid")
-        if isinstance(name, str) and name not in self._turns and not record.get("isSidechain"):
-            self._link(name, number, record, bool(prompt))
-
-    def _link(self, name: str, number: int, record: Record, is_prompt: bool) -> None:
-        parent = record.get("parentUuid", "")
+    def add(self, name: str, record: Record, is_prompt: bool) -> None:
+        parent, place = record.get("parentUuid", ""), len(self._turns)
         self._has_links |= bool(parent)
         # After a compaction or a lost line, the chain goes on from the record before.
-        before = "" if is_prompt and parent is None else next(reversed(self._turns.values()), "")
-        above = self._turns.get(str(parent), before)
-        self._turns[name] = name if is_prompt else above
+        above = self._turns.get(
+            str(parent), "" if is_prompt and parent is None else self._last_turn
+        )
+        self._turns[name] = self._last_turn = name if is_prompt else above
         if is_prompt:
-            self._prompts[name] = above, number
+            self.prompts[name] = above, place
         if is_prompt or record.get("type") == "assistant":
-            self._ends[self._turns[name]] = number
+            self._ends[self._last_turn] = place
 
-    def _rewound(self) -> set[str]:
+    def rewound(self) -> set[str]:
         """The branches that had ended when a sibling began. Those of two windows overlap."""
         gone, ends, newest = set[str](), dict(self._ends), dict[str, int]()
-        for name, (above, start) in reversed(self._prompts.items()):
+        for name, (above, start) in reversed(self.prompts.items()) if self._has_links else ():
             if newest.setdefault(above, start) > ends[name]:
                 gone.add(name)
             ends[above] = max(ends.get(above, 0), ends[name])
-        for name, (above, _) in self._prompts.items():
+        for name, (above, _) in self.prompts.items():
             if above in gone:
                 gone.add(name)
         return {name for name, prompt in self._turns.items() if prompt in gone}
@@ -146,103 +224,71 @@ def _client(record: Record) -> str:
     return f"{record.get('entrypoint')} {record.get('version')}"
 
 
-def _prompt_in(record: Record) -> str:
-    """What was sent to the agent, if this record is that."""
-    content = as_object(record.get("message")).get("content")
+def _prompt_in(record: Record, content: object, text: str) -> str:
+    """What was sent to the agent, if this record of the user's is that."""
     is_result = any(block.get("type") == "tool_result" for block in objects_in(content))
-    is_own = any(map(record.get, (*_NOT_THE_CONVERSATION, "isSidechain")))
-    text = text_of(content) if record.get("type") == "user" and not (is_result or is_own) else ""
+    if is_result or any(map(record.get, (*_NOT_THE_CONVERSATION, "isSidechain"))):
+        return ""
     return text if any(event.speaker != NOBODY for event in said_event(PROMPT, 0, text)) else ""
 
 
-def _own(found: Iterable[Record], overview: _Overview) -> Iterator[Event]:
-    at, seen, reason = 0, set[str](), ""
-    queued = {
-        number: text
-        for text, number in overview.queued.items()
-        if text[0] != "/" and hash(text) not in overview.untyped
-    }
-    for number, record in enumerate(found):
-        name = str(record.get("uuid") or "")
-        if record.get("isSidechain") or name in seen:  # a compaction may write records again
-            continue
-        if name:
-            seen.add(name)
-            reason = REWOUND if name in overview.rewound else ""
-        for event in _record_events(record, at, queued.get(number, "")):
-            at = at if event.kind == RECALLED or event.is_keyless else event.at
-            if event.kind == PROMPT:
-                speaker = event.speaker or _sender(record, event, overview)
-                event = event._replace(speaker=speaker)
-            yield event._replace(withdrawal_reason=NO_TURN if overview.is_a_watchers else reason)
+def _record_events(record: Record, text: str, at: int, calls: Calls) -> Iterator[Event]:
+    folder = str(record.get("cwd") or "")
+    if attached := as_object(record.get("attachment")):
+        yield from _attached(record, attached, at, folder)
+    # Files that a person showed the agent: selected, or printed by their own command.
+    for command, selected in _SHOWN.findall(text) if "<" in text else ():
+        named = tuple(named_by(command) if command else paths_in(selected))
+        yield Event(RECALLED, at, f"!{command}", tool=PROMPT, folder=folder, named=named)
+    if record.get("isMeta") and text[:1] not in "<[":
+        yield replace(note_event(moment_of(record, at), SKILL, text), is_keyless=True)
+    # These come before the result that they are part of, so that the result stays a turn's key.
+    if isinstance(result := record.get("toolUseResult"), dict):
+        if "answers" in result:
+            yield from answer_events(
+                moment_of(record, at), result.get("questions"), _answers(result)
+            )
+        if isinstance(plan := result.get("plan"), str):  # it was approved
+            yield note_event(moment_of(record, at), PLAN, plan)
+    yield from _messages(record, at, calls)
 
 
-def _sender(record: Record, prompt: Event, overview: _Overview) -> str:
-    """Empty for a person. People also type into programs that are built on the TypeScript SDK."""
-    origin, entry = as_object(record.get("origin")).get("kind"), str(record.get("entrypoint"))
-    is_driven = entry.startswith("sdk") and not (entry == "sdk-ts" and overview.is_a_dialogue)
-    if record.get("planContent"):
-        return PLAN
-    # A slash command has no mark, nor has what a person adds to a tool's result.
-    lacks_mark = "permissionMode" not in record and _client(record) in overview.marking
-    is_clients = record.get("promptSource") == "system" or (
-        lacks_mark and not prompt.tool and _prompt_in(record)
-    )
-    return PROGRAM if origin != "human" and (origin or is_driven or is_clients) else ""
-
-
-def _record_events(record: Record, at: int, queued: str) -> Iterator[Event]:
-    attached, result = as_object(record.get("attachment")), as_object(record.get("toolUseResult"))
-    now, text = moment_of(record, at), text_of(as_object(record.get("message")).get("content"))
-    yield from _brought_in(record, attached, text, at)
-    if queued:
-        yield from (e._replace(is_keyless=True) for e in said_event(ASIDE, now, queued))
-    elif "hook" in str(attached.get("type")):
+def _attached(record: Record, attached: Record, at: int, folder: str) -> Iterator[Event]:
+    kind = str(attached.get("type"))
+    if isinstance(file := attached.get("filename"), str) and "opened" not in kind:
+        yield Event(RECALLED, at, folder=folder, named=(file,))
+    if "hook" in kind:
         yield Event(RECALLED, at, str(attached.get("content"))[:20_000])
-    elif attached.get("type") == "queued_command":
-        yield from _ended(text := text_of(attached.get("prompt")), now)
+    elif kind == "queued_command":
+        now, text = moment_of(record, at), text_of(attached.get("prompt"))
+        yield from _ended(text, now)
         if attached.get("commandMode", "prompt") == "prompt":
             is_sent = as_object(attached.get("origin")).get("kind", "human") != "human"
             sender = PROGRAM if is_sent or attached.get("isMeta") else ""
             for event in said_event(ASIDE, now, text):
-                yield event._replace(speaker=event.speaker or sender)
-    elif record.get("isMeta") and text[:1] not in "<[":
-        yield note_event(now, SKILL, text)._replace(is_keyless=True)
-    # These come before the result that they are part of, so that the result stays a turn's key.
+                yield replace(event, speaker=event.speaker or sender)
+
+
+def _answers(result: Record) -> dict[str, str]:
     notes = as_object(result.get("annotations"))
-    answers = {
+    return {
         question: f"{answer}\n{as_object(notes.get(question)).get('notes') or ''}".strip()
         for question, answer in as_object(result.get("answers")).items()
     }
-    yield from answer_events(now, result.get("questions"), answers)
-    if isinstance(plan := result.get("plan"), str):  # it was approved
-        yield note_event(now, PLAN, plan)
-    yield from _messages(record, at)
 
 
-def _brought_in(record: Record, attached: Record, text: str, at: int) -> Iterator[Event]:
-    """Files that a person showed the agent: attached, selected, or printed by their own command."""
-    folder = str(record.get("cwd") or "")
-    if isinstance(file := attached.get("filename"), str) and "opened" not in str(
-        attached.get("type")
-    ):
-        yield Event(RECALLED, at, folder=folder, named=(file,))
-    for command, selected in _SHOWN.findall(text) if "<" in text else ():
-        named = tuple(named_by(command) if command else paths_in(selected))
-        yield Event(RECALLED, at, f"!{command}", tool=PROMPT, folder=folder, named=named)
-
-
-def _messages(record: Record, at: int) -> Iterator[Event]:
+def _messages(record: Record, at: int, calls: Calls) -> list[Event]:
     message = record.get("message")
     if record.get("type") not in ("user", "assistant") or not isinstance(message, dict):
-        return
+        return []
     if any(map(record.get, _NOT_THE_CONVERSATION)) or message.get("model") == "<synthetic>":
-        return
-    at = moment_of(record, at)
-    yield from _ended(text_of(message.get("content")), at)
-    for event in message_events({"role": record["type"], **message}, at):
-        # Claude Code flags every failure, so no flag is a success.
-        yield event._replace(failed=bool(event.failed), folder=str(record.get("cwd") or ""))
+        return []
+    at, folder = moment_of(record, at), str(record.get("cwd") or "")
+    message.setdefault("role", record["type"])
+    found = list(message_events(message, at, calls, flags_failures=True))
+    for event in found:
+        event.folder = folder
+    return [*_ended(text_of(message.get("content")), at), *found]
 
 
 def _ended(text: str, at: int) -> Iterator[Event]:

@@ -1,22 +1,24 @@
 """The records of one of Codex's rollouts, as events."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from memwiki.sources.events import (
-    NOBODY,
     PROMPT,
     RECALLED,
     REPLY,
+    Calls,
     Event,
     answer_events,
-    as_object,
     call_event,
     result_event,
     said_event,
-    text_of,
 )
+from memwiki.sources.fields import as_object, text_of
+from memwiki.sources.spoken import NOBODY
 from memwiki.sources.transcripts.lines import (
     Record,
     moment_of,
@@ -39,15 +41,11 @@ def files() -> list[Path]:
     return transcripts_under(home() / "sessions") + transcripts_under(home() / "archived_sessions")
 
 
-def events(records: Iterable[Record]) -> Iterator[Event]:
-    rollout = Rollout()
-    return (event for record in records for event in rollout.events(record))
-
-
 class Rollout:
     def __init__(self) -> None:
         self._at, self._last_said = 0, ("", "")
-        self._processes, self._calls = _Processes(), set[str]()
+        self._calls: Calls = {}
+        self._processes = _Processes(self._calls)
         self._questions: dict[str, object] = {}
 
     def events(self, record: Record) -> Iterator[Event]:
@@ -67,8 +65,8 @@ class Rollout:
                 self._processes.polls[call] = polled[1]
             elif item.get("name") == "request_user_input":
                 self._questions[call] = as_object(arguments).get("questions")
-            self._calls.add(call)
-            yield call_event(at, call, item.get("name") or "shell", arguments)
+            self._calls[call] = call_event(at, call, item.get("name") or "shell", arguments)
+            yield self._calls[call]
         elif kind.endswith("_call_output"):
             if call in self._questions:
                 yield from answer_events(at, self._questions.pop(call), _answers(item))
@@ -88,7 +86,7 @@ class Rollout:
             )
             if (last_kind, last) != self._last_said:
                 speaker = NOBODY if is_compaction or is_between_agents or is_twin else event.speaker
-                yield event._replace(speaker=speaker)
+                yield replace(event, speaker=speaker)
 
 
 def _answers(item: Record) -> dict[str, str]:
@@ -124,7 +122,8 @@ def _inside_exec(at: int, done: Record) -> Iterator[Event]:
 class _Processes:
     """A slow command's call returns at once. How it ends is told to a later `write_stdin`."""
 
-    def __init__(self) -> None:
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
         self.polls: dict[str, str] = {}
         self._running: dict[str, tuple[str, str]] = {}
         """The call that started each, and its output so far."""
@@ -135,4 +134,5 @@ class _Processes:
         if running := _RUNNING.search(head[:300]):
             self._running[running[1]] = first, (earlier + rest)[-_KEPT_OUTPUT:]
             return result_event(at, call, output)
-        return result_event(at, first, head + mark + earlier + rest if earlier and mark else output)
+        whole = head + mark + earlier + rest if earlier and mark else output
+        return result_event(at, first, whole, calls=self._calls)

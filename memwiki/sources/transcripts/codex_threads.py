@@ -1,24 +1,17 @@
 """How Codex's rollouts belong together: subagents, forks, and turns that were taken back."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from memwiki.sources.events import (
-    ASIDE,
-    NOBODY,
-    PROMPT,
-    RECALLED,
-    Event,
-    as_object,
-    spoken,
-    text_of,
-)
+from memwiki.sources.events import ASIDE, PROMPT, RECALLED, Event
+from memwiki.sources.fields import as_object, text_of
 from memwiki.sources.observation import NO_TURN, REWOUND
+from memwiki.sources.spoken import NOBODY, spoken
 from memwiki.sources.transcripts import codex
 from memwiki.sources.transcripts.lines import (
     Record,
@@ -77,6 +70,8 @@ class Threads:
 
     def __init__(self, files: Sequence[Path]) -> None:
         self._files = files
+        self._likenesses: dict[Path, set[int]] = {}
+        """Of the events in those that have forks, so that each is read once."""
 
     def session_in(self, path: Path, record: Record, remarks: Remarks | None) -> Session | None:
         if not (meta := _meta_in(record)):
@@ -129,26 +124,35 @@ class Threads:
             yield from self._descendants(child, depth + 1)
 
     def _own(self, head: _Head, remarks: Remarks | None) -> Iterator[Event]:
-        rewound, untyped, watches = _overview(head.path)
-        copied, end, rollout = self._copied(head), self._end_of(head), codex.Rollout()
-        for number, record in enumerate(records(head.path, remarks)):
-            ordinal = record.get("ordinal")
-            is_reverted = end is not None and isinstance(ordinal, int) and ordinal >= end
-            for event in rollout.events(record):
-                if event.kind != RECALLED and _likeness(event) not in copied:
-                    copied = set()
-                reason = REWOUND if is_reverted or number in rewound else ""
-                reason = NO_TURN if copied or head.is_helper or watches else reason
-                speaker = event.speaker or (NOBODY if number in untyped else "")
-                is_driven = head.is_driven and event.kind in (PROMPT, ASIDE) and not speaker
-                yield event._replace(
-                    withdrawal_reason=reason, speaker=PROGRAM if is_driven else speaker
-                )
+        read, copied, end = self._read(head.path, remarks), self._copied(head), self._end_of(head)
+        for ordinal, event in read:
+            if copied and event.kind != RECALLED and _likeness(event) not in copied:
+                copied = set()
+            if end is not None and isinstance(ordinal, int) and ordinal >= end:
+                event.withdrawal_reason = event.withdrawal_reason or REWOUND
+            if copied or head.is_helper:
+                event.withdrawal_reason = NO_TURN
+            if head.is_driven and event.kind in (PROMPT, ASIDE) and not event.speaker:
+                event.speaker = PROGRAM
+            yield event
+
+    def _read(self, path: Path, remarks: Remarks | None) -> list[tuple[object, Event]]:
+        read = _with_ordinals(records(path, remarks))
+        if path in self._originals:
+            self._likenesses[path] = {_likeness(event) for _, event in read}
+        return read
+
+    @cached_property
+    def _originals(self) -> set[Path]:
+        forked = {head.copied_from for head in self._heads}
+        return {head.path for head in self._heads if head.id in forked}
 
     def _copied(self, head: _Head) -> set[int]:
         """A fork's copy of the history has new times, so it is known by its content."""
-        originals = (other.path for other in self._heads if other.id == head.copied_from)
-        return {_likeness(event) for path in originals for event in codex.events(records(path))}
+        originals = [other.path for other in self._heads if other.id == head.copied_from]
+        for path in (path for path in originals if path not in self._likenesses):
+            self._read(path, None)
+        return {likeness for path in originals for likeness in self._likenesses[path]}
 
     def _end_of(self, head: _Head) -> int | None:
         """To revert a thread, Codex starts a file that goes on from a record of an earlier one."""
@@ -168,26 +172,30 @@ def _likeness(event: Event) -> int:
     return hash((event.kind, event.id or event.text))
 
 
-def _overview(path: Path) -> tuple[set[int], set[int], bool]:
-    """The records rolled back, the prompts nobody typed, and whether a watcher wrote the first."""
+def _with_ordinals(found: Iterable[Record]) -> list[tuple[object, Event]]:
+    """A rollout's events, marked where they were rolled back, not typed, or a watcher's."""
     prompts, typed, rollbacks = dict[int, str](), dict[int, str](), dict[int, int]()
-    rollout = codex.Rollout()
-    for number, record in enumerate(records(path)):
+    rollout, read = codex.Rollout(), list[tuple[int, object, Event]]()
+    for number, record in enumerate(found):
         item = as_object(record.get("payload"))
         kind, count, done = item.get("type"), item.get("num_turns"), as_object(item.get("item"))
         if kind == "thread_rolled_back" and isinstance(count, int) and count > 0:
             rollbacks[number] = count
-        elif kind in ("message", "user_message", "agent_message"):
-            for event in rollout.events(record):
-                if event.kind == PROMPT and event.speaker != NOBODY:
-                    prompts[number] = event.text
+        for event in rollout.events(record):
+            read.append((number, record.get("ordinal"), event))
+            if event.kind == PROMPT and event.speaker != NOBODY:
+                prompts[number] = event.text
         if kind == "user_message" or done.get("type") == "UserMessage":
             typed[number] = spoken(text_of(item.get("message") or done.get("content")))
     untyped, gone = _without_a_twin(prompts, typed), set[int]()
     for number, count in rollbacks.items():
         starts = [n for n in prompts if n < number and n not in gone and n not in untyped]
         gone.update(range(starts[-count:][0], number) if starts else ())
-    return gone, untyped, is_a_watchers(next(iter(prompts.values()), ""))
+    watches = is_a_watchers(next(iter(prompts.values()), ""))
+    for number, _, event in read:
+        event.withdrawal_reason = NO_TURN if watches else REWOUND if number in gone else ""
+        event.speaker = event.speaker or (NOBODY if number in untyped else "")
+    return [(ordinal, event) for _, ordinal, event in read]
 
 
 def _without_a_twin(prompts: dict[int, str], typed: dict[int, str]) -> set[int]:

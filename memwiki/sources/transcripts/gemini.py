@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from memwiki import limits
 from memwiki.sources.events import (
     PROMPT,
@@ -12,12 +14,11 @@ from memwiki.sources.events import (
     RESULT,
     UNFINISHED,
     Event,
-    as_object,
     call_event,
-    objects_in,
     result_event,
     said_event,
 )
+from memwiki.sources.fields import as_object, objects_in
 from memwiki.sources.observation import REWOUND
 from memwiki.sources.shell import named_by
 from memwiki.sources.transcripts.lines import (
@@ -90,7 +91,7 @@ def _events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
         elif (target := str(record.get("$rewindTo"))) in names:
             for gone in names[names.index(target) :]:
                 messages[gone] = [
-                    event._replace(withdrawal_reason=REWOUND) for event in messages[gone]
+                    replace(event, withdrawal_reason=REWOUND) for event in messages[gone]
                 ]
         elif "id" in record:
             messages[name] = list(_of_message(record))
@@ -126,7 +127,7 @@ def _of_the_user(at: int, text: str, shown: str) -> Iterator[Event]:
         # Only with `-p` does the brief stand before the prompt, in the same message.
         speaker = PROGRAM * text.startswith("<hook_context>")
         for event in said_event(PROMPT, at, _FROM_A_HOOK.sub("", shown) or words):
-            yield event._replace(speaker=event.speaker or speaker)
+            yield replace(event, speaker=event.speaker or speaker)
 
 
 def _files_named(output: str) -> tuple[str, ...]:
@@ -144,4 +145,4 @@ def _result(at: int, call: Record) -> Iterator[Event]:
         # A command that failed is still a success of the tool.
         failed = status == "error" or bool(re.search(r"(?m)^Exit Code: -?[1-9]\d*$", output[-200:]))
         result = result_event(at, name, output, failed)
-        yield result._replace(named=(*result.named, *_files_named(output)))
+        yield replace(result, named=(*result.named, *_files_named(output)))

@@ -7,6 +7,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import astuple, replace
+
 from memwiki.sources.database import errors_named, open_read_only
 from memwiki.sources.events import PROMPT, Event, message_events
 from memwiki.sources.transcripts.lines import Record, Session, moved_folder, transcripts_under
@@ -56,10 +58,10 @@ def _events(db: sqlite3.Connection, path: Path, session: Record) -> Iterator[Eve
                 row["content"] = _parsed(row["content"].removeprefix(_STRUCTURED))
             row["tool_calls"] = _parsed(row.get("tool_calls"))
             for event in message_events(row, min(max(at, 0), LAST_MOMENT)):
-                if hash(event) not in seen:
-                    seen.add(hash(event))
+                if hash(astuple(event)) not in seen:
+                    seen.add(hash(astuple(event)))
                     is_sent = event.kind == PROMPT and not event.speaker
-                    yield event._replace(speaker=sender) if is_sent else event
+                    yield replace(event, speaker=sender) if is_sent else event
 
 
 def _parsed(text: Any) -> Any:

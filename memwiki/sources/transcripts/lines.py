@@ -11,19 +11,23 @@ from importlib import import_module
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, BinaryIO, NamedTuple
+
+from msgspec.json import decode
+from msgspec.structs import replace
 
 from memwiki import limits
+from memwiki.errors import MemwikiError, cause_of
 from memwiki.sources.events import PROMPT, Event, subagents_share
 from memwiki.text.dates import parse_moment
-from memwiki.text.encoding import open_text
+from memwiki.text.encoding import open_as_utf8, open_text
 from memwiki.text.prose import counted
 from memwiki.wiki.sessions import SKILL
 
 Record = dict[str, Any]
 REST_WAS_READ = "The rest was read."
 """Such a problem leaves nothing waiting."""
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}+")
+_BASE64 = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}+")
 _FILLED = re.compile(r"[^\s\ufeff\0]")
 _RECORD = re.compile(r'\{"(?:timestamp|parentUuid)":')
 _NAME = re.compile(r".*\.jsonl(?:\.(?:gz|zst|xz))?|(?:session|rollout)[-_].*\.json")
@@ -53,6 +57,10 @@ class Remarks(NamedTuple):
     left_out: list[str]
 
 
+def problem_of(error: OSError | MemwikiError) -> str:
+    return f"{cause_of(error)}." if isinstance(error, OSError) else str(error)
+
+
 def moved_folder(variable: str, usual: str) -> Path:
     """`usual` is under the home folder."""
     return Path(os.environ.get(variable) or Path.home() / usual).expanduser().absolute()
@@ -80,13 +88,17 @@ def records(
     """A half-written last line is left for the next run."""
     damaged, huge = [], []
     is_packed = path.suffix in _PACKERS
-    lines = _packed_lines(path) if is_packed else _lines(open_text(path, "replace", newline="\n"))
-    for number, (line, was_long) in enumerate(islice(lines, most_lines), 1):
-        found, is_whole = _values(line)
-        yield from (value for value in found if isinstance(value, dict))
-        if was_long and not line:
-            huge.append(number)
-        if remarks and not is_whole and (is_packed or line.endswith("\n")):
+    lines = _packed_lines(path) if is_packed else _lines(open_as_utf8(path))
+    for number, line in enumerate(islice(lines, most_lines), 1):
+        try:
+            found, is_whole = [decode(line)], True
+        except (ValueError, RecursionError):
+            found, is_whole = _values(line.decode(errors="replace"))
+            huge += [] if line else [number]
+        for value in found:
+            if isinstance(value, dict):
+                yield value
+        if not is_whole and (is_packed or line.endswith(b"\n")):
             damaged.append(number)
     if damaged and remarks:
         more = f", nor are {len(damaged) - 1} more lines" if damaged[1:] else ""
@@ -94,31 +106,29 @@ def records(
     if huge and remarks:
         remarks.left_out.append(
             f"Left out {counted(len(huge), 'line')} of {path}, from line {huge[0]} on, with over "
-            f"{limits.TURN_LINE_CHARS // limits.MIB} MiB of text. Shorten a line to have it read."
+            f"{limits.TURN_LINE_BYTES // limits.MIB} MiB of text. Shorten a line to have it read."
         )
 
 
-def _packed_lines(path: Path) -> Iterator[tuple[str, bool]]:
+def _packed_lines(path: Path) -> Iterator[bytes]:
     packer = import_module(_PACKERS[path.suffix])
     with path.open("rb") as file:
         try:
-            yield from _lines(
-                packer.open(file, "rt", encoding="utf-8", errors="replace", newline="\n")
-            )
+            yield from _lines(packer.open(file, "rb"))
         except Exception as error:  # each library has its own
             raise OSError(0, "the archive is damaged", str(path)) from error
 
 
-def _lines(file: TextIO) -> Iterator[tuple[str, bool]]:
+def _lines(file: BinaryIO) -> Iterator[bytes]:
     """A long line comes without its images, and empty if it is still too long."""
     with file:
-        while line := file.readline(limits.TURN_LINE_CHARS):
-            was_long = len(line) == limits.TURN_LINE_CHARS and not line.endswith("\n")
-            piece, line = line, _BASE64.sub("", line) if was_long else line
-            while was_long and piece and not piece.endswith("\n"):
-                piece = file.readline(limits.TURN_LINE_CHARS)
-                line += _BASE64.sub("", piece) if len(line) <= limits.TURN_LINE_CHARS else ""
-            yield line if len(line) <= limits.TURN_LINE_CHARS else "", was_long
+        while line := file.readline(limits.TURN_LINE_BYTES):
+            was_long = len(line) == limits.TURN_LINE_BYTES and not line.endswith(b"\n")
+            piece, line = line, _BASE64.sub(b"", line) if was_long else line
+            while was_long and piece and not piece.endswith(b"\n"):
+                piece = file.readline(limits.TURN_LINE_BYTES)
+                line += _BASE64.sub(b"", piece) if len(line) <= limits.TURN_LINE_BYTES else b""
+            yield line if len(line) <= limits.TURN_LINE_BYTES else b""
 
 
 def _values(line: str) -> tuple[list[object], bool]:
@@ -155,7 +165,7 @@ def with_templates(events: Iterable[Event], folders: Iterable[Path]) -> Iterator
             openings += [fixed[1].strip()] if fixed else []
     for event in events:
         is_expanded = event.kind == PROMPT and event.text.startswith(tuple(openings))
-        yield event._replace(speaker=event.speaker or SKILL) if is_expanded else event
+        yield replace(event, speaker=event.speaker or SKILL) if is_expanded else event
 
 
 def with_subagents(own: Iterable[Event], others: Iterable[Event]) -> Iterator[Event]:

@@ -7,17 +7,19 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from memwiki.sources.database import errors_named, open_read_only
 from memwiki.sources.events import (
     PROMPT,
     RECALLED,
     REPLY,
     Event,
-    as_object,
     call_event,
     result_event,
     said_event,
 )
+from memwiki.sources.fields import as_object
 from memwiki.sources.observation import REWOUND
 from memwiki.sources.transcripts.lines import (
     Record,
@@ -99,7 +101,7 @@ def _of_session(db: sqlite3.Connection, name: str, speaker: str, undone: object)
             found = _of_the_user(at, parts, speaker)
         else:  # less the summary of a compaction
             found = _of_the_agent(at, [] if message.get("summary") else parts)
-        yield from (event._replace(withdrawal_reason=reason) for event in found)
+        yield from (replace(event, withdrawal_reason=reason) for event in found)
 
 
 def _time(value: Record, name: str) -> int:
@@ -118,7 +120,7 @@ def _of_the_user(at: int, parts: list[Record], speaker: str) -> Iterator[Event]:
     if speaker and typed[:1] == typed[-1:] == '"':  # `opencode run` quotes its arguments
         typed = typed[1:-1].replace('\\"', '"')
     for event in said_event(PROMPT, at, typed):
-        yield event._replace(speaker=event.speaker or speaker)
+        yield replace(event, speaker=event.speaker or speaker)
 
 
 def _of_the_agent(at: int, parts: list[Record]) -> Iterator[Event]:
