@@ -1,24 +1,27 @@
 """Spread long work over this machine's cores."""
 
 import gc
-import multiprocessing
 import os
-import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from threading import Thread
+from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
+
+from memwiki.errors import Notify
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MOST_HELPERS, _AHEAD = 4, 16
+_PAGES_WORTH_HELPERS, _PAGES_AT_ONCE = 2000, 100
 _work: list[Callable[[Any], Any]] = []
 
 
 def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """As `map`. `work` must write nothing: what the helpers fail at is done again here."""
+    from concurrent.futures import BrokenExecutor  # these are slow to import
+
     done = 0
     with suppress(OSError, NotImplementedError, BrokenExecutor):  # as in an agent's sandbox
         for result in _by_helpers(work, items) if cores() > 1 and len(items) > 1 else ():
@@ -27,16 +30,34 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Re
     yield from map(work, items[done:])
 
 
+def spread_pages(
+    work: Callable[[Item], Result], pages: Sequence[Item], notify: Notify
+) -> Iterator[Result]:
+    """Each takes a moment, so only many are worth it, and they go in lots."""
+    if len(pages) < _PAGES_WORTH_HELPERS:
+        return map(work, pages)
+    notify(f"Reading {len(pages):,} files of the wiki, which later runs need not do.")
+    lots = [pages[n : n + _PAGES_AT_ONCE] for n in range(0, len(pages), _PAGES_AT_ONCE)]
+    return chain.from_iterable(spread(partial(_each, work), lots))
+
+
+def _each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return list(map(work, items))
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _by_helpers(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     # A fork would copy the locks of other threads, and Windows has none.
     fresh = multiprocessing.get_context("spawn")
     with _importing_nothing_from_here():
         pool = ProcessPoolExecutor(min(cores(), _MOST_HELPERS), fresh, _start, (work,))
-        started: deque[Future[Result]] = deque(pool.submit(_do, item) for item in items[:_AHEAD])
+        started = deque(pool.submit(_do, item) for item in items[:_AHEAD])
     try:
         for item in items[_AHEAD:]:
             started.append(pool.submit(_do, item))
@@ -59,6 +80,9 @@ def _importing_nothing_from_here() -> Iterator[None]:
 
 
 def _start(work: Callable[[Any], Any]) -> None:
+    import signal
+    from threading import Thread
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     gc.set_threshold(50_000)
     Thread(target=_end_with_the_parent, daemon=True).start()
@@ -66,7 +90,9 @@ def _start(work: Callable[[Any], Any]) -> None:
 
 
 def _end_with_the_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
         parent.join()
         os._exit(1)
 

@@ -3,6 +3,7 @@
 A verdict depends on the files that it looked at, and on later commits that have one of its names.
 """
 
+import json
 import os
 import time
 import zlib
@@ -20,8 +21,8 @@ from memwiki.git.folders import git_dir
 from memwiki.index import evidence, lookup, schema
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
+from memwiki.index.side_cache import SideCache
 from memwiki.index.statements import current_on
-from memwiki.index.verdict_cache import VerdictCache
 from memwiki.store.files import read_limited
 from memwiki.store.privacy_rules import privacy_rules, quick_redactor
 from memwiki.store.workspace import Workspace
@@ -57,7 +58,9 @@ class Verdicts:
         self, workspace: Workspace, code: CodeRepository, seconds: float | None, may_write: bool
     ) -> None:
         """`seconds` is how long git may take in all. With 0, it is never started."""
-        self._workspace, self._code, self._cache = workspace, code, VerdictCache(workspace)
+        self._workspace, self._code = workspace, code
+        version = schema.VERSION ^ schema.code_checksum("drift")
+        self._cache = SideCache(workspace.worktree_cache, "verdicts", version)
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._may_wait, self._may_write = seconds != 0, may_write
         self._on_disk, self._checksum = cache(self._read), cache(self._sum)
@@ -102,7 +105,11 @@ class Verdicts:
         found = {s: (self._checked[s], True) for s in statements if s in self._checked}
         keys = {self._key(s): s for s in statements if s not in found}
         moved_on: dict[str, _Kept] = {}
-        for key, (verdict, *basis) in self._cache.get(list(keys)).items():
+        for key, data in self._cache.get(list(keys)).items():
+            try:
+                verdict, *basis = json.loads(data)
+            except ValueError:
+                continue
             kept, statement = _Kept(Verdict(*verdict), *basis), keys[key]
             stands = all(self._checksum(path) == sum for path, sum in kept.checksums.items())
             if not self._may_wait:
@@ -121,7 +128,7 @@ class Verdicts:
 
     def _keep(self, kept: dict[str, _Kept]) -> None:
         if kept and self._may_write:
-            self._cache.put(kept)
+            self._cache.put({key: json.dumps(one).encode() for key, one in kept.items()})
 
     @cached_property
     def history(self) -> "CodeHistory":

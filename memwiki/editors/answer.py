@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
@@ -115,9 +116,14 @@ class Reply(NamedTuple):
     """The id of the prompt that it says it answers, if it says."""
 
 
+@cache
+def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    return model.model_json_schema()
+
+
 def portable_schema(model: type[BaseModel] = Answer) -> dict[str, Any]:
     """The subset that every provider enforces: inlined, all required, no bounds or patterns."""
-    schema = model.model_json_schema()
+    schema = _schema_of(model)
 
     def strict(node: dict[str, Any]) -> dict[str, Any]:
         node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node

@@ -32,6 +32,7 @@ def rough_size(observation: Observation) -> int:
     return min(_TURN_TOKENS, rough_tokens("\n".join(said)))
 
 
+@lru_cache(maxsize=256)  # a batch is measured before it is shown
 def _row(observation: Row) -> str:
     when = minute_of(observation.at)
     lines = [f"{when} {observation.type}: {observation.title}", observation.subtitle]
@@ -57,7 +58,7 @@ def _news_in_narrative(observation: Row) -> str:
     return " ".join(filter(is_news, said)) if observation.facts else observation.narrative
 
 
-@lru_cache(maxsize=4096)  # a batch is measured before it is shown
+@lru_cache(maxsize=4096)
 def _turn(turn: Turn | Commit, room: int) -> str:
     def rendered(passages: Sequence[Passage]) -> str:
         runs = groupby(passages, lambda p: p.speaker == AGENT or p)

@@ -9,7 +9,7 @@ from typing import Any
 from memwiki.errors import Notify, cause_of
 from memwiki.index.database import delete_caches
 from memwiki.store.files import replace_file
-from memwiki.store.workspace import Workspace, user_folder
+from memwiki.store.workspace import CACHES_OF_PAGES, Workspace, user_folder
 from memwiki.text.prose import without_sentences
 
 Has = Callable[[str], bool]
@@ -20,9 +20,7 @@ def clear_own_files(workspace: Workspace, has: Has, notify: Notify) -> None:
     """`has` says whether a text gives the forgotten away."""
     local, home = workspace.local, user_folder()
     for folder in {workspace.cache, local, *local.glob("worktrees/*")}:
-        delete_caches(
-            workspace._replace(cache=folder), notify, "index-*", "vectors.sqlite*", "verdicts-*"
-        )
+        delete_caches(folder, notify, *CACHES_OF_PAGES, "vectors.sqlite*", "verdicts-*")
         for file in (*(folder / f"{name}.json" for name in _STATE), *folder.glob("spool*/*")):
             _rewrite(file, _without_values, has, notify)
     for file in (*home.glob("proxy/*/*.json"), *home.glob("unattended/*.json")):

@@ -4,17 +4,17 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.index import schema
 from memwiki.store.privacy_rules import privacy_rules, quick_redactor
-from memwiki.store.workspace import Workspace, is_page
+from memwiki.store.workspace import CACHES_OF_PAGES, Workspace, is_page
 from memwiki.wiki.names import LEDGER, stem_of
 
 if TYPE_CHECKING:
@@ -25,9 +25,16 @@ Step = Callable[["Index"], Result]
 
 # A file changed this recently could change again without its timestamp moving.
 _SETTLE_NS = 2_000_000_000
-_UNSETTLED = "?"
+UNSETTLED = "?"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
+
+
+class _File(NamedTuple):
+    path: str
+    data: bytes | None
+    stamp: str
+    problem: str = ""
 
 
 class Index:
@@ -78,7 +85,7 @@ class Index:
         except OSError:
             return self._connect_to_file(False)
         if not file.exists():  # another version's would keep text that has since gone
-            delete_caches(self.workspace, quiet, "index-*")
+            delete_caches(self.workspace.cache, quiet, *CACHES_OF_PAGES)
             with suppress(OSError):
                 file.touch(0o600)
         return _connect(file.as_uri(), self._wait)
@@ -90,7 +97,7 @@ class Index:
             return False
         self._notify(f"{self._file} is damaged and will be rebuilt.")
         if self.may_write:
-            delete_caches(self.workspace, quiet, "index-*")
+            delete_caches(self.workspace.cache, quiet, *CACHES_OF_PAGES)
         return self.may_write and not self._file.exists()
 
     def look(self) -> dict[str, os.stat_result]:
@@ -110,19 +117,19 @@ class Index:
         digest = _digest(files, self._aliases)
         if self._is_current(digest):
             return False
-        stamps = _stamps(files)
+        stamps = {path: stamp for path, stamp in stamps_of(files).items() if _is_indexed(path)}
         with self._writing():
             rows = self.db.execute("SELECT path, stamp, hash, aliases FROM files")
             known = {row[0]: row[1:] for row in rows}
-            for path in known.keys() - stamps.keys():
-                self._store(path, None, "")
+            changed = [_File(path, None, "") for path in known.keys() - stamps.keys()]
             for path, stamp in stamps.items():
                 old_stamp, old_hash, aliases = known.get(path, ("", "", ""))
                 if aliases != (repr(self._aliases_of(path)) if self._aliases else "[]"):
-                    self._reread(path, stamp, "")
-                elif stamp != old_stamp or stamp == _UNSETTLED:
-                    self._reread(path, stamp, old_hash)
-            settled = _UNSETTLED not in stamps.values()
+                    changed += self._reread(path, stamp, "")
+                elif stamp != old_stamp or stamp == UNSETTLED:
+                    changed += self._reread(path, stamp, old_hash)
+            self._store(changed)
+            settled = UNSETTLED not in stamps.values()
             self.db.execute("REPLACE INTO meta VALUES ('files', ?)", (digest if settled else "",))
         return True
 
@@ -135,14 +142,10 @@ class Index:
 
     def put(self, changes: Iterable[tuple[str, bytes | None, bytes | None]]) -> None:
         """Take in a changeset's changes, which need not be on disk."""
-        from memwiki.index import records
-
         kept = {path: data for path, _, data in changes if is_page(path) or path.startswith(LEDGER)}
         self.db.execute("PRAGMA cache_size = -16000")  # KiB: a backfill comes back to the same rows
         with self._writing():
-            records.forget_files(self.db, kept)
-            for path in sorted(kept, key=lambda path: path.startswith("sessions/")):
-                self._store(path, kept[path], _UNSETTLED)
+            self._store([_File(path, data, UNSETTLED) for path, data in kept.items()])
             self.db.execute("DELETE FROM meta WHERE key = 'files'")
 
     def _is_current(self, digest: str) -> bool:
@@ -181,35 +184,47 @@ class Index:
     def _aliases_of(self, path: str) -> list[str]:
         return self._aliases.get(path[:-3], []) + self._aliases.get(stem_of(path), [])
 
-    def _reread(self, path: str, stamp: str, old_hash: str) -> None:
+    def _reread(self, path: str, stamp: str, old_hash: str) -> list[_File]:
+        """Gives the file if it has changed."""
         try:
             data = self.workspace.read(path, walked=True)
         except (MemwikiError, OSError) as error:
             self._notify(f"Left out of the index: {cause_of(error)}")
-            self._store(path, b"", stamp, problem="it cannot be read")
-            return
-        if data is not None and old_hash and _hash(data) == old_hash:
-            self.db.execute("UPDATE files SET stamp = ? WHERE path = ?", (stamp, path))
-        else:
-            self._store(path, data, stamp)
+            return [_File(path, b"", stamp, "it cannot be read")]
+        if data is None or not old_hash or _hash(data) != old_hash:
+            return [_File(path, data, stamp)]
+        self.db.execute("UPDATE files SET stamp = ? WHERE path = ?", (stamp, path))
+        return []
 
-    def _store(self, path: str, data: bytes | None, stamp: str, problem: str = "") -> None:
+    def _store(self, files: list[_File]) -> None:
+        if not files:
+            return
+        from memwiki.cores import spread_pages
         from memwiki.index import records
+        from memwiki.index.page_rows import rows_of_page
 
-        records.forget_file(self.db, path)
-        if data is None:
-            return
-        aliases, before = self._aliases_of(path), 0
-        if path.startswith(LEDGER):
-            found, before = records.record_ledger(self.db, path, data)
-        else:
-            found = records.record_page(self.db, path, data, aliases, self.redactor.for_reading)
-        if problem:
-            self.db.execute("UPDATE pages SET problem = ? WHERE path = ?", (problem, path))
-        self.db.execute(
-            "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)",
-            (path, stamp, _hash(data), repr(aliases), problem or found, before),
-        )
+        # The text index starts a new piece whenever an id goes down.
+        ids = {file.path: records.id_of(self.db, file.path) for file in files}
+        files.sort(key=lambda f: (f.path.startswith("sessions/"), ids[f.path] or 2**62))
+        pages = [
+            (path, data, self._aliases_of(path))
+            for path, data, *_ in files
+            if data is not None and not path.startswith(LEDGER)
+        ]
+        rows = spread_pages(partial(rows_of_page, self.redactor), pages, self._notify)
+        for path, data, stamp, problem in files:
+            before = 0
+            if data is None:
+                records.forget_file(self.db, path)
+                continue
+            if path.startswith(LEDGER):
+                found, before = records.record_ledger(self.db, path, data)
+            else:
+                found = records.record_page(self.db, next(rows), problem)
+            self.db.execute(
+                "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)",
+                (path, stamp, _hash(data), repr(self._aliases_of(path)), problem or found, before),
+            )
 
 
 def _digest(files: dict[str, os.stat_result], aliases: object) -> str:
@@ -219,14 +234,18 @@ def _digest(files: dict[str, os.stat_result], aliases: object) -> str:
     return repr([names, *(sum(map(attrgetter(field), files.values())) for field in fields)])
 
 
-def _stamps(files: dict[str, os.stat_result]) -> dict[str, str]:
+def _is_indexed(path: str) -> bool:
+    return path.endswith(".jsonl") if path[0] == "." else is_page(path)
+
+
+def stamps_of(files: Mapping[str, os.stat_result]) -> dict[str, str]:
     now = time.time_ns()
     return {
-        path: _UNSETTLED
+        path: UNSETTLED
         if min(abs(now - info.st_ctime_ns), abs(now - info.st_mtime_ns)) < _SETTLE_NS
         else f"{info.st_ctime_ns} {info.st_mtime_ns} {info.st_size}"
         for path, info in files.items()
-        if path.isprintable() and (path.endswith(".jsonl") if path[0] == "." else is_page(path))
+        if path.isprintable()
     }
 
 
@@ -288,9 +307,9 @@ def with_index(workspace: Workspace, notify: Notify, use: Step[Result], **option
         return index.attempt(use)
 
 
-def delete_caches(workspace: Workspace, notify: Notify, *patterns: str) -> None:
+def delete_caches(folder: Path, notify: Notify, *patterns: str) -> None:
     """SQLite keeps deleted text in free pages, so the files go, and are built anew."""
-    for file in (file for pattern in patterns for file in workspace.cache.glob(pattern)):
+    for file in (file for pattern in patterns for file in folder.glob(pattern)):
         try:
             file.unlink(missing_ok=True)
         except OSError as error:  # Windows deletes no file that another process has open

@@ -1,32 +1,18 @@
-"""Turn a wiki's files into rows. Imported only when a file has changed, since it needs YAML."""
+"""Write a file's rows into the index. Of a page that was there, only what has changed."""
 
-import json
-import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 
 from memwiki.index import schema
+from memwiki.index.page_rows import PageRows
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.index.terms import indexed
-from memwiki.privacy.redactor import without_private_spans
-from memwiki.text.dates import day_of, parse_moment
-from memwiki.text.words import fold
-from memwiki.wiki.body import Section
-from memwiki.wiki.chunks import Chunk, chunks_of
-from memwiki.wiki.claims import plain
-from memwiki.wiki.imports import is_only_imports
 from memwiki.wiki.ledger import Entry, dismissals_in, in_order, read_ledger, rests_in
-from memwiki.wiki.names import DATE_KEYS, NOTES, OVERVIEW, stem_of
-from memwiki.wiki.page import Page
-from memwiki.wiki.sessions import SUMMARY_LABELS, entry_date, speaker_and_words
 
-_MEANINGS = ("rules", "dropped rules", "open", "gotchas", "steps", "decision")
-_STATUS_HEADINGS = ("Goals", "Files changed", "Git", "Tests", "Errors")
-_STATUS_LINES = tuple(f"{SUMMARY_LABELS[n]}: " for n in ("investigated", "completed", "next_steps"))
 _OF_A_LEDGER = (
     "entries",
     "evidence",
@@ -41,38 +27,34 @@ _OF_A_LEDGER = (
     "guessed",
     "copied",
 )
-Safe = Callable[[str], str]
-"""Takes out of a text what no read may show."""
-_DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def forget_files(db: sqlite3.Connection, paths: Iterable[str]) -> None:
-    """In the order of their rows: the text index starts a new piece whenever an id goes down."""
-    found = {p: db.execute("SELECT id FROM pages WHERE path = ?", (p,)).fetchone() for p in paths}
-    for path in sorted(found, key=lambda path: found[path] or ()):
-        forget_file(db, path)
+_indexed = lru_cache(maxsize=4096)(indexed)
+_GAP = 256
+"""Ids give the order of a page's chunks, and leave this much room for new ones between them."""
+
+
+def id_of(db: sqlite3.Connection, path: str) -> int:
+    found = db.execute("SELECT id FROM pages WHERE path = ?", (path,)).fetchone()
+    return int(found[0]) if found else 0
 
 
 def forget_file(db: sqlite3.Connection, path: str) -> None:
-    if not db.execute("DELETE FROM files WHERE path = ?", (path,)).rowcount:
-        return
+    db.execute("DELETE FROM files WHERE path = ?", (path,))
+    _forget_ledger(db, path)
+    if page := _page_at(db, path):
+        _forget_chunks(db, page, chunks := _chunks_of(db, page))
+        _forget_page(db, page, chunks)
+
+
+def _forget_ledger(db: sqlite3.Connection, path: str) -> None:
     for table in _OF_A_LEDGER:
         db.execute(f"DELETE FROM {table} WHERE file = ?", (path,))
-    found = db.execute("SELECT * FROM pages WHERE path = ?", (path,)).fetchone()
-    if not found:
-        return
-    page = PageRow(*found)
-    rows = db.execute("SELECT * FROM chunks WHERE page = ? ORDER BY id", (page.id,))
-    # A contentless FTS table forgets a row only when it is given the row's text again.
-    _write_text(db, page, [ChunkRow(*row) for row in rows], delete=True)
-    db.execute("DELETE FROM chunks WHERE page = ?", (page.id,))
-    db.execute("DELETE FROM names WHERE page = ?", (page.id,))
-    db.execute("DELETE FROM signposts WHERE page = ?", (page.id,))
-    db.execute("DELETE FROM pages WHERE id = ?", (page.id,))
 
 
 def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, int]:
     """Gives why the file cannot be written, if so, and the baseline that it sets."""
+    _forget_ledger(db, path)
     ledger = read_ledger(data)
     latest: dict[str, Entry] = {}
     rests = rests_in(ledger.entries)
@@ -128,186 +110,91 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
     return "it was written by a newer memwiki; upgrade" if ledger.is_newer else "", ledger.before
 
 
-def record_page(
-    db: sqlite3.Connection, path: str, data: bytes, aliases: Sequence[str], safe: Safe
-) -> str:
+def record_page(db: sqlite3.Connection, rows: PageRows, problem: str) -> str:
     """Gives why the page cannot be written, if so."""
-    page = Page.from_bytes(path, data)
-    chunks = list(_safe_chunks(page))
-    if page.head.problem:  # its words must still be found
-        chunks.append(Chunk((), safe(plain(page.head.raw).strip("- "))[:2000]))
-    aliases = [*page.aliases, *aliases]
-    row = _page_row(page, chunks, aliases, safe)
-    inserted = db.execute(f"INSERT INTO pages VALUES (NULL{', ?' * (len(row) - 1)})", row[1:])
-    row = row._replace(id=inserted.lastrowid or 0)
-    db.executemany(
-        "INSERT INTO names VALUES (?, ?, ?)",
-        [(*name, row.id) for name in _names(page, aliases, safe)],
-    )
-    links = {(claim.id, row.id) for _, claim in page.claims() if claim.link}
-    db.executemany("INSERT INTO signposts VALUES (?, ?)", links)
-    first = schema.FIRST_ON_SESSIONS * (row.type == "session")
+    page, kept = rows.page._replace(problem=problem or rows.page.problem), set[ChunkRow]()
+    old = _page_at(db, page.path)
+    if before := _chunks_of(db, old) if old else []:
+        kept = set(before) if old and (old.title, old.type) == (page.title, page.type) else kept
+    if old:
+        _forget_page(db, old, before)
+    values = (old.id if old else None, *page[1:])
+    inserted = db.execute(f"INSERT INTO pages VALUES (?{', ?' * (len(page) - 1)})", values)
+    page = page._replace(id=inserted.lastrowid or 0)
+    ids = (kept and _ids_in_place(db, before, rows)) or _new_ids(db, page, len(rows.chunks))
+    chunks = [ChunkRow(n, page.id, *fields) for n, fields in zip(ids, rows.chunks, strict=True)]
+    kept &= set(chunks) if kept else kept
+    if old:
+        _forget_chunks(db, old, [chunk for chunk in before if chunk not in kept])
+    new = [chunk for chunk in chunks if chunk not in kept] if kept else chunks
+    db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new)
+    db.executemany("INSERT INTO names VALUES (?, ?, ?)", [(*name, page.id) for name in rows.names])
+    db.executemany("INSERT INTO signposts VALUES (?, ?)", [(c, page.id) for c in rows.signposts])
+    _write_chunks(db, page, new, None)
+    _write_page(db, page, chunks, None)
+    return page.problem
+
+
+def _page_at(db: sqlite3.Connection, path: str) -> PageRow | None:
+    found = db.execute("SELECT * FROM pages WHERE path = ?", (path,)).fetchone()
+    return PageRow(*found) if found else None
+
+
+def _chunks_of(db: sqlite3.Connection, page: PageRow) -> list[ChunkRow]:
+    rows = db.execute("SELECT * FROM chunks WHERE page = ? ORDER BY id", (page.id,))
+    return [ChunkRow(*row) for row in rows]
+
+
+def _new_ids(db: sqlite3.Connection, page: PageRow, count: int) -> Sequence[int]:
+    first = schema.FIRST_ON_SESSIONS * (page.type == "session")
     within = "SELECT max(id) FROM chunks WHERE id BETWEEN ? AND ?"
     (last,) = db.execute(within, (first, first + schema.FIRST_ON_SESSIONS - 1)).fetchone()
-    numbered, is_legacy = enumerate(chunks, (last or first) + 1), page.is_legacy
-    rows = [_chunk_row(number, row, chunk, is_legacy) for number, chunk in numbered]
-    rows = list(_with_entries(rows)) if page.type == "session" else rows
-    # Only now, since a team's pattern may match the date by which an entry is known.
-    headings = {heading: safe(heading) for heading in {r.heading for r in rows}}
-    rows = [r._replace(heading=headings[r.heading], text=safe(r.text)) for r in rows]
-    db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    _write_text(db, row, rows, delete=False)
-    return row.problem
+    return range((last or first) + _GAP, (last or first) + _GAP * (count + 1), _GAP)
 
 
-def _safe_chunks(page: Page) -> Iterator[Chunk]:
-    """A person's private span may run over several chunks."""
-    depth = 0
-    for chunk in chunks_of(page.blocks):
-        if chunk.is_human:
-            text, depth = without_private_spans(chunk.text, depth)
-            chunk = chunk._replace(text=text)
-        elif depth:
-            continue
-        yield from [chunk] if chunk.text else []
+def _ids_in_place(db: sqlite3.Connection, before: list[ChunkRow], rows: PageRows) -> list[int]:
+    """Each chunk keeps its id where the order allows. Empty where the room has run out."""
+    known, ids = {chunk[2:]: chunk.id for chunk in reversed(before)}, [before[0].id - 1]
+    for fields in rows.chunks:
+        ids.append(max(known.get(fields, 0), ids[-1] + 1))
+    beyond = "SELECT 1 FROM chunks WHERE id > ? AND id <= ?"
+    return [] if db.execute(beyond, (before[-1].id, ids[-1])).fetchone() else ids[1:]
 
 
-@lru_cache(maxsize=256)
-def _day(moment: int) -> str:
-    return day_of(moment) if moment else ""
+def _forget_chunks(db: sqlite3.Connection, page: PageRow, chunks: list[ChunkRow]) -> None:
+    # A contentless FTS table forgets a row only when it is given the row's text again.
+    _write_chunks(db, page, chunks, "delete")
+    db.executemany("DELETE FROM chunks WHERE id = ?", [(chunk.id,) for chunk in chunks])
 
 
-@lru_cache(maxsize=256)
-def _heading(section: Section) -> str:
-    return plain(" › ".join(section))
+def _forget_page(db: sqlite3.Connection, page: PageRow, chunks: list[ChunkRow]) -> None:
+    _write_page(db, page, chunks, "delete")
+    db.execute("DELETE FROM names WHERE page = ?", (page.id,))
+    db.execute("DELETE FROM signposts WHERE page = ?", (page.id,))
+    db.execute("DELETE FROM pages WHERE id = ?", (page.id,))
 
 
-def _first_moment(texts: Iterable[str]) -> int:
-    return max(0, next(filter(None, map(parse_moment, filter(None, texts))), 0))
-
-
-def _page_row(page: Page, chunks: list[Chunk], aliases: list[str], safe: Safe) -> PageRow:
-    head = page.head
-    lead = next((chunk.text for chunk in chunks if chunk.is_lead), "")
-    lead = safe(lead or head.text("summary") or head.text("description"))
-    named_date = _DATED.match(stem_of(page.path))
-    updated = _first_moment(map(head.text, DATE_KEYS["updated_at"]))
-    written = [*map(head.text, DATE_KEYS["created_at"]), named_date[0] if named_date else ""]
-    created = _first_moment(written) or updated
-    names = [*aliases, *head.items("tags"), *head.pairs("identifiers").values()]
-    names += [head.text("summary"), head.text("description")]
-    if fold(stem_of(page.path)) != fold(page.title) and page.type != "session":
-        names.append(stem_of(page.path))
-    return PageRow(
-        id=0,
-        path=page.path,
-        type=page.type,
-        title=safe(page.title),
-        lead=lead,
-        kind=safe(head.word("kind")),
-        status=safe(head.word("status")),
-        confidence=head.number("confidence"),
-        created=created,
-        updated=updated or created,
-        project=without_private_spans(head.text("project"))[0],
-        claims=sum(not chunk.is_superseded for chunk in chunks),
-        problem=page.why_read_only(),
-        redirect=page.redirect,
-        names=safe(", ".join(filter(None, names))),
-        pinned=page.is_pinned,
-        imports=json.dumps(wanted) if (wanted := page.imports()) else "",
-        is_human=any(chunk.is_human for chunk in chunks) or head.word("authored_by") != "memwiki",
-    )
-
-
-def _names(page: Page, aliases: list[str], safe: Safe) -> set[tuple[str, int]]:
-    head = page.head
-    if page.type == "session":
-        return {(session_id, schema.BY_SESSION_ID) for session_id in page.session_ids}
-    ranked = (
-        (schema.BY_IDENTIFIER, head.pairs("identifiers").values()),
-        (schema.BY_TITLE, [page.title, stem_of(page.path)]),
-        (schema.BY_ALIAS, aliases),
-    )
-    return {(fold(safe(name)), rank) for rank, names in ranked for name in names if name}
-
-
-def _chunk_row(number: int, page: PageRow, chunk: Chunk, on_legacy: bool) -> ChunkRow:
-    # The overview only repeats other pages, as a session page does.
-    repeats = page.type == "session" or (page.path == OVERVIEW and not chunk.is_human)
-    standing = schema.EVIDENCE if repeats else schema.CURRENT
-    meaning = next((h for h in map(str.casefold, chunk.section[:1]) if h in _MEANINGS), "")
-    if chunk.is_superseded or page.status == "superseded" or meaning == "dropped rules":
-        standing = schema.SUPERSEDED
-    meaning = meaning or "steps" * (chunk.is_numbered and page.type != "session")
-    if page.type == "session" and chunk.is_paragraph and not chunk.is_human:
-        meaning = "account"
-    if chunk.text.startswith(("[ ] ", "[x] ", "[X] ")):  # a person's task list
-        meaning = "open" if chunk.text[1] == " " else ""
-    is_legacy = on_legacy and chunk.is_human and not chunk.is_held
-    if chunk.is_human and NOTES in (page.title, *chunk.section[:1]) and not (meaning or is_legacy):
-        meaning = "note"
-    if chunk.is_lead:
-        meaning = "lead"
-    if page.imports and chunk.is_human and is_only_imports(chunk.text):
-        meaning = "import"
-    return ChunkRow(
-        id=number,
-        page=page.id,
-        claim=chunk.claim,
-        heading=_heading(chunk.section),
-        meaning=meaning,
-        text=chunk.text,
-        standing=standing,
-        date=chunk.date or _day(page.updated),
-        is_human=chunk.is_human,
-        entry="",
-        is_legacy=is_legacy,
-        goes_on=chunk.goes_on,
-    )
-
-
-def _with_entries(rows: list[ChunkRow]) -> Iterator[ChunkRow]:
-    """Tie each fact on a session page to its observation, and date it by that."""
-    last = None
-    for _, section in groupby(rows, key=lambda row: row.heading):
-        first: ChunkRow | None = None
-        for row in section:
-            if row.claim and entry_date(row.text):
-                first = row = row._replace(meaning="entry")
-            elif first and (said := speaker_and_words(row.text))[0]:
-                row = row._replace(meaning=said[0], text=said[1])
-            elif last and row.claim and row.claim == last.claim:  # a long passage is several chunks
-                row = row._replace(meaning=last.meaning)
-            elif not row.is_human and (
-                row.text.startswith(_STATUS_LINES) if first else row.heading in _STATUS_HEADINGS
-            ):
-                row = row._replace(meaning="status")
-            last = row
-            yield row._replace(entry=first.claim, date=entry_date(first.text)) if first else row
-
-
-def _write_text(
-    db: sqlite3.Connection, page: PageRow, chunks: list[ChunkRow], delete: bool
+def _write_chunks(
+    db: sqlite3.Connection, page: PageRow, chunks: list[ChunkRow], command: str | None
 ) -> None:
-    command = "delete" if delete else None
-    title = indexed(page.title)
-    rows, body = [], []
-    for heading, group in groupby(chunks, key=lambda chunk: chunk.heading):
-        heading = indexed(heading)
-        texts = [(chunk.id, indexed(chunk.text)) for chunk in group]
-        # A session's title says little about each fact on its page.
-        rows += [
-            (command, n, "" if page.type == "session" else title, heading, t) for n, t in texts
-        ]
-        body += [heading, *(text for _, text in texts)]
+    # A session's title says little about each fact on its page.
+    title = "" if page.type == "session" else _indexed(page.title)
     db.executemany(
         "INSERT INTO chunk_text (chunk_text, rowid, title, heading, text) VALUES (?, ?, ?, ?, ?)",
-        rows,
+        [(command, c.id, title, _indexed(c.heading), _indexed(c.text)) for c in chunks],
     )
+
+
+def _write_page(
+    db: sqlite3.Connection, page: PageRow, chunks: list[ChunkRow], command: str | None
+) -> None:
+    body = []
+    for heading, group in groupby(chunks, key=lambda chunk: chunk.heading):
+        body += [heading, *(chunk.text for chunk in group)]
     if not page.redirect or chunks[1:]:
+        texts = map(_indexed, (page.title, page.names, page.lead))
         db.execute(
             "INSERT INTO page_text (page_text, rowid, title, names, lead, body)"
             " VALUES (?, ?, ?, ?, ?, ?)",
-            (command, page.id, title, indexed(page.names), indexed(page.lead), "\n".join(body)),
+            (command, page.id, *texts, "\n".join(map(_indexed, body))),
         )

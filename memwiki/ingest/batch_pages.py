@@ -67,6 +67,7 @@ class BatchPages:
         self.refusals: list[str] = []
         self.blocked: dict[str, str] = {}
         """Observations with a claim for a page that cannot be written, and why."""
+        self._withdrawn: set[str] = set()
         self._current: dict[str, dict[str, Block]] = {}
 
     def page(self, op: Describe, cited: list[Observation]) -> Page:
@@ -160,8 +161,8 @@ class BatchPages:
         return claim
 
     def was_deleted(self, claim: Claim) -> bool:
-        withdrawn = any(claim.id in entry.removed for entry in self.entries.values() if entry.rev)
-        return not withdrawn and evidence.evidence_time(self.index, claim.id) is not None
+        is_known = evidence.evidence_time(self.index, claim.id) is not None
+        return is_known and claim.id not in self._withdrawn
 
     def evidence_time(self, claim: Claim) -> int:
         fresh = [e.at for e in self.entries.values() if claim.id in e.confirmed]
@@ -234,6 +235,7 @@ class BatchPages:
                         page.remove_with_headings(block)
                         emptied[claim] = page
                         self.taken_out.append((page, block))
+        self._withdrawn = {claim for key in keys for claim in entries[key].removed}
         return list(dict.fromkeys(emptied.values()))
 
 

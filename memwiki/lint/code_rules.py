@@ -10,8 +10,9 @@ from memwiki.drift.exported_rules import out_of_date
 from memwiki.drift.verdict import CHANGED, Statement, Verdict, statement_of
 from memwiki.drift.verdicts import Verdicts
 from memwiki.errors import MemwikiError, Notify
+from memwiki.index.outlines import CurrentClaim
 from memwiki.lint.findings import Finding
-from memwiki.publish.wiki_map import CurrentClaim, WikiMap
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.shell import join_command
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted, shorten
@@ -46,7 +47,9 @@ def doubts_in(
     claims, verdicts = list(_statements(wiki, ledgers)), Verdicts(workspace, code, None, True)
     base = "" if against is None else verdicts.history.merge_base(against)
     statements = list(dict.fromkeys(statement for _, _, statement in claims))
-    found = verdicts.fresh(statements)
+    kept = verdicts.kept(statements).items()
+    found = {s: verdict for s, (verdict, stands) in kept if stands and not verdict.level}
+    found |= verdicts.fresh([statement for statement in statements if statement not in found])
     if unchecked := sum(statement not in found for _, _, statement in claims):
         notify(
             f"Could not check {counted(unchecked, 'claim')} against the code: {verdicts.failure}"
@@ -87,8 +90,8 @@ def _statements(
         for (claim_id, key), at in rests_in(entries).items():
             footings[claim_id] += [(-at, file) for file in files[key] or [""]]
     for outline in wiki.pages():
-        for claim in outline.claims:
-            footing, text = sorted(footings.get(claim.id, ())), plain(claim.text)
+        for claim in (claim for claim in outline.claims if claim.id in footings):
+            footing, text = sorted(footings[claim.id]), plain(claim.text)
             is_link = claim.text.startswith("[[") and claim.text.endswith("]]")
             if footing and footing[0][0] and not is_link and not text.startswith(PLACEHOLDER_LEADS):
                 heading, paths = "".join(claim.section[:1]), (file for _, file in footing if file)

@@ -2,16 +2,17 @@
 
 import posixpath
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from memwiki.errors import Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
-from memwiki.lint.findings import Finding
+from memwiki.index.outlines import Outline
+from memwiki.lint.page_rules import findings_on
 from memwiki.publish.listings import add_listings, catch_up
 from memwiki.publish.relink import linkers, mend_broken_links, move_pages
 from memwiki.publish.returned import take_out
-from memwiki.publish.wiki_map import Outline, WikiMap
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.publish.writer import keeps_lists
 from memwiki.store.privacy_rules import quick_redactor
 from memwiki.text.dates import parse_moment, timestamp
@@ -25,16 +26,12 @@ from memwiki.wiki.page import Page
 _DATE_KEYS = ("created_at", "created", "date", "updated_at", "updated", "last_updated")
 
 
-def fix(
-    wiki: WikiMap, findings: Mapping[str, list[Finding]], off: Collection[str], back: set[str]
-) -> None:
+def fix(wiki: WikiMap, off: Collection[str], back: set[str]) -> None:
     """Each step sees what the steps before it did. `back` has the claims that git brought back."""
 
     def breaking(rule: str) -> list[Outline]:
-        paths = (
-            path for path in wiki.outlines if any(f.rule == rule for f in findings.get(path, ()))
-        )
-        return [] if rule in off else [wiki.outlines[path] for path in paths]
+        outlines = () if rule in off else wiki.outlines.values()
+        return [o for o in outlines if any(finding.rule == rule for finding in findings_on(o))]
 
     for outline in breaking("conflict_markers"):
         _resolve_conflicts(wiki, outline)

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
 from itertools import islice
 
+from memwiki.index.outlines import Outline
 from memwiki.lint.findings import Finding
 from memwiki.privacy.banned import Banned
+from memwiki.privacy.redactor import Redactor, private_lines
 from memwiki.privacy.secrets import find_secrets
 from memwiki.privacy.shapes import Secret, shaped_secrets
-from memwiki.text.dates import DAY_MS, parse_moment
+from memwiki.store.workspace import is_page
+from memwiki.text.dates import parse_moment
 from memwiki.text.lines import count_newlines
 from memwiki.text.prose import shorten
 from memwiki.wiki import catalog, names
@@ -23,13 +26,29 @@ from memwiki.wiki.sessions import ENTRY_TIMES
 
 REQUIRED = ("id", "type", "title", "slug", "created_at", "updated_at")
 OVERSIZED_CHARS = 60_000
-_STALE_MS = 90 * DAY_MS
+PRIVATE = "private"
+"""No rule: it marks a line that no other finding may quote."""
 _OWN_KEYS = re.compile(
     r"(?m)^(?:id|slug|sources|created_at|updated_at|memory_session_id|session_ids|confidence"
     r"|forgotten):[^\r\n]*"
 )
 _OWN_MARKS = re.compile(rf"{_OWN_KEYS.pattern}|{CITED}|{ENTRY_TIMES}|(?<=\[\[)[^|\]\n]*\|")
 _ID = re.compile(r"[0-9A-Za-z]{26}|[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
+
+
+def inspect(
+    redactor: Redactor, marks: Set[str], page: Page, text: str
+) -> tuple[list[Finding], bool]:
+    """A file's findings, and whether it has text that must not be kept anywhere."""
+    found = list(text_findings(page, text, redactor.patterns))
+    found += _page_findings(page, text) if is_page(page.path) else ()
+    found += forgotten_findings(page, text, redactor.banned, marks)
+    found += (Finding(page.path, line, PRIVATE, "") for line in private_lines(text))
+    return found, any(finding.rule in (PRIVATE, "secret", "forgotten") for finding in found)
+
+
+def findings_on(outline: Outline) -> list[Finding]:
+    return [Finding(*remark) for remark in outline.remarks]
 
 
 def text_findings(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) -> Iterator[Finding]:
@@ -93,7 +112,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> Iterator[Secret]:
     return (Secret(*span, "a match of `redactionPatterns`") for span in spans)
 
 
-def page_findings(page: Page, text: str, now: int) -> Iterator[Finding]:
+def _page_findings(page: Page, text: str) -> Iterator[Finding]:
     head, path = page.head, page.path
     if page.is_newer:
         detail = "written by a newer memwiki, so it is read but never changed; upgrade"
@@ -117,15 +136,6 @@ def page_findings(page: Page, text: str, now: int) -> Iterator[Finding]:
             )
             yield Finding(path, page.line_of(left[0]), "unmerged_redirect", detail)
         return
-    updated, confidence = parse_moment(head.text("updated_at")), head.number("confidence")
-    if (
-        updated is not None
-        and confidence is not None
-        and confidence < 0.5
-        and now - updated > _STALE_MS
-    ):
-        detail = f"{(now - updated) // DAY_MS} days old, with confidence {confidence:g}"
-        yield Finding(path, head.line_of("updated_at"), "stale", detail)
     if page.type != "session" and len(text) > OVERSIZED_CHARS:
         detail = f"{len(text):,} characters, over {OVERSIZED_CHARS:,}; split it"
         yield Finding(path, 1, "oversized", detail)

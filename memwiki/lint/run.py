@@ -1,36 +1,40 @@
 """Lint a wiki. It needs no index, key or worker, and without a fix it changes no page."""
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from memwiki.drift.verdict import CHANGED, DRIFTED
 from memwiki.errors import Notify
+from memwiki.index.outlines import Inspection
+from memwiki.index.schema import code_checksum
 from memwiki.lint.code_rules import doubts_in, exported_findings
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
 from memwiki.lint.history_rules import parted_findings, returned_findings
-from memwiki.lint.page_rules import forgotten_findings, page_findings, text_findings
+from memwiki.lint.page_rules import PRIVATE, findings_on, inspect
 from memwiki.lint.wiki_rules import (
     import_findings,
     ledger_findings,
     ledgers_of,
     link_findings,
     name_findings,
+    stale_findings,
     unlisted_claims,
     with_forgotten,
 )
-from memwiki.privacy.redactor import Redactor, private_lines
+from memwiki.privacy.redactor import Redactor
 from memwiki.publish.changeset import Changeset, by_path
 from memwiki.publish.returned import mended_log, returned
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.journal import Change
 from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
-from memwiki.store.workspace import Workspace, is_page
+from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
 from memwiki.wiki.catalog import LOG
+from memwiki.wiki.claims import digest
 from memwiki.wiki.forgotten import marks_in
 from memwiki.wiki.names import FOLDERS, MARKS_FILE, TEAM_FILE
-from memwiki.wiki.page import Page
 
 
 class Result(NamedTuple):
@@ -76,18 +80,10 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
             f"The rules: {', '.join(ERRORS + WARNINGS + HINTS)}."
         )
     off = team.rules_off
-    redactor, now = Redactor(team.redaction_patterns, bans=bans_of(workspace)), now_ms()
+    redactor = Redactor(team.redaction_patterns, bans=bans_of(workspace))
     line_marks = marks_in([workspace.read(MARKS_FILE) or b""])
-    by_page: dict[str, list[Finding]] = {}
-    private: dict[str, set[int]] = {}
-
-    def inspect(page: Page, text: str) -> None:
-        own = page_findings(page, text, now) if is_page(page.path) else ()
-        by_page[page.path] = [*text_findings(page, text, redactor.patterns), *own]
-        by_page[page.path] += forgotten_findings(page, text, redactor.banned, line_marks)
-        private[page.path] = private_lines(text)
-
-    wiki = WikiMap(changeset, notify, inspect)
+    basis = f"{code_checksum('lint')} {digest(*sorted(line_marks))}"
+    wiki = WikiMap(changeset, notify, Inspection(partial(inspect, redactor, line_marks), basis))
     repository = workspace.wiki_repository() if against is None else None
     ledgers = ledgers_of(workspace)
     sealed = {claim for outline in wiki.pages() for claim in outline.sealed}
@@ -97,11 +93,13 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     if with_fixes:
         from memwiki.lint.fixes import fix, fix_lists
 
-        fix(wiki, by_page, off, back)
+        fix(wiki, off, back)
         if "forgotten" not in off and (log := mended_log(changeset, with_forgotten(ledgers))):
             wiki.put(LOG, log)
         fix_lists(wiki, repository, waiting is not None, notify)
-    findings = [finding for path in wiki.outlines for finding in by_page.get(path, ())]
+    findings = [finding for outline in wiki.outlines.values() for finding in findings_on(outline)]
+    private = {(finding.page, finding.line) for finding in findings if finding.rule == PRIVATE}
+    findings += stale_findings(wiki, now_ms())
     findings += (
         Finding(o.path, 1, "unreadable", o.read_only)
         for o in wiki.outlines.values()
@@ -119,13 +117,13 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     doubts, unchecked = ([], 0) if is_off else doubts_in(wiki, ledgers, notify, against)
     findings += (doubt.finding() for doubt in doubts)
     types = Counter(outline.type or "other" for outline in wiki.pages())
-    kept = sorted({finding for finding in findings if finding.rule not in off})
-    safe = [_safe(finding, private.get(finding.page, set()), redactor) for finding in kept]
+    kept = sorted({finding for finding in findings if finding.rule not in (*off, PRIVATE)})
+    safe = [_safe(finding, private, redactor) for finding in kept]
     return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()), unchecked)
 
 
-def _safe(finding: Finding, private: set[int], redactor: Redactor) -> Finding:
+def _safe(finding: Finding, private: set[tuple[str, int]], redactor: Redactor) -> Finding:
     """A message may quote any part of its line, with no tag around it."""
-    if finding.line in private and finding.rule not in ("secret", "forgotten"):
+    if (finding.page, finding.line) in private and finding.rule not in ("secret", "forgotten"):
         return finding._replace(detail="this line has private text, so it is not quoted")
     return finding._replace(detail=redactor.for_reading(finding.detail))

@@ -1,5 +1,6 @@
 """Rules that look across pages, or need the ledger."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -7,11 +8,13 @@ from os.path import relpath
 from pathlib import Path, PurePosixPath
 
 from memwiki.errors import MemwikiError
+from memwiki.index.outlines import OF_ALL, CurrentClaim, Outline, cache_of
 from memwiki.lint.findings import Finding
-from memwiki.publish.wiki_map import CurrentClaim, Outline, WikiMap
+from memwiki.publish.wiki_map import WikiMap
 from memwiki.rules.instruction_files import InstructionFiles, Line
 from memwiki.store.pinned_imports import Importer
 from memwiki.store.workspace import Workspace, is_page
+from memwiki.text.dates import DAY_MS
 from memwiki.text.encoding import decode
 from memwiki.text.likeness import similar_titles
 from memwiki.text.lines import split_lines
@@ -20,11 +23,13 @@ from memwiki.text.words import fold
 from memwiki.wiki.body import DROPPED_RULES, is_under
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.chunks import IN_A_FILE, chunks_of, handle_of, page_of_handle
-from memwiki.wiki.claims import plain
+from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.forgotten import titles_back_in
 from memwiki.wiki.ledger import FORGOTTEN, LISTED, Entry, listed_in, read_ledger
 from memwiki.wiki.links import should_resolve
 from memwiki.wiki.names import LEDGER, NOTES, stem_of
+
+_STALE_DAYS = 90
 
 
 def link_findings(
@@ -32,13 +37,18 @@ def link_findings(
 ) -> Iterator[Finding]:
     """A page with one of the `unlisted` claims gets its link on the default branch."""
     linked: set[str] = set()
+    known: dict[tuple[str, str, bool], tuple[list[str], list[str]]] = {}
     for outline in wiki.outlines.values():
         saves_orphans = is_page(outline.path) and outline.type != "session" and not outline.redirect
+        folder = outline.path.rpartition("/")[0]
         for link in wiki.checked_links(outline):
-            found = wiki.targets.resolve(outline.path, link)
-            if saves_orphans:
-                linked.update(path for path in found if path != outline.path)
-            found = wiki.targets.namesakes(link) or found
+            if (asked := (folder, link.target, link.is_wikilink)) not in known:
+                found = wiki.targets.resolve(outline.path, link)
+                known[asked] = found, wiki.targets.namesakes(link) or found
+            leads_to, found = known[asked]
+            for path in leads_to if saves_orphans and link.target else ():
+                if path != outline.path:
+                    linked.add(path)
             if len(found) == 1:
                 continue
             shown = shorten(f"[[{link.target}]]" if link.is_wikilink else link.target, 120)
@@ -66,9 +76,9 @@ def name_findings(wiki: WikiMap) -> Iterator[Finding]:
         if outline.id and first != outline.path:
             yield Finding(outline.path, outline.id_line, "duplicate_id", f"{first} has the same id")
     first_with_name: dict[str, Outline] = {}
-    by_type: dict[str, list[Outline]] = defaultdict(list)
+    by_type: dict[str, dict[str, str]] = defaultdict(dict)
     for outline in wiki.knowledge():
-        by_type[outline.type or outline.path.rpartition("/")[0]].append(outline)
+        by_type[outline.type or outline.path.rpartition("/")[0]][outline.path] = outline.title
         names = dict.fromkeys(map(fold, [outline.title, stem_of(outline.path), *outline.names]))
         others = [
             (name, first_with_name.setdefault(name, outline)) for name in names if outline.type
@@ -76,11 +86,31 @@ def name_findings(wiki: WikiMap) -> Iterator[Finding]:
         if clash := next(((n, other) for n, other in others if other.type != outline.type), None):
             detail = f"“{clash[0]}” also names the {clash[1].type} {clash[1].path}"
             yield Finding(outline.path, outline.title_line, "duplicate_name", detail)
-    for outlines in by_type.values():
-        for pair in similar_titles({outline.path: outline.title for outline in outlines}):
-            outline, other = (wiki.outlines[path] for path in pair)
-            detail = f"“{outline.title}” is like “{other.title}” in {other.path}"
-            yield Finding(outline.path, outline.title_line, "fuzzy_duplicate", detail)
+    for pair in _similar(wiki, list(by_type.values())):
+        outline, other = (wiki.outlines[path] for path in pair)
+        detail = f"“{outline.title}” is like “{other.title}” in {other.path}"
+        yield Finding(outline.path, outline.title_line, "fuzzy_duplicate", detail)
+
+
+def _similar(wiki: WikiMap, titles: list[dict[str, str]]) -> list[list[str]]:
+    """Comparing all titles is slow, and an edit seldom changes one."""
+    cache, basis = cache_of(wiki.workspace, len(wiki.files)), digest(ascii(titles))
+    with suppress(KeyError, ValueError):
+        kept = json.loads(cache.get([OF_ALL])[OF_ALL]) if cache else {}
+        return list(kept[basis])
+    pairs = [list(pair) for of_a_type in titles for pair in similar_titles(of_a_type)]
+    if cache:
+        cache.put({OF_ALL: json.dumps({basis: pairs}).encode()})
+    return pairs
+
+
+def stale_findings(wiki: WikiMap, now: int) -> Iterator[Finding]:
+    for page in wiki.pages():
+        if page.updated is None or page.confidence is None or page.redirect:
+            continue
+        if page.confidence < 0.5 and (days := (now - page.updated) // DAY_MS) >= _STALE_DAYS:
+            detail = f"{days} days old, with confidence {page.confidence:g}"
+            yield Finding(page.path, page.updated_line, "stale", detail)
 
 
 def import_findings(wiki: WikiMap) -> Iterator[Finding]:
@@ -128,7 +158,7 @@ def ledger_findings(
             marks.update(entry.forgotten)
             for claim_id in (*entry.added, *entry.confirmed):
                 behind[claim_id].add(entry.key[:12])
-    current = {claim.id: (s.path, claim) for s in wiki.pages() for claim in s.claims}
+    current = {c.id: (page.path, c) for page in wiki.pages() if disputes for c in page.claims}
     if marks and "forgotten" not in off:
         yield from _returned(wiki, marks, behind, with_forgotten(ledgers))
     files = InstructionFiles(wiki.workspace)

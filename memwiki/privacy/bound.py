@@ -151,7 +151,7 @@ def _is_a_settings_line(word: Word, found: re.Match[str], value: str) -> bool:
 
 def after_flags(text: str) -> Iterator[Span]:
     """One letter may as well mean a port or a path, so the value or the program must tell."""
-    for found in _FLAG.finditer(text) if " -" in text else ():
+    for found in _FLAG.finditer(text):
         start, end = _span_of(found)
         value, before = text[start:end], text[max(0, found.start() - 200) : found.start()]
         command = re.split(r"[\n|;&`]", before.replace("\\\n", " "))[-1]

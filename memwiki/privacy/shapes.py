@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from memwiki.privacy.values import is_random, is_strong_password, stands_in
@@ -41,16 +40,15 @@ class Secret(NamedTuple):
     kind: str
 
 
-@lru_cache(maxsize=50_000)
-def _has_a_token(run: str) -> bool:
+def has_a_token(run: str) -> bool:
     return len(run) >= _SHORTEST_TOKEN and bool(_TOKENS.search(run))
 
 
-def shaped_secrets(text: str, runs: Iterable[str] = ()) -> Iterator[Secret]:
-    """`runs` are the parts of the text between its spaces, if those are at hand."""
+def shaped_secrets(text: str, runs: Iterable[str] | None = None) -> Iterator[Secret]:
+    """`runs` are the parts of the text between its spaces, less any that are known to be plain."""
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)
-    for found in _TOKENS.finditer(text) if any(map(_has_a_token, runs or text.split())) else ():
+    for found in _TOKENS.finditer(text) if runs is None or any(map(has_a_token, runs)) else ():
         if len(set(found[0][-12:].lower())) > 1 and not found[0].endswith("EXAMPLE"):
             yield Secret(*found.span(), "an API key or token")
     for found in _PGPASS.finditer(text) if ":543" in text else ():

@@ -92,17 +92,17 @@ def _known_words(text: str, first: int, last: int) -> Iterator[tuple[int, int, s
             yield start, end, kind
 
 
-@lru_cache(maxsize=50_000)
-def _may_tell(run: str) -> bool:
+@lru_cache(maxsize=20_000)
+def may_tell(run: str) -> bool:
     if "/" in run:  # paths share their parts
-        return any(map(_may_tell, run.split("/")))
+        return any(map(may_tell, run.split("/")))
     return run.lower().endswith(_STARTS_A_PHRASE) or any(_known_words(run, 0, len(run)))
 
 
 def _places(text: str, runs: Iterable[str]) -> list[tuple[int, int, str]]:
     """A long list of alternatives is slow to search for, and most runs of text have been seen."""
     places: dict[int, tuple[int, int, str]] = {}
-    for run in filter(_may_tell, runs):
+    for run in filter(may_tell, runs):
         reach = _LONGEST_PHRASE if run.lower().endswith(_STARTS_A_PHRASE) else 1
         at = text.find(run)
         while at >= 0:
@@ -114,7 +114,7 @@ def _places(text: str, runs: Iterable[str]) -> list[tuple[int, int, str]]:
 
 
 def telling_words(text: str, runs: Iterable[str]) -> Iterator[Word]:
-    """`runs` are the parts of the text between its spaces."""
+    """`runs` are the parts of the text between its spaces, less any that are known to be plain."""
     for start, end, kind in _places(text, runs):
         before = text[max(0, start - 40) : start]
         head = "".join(_NAME_BEFORE.findall(before)[:1])

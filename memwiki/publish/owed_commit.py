@@ -57,9 +57,9 @@ class OwedCommit:
     def note(self, changes: Sequence[Change], message: str, whole: bool) -> None:
         """Before the changes are written. With `whole`, all files are committed or none."""
         repository, owed = self._repository, self._files
-        status = repository.status([change.path for change in changes])
-        dirty = [c for c in changes if status.get(c.path, "!!") != "!!" and c.base is not None]
-        theirs = {c.path for c in dirty if not _is_own(c.path, c.base, owed)}
+        others = [c.path for c in changes if c.base is not None and not _is_own(*c[:2], owed)]
+        status = repository.status(others) if others else {}
+        theirs = {path for path in others if status.get(path, "!!") != "!!"}
         committed = {c.path: _hash(c.base) for c in changes}
         committed |= {path: _hash(repository.file_at("HEAD", path)) for path in theirs}
         if theirs and whole:

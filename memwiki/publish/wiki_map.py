@@ -1,51 +1,19 @@
-"""Every file of a wiki, read once and cut down to its names, links and claims."""
+"""The outlines of all of a wiki's files, as a changeset leaves them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-from memwiki.errors import MemwikiError, Notify, cause_of
+from msgspec.structs import replace
+
+from memwiki.errors import MemwikiError, Notify
+from memwiki.index.outlines import Inspection, Outline, outline_of, outlines_of, unreadable
 from memwiki.publish.changeset import Changeset
 from memwiki.store.workspace import is_page
 from memwiki.text.encoding import decode
-from memwiki.text.lines import count_newlines
 from memwiki.wiki import catalog
-from memwiki.wiki.body import Section
-from memwiki.wiki.imports import Import
-from memwiki.wiki.links import Link, Targets, find_links
-from memwiki.wiki.names import OVERVIEW, stem_of
+from memwiki.wiki.links import Link, Targets
+from memwiki.wiki.names import stem_of
 from memwiki.wiki.page import Page
-
-
-class CurrentClaim(NamedTuple):
-    id: str
-    line: int
-    text: str
-    section: Section
-
-
-class Outline(NamedTuple):
-    path: str
-
-    links: Sequence[Link] = ()
-    type: str = ""
-    title: str = ""
-    names: Sequence[str] = ()
-    """Aliases and the slug."""
-    id: str = ""
-    redirect: str = ""
-    read_only: str = ""
-    id_line: int = 1
-    title_line: int = 1
-    claims: Sequence[CurrentClaim] = ()
-    """The current ones of a knowledge page."""
-    imports: Sequence[Import] = ()
-    is_pinned: bool = False
-    ids: Sequence[str] = ()
-    """Of all its claims."""
-    sealed: Mapping[str, int] = {}
-    """The line of each that is the machine's."""
-    is_unreadable: bool = False
 
 
 class WikiMap:
@@ -55,15 +23,17 @@ class WikiMap:
         self,
         changeset: Changeset,
         notify: Notify,
-        inspect: Callable[[Page, str], None] = lambda *_: None,
+        inspection: Inspection | None = None,
     ) -> None:
-        """`inspect` is shown each page and its text, whenever it is parsed."""
-        self.changeset, self.workspace, self._inspect = changeset, changeset.workspace, inspect
-        self._aliases = self.workspace.aliases(notify)
-        self.files = set(self.workspace.walk())
-        self.outlines = {
-            p: self._outline(p) for p in sorted(self.files) if p.lower().endswith(".md")
-        }
+        self.changeset, self.workspace, self._inspection = (
+            changeset,
+            changeset.workspace,
+            inspection,
+        )
+        self._aliases, files = self.workspace.aliases(notify), self.workspace.walk()
+        self.files = set(files)
+        self.outlines = outlines_of(self.workspace, files, notify, inspection)
+        self.outlines |= {p: self._outline(p) for p in self.outlines if changeset.has_read(p)}
 
     def pages(self) -> Iterator[Outline]:
         return (outline for outline in self.outlines.values() if is_page(outline.path))
@@ -95,7 +65,8 @@ class WikiMap:
     def unchanged(self, outline: Outline) -> Page | None:
         """The page, unless it was saved meanwhile and the outline's offsets no longer hold."""
         page = self.page(outline.path)
-        return page if self.outlines[outline.path] == outline else None
+        now = replace(self.outlines[outline.path], remarks=outline.remarks)
+        return page if now == outline else None
 
     def put(self, path: str, data: bytes | None) -> None:
         self.changeset.put(path, data)
@@ -119,39 +90,10 @@ class WikiMap:
 
     def _outline(self, path: str) -> Outline:
         try:
-            is_held = self.changeset.has_read(path)
-            data = self.changeset.read(path) if is_held else self.workspace.read(path, walked=True)
+            text, encoding = decode(self.changeset.read(path) or b"")
         except (MemwikiError, OSError) as error:
-            cause = cause_of(error)
-            return Outline(path, read_only=cause, is_unreadable=True)
-        text, encoding = decode(data or b"")
-        page = Page(path, text, encoding)
-        head = page.head
-        self._inspect(page, text)
-        first_line = count_newlines(head.raw) + 1
-        is_over = head.word("status") in ("archived", "superseded")
-        claims = () if page.type == "session" or path == OVERVIEW or is_over else page.claims()
-        return Outline(
-            path,
-            list(find_links(head.raw, text[len(head.raw) :])),
-            page.type,
-            page.title,
-            [*page.aliases, *head.items("slug")],
-            head.text("id"),
-            page.redirect,
-            page.why_read_only(),
-            head.line_of("id"),
-            head.line_of("title"),
-            [
-                CurrentClaim(c.id, first_line + b.line, c.text, b.section)
-                for b, c in claims
-                if not b.is_superseded
-            ],
-            page.imports(),
-            page.is_pinned,
-            [claim.id for _, claim in page.claims()],
-            {c.id: first_line + b.line for b, c in page.claims() if b.machine_claim},
-        )
+            return unreadable(path, error)
+        return outline_of(Page(path, text, encoding), text, self._inspection)[0]
 
     def checked_links(self, outline: Outline) -> Sequence[Link]:
         """The log is history and the index's list is generated: a dead link there is no fault."""

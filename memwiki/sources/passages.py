@@ -11,7 +11,7 @@ from itertools import accumulate, groupby
 from memwiki.sources.observation import Passage
 from memwiki.text.prose import counted, shorten, without_middle
 from memwiki.wiki.body import without_bullet
-from memwiki.wiki.markup import CODE_SPAN
+from memwiki.wiki.markup import CODE_SPAN, has_code_blocks
 from memwiki.wiki.sessions import AGENT, COMMIT, PASTED, PERSON, PLAN, PROGRAM, SKILL, TOOL
 
 _FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)", re.S | re.M)
@@ -78,8 +78,7 @@ def _around_code(text: str, change: Callable[[str], str]) -> str:
         code.append(found[0])
         return "\0"
 
-    has_blocks = any(sign in text for sign in ("```", "~~~", "    ", "\t"))
-    prose = change((_CODE if has_blocks else _SPAN).sub(set_aside, text)).split("\0")
+    prose = change((_CODE if has_code_blocks(text) else _SPAN).sub(set_aside, text)).split("\0")
     return "".join(
         part + kept for part, kept in zip(prose, [*code[: len(prose) - 1], ""], strict=True)
     )

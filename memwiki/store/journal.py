@@ -180,7 +180,7 @@ def writer_lock(
             raise LockedError(f"{holder()} holds the lock. Try again when it is done.") from None
     try:
         before, own = turn(), f"`memwiki {command}` (process {os.getpid()})\n{time.time_ns()}"
-        replace_file(note, own.encode())
+        replace_file(note, own.encode(), durable=False)
         yield before, own
     finally:
         lock.release()

@@ -10,6 +10,7 @@ from memwiki.errors import MemwikiError, UsageError
 from memwiki.git.folders import git_top, has_own_branch
 from memwiki.store.files import make_private
 from memwiki.store.workspace import (
+    CACHES_OF_PAGES,
     Workspace,
     find_workspace,
     global_workspace,
@@ -150,8 +151,9 @@ def _is_current(session: Layer) -> bool:
     try:
         for path in old:
             (workspace.wiki / path).unlink(missing_ok=True)
-        for cached in workspace.cache.glob("index-*") if old else ():
-            cached.unlink(missing_ok=True)
+        for pattern in CACHES_OF_PAGES if old else ():
+            for cached in workspace.cache.glob(pattern):
+                cached.unlink(missing_ok=True)
     except OSError:
         return False
     return len(files) > len(old)

@@ -20,6 +20,9 @@ from memwiki.wiki.projects import folder_name
 if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
 
+CACHES_OF_PAGES = ("index-*", "outlines-*")
+"""The files that hold copies of pages' text."""
+
 
 class Workspace(NamedTuple):
     root: Path

@@ -10,11 +10,13 @@ _NEWLINE = re.compile(r"\r\n|\r|\n")
 
 
 def split_lines(text: str) -> list[str]:
-    return _LINE.findall(text)
+    lines = text.splitlines(keepends=True)
+    is_alike = len(lines) == count_newlines(text) + (not text.endswith(("\n", "\r")))
+    return lines if is_alike else _LINE.findall(text)
 
 
 def count_newlines(text: str) -> int:
-    return text.count("\n") + text.count("\r") - text.count("\r\n")
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 def newline_of(text: str) -> str:

@@ -1,7 +1,7 @@
 """A token count that errs high, without loading a tokenizer."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 
 # Each match stands for one token. Long words, capitals and digits break into more.
 _SMALL_PIECES = r"[A-Z]{1,2}|[!-~\n\t]| (?![a-zA-Z])"
@@ -25,11 +25,27 @@ def rough_tokens(text: str) -> int:
 def _estimate(text: str) -> int:
     ascii_chars = len(text.encode("ascii", "ignore"))
     other_bytes = len(text.encode("utf-8", "replace")) - ascii_chars
-    pieces = len(_DIGITS_AMONG_LETTERS.findall(text))
+    pieces = 0
     for line in text.splitlines(keepends=True) if other_bytes else [text]:
-        pieces += len((_OTHER_LATIN if _ACCENTED.search(line) else _ENGLISH).findall(line))
+        is_english, (first, *others) = (
+            not other_bytes or not _ACCENTED.search(line),
+            line.split(" "),
+        )
+        pieces += _pieces(first, is_english) + sum(map(_AFTER_A_SPACE[is_english], others))
     return max(pieces, -(-ascii_chars // 4)) + -(-other_bytes * 9 // 10)
 
 
 _estimate_short = lru_cache(maxsize=4096)(_estimate)
 """An ingest weighs the same claims and titles batch after batch."""
+
+
+def _pieces(word: str, is_english: bool, before: str = "") -> int:
+    found = (_ENGLISH if is_english else _OTHER_LATIN).findall(before + word)
+    return len(found) + len(_DIGITS_AMONG_LETTERS.findall(word))
+
+
+_AFTER_A_SPACE = [
+    lru_cache(maxsize=20_000)(partial(_pieces, is_english=is_english, before=" "))
+    for is_english in (False, True)
+]
+"""Most words have been seen."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from memwiki.text.lines import split_lines
@@ -127,9 +128,14 @@ def _note_human_marks(line: str, number: int, opened: list[int], stray_ends: lis
     return bool(marks)
 
 
+@lru_cache(maxsize=4096)  # a page is read again for each batch that adds to it
+def _claim_in(source: str) -> tuple[Claim, bool]:
+    return parse_claim(source, list(MARKER.finditer(source))[-1])
+
+
 def _claim_block(lines: list[Block]) -> Block:
     source = "".join(line.source for line in lines)
-    claim, sealed = parse_claim(source, list(MARKER.finditer(source))[-1])
+    claim, sealed = _claim_in(source)
     held = any(line.held for line in lines) or source.startswith(("  ", "\t"))
     return Block("claim", source, lines[0].section, lines[0].line, claim, sealed, held)
 

@@ -15,11 +15,11 @@ from memwiki.wiki.markup import mask
 from memwiki.wiki.names import stem_of
 
 _LINK = re.compile(
-    r"!?\[\[(?P<wiki>(?:(?!\[\[|\]\])[^\r\n]){1,500})\]\](?!\((?:https?:|#))"
-    r"|!?\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500})\]\([ \t]*"
-    r"(?:<(?P<angled>[^<>\r\n]{1,500})>|(?P<bare>(?:[^()\s]|\([^()\s]{0,200}\)){1,500}))"
+    r"\[\[(?P<wiki>[^\[\]\r\n]{1,500}+|(?:(?!\[\[|\]\])[^\r\n]){1,500})\]\](?!\((?:https?:|#))"
+    r"|\[(?P<label>[^\[\]]{0,500}+|(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500})\]\([ \t]*"
+    r"(?:<(?P<angled>[^<>\r\n]{1,500})>|(?P<bare>[^()\s]{1,500}+|(?:[^()\s]|\([^()\s]{0,200}\)){1,500}))"
     r"""(?:[ \t]+(?:"[^"\r\n]{0,500}"|'[^'\r\n]{0,500}'))?[ \t]*\)"""
-    r"|(?<![^\r\n])\[[^\^\[\]\r\n][^\[\]\r\n]{0,200}\]:[ \t]*<?(?P<defined>[^\s<>]{1,500})"
+    r"|\[(?<![^\r\n]\[)[^\^\[\]\r\n][^\[\]\r\n]{0,200}\]:[ \t]*<?(?P<defined>[^\s<>]{1,500})"
     r"""|<(?:a|img)\s[^<>]{0,300}?(?:href|src)=["'](?P<quoted>[^"'<>]{1,500})"""
 )
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//|#")
@@ -52,7 +52,7 @@ def find_links(head: str, body: str) -> Iterator[Link]:
     if "[[" not in head and "[" not in body and "<" not in body:
         return
     # Nested YAML lists and comments look like links; a quoted or lone [[name]] is one.
-    lines = head.splitlines(keepends=True)
+    lines = head.splitlines(keepends=True) if "[[" in head else [head]
     masked = "".join(
         line
         if "[[" in line and _YAML_LINK.search(line) and not line.lstrip().startswith("#")
@@ -78,7 +78,8 @@ def find_links(head: str, body: str) -> Iterator[Link]:
             target = unquote(raw)
         line += count_newlines(text[position : found.start()])
         position = found.start()
-        spans = found.span(), (start, start + len(raw))
+        is_embed = group in ("wiki", "angled", "bare") and masked[position - 1 : position] == "!"
+        spans = (position - is_embed, found.end()), (start, start + len(raw))
         yield Link(legible(target).strip(), label, group == "wiki", line, *spans)
 
 

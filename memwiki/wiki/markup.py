@@ -15,8 +15,8 @@ _FENCE = re.compile(r"(`{3,})[^`]*$|(~{3,})")
 _IN_PARAGRAPH = r"(?:[^\r\n]|(?:\r\n|\r(?!\n)|\n)(?![ \t>]*(?:[\r\n|]|[-*+] |#+ |\d+[.)] )))"
 # Every repeat is bounded, so that a page of unmatched openers still scans in linear time.
 CODE_SPAN = (
-    rf"(?P<ticks>`(?<!``)`{{0,19}})(?!`)"
-    rf"(?:[^`\r\n]{{1,1000}}+|{_IN_PARAGRAPH}{{1,1000}}?)(?<!`)(?P=ticks)(?!`)"
+    rf"`(?<!``)(?P<ticks>`{{0,19}})(?!`)"
+    rf"(?:[^`\r\n]{{1,1000}}+|{_IN_PARAGRAPH}{{1,1000}}?)(?<!`)`(?P=ticks)(?!`)"
 )
 _ESCAPE_OR_CODE = re.compile(rf"\\[\\`]|{CODE_SPAN}")
 _HIDDEN = re.compile(
@@ -42,13 +42,20 @@ class _Fence(NamedTuple):
     quotes: int
 
 
+def has_code_blocks(text: str) -> bool:
+    """Whether it may have any. Most texts have none."""
+    return "```" in text or "~~~" in text or "    " in text or "\t" in text
+
+
+def _may_have_literals(text: str) -> bool:
+    return has_code_blocks(text) or bool(_LONG_COMMENT.search(text))
+
+
 def literal_lines(lines: list[str]) -> Literals:
     """Fenced code, indented code and comments that start a line and run over several."""
     literal: set[int] = set()
-    text = "".join(lines)
-    signs = ("```", "~~~", "    ", "\t")
-    if not any(sign in text for sign in signs) and not _LONG_COMMENT.search(text):
-        return Literals(literal, None)  # as on most pages
+    if not _may_have_literals("".join(lines)):
+        return Literals(literal, None)
     fence: _Fence | None = None
     items: list[int] = []  # where the content of each open list item starts
     in_paragraph = False
@@ -118,6 +125,8 @@ def mask_inline(text: str) -> str:
 
 def mask(text: str) -> str:
     """The text with code and comments overwritten by NULs, so that offsets still hold."""
+    if not _may_have_literals(text):
+        return mask_inline(text)
     lines = split_lines(text)
     for number in literal_lines(lines).lines:
         lines[number] = _blank(lines[number])

@@ -4,20 +4,18 @@ import asyncio
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
 from memwiki.drift.verdicts import READ_SECONDS, ChunkVerdicts, Verdicts
-from memwiki.errors import MemwikiError, Notify
+from memwiki.errors import Notify, quiet
 from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
+from memwiki.index.outlines import outlines_of
 from memwiki.index.schema import PageRow
 from memwiki.store.workspace import Workspace
-from memwiki.text.encoding import decode
-from memwiki.wiki.frontmatter import split_head
-from memwiki.wiki.links import Link, Targets, find_links
+from memwiki.wiki.links import Link, Targets
 from memwiki.wiki.names import FOLDERS, stem_of
 
 Result = TypeVar("Result")
@@ -25,11 +23,6 @@ _INSTANT_SECONDS = 0.015
 _PATIENCE = 20
 """What took a time to find out is trusted for this many times as long."""
 _NEIGHBOURS = 200
-
-
-class _Written(NamedTuple):
-    content_hash: str
-    links: list[Link]
 
 
 def page_url(path: str, view: str = "wiki") -> str:
@@ -51,7 +44,8 @@ class Site:
     def __init__(self, workspace: Workspace, notify: Notify) -> None:
         self.workspace = workspace
         self.index = with_index(workspace, notify, Index.copy)
-        self._written: dict[str, _Written] = {}
+        self._hashes: dict[str, str] = {}
+        self._links: dict[str, Sequence[Link]] = {}
         self._kept: dict[Callable[[Index], Any], Any] = {}
         self._files: set[str] = set()
         self._behind: asyncio.Task[None] | None = None
@@ -106,16 +100,14 @@ class Site:
 
     def _link(self, files: dict[str, os.stat_result], cost: float) -> None:
         self._looked, self._cost = time.monotonic(), cost
-        hashes, old = lookup.content_hashes(self.index), self._written
+        hashes, old = lookup.content_hashes(self.index), self._hashes
         self._kept.clear()
-        self._written = {
-            path: old[path]
-            if path in old and old[path].content_hash == content
-            else self._read(path, content)
-            for path, content in hashes.items()
-        }
-        if old and files.keys() == self._files and self._written == old:
+        if old and files.keys() == self._files and hashes == old:
             return
+        changed = [path for path, content in hashes.items() if old.get(path) != content]
+        read = outlines_of(self.workspace, files, quiet, wanted=changed)
+        self._links = {p: read[p].links if p in read else self._links[p] for p in hashes}
+        self._hashes = hashes
         self._files = set(files)
         self.targets = Targets(path for path in files if not path.startswith("."))
 
@@ -126,7 +118,7 @@ class Site:
             self.targets.add_names(path, known)
         self.outgoing: dict[str, list[str]] = {}
         self.incoming: dict[str, list[str]] = defaultdict(list)
-        for path, (_, links) in self._written.items():
+        for path, links in self._links.items():
             found = (t for link in links for t in self.targets.resolve(path, link)[:1])
             self.outgoing[path] = [t for t in dict.fromkeys(found) if t != path and t in hashes]
             for target in self.outgoing[path]:
@@ -134,12 +126,6 @@ class Site:
         self.folder_sizes = _folder_sizes(hashes)
         top = [f for f in (*FOLDERS.values(), *self.folder_sizes) if "/" not in f]
         self.folders = {f: self.folder_sizes[f] for f in top if f in self.folder_sizes}
-
-    def _read(self, path: str, content_hash: str) -> _Written:
-        with suppress(MemwikiError, OSError):
-            head, body = split_head(decode(self.workspace.read(path) or b"")[0])
-            return _Written(content_hash, list(find_links(head.raw, body)))
-        return _Written(content_hash, [])
 
 
 def _folder_sizes(paths: Iterable[str]) -> dict[str, int]:
