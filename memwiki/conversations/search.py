@@ -1,5 +1,6 @@
 """Plain keyword search over windows of what was said. Its index is a cache beside the files."""
 
+import json
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -25,12 +26,19 @@ _TABLES = f"""PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_
     CREATE TABLE IF NOT EXISTS windows (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT,
         project TEXT, turn TEXT, number INTEGER, speaker TEXT, date TEXT, text TEXT);
     CREATE INDEX IF NOT EXISTS windows_by_name ON windows (name);
+    CREATE INDEX IF NOT EXISTS windows_by_turn ON windows (turn);
     CREATE VIRTUAL TABLE IF NOT EXISTS window_text
         USING fts5(text, content='', tokenize="{TOKENIZER}");"""
-_MATCHES = """SELECT name, number, speaker, date, windows.text, -rank FROM window_text
-    CROSS JOIN windows ON id = window_text.rowid
-    WHERE window_text MATCH ? AND turn NOT IN (SELECT turn FROM withheld) {}
-    ORDER BY rank, date DESC LIMIT ?"""
+_MATCHING = "SELECT rowid FROM window_text WHERE window_text MATCH"
+_RANKED = f"""SELECT name, number, speaker, date, text, score FROM (
+        SELECT rowid, -bm25(window_text) AS score FROM window_text WHERE window_text MATCH :terms
+        AND (:rare = '' OR +rowid IN ({_MATCHING} :rare))
+        AND +rowid NOT IN (SELECT id FROM windows WHERE turn IN (SELECT turn FROM withheld))
+        {{}} ORDER BY score DESC LIMIT 2 * :limit) AS best
+    CROSS JOIN windows ON id = best.rowid ORDER BY score DESC, date DESC LIMIT :limit"""
+_OF_PROJECTS = """AND (SELECT project FROM windows WHERE id = window_text.rowid)
+    IN (SELECT value FROM json_each(:projects))"""
+_MOST_RANKED, _MOST_COUNTED = 8000, 4000
 
 
 class Window(NamedTuple):
@@ -54,16 +62,30 @@ def matching_windows(
     workspace: Workspace, store: Store, terms: Sequence[str], projects: Sequence[str], limit: int
 ) -> Found:
     """With no `projects`, those of all."""
-    among = f"AND project IN ({', '.join('?' * len(projects))})" if projects else ""
-    count = "SELECT count(*) FROM (SELECT 1 FROM window_text WHERE window_text MATCH ? LIMIT 4000)"
+    count = f"SELECT count(*) FROM ({_MATCHING} ? LIMIT {_MOST_RANKED})"
 
     def look(db: sqlite3.Connection) -> Found:
-        rows = db.execute(_MATCHES.format(among), (any_of(terms), *projects, limit)).fetchall()
         counts = {term: db.execute(count, (term,)).fetchone()[0] for term in terms}
+        rare = [] if projects else _rarest(counts, limit)
+        asked = {"terms": any_of(terms), "rare": any_of(rare) if rare else "", "limit": limit}
+        query = _RANKED.format(_OF_PROJECTS if projects else "")
+        rows = db.execute(query, asked | {"projects": json.dumps(projects)}).fetchall()
         (total,) = db.execute("SELECT count(*) FROM windows").fetchone()
+        counts = {term: min(n, _MOST_COUNTED) for term, n in counts.items()}
         return Found([(Window(*row[:-1]), row[-1]) for row in rows], counts, total)
 
     return _ask(workspace, store, look)
+
+
+def _rarest(counts: dict[str, int], limit: int) -> list[str]:
+    """Where very many windows match, only those with one of these terms are ranked."""
+    rare, windows = list[str](), 0
+    for term in sorted(counts, key=counts.__getitem__):
+        if windows + counts[term] >= _MOST_RANKED:
+            return rare if windows >= 10 * limit else []
+        rare.append(term)
+        windows += counts[term]
+    return []
 
 
 def withheld_turns(workspace: Workspace, store: Store) -> set[str]:

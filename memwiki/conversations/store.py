@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import git_top, shared_git_dir
 from memwiki.store.files import make_private, read_limited, replace_file
-from memwiki.store.workspace import Workspace, served_person
+from memwiki.store.workspace import Workspace, entries_of, served_person
 
 if TYPE_CHECKING:
     from memwiki.conversations.events import StoredEvent
@@ -117,11 +117,13 @@ class Store:
     def files(self) -> dict[str, os.stat_result]:
         """By conversation. A file's time is when any of it was last captured."""
         found = {}
-        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as entries:
+        with suppress(FileNotFoundError, NotADirectoryError), entries_of(self.folder) as entries:
             for entry in entries:
-                with suppress(FileNotFoundError):
+                try:
                     if entry.name.endswith(".jsonl"):
-                        found[entry.name.removesuffix(".jsonl")] = entry.stat()
+                        found[entry.name[:-6]] = entry.stat()
+                except FileNotFoundError:
+                    continue
         return found
 
     def stamps(self) -> dict[str, str]:

@@ -130,7 +130,7 @@ class Workspace(NamedTuple):
             prefix = folders.pop()
             with (
                 suppress(FileNotFoundError, NotADirectoryError),
-                _entries(self.wiki / prefix) as found,
+                entries_of(self.wiki / prefix) as found,
             ):
                 for entry in found:
                     if (name := entry.name)[0] == ".":
@@ -164,7 +164,7 @@ class Workspace(NamedTuple):
 
 
 @contextmanager
-def _entries(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
+def entries_of(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
     """Through a descriptor where the system allows it: each stat then looks up one name only."""
     descriptor = (
         os.open(folder, os.O_RDONLY | os.O_DIRECTORY) if os.scandir in os.supports_fd else None
