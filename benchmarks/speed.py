@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -34,11 +35,25 @@ _MOST_FOR_LLMWIKI = 1000
 """At 10,000 pages its lint runs out of open files."""
 
 
+def _first_lint(project: Path, env: Mapping[str, str]) -> Cost:
+    """As in a fresh clone."""
+    for cache in (project / ".memwiki").glob("*.sqlite"):
+        cache.unlink()
+    return measure([MEMWIKI, "lint"], project, env)
+
+
+def _lint_after_an_edit(project: Path, env: Mapping[str, str]) -> Cost:
+    with min((project / "wiki/topics").iterdir()).open("a", encoding="utf-8") as page:
+        page.write("\nOne more remark.\n")
+    return measure([MEMWIKI, "lint"], project, env)
+
+
 def lint(scratch: Path, project: Path, pages: int, llmwiki: Path, runs: int) -> Cost:
     env, peer = environment(scratch / "home", **_NO_MODEL), scratch / f"peer-{pages}"
-    ours = partial(measure, [MEMWIKI, "lint"], project, env)
+    ours = partial(_first_lint, project, env)
     if pages > _MOST_FOR_LLMWIKI:
-        print(f"lint: {(cost := medians(runs, ours)[0])}")
+        cost, again = medians(min(runs, 3), ours, partial(_lint_after_an_edit, project, env))
+        print(f"lint: {cost}; after one edit {again}; {again.against(cost)}")
         return cost
     write_wiki(peer / "wiki", pages, "concepts")
     (peer / "sources").mkdir()

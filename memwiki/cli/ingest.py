@@ -17,6 +17,8 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
 from memwiki.text.dates import now_ms
 
+_A_BACKFILL = 100
+
 
 def run(
     project: Annotated[
@@ -110,6 +112,11 @@ def run(
                 progress = _in_lines if rules_first else unseen
             report = ingest(workspace, options, notify, progress)
     ingest_report.show(report, dry_run=dry_run, verbose=verbose, as_json=as_json)
+    if report.ingested >= _A_BACKFILL and not report.interrupted:
+        from memwiki.drift.ahead import check_ahead
+
+        notify("Checking the new claims against the code, so that no read has to.")
+        check_ahead(workspace)
     raise Exit(130 if report.interrupted else int(report.failed))
 
 

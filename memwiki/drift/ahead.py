@@ -1,4 +1,4 @@
-"""Check claims in the background, so that the next hook finds their verdicts."""
+"""Check many claims at once, so that reads find their verdicts and need not ask git."""
 
 from collections.abc import Sequence
 from contextlib import suppress
