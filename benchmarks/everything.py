@@ -55,23 +55,25 @@ def _commands(project: Path, env: Mapping[str, str]) -> Times:
         ["ingest"],
         ["ingest", "--dry-run"],
         ["lint"],
-        ["undo"],
         ["lint", "--fix"],
         ["remember", "Totals are rounded once, at the end."],
         ["mv", second.stem, "renamed-page"],
-        ["forget", claim, "--yes"],
-        ["forget", "--matching", WORDS[5000], "--yes"],
+        ["undo"],
         ["consolidate", "--dry-run"],
         ["export", "../wiki.json"],
         ["import", "../wiki.json", "--dry-run"],
         ["install"],
+        ["forget", claim, "--yes"],
+        ["forget", "--matching", WORDS[5000], "--yes"],
     ):
         label = " ".join([words[0], *(w for w in words if w[:2] == "--" and w != "--yes")])
         yield label, measure([MEMWIKI, *words], project, env).wall
 
 
 def _hooks(project: Path, env: Mapping[str, str]) -> Times:
-    given = shlex.quote(json.dumps({"session_id": "s", "cwd": str(project), "prompt": _TASK}))
+    given = shlex.quote(
+        json.dumps({"session_id": project.parent.name, "cwd": str(project), "prompt": _TASK})
+    )
     for event in _HOOKS:
         command = ["sh", "-c", f'echo {given} | "$0" hook {event}', MEMWIKI]
         yield f"hook {event}", measure_alone(command, project, env).wall
@@ -112,7 +114,7 @@ def main() -> None:
         env = environment(scratch / "home", **identity)
         for pages in (100, 10_000):
             project = _project(scratch / str(pages), pages, env)
-            times.append(dict(t for way in (_hooks, _commands, _tools) for t in way(project, env)))
+            times.append(dict(t for way in (_hooks, _tools, _commands) for t in way(project, env)))
     print(f"{'':24}100 pages  10,000 pages")
     for label, small in times[0].items():
         print(f"{label:24}{small:7.2f} s {times[1][label]:11.2f} s  x{times[1][label] / small:.1f}")

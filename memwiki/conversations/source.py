@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -48,14 +49,16 @@ class Conversations(Source):
         """For each conversation, its cursor so far and the keys that are new."""
 
     def read(self, selection: Selection) -> Iterator[Turn]:
-        """One that has not changed, and whose turns are all in the ledger, is not opened."""
+        """One that has not changed, and has no turn to take now, is not opened."""
         saved = selection.cursors.mapping("conversations") if selection.cursors else {}
         unread = []
         for name, file_stamp in sorted(self.stamps.items()):
             stamp = f"{file_stamp}-{selection.rules}"
             old_stamp, *keys = saved.get(name, "").split() or [""]
-            if old_stamp == stamp and all(map(selection.is_done, keys)):
+            waiting = list(filterfalse(selection.is_done, keys))
+            if old_stamp == stamp and (selection.leaves_turns or not waiting):
                 self._read[name], self.resumed = (saved[name], []), True
+                self.unopened += [waiting] if waiting else []
                 continue
             try:
                 conversation = self._unsaved.get(name) or self._store.read(name)

@@ -60,7 +60,7 @@ class Verdicts:
         """`seconds` is how long git may take in all. With 0, it is never started."""
         self._workspace, self._code = workspace, code
         version = schema.VERSION ^ schema.code_checksum("drift")
-        self._cache = SideCache(workspace.worktree_cache, "verdicts", version)
+        self._cache = SideCache(workspace.worktree_cache, "verdicts", str(version))
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._may_wait, self._may_write = seconds != 0, may_write
         self._on_disk, self._checksum = cache(self._read), cache(self._sum)

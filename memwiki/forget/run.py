@@ -89,6 +89,7 @@ def forget(
             said.erase_said(workspace, plan.erasure)
             if plan.erasure.gives_away:
                 clear_own_files(workspace, plan.erasure.gives_away, notify)
+    with_index(workspace, notify, id)  # built anew here, or the next hook would have to
     return Forgotten(plan, writer)
 
 

@@ -47,10 +47,7 @@ class Index:
 
     @property
     def _file(self) -> Path:
-        """A new rule of privacy starts a new file, and the old one, which has the text, goes."""
-        patterns, _, bans = self._rules
-        tag = f"-{zlib.crc32(ascii([patterns, bans]).encode()):08x}" if patterns or bans else ""
-        return self.workspace.cache / f"index-{schema.VERSION}{tag}.sqlite"
+        return self.workspace.cache / f"index-{version_under(self._rules)}.sqlite"
 
     @cached_property
     def redactor(self) -> "Redactor":
@@ -85,7 +82,7 @@ class Index:
         except OSError:
             return self._connect_to_file(False)
         if not file.exists():  # another version's would keep text that has since gone
-            delete_caches(self.workspace.cache, quiet, *CACHES_OF_PAGES)
+            delete_caches(file.parent, quiet, *CACHES_OF_PAGES, but=version_under(self._rules))
             with suppress(OSError):
                 file.touch(0o600)
         return _connect(file.as_uri(), self._wait)
@@ -227,6 +224,13 @@ class Index:
             )
 
 
+def version_under(rules: list[list[str]]) -> str:
+    """A new rule of privacy starts a new file, and the old one, which has the text, goes."""
+    patterns, _, bans = rules
+    tag = f"-{zlib.crc32(ascii([patterns, bans]).encode()):08x}" if patterns or bans else ""
+    return f"{schema.VERSION}{tag}"
+
+
 def _digest(files: dict[str, os.stat_result], aliases: object) -> str:
     """Changes whenever a file does: any write moves the file's ctime, and so the sum, forward."""
     names = zlib.crc32(os.fsencode("\0".join([*files, repr(aliases)])))
@@ -307,10 +311,11 @@ def with_index(workspace: Workspace, notify: Notify, use: Step[Result], **option
         return index.attempt(use)
 
 
-def delete_caches(folder: Path, notify: Notify, *patterns: str) -> None:
-    """SQLite keeps deleted text in free pages, so the files go, and are built anew."""
+def delete_caches(folder: Path, notify: Notify, *patterns: str, but: str = "") -> None:
+    """SQLite keeps deleted text in free pages, so the files go, `but` for one version's."""
     for file in (file for pattern in patterns for file in folder.glob(pattern)):
         try:
-            file.unlink(missing_ok=True)
+            if not file.name.endswith(f"-{but}.sqlite"):
+                file.unlink(missing_ok=True)
         except OSError as error:  # Windows deletes no file that another process has open
             notify(f"{cause_of(error)}. Delete it, since it may still hold the text.")

@@ -4,7 +4,6 @@ Lint, the commands that move or remove pages, and the viewer all get their links
 """
 
 import os
-import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,8 +14,7 @@ from msgspec import DecodeError, Struct, msgpack
 
 from memwiki.cores import spread_pages
 from memwiki.errors import MemwikiError, Notify, cause_of
-from memwiki.index import schema
-from memwiki.index.database import UNSETTLED, stamps_of
+from memwiki.index.database import UNSETTLED, stamps_of, version_under
 from memwiki.index.side_cache import SideCache
 from memwiki.privacy.redactor import Redactor
 from memwiki.store.privacy_rules import privacy_rules, quick_redactor
@@ -91,8 +89,7 @@ def cache_of(workspace: Workspace, files: int) -> SideCache | None:
         return None
     with suppress(OSError):
         workspace.make_local()
-    rules = zlib.crc32(ascii(privacy_rules(workspace)).encode())
-    return SideCache(workspace.cache, "outlines", schema.VERSION ^ rules)
+    return SideCache(workspace.cache, "outlines", version_under(privacy_rules(workspace)))
 
 
 def outlines_of(
@@ -141,7 +138,8 @@ def _read(
     if not redactor or is_private or stamp == UNSETTLED:
         return outline
     with suppress(UnicodeEncodeError):  # it has bytes that are no text
-        if inspection or redactor.for_reading(text) == text:
+        # An inspection knows the team's rules, and not this person's.
+        if (inspection and not redactor.patterns) or redactor.for_reading(text) == text:
             return msgpack.encode(_Kept(stamp, inspection.basis if inspection else "", outline))
     return outline
 

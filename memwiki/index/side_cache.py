@@ -13,7 +13,7 @@ _KEYS = "(SELECT value FROM json_each(?))"
 
 
 class SideCache:
-    def __init__(self, folder: Path, name: str, version: int) -> None:
+    def __init__(self, folder: Path, name: str, version: str) -> None:
         """A new `version` starts a new file, and the old one goes."""
         self._file, self._all = folder / f"{name}-{version}.sqlite", f"{name}-*"
 

@@ -41,6 +41,13 @@ def by_id(index: Index, ids: Iterable[int]) -> dict[int, ChunkRow]:
     return {chunk.id: chunk for chunk in _chunks(index, f"WHERE id IN ({_listed(ids)})")}
 
 
+def ids_before(index: Index, ids: Iterable[int]) -> dict[int, int]:
+    """Of the chunk that stands before each."""
+    before = "SELECT max(id) FROM main.chunks WHERE id < own.id"
+    query = f"SELECT id, ({before}) FROM main.chunks AS own WHERE id IN ({_listed(ids)})"
+    return dict(index.db.execute(query))
+
+
 def of_claim(index: Index, claim: str) -> list[ChunkRow]:
     """A long claim is several."""
     return _chunks(index, "WHERE claim = ? AND claim != ''", claim)

@@ -45,6 +45,8 @@ class Pending:
     """In the order to take them."""
     waiting_for_a_model: list[Observation] = field(default_factory=list)
     """Turns, which the offline editor does not read."""
+    unopened: list[list[str]] = field(default_factory=list)
+    """The keys of more such turns, by conversation."""
     left_waiting: list[Observation] = field(default_factory=list)
     """What an unattended run must not put on this branch."""
     backlog: list[Observation] = field(default_factory=list)
@@ -66,6 +68,10 @@ class Pending:
     problems: list[str] = field(default_factory=list)
     cursors: dict[str, Any] = field(default_factory=dict)
     """To save, so that the next run can skip what this one scanned."""
+
+    @property
+    def keys_for_a_model(self) -> set[str]:
+        return {one.key for one in self.waiting_for_a_model}.union(*self.unopened)
 
 
 def cursor_file(workspace: Workspace) -> State:
@@ -101,13 +107,16 @@ def find_pending(
     reads_all = watch or options.redo or options.source or options.rules_first
     cursors = None if reads_all else cursor_file(workspace)
     rules = digest(repr((scope, done.baseline, configuration.redactor.rules)))[:8]
-    selection = Selection(done.taken, done.has, cursors, rules)
+    selection = Selection(
+        done.taken, done.has, cursors, rules, not by_a_model and not options.since
+    )
     found = read_sources(workspace, configuration, options, scope, done, selection, note)
     for branch, count in found.on_other_branches.items():
         notify(f"Skipping {counted(count, 'observation')} already in the wiki {branch}.")
 
     pending = Pending(found.label, withheld=len(found.withheld), problems=found.problems)
     pending.left_out = options.captured.left_out if options.captured else []
+    pending.unopened = [keys for source in found.sources for keys in source.unopened]
     said = {one.saying_key for one in found.new if isinstance(one, Turn)} | found.standing
     pending.fallen = [one for one in found.fallen if one.key not in said]
     pending.rewound = [one for one in rewound if one.key not in said]

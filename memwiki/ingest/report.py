@@ -116,7 +116,7 @@ def report_on(pending: Pending, settings: Settings) -> Report:
     report.withheld, report.problems = pending.withheld, pending.problems
     report.withdrawn, report.left_out = len(pending.fallen), pending.left_out
     report.resting, report.backlog = pending.resting, len(pending.backlog)
-    report.waiting_for_a_model = len(pending.waiting_for_a_model)
+    report.waiting_for_a_model = len(pending.keys_for_a_model)
     for session in by_session(pending.observations):
         from memwiki.ingest.sessions import session_title  # loads YAML
 

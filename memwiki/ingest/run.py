@@ -98,7 +98,7 @@ def ingest(
         report.rules = index.attempt(rules_in) if options.rules_first else None
         _save_state(state, index, report, aside)
         if options.unattended:
-            _note_left_waiting(workspace, pending.left_waiting, pending.waiting_for_a_model)
+            _note_left_waiting(workspace, pending, is_kept_off=False)
         elif not (report.obstacle or options.source or options.rules_first):
             notices.note_run(workspace, notices.UPDATE, "")
     return report
@@ -115,22 +115,23 @@ def _count_what_waits(
         return find_pending(index, configuration, options, repository, notify)
 
     pending = with_index(workspace, notify, look)
-    waiting = [*pending.observations, *pending.left_waiting, *pending.waiting_for_a_model]
-    _note_left_waiting(workspace, waiting, pending.waiting_for_a_model)
-    if waiting:
-        notify(f"Leaving {counted(len(waiting), 'observation')} for `memwiki ingest`.")
+    _note_left_waiting(workspace, pending, is_kept_off=True)
+    if waiting := len([*pending.observations, *pending.left_waiting, *pending.keys_for_a_model]):
+        notify(f"Leaving {counted(waiting, 'observation')} for `memwiki ingest`.")
     return Report(
         editor=destination(configuration.settings), problems=pending.problems, is_kept_off=True
     )
 
 
-def _note_left_waiting(
-    workspace: Workspace, kept_off: list[Observation], for_a_model: list[Observation]
-) -> None:
+def _note_left_waiting(workspace: Workspace, pending: Pending, *, is_kept_off: bool) -> None:
     def last_keys(left: list[Observation]) -> list[str]:
         return list({one.session: one.key for one in sorted(left, key=attrgetter("at"))}.values())
 
-    notices.note_left_waiting(workspace, last_keys(kept_off), last_keys(for_a_model))
+    for_a_model = [*last_keys(pending.waiting_for_a_model), *(k[-1] for k in pending.unopened)]
+    left = last_keys([*pending.left_waiting, *(pending.observations if is_kept_off else ())])
+    notices.note_left_waiting(
+        workspace, [*left, *for_a_model] if is_kept_off else left, for_a_model
+    )
 
 
 def _after_editing(writer: Writer, index: Index, report: Report) -> None:

@@ -15,6 +15,7 @@ _PARTS = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z]+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 
 
+@lru_cache(maxsize=50_000)
 def _folded(word: str) -> str:
     """Without accents, as in a slug."""
     if word.isascii():
@@ -23,6 +24,7 @@ def _folded(word: str) -> str:
     return unicodedata.normalize("NFC", bare).casefold()
 
 
+@lru_cache(maxsize=50_000)
 def _hash(letters: str) -> str:
     return hashlib.sha256(f"memwiki ban {letters}".encode(errors="replace")).hexdigest()[:24]
 

@@ -1,11 +1,14 @@
 """The outlines of all of a wiki's files, as a changeset leaves them."""
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from memwiki.errors import MemwikiError, Notify
+from memwiki.index.database import UNSETTLED, stamps_of
 from memwiki.index.outlines import Inspection, Outline, outline_of, outlines_of, unreadable
 from memwiki.publish.changeset import Changeset
 from memwiki.store.workspace import is_page
@@ -31,7 +34,7 @@ class WikiMap:
             inspection,
         )
         self._aliases, files = self.workspace.aliases(notify), self.workspace.walk()
-        self.files = set(files)
+        self.files, self._stamps = set(files), stamps_of(files)
         self.outlines = outlines_of(self.workspace, files, notify, inspection)
         self.outlines |= {p: self._outline(p) for p in self.outlines if changeset.has_read(p)}
 
@@ -54,9 +57,16 @@ class WikiMap:
     def read(self, path: str) -> bytes | None:
         is_first = not self.changeset.has_read(path)
         data = self.changeset.read(path)
-        if is_first and path in self.outlines:  # it may have been saved since its outline was made
+        if is_first and path in self.outlines and self._may_have_changed(path):
             self.outlines[path] = self._outline(path)
         return data
+
+    def _may_have_changed(self, path: str) -> bool:
+        """Since its outline was made."""
+        with suppress(OSError):
+            now = stamps_of({path: os.stat(f"{self.workspace.wiki}/{path}")}).get(path, UNSETTLED)
+            return now == UNSETTLED or now != self._stamps.get(path)
+        return True
 
     def page(self, path: str) -> Page:
         """A copy, which counts once it is `put` back."""

@@ -146,11 +146,13 @@ class _Listing:
     def _items(self, chunks: Sequence[ChunkRow]) -> dict[str, list[ChunkRow]]:
         """By id, in their order."""
         by_number, items = {chunk.id: chunk for chunk in chunks}, dict[str, list[ChunkRow]]()
+        before = statements.ids_before(self._index, (c.id for c in chunks if c.goes_on))
+        following = {earlier: by_number[later] for later, earlier in before.items()}
         for chunk in chunks:
-            is_part = chunk.goes_on and chunk.id - 1 in by_number
+            is_part = before.get(chunk.id) in by_number
             if not is_part and not chunk.text.startswith(PLACEHOLDER_LEADS):
                 parts = [chunk]
-                while (part := by_number.get(parts[-1].id + 1)) and part.goes_on:
+                while part := following.get(parts[-1].id):
                     parts.append(part)
                 is_global = self._index.workspace.is_global
                 items.setdefault(chunk.claim or rule_id(chunk.text, is_global=is_global), parts)

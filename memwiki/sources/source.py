@@ -29,6 +29,8 @@ class Selection(NamedTuple):
     """What the last run saved. With none, everything is read."""
     rules: str
     """A cursor holds only while these stay the same."""
+    leaves_turns: bool = False
+    """No model will read them, so it is enough to know the keys of those that wait."""
 
 
 class Source(ABC):
@@ -38,6 +40,8 @@ class Source(ABC):
         """Rows that could not be read, each named with its place. The rest are still taken."""
         self.resumed = False
         """It has something of the project that it did not give, as an earlier run had seen it."""
+        self.unopened: list[list[str]] = []
+        """For each conversation that it did not give again, the keys that still wait."""
 
     @abstractmethod
     def read(self, selection: Selection) -> Iterator[FromASource]: ...

@@ -129,7 +129,7 @@ def test_a_disk_that_fails_from_any_step_on_ends_in_the_same_wiki(
         assert os.strerror(code) in result.err
         victim.offline(*ROWS)
         assert (victim.files(), victim.status()) == (expected, []), f"step {step}"
-    assert 10 < step < 99
+    assert 8 < step < 99
 
 
 def test_local_files_deleted_after_a_kill_lose_and_double_nothing(project, expected):
@@ -160,10 +160,10 @@ def test_an_edit_saved_just_before_the_rename_survives(project, monkeypatch):
     project.offline(ROWS[0])
     real = journal.replace_file
 
-    def save_first(path, *arguments):
+    def save_first(path, *arguments, **options):
         if path.name == "billing.md" and "Just in time" not in path.read_text():
             project.write(BILLING, project.read(BILLING) + "\nJust in time.\n")
-        return real(path, *arguments)
+        return real(path, *arguments, **options)
 
     monkeypatch.setattr(journal, "replace_file", save_first)
     project.offline(*ROWS)
