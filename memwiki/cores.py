@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -36,7 +37,7 @@ def spread_pages(
     """Each takes a moment, so only many are worth it, and they go in lots."""
     if len(pages) < _PAGES_WORTH_HELPERS:
         return map(work, pages)
-    notify(f"Reading {len(pages):,} files of the wiki, which later runs need not do.")
+    notify(f"Reading {len(pages):,} files of the wiki.")
     lots = [pages[n : n + _PAGES_AT_ONCE] for n in range(0, len(pages), _PAGES_AT_ONCE)]
     return chain.from_iterable(spread(partial(_each, work), lots))
 
@@ -57,8 +58,9 @@ def _by_helpers(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
     fresh = multiprocessing.get_context("spawn")
     with _importing_nothing_from_here():
         pool = ProcessPoolExecutor(min(cores(), _MOST_HELPERS), fresh, _start, (work,))
-        started = deque(pool.submit(_do, item) for item in items[:_AHEAD])
     try:
+        with _importing_nothing_from_here(), _holding_back_ctrl_c():  # the helpers start here
+            started = deque(pool.submit(_do, item) for item in items[:_AHEAD])
         for item in items[_AHEAD:]:
             started.append(pool.submit(_do, item))
             yield started.popleft().result()
@@ -79,8 +81,19 @@ def _importing_nothing_from_here() -> Iterator[None]:
             del os.environ["PYTHONSAFEPATH"]
 
 
+@contextmanager
+def _holding_back_ctrl_c() -> Iterator[None]:
+    """A helper inherits this, and so prints no traceback while it is still starting."""
+    mask = getattr(signal, "pthread_sigmask", None)
+    before = mask(signal.SIG_BLOCK, [signal.SIGINT]) if mask else ()
+    try:
+        yield
+    finally:
+        if mask:
+            mask(signal.SIG_SETMASK, before)
+
+
 def _start(work: Callable[[Any], Any]) -> None:
-    import signal
     from threading import Thread
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C

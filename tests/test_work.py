@@ -148,16 +148,27 @@ def test_lint_parses_only_what_changed_and_finds_the_same(large, spent):
     assert large.findings() == after == large.findings()
 
 
-@pytest.mark.parametrize("command", [["lint"], ["mv", "zebras", "okapi"]])
-def test_private_text_is_not_kept_with_the_outlines(large, command):
+@pytest.mark.parametrize("command", [["lint", "--fix"], ["consolidate", "--provider", "offline"]])
+def test_a_dry_run_keeps_no_outlines(large, command):
+    before = large.files(".memwiki")
+    large.run(*command, "--dry-run", code=None)
+    assert large.files(".memwiki") == before
+
+
+def test_private_text_is_not_kept_with_the_outlines(large):
     for name, text in (
         ("one", "[password: Xk29!mqPz7](a.md)"),
         ("two", "<private>[[Xk29 plan]]</private>"),
         ("three", "[[Project Falcon]] and [[Gone by hand]]"),
+        ("five", "[[Osprey]]"),
     ):
         large.write(f"wiki/topics/{name}.md", page_text(name, text, type="topic"))
-    large.run(*command, code=None)
-    assert "Falcon" in large.text(".memwiki") and "Xk29" not in large.text(".memwiki")
+    large.write("wiki/topics/four.md", page_text("four", id="ghp_Xk29abcdefghij0123456789"))
+    large.run("lint", code=None)
+    assert "Osprey" in large.text(".memwiki") and "Xk29" not in large.text(".memwiki")
+    large.edit("wiki/topics/five.md", "[[Osprey]]", "<private>[[Osprey]]</private>")
+    large.run("query", "zebra")
+    assert "Falcon" in large.text(".memwiki") and "Osprey" not in large.text(".memwiki")
     large.configure(redactionPatterns=["Falcon"])
     large.run("query", "zebra")
     large.run("lint", code=None)
@@ -200,3 +211,18 @@ def _ends_a_helper(item):
 def test_what_a_helper_dies_of_is_done_here():
     items = [(os.getpid(), number) for number in range(40)]
     assert list(cores.spread(_ends_a_helper, items)) == list(range(40))
+
+
+def test_of_very_many_equal_matches_the_newest_comes_first(project, home, monkeypatch):
+    agent = Agent(project, home)
+    for number in range(150):
+        agent.talk(
+            f"Staging uses port {8100 + number} {'green' if number % 10 == 0 else 'blue'}.",
+            session=f"s{number}",
+        )
+    agent.capture()
+    assert "8249" in agent.found("staging uses port")[0]["snippet"]
+    asked = find_workspace(project.root), Store(agent.folder), ['"port"', '"green"'], [], 1
+    of_all = search.matching_windows(*asked).windows
+    monkeypatch.setattr(search, "_MOST_RANKED", 100)
+    assert search.matching_windows(*asked).windows == of_all and "8240" in of_all[0][0].text

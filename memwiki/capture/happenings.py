@@ -181,7 +181,7 @@ class _Failure:
             return ""
         self.is_over = True
         steps = [*self._between[-2:], command] if command == self._command else [command]
-        where = " outside the sandbox" * (call.is_unsandboxed and not self._was_unsandboxed)
+        where = " outside the sandbox" if call.is_unsandboxed and not self._was_unsandboxed else ""
         return f"Then this worked{where}: {', then '.join(f'`{as_typed(step)}`' for step in steps)}"
 
 

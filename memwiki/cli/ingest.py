@@ -93,6 +93,7 @@ def run(
         from memwiki.ingest.replies import as_asked
 
         options = as_asked(workspace, options)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar("Reading transcripts") as progress:
         captured = capture(workspace, options, progress, may_write=not dry_run)
     options = replace(options, captured=captured)
@@ -106,7 +107,6 @@ def run(
 
         report = preview(workspace, options, notify)
     else:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with progress_bar("Ingesting", after_seconds=0) as progress:
             if review or progress is unseen:
                 progress = _in_lines if rules_first else unseen

@@ -7,7 +7,6 @@ from memwiki.index import evidence, lookup, statements
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.text.dates import timestamp
 from memwiki.text.prose import sentences, shorten
-from memwiki.text.words import PLACEHOLDER_LEADS
 from memwiki.wiki import heads
 from memwiki.wiki.claims import Claim
 from memwiki.wiki.heads import required_keys
@@ -59,7 +58,7 @@ def _said_on(
 ) -> Iterator[tuple[str, str]]:
     claims = [chunk for chunk in statements.current_on(tidying.index, page.id) if chunk.claim]
     for chunk in order(claims)[:5]:
-        if not chunk.text.startswith(PLACEHOLDER_LEADS) and not tidying.has_drifted(chunk):
+        if not tidying.has_drifted(chunk):
             yield _line(page, chunk), chunk.claim
             return
 

@@ -124,7 +124,6 @@ class _Run:
         self.result.waiting_for_a_model = len(waiting) - len(answered)
         self._step(long_pages.split_by_file)
         self._step(skills.archive_outdated)
-        self._step(skills.promote_plain_procedures)
         self._step(pruning.archive_faded)
         if (days := self._configuration.team.retention_days) is not None:
             self._step(partial(pruning.drop_old_facts, days=days))

@@ -1,6 +1,5 @@
 """A procedure that worked in three sessions becomes a skill page."""
 
-import re
 from collections.abc import Sequence
 
 from memwiki.consolidate.tidying import Tidying, standing_claims
@@ -14,28 +13,6 @@ from memwiki.wiki.heads import required_keys
 from memwiki.wiki.inert import inert
 
 SESSIONS = 3
-_NEXT_STEP = re.compile(r"[,;.]? (?:and )?(?:then|finally),? |; | (?:→|->) ", re.IGNORECASE)
-_GOAL = re.compile(r"To ([^,:]{3,80})[,:] (.*)")
-_COMMAND = re.compile(r"^(?:step \d|\d[.)] |first|then|next|finally|run|to \w+)\b", re.IGNORECASE)
-_FAILED = re.compile(r"\b(?:fail\w*|did not|does not|broke|never)\b", re.IGNORECASE)
-
-
-def promote_plain_procedures(tidying: Tidying) -> None:
-    """Without a model: instructions that separate sessions gave in the same words."""
-
-    sections: dict[tuple[int, str], list[schema.ChunkRow]] = {}
-    for chunk in statements.said_in_sessions(tidying.index, SESSIONS):
-        if _COMMAND.match(chunk.text) and not _FAILED.search(chunk.text):
-            sections.setdefault((chunk.page, chunk.heading), []).append(chunk)
-    for (_, heading), chunks in sections.items():
-        for chunk in chunks:
-            if (goal := _GOAL.fullmatch(chunk.text)) and len(
-                steps := _NEXT_STEP.split(goal[2])
-            ) > 1:
-                make_skill(tidying, f"How to {goal[1]}", [(step, chunk.claim) for step in steps])
-        rest = [chunk for chunk in chunks if not _GOAL.fullmatch(chunk.text)]
-        steps_of = [(step, c.claim) for c in rest for step in _NEXT_STEP.split(c.text)]
-        make_skill(tidying, f"Steps: {heading.rpartition(' › ')[2]}", steps_of)
 
 
 def archive_outdated(tidying: Tidying) -> None:

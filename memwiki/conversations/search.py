@@ -30,12 +30,15 @@ _TABLES = f"""PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_
     CREATE VIRTUAL TABLE IF NOT EXISTS window_text
         USING fts5(text, content='', tokenize="{TOKENIZER}");"""
 _MATCHING = "SELECT rowid FROM window_text WHERE window_text MATCH"
-_RANKED = f"""SELECT name, number, speaker, date, text, score FROM (
+_RANKED = f"""WITH scored AS (
         SELECT rowid, -bm25(window_text) AS score FROM window_text WHERE window_text MATCH :terms
         AND (:rare = '' OR +rowid IN ({_MATCHING} :rare))
         AND +rowid NOT IN (SELECT id FROM windows WHERE turn IN (SELECT turn FROM withheld))
-        {{}} ORDER BY score DESC LIMIT 2 * :limit) AS best
-    CROSS JOIN windows ON id = best.rowid ORDER BY score DESC, date DESC LIMIT :limit"""
+        {{}} LIMIT -1)
+    SELECT name, number, speaker, date, text, score FROM scored
+    CROSS JOIN windows ON id = scored.rowid
+    WHERE score >= (SELECT min(score) FROM (SELECT score FROM scored ORDER BY 1 DESC LIMIT :limit))
+    ORDER BY score DESC, date DESC LIMIT :limit"""
 _OF_PROJECTS = """AND (SELECT project FROM windows WHERE id = window_text.rowid)
     IN (SELECT value FROM json_each(:projects))"""
 _MOST_RANKED, _MOST_COUNTED = 8000, 4000

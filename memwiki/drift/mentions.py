@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from memwiki.text.words import GIVES_A_CAUSE, STOP_WORDS, stem
+from memwiki.text.words import GIVES_A_CAUSE, STOP_WORDS, common_start, stem, unhumped
 
 _SPAN = re.compile(r"`([^`]+)`")
 _NOISE = re.compile(
@@ -21,7 +21,6 @@ NUMBER = re.compile(r"(?<![A-Za-z\d_.])v?(\d+(?:_\d+)*(?:\.\d+)*)")
 _LABEL = re.compile(r"(?<=[A-Za-z]-)\d+(?!\.?\d)|§ ?[\d.-]+")
 """A number that is part of what something is called, as in step-2."""
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ABSENCE = (
     r"\b(?:remov\w+|delet\w+|dropped|replac\w+|renam\w+|moved|gone|no longer|instead of|used to|"
     r"formerly|deprecated|planned|lacks|missing|never|avoid|(?:must|should|do)(?: not|n't))\b"
@@ -71,7 +70,9 @@ class Mentions:
     def terms(self) -> list[str]:
         said = _FILE.sub(" ", self._text)
         words = re.findall(r"[^\W\d_]{2,}", levelled(said))
-        return list(dict.fromkeys(stem(w) for w in words if w not in STOP_WORDS))[:_MOST_TERMS]
+        return list(dict.fromkeys(common_start(w) for w in words if w not in STOP_WORDS))[
+            :_MOST_TERMS
+        ]
 
     @property
     def spellings(self) -> list[str]:
@@ -117,4 +118,4 @@ def as_number(written: str) -> str:
 
 def levelled(text: str) -> str:
     """In lower case, with a space at each hump of a name."""
-    return _HUMP.sub(" ", text).lower()
+    return unhumped(text).lower()

@@ -27,7 +27,6 @@ from memwiki.store.files import read_limited
 from memwiki.store.privacy_rules import privacy_rules, quick_redactor
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import shorten
-from memwiki.text.words import PLACEHOLDER_LEADS
 from memwiki.wiki.sessions import SPEAKERS
 
 if TYPE_CHECKING:
@@ -224,10 +223,9 @@ class ChunkVerdicts:
             not chunk.claim
             or chunk.standing == schema.SUPERSEDED
             or chunk.meaning in ("import", "status", "entry", *SPEAKERS)
-            or chunk.text.startswith(PLACEHOLDER_LEADS)
         ):
             return None
-        files, at = evidence.footing_of(self._index, chunk.claim, chunk.entry)
+        files, at = evidence.files_and_time_of(self._index, chunk.claim, chunk.entry)
         if not at and (chunk.standing, chunk.meaning) == (schema.EVIDENCE, "lead"):
             page = lookup.page_of(self._index, chunk)  # a session's outcome
             files, at = evidence.files_of_session(self._index, page.path), page.updated

@@ -199,7 +199,10 @@ class Index:
         from memwiki.cores import spread_pages
         from memwiki.index import records
         from memwiki.index.page_rows import rows_of_page
+        from memwiki.index.side_cache import outline_cache
 
+        if self.may_write:  # what a page has lost must go from there too
+            outline_cache(self.workspace).drop([file.path for file in files])
         # The text index starts a new piece whenever an id goes down.
         ids = {file.path: records.id_of(self.db, file.path) for file in files}
         files.sort(key=lambda f: (f.path.startswith("sessions/"), ids[f.path] or 2**62))

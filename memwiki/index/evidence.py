@@ -229,7 +229,7 @@ def sessions_of(index: Index, claim: str) -> set[str]:
     }
 
 
-def footing_of(index: Index, claim: str, entry: str = "") -> tuple[list[str], int]:
+def files_and_time_of(index: Index, claim: str, entry: str = "") -> tuple[list[str], int]:
     """The files of a claim's evidence, the newest first, and the time of the newest.
 
     With `entry`, those of the observation that it names.
@@ -246,7 +246,7 @@ def footing_of(index: Index, claim: str, entry: str = "") -> tuple[list[str], in
 
 
 def files_of(index: Index, claim: str) -> list[str]:
-    return footing_of(index, claim)[0]
+    return files_and_time_of(index, claim)[0]
 
 
 def is_dismissed(index: Index, claim: str, state: str) -> bool:
@@ -297,7 +297,8 @@ def overruled(index: Index, entries: Collection[str], *, by_hand_only: bool) -> 
             query, {"entry": entry, "by_hand_only": by_hand_only}
         ):
             found.passages.update(quoted.split())
-            found.entries.update([entry] * (not is_rule))
+            if not is_rule:
+                found.entries.add(entry)
     return found
 
 

@@ -130,7 +130,7 @@ def is_empty(index: Index) -> bool:
 
 
 def count_pages(index: Index, page_type: str | None = None) -> int:
-    query = "SELECT count(*) FROM pages" + " WHERE type = :type" * (page_type is not None)
+    query = "SELECT count(*) FROM pages" + ("" if page_type is None else " WHERE type = :type")
     return int(index.db.execute(query, {"type": page_type}).fetchone()[0])
 
 

@@ -7,17 +7,16 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec import DecodeError, Struct, msgpack
 
 from memwiki.cores import spread_pages
 from memwiki.errors import MemwikiError, Notify, cause_of
-from memwiki.index.database import UNSETTLED, stamps_of, version_under
-from memwiki.index.side_cache import SideCache
+from memwiki.index.database import UNSETTLED, stamps_of
+from memwiki.index.side_cache import outline_cache
 from memwiki.privacy.redactor import Redactor
-from memwiki.store.privacy_rules import privacy_rules, quick_redactor
+from memwiki.store.privacy_rules import quick_redactor
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import parse_moment
 from memwiki.text.encoding import decode
@@ -30,7 +29,7 @@ from memwiki.wiki.page import Page
 
 OF_ALL = "/"
 """The cache's key for a result that is about all pages."""
-_WORTH_KEEPING = 200
+WORTH_KEEPING = 200
 """Fewer files are read anew in a moment."""
 
 
@@ -84,41 +83,33 @@ class _Kept(Struct, array_like=True, gc=False):
     outline: Outline
 
 
-def cache_of(workspace: Workspace, files: int) -> SideCache | None:
-    if files < _WORTH_KEEPING:
-        return None
-    with suppress(OSError):
-        workspace.make_local()
-    return SideCache(workspace.cache, "outlines", version_under(privacy_rules(workspace)))
-
-
 def outlines_of(
     workspace: Workspace,
     files: Mapping[str, os.stat_result],
     notify: Notify,
     inspection: Inspection | None = None,
     wanted: Iterable[str] | None = None,
+    may_write: bool = False,
 ) -> dict[str, Outline]:
     """Of the `wanted`, or all markdown files. One that has private text is read anew each time."""
     paths = sorted(p for p in (files if wanted is None else wanted) if p.lower().endswith(".md"))
-    cache = cache_of(workspace, len(files))
+    cache, keeps = outline_cache(workspace), may_write and len(files) >= WORTH_KEEPING
     stamps, basis = stamps_of(files), inspection.basis if inspection else ""
     found, decoder = dict[str, Outline](), msgpack.Decoder(_Kept)
-    for path, data in cache.get(paths).items() if cache else ():
+    for path, data in cache.get(paths).items():
         with suppress(DecodeError, TypeError):
             kept = decoder.decode(data)
             if kept.stamp == stamps.get(path) and basis in ("", kept.basis):
                 found[path] = kept.outline
-    redactor = quick_redactor(workspace) if cache else None
+    redactor = quick_redactor(workspace) if keeps else None
     read, new = partial(_read, workspace, inspection, redactor), dict[str, bytes]()
     unread = [(path, stamps.get(path, UNSETTLED)) for path in paths if path not in found]
-    standing = set(found) if wanted is None else files.keys() - {path for path, _ in unread}
     for (path, _), outline in zip(unread, spread_pages(read, unread, notify), strict=True):
         if isinstance(outline, bytes):
             new[path], outline = outline, decoder.decode(outline).outline
         found[path] = outline
-    if cache:
-        cache.put(new, only=chain(standing, [OF_ALL]))
+    if keeps:
+        cache.put(new, only=[OF_ALL, *files.keys() - dict(unread).keys()])
     return {path: found[path] for path in paths}
 
 
@@ -134,12 +125,13 @@ def _read(
         text, encoding = decode(workspace.read(path, walked=True) or b"")
     except (MemwikiError, OSError) as error:
         return unreadable(path, error)
-    outline, is_private = outline_of(Page(path, text, encoding), text, inspection)
+    outline, is_private = outline_of(page := Page(path, text, encoding), text, inspection)
     if not redactor or is_private or stamp == UNSETTLED:
         return outline
+    # An inspection passes over some keys, and knows only the team's patterns.
+    unseen = page.head.raw if inspection and not redactor.patterns else text
     with suppress(UnicodeEncodeError):  # it has bytes that are no text
-        # An inspection knows the team's rules, and not this person's.
-        if (inspection and not redactor.patterns) or redactor.for_reading(text) == text:
+        if redactor.for_reading(unseen) == unseen:
             return msgpack.encode(_Kept(stamp, inspection.basis if inspection else "", outline))
     return outline
 

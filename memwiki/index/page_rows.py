@@ -52,7 +52,7 @@ def rows_of_page(redactor: Redactor, file: tuple[str, bytes, list[str]]) -> Page
     # Only now, since a team's pattern may match the date by which an entry is known.
     headings = {heading: safe(heading) for heading in {r.heading for r in rows}}
     fields = [(r.claim, headings[r.heading], r.meaning, safe(r.text), *r[6:]) for r in rows]
-    signposts = {claim.id for _, claim in page.claims() if claim.link}
+    signposts = {claim.id for _, claim in page.claims() if claim.is_signpost}
     return PageRows(row, _names(page, aliases, safe), signposts, fields)
 
 
@@ -135,7 +135,8 @@ def _chunk_row(page: PageRow, chunk: Chunk, on_legacy: bool) -> ChunkRow:
     meaning = next((h for h in map(str.casefold, chunk.section[:1]) if h in _MEANINGS), "")
     if chunk.is_superseded or page.status == "superseded" or meaning == "dropped rules":
         standing = schema.SUPERSEDED
-    meaning = meaning or "steps" * (chunk.is_numbered and page.type != "session")
+    if not meaning and chunk.is_numbered and page.type != "session":
+        meaning = "steps"
     if page.type == "session" and chunk.is_paragraph and not chunk.is_human:
         meaning = "account"
     if chunk.text.startswith(("[ ] ", "[x] ", "[X] ")):  # a person's task list

@@ -146,7 +146,7 @@ def _chunks_of(db: sqlite3.Connection, page: PageRow) -> list[ChunkRow]:
 
 
 def _new_ids(db: sqlite3.Connection, page: PageRow, count: int) -> Sequence[int]:
-    first = schema.FIRST_ON_SESSIONS * (page.type == "session")
+    first = schema.FIRST_ON_SESSIONS if page.type == "session" else 0
     within = "SELECT max(id) FROM chunks WHERE id BETWEEN ? AND ?"
     (last,) = db.execute(within, (first, first + schema.FIRST_ON_SESSIONS - 1)).fetchone()
     return range((last or first) + _GAP, (last or first) + _GAP * (count + 1), _GAP)

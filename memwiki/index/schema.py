@@ -84,7 +84,7 @@ TABLES = (
     "CREATE INDEX evidence_by_claim ON evidence (claim)",
     "CREATE INDEX evidence_by_key ON evidence (key)",
     "CREATE INDEX evidence_by_file ON evidence (file)",
-    # Claims that only link to a page have no chunk, and must not pass for deleted ones.
+    # Signposts have no chunk, and must not pass for deleted ones.
     "CREATE TABLE signposts (claim TEXT, page INTEGER, PRIMARY KEY (claim, page)) WITHOUT ROWID",
     "CREATE INDEX signposts_by_page ON signposts (page)",
     "CREATE TABLE dismissals (claim TEXT, state TEXT, file TEXT)",

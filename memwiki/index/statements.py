@@ -181,15 +181,6 @@ def open_tasks(index: Index, sessions: int, limit: int) -> list[ChunkRow]:
     return _chunks(index, clause, sessions, limit)
 
 
-def said_in_sessions(index: Index, fewest: int) -> list[ChunkRow]:
-    """Current claims with evidence from so many sessions, less skills, leads and tasks."""
-    repeated = "SELECT claim FROM evidence GROUP BY claim HAVING count(DISTINCT file) >= ?"
-    clause = f"""JOIN pages ON pages.id = page WHERE claim != '' AND claim IN ({repeated})
-        AND standing = {CURRENT} AND type != 'skill' AND meaning NOT IN ('lead', 'open')
-        ORDER BY chunks.id"""
-    return _chunks(index, clause, fewest)
-
-
 def latest_matching(index: Index, expression: str, limit: int) -> list[ChunkRow]:
     """Unranked, which is quick."""
     matches = "SELECT rowid FROM chunk_text WHERE chunk_text MATCH ? ORDER BY rowid DESC LIMIT ?"

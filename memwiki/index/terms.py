@@ -2,14 +2,11 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
-from typing import Any
 
-from memwiki.text.words import STOP_WORDS
+from memwiki.text.words import STOP_WORDS, stem, unhumped
 
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _HAS_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|[A-Z][a-z]{2})")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _LANGUAGE = re.compile(r"(?<![\w+#])([A-Za-z]\w{0,9})(\+\+|#)(?![A-Za-z_+#])")
@@ -25,28 +22,16 @@ def indexed(text: str) -> str:
         text = _LANGUAGE.sub(lambda m: m[1] + ("sharp " if m[2] == "#" else "plusplus "), text)
     if _HAS_HUMP.search(text):
         humped = (word for word in _ASCII_WORD.findall(text) if not word[1:].islower())
-        text += "".join(f" {_HUMP.sub(' ', word)}" for word in humped if _HAS_HUMP.search(word))
+        text += "".join(f" {unhumped(word)}" for word in humped if _HAS_HUMP.search(word))
     if text.isascii():
         return text
     text = re.sub(_UNSPACED, _pairs, unicodedata.normalize("NFKC", text).casefold())
-    return re.sub(_CYRILLIC, lambda m: _stem(m[0]), text)
+    return re.sub(_CYRILLIC, lambda m: stem(m[0].replace("ё", "е"), "russian"), text)
 
 
 def _pairs(run: re.Match[str]) -> str:
     # The last character stands alone, so that a prefix search finds any single character.
     return f" {' '.join(run[0][n : n + 2] for n in range(len(run[0])))} "
-
-
-@lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
-    return str(_russian().stemWord(word.replace("ё", "е")))
-
-
-@cache
-def _russian() -> Any:
-    from snowballstemmer.russian_stemmer import RussianStemmer
-
-    return RussianStemmer()
 
 
 def _words(text: str) -> list[str]:

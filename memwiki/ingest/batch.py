@@ -15,7 +15,8 @@ from memwiki.git.wiki_history import own_mark
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.index.views import apart_from_namesakes
-from memwiki.ingest.apply import Application
+from memwiki.ingest.apply import apply_operations, removed_claims, unused_sayings
+from memwiki.ingest.batch_pages import BatchPages
 from memwiki.ingest.rules import not_yet_counted
 from memwiki.llm.provider import TooLargeError
 from memwiki.publish.changeset import Changeset, Read, diff_of
@@ -71,59 +72,57 @@ def edit_batch(
     uncounted = not_yet_counted(index, edit.operations, batch)
     edit = edit._replace(operations=[_under_its_name(op, project) for op in uncounted])
 
-    def applied(rejected: Set[str] = frozenset()) -> Application:
-        made = Application(Changeset(index.workspace, read), index, batch, edit, rejected)
+    def applied(rejected: Set[str] = frozenset()) -> BatchPages:
+        made = BatchPages(Changeset(index.workspace, read), index, batch, edit, rejected)
         made.refusals += edit.dropped
-        check = Check(made.batch, edit, made.refusals.append)
+        check = Check(made.observations, edit, made.refusals.append)
         operations = edit.operations if edit.is_verbatim else check.passed(edit.operations)
         with apart_from_namesakes(index, project):
-            made.run(operations, keeps_lists, cited_only=team.retention_days == 0)
+            apply_operations(made, operations, keeps_lists, cited_only=team.retention_days == 0)
         return made
 
-    application, blocked = applied(), dict[str, str]()
-    refusals = application.refusals
+    filled, blocked = applied(), dict[str, str]()
+    refusals = filled.refusals
     # What has claims with nowhere to go stays pending, and the rest goes in without it.
-    while left_out := application.blocked.keys() | application.unused_sayings():
-        blocked |= application.blocked
+    while left_out := filled.blocked.keys() | unused_sayings(filled):
+        blocked |= filled.blocked
         batch = [observation for observation in batch if observation.key not in left_out]
         cut = (
             replace(op, evidence=tuple(k for k in op.evidence if k not in left_out))
             for op in edit.operations
         )
         edit = edit._replace(operations=[op for op in cut if op.evidence])
-        application = applied()
+        filled = applied()
     if not batch:
         return Outcome(Changeset(index.workspace), [], refusals, blocked)
-    removed = application.removed()
+    removed = removed_claims(filled)
     # Session pages are the evidence, and there is nothing in them to decide.
     shown = [
-        c
-        for c in application.changeset.changes()
-        if not (c.is_ledger or c.path.startswith("sessions/"))
+        c for c in filled.changeset.changes() if not (c.is_ledger or c.path.startswith("sessions/"))
     ]
     if turned_down := [c for c in shown if review and not review(c.path, diff_of([c], ""))]:
         # An observation whose new claims were rejected keeps the ones that it had.
         rejected = {change.path for change in turned_down}
         versions = (Page.from_bytes(path, new or b"") for path, _, new in turned_down)
         lost = {claim.id for page in versions for _, claim in page.claims()}
-        rejected |= {key for key, e in application.entries.items() if lost.intersection(e.added)}
-        application = applied(rejected)
-        removed = application.removed()
-    changeset = application.changeset
-    refusals += [refusal for refusal in application.refusals if refusal not in refusals]
+        rejected |= {key for key, e in filled.entries.items() if lost.intersection(e.added)}
+        filled = applied(rejected)
+        removed = removed_claims(filled)
+    changeset = filled.changeset
+    refusals += [refusal for refusal in filled.refusals if refusal not in refusals]
     pages = [change for change in changeset.changes() if not change.is_ledger]
     if large := [page.path for page in pages if len(page.new or b"") > limits.PAGE_BYTES]:
         raise TooLargeError(f"it would make {large[0]} larger than a page may be")
-    if with_rules := [e for e in application.entries.values() if e.rules or e.repeated]:
+    if with_rules := [e for e in filled.entries.values() if e.rules or e.repeated]:
         by, now = own_mark(index.workspace.wiki), now_ms()
         for entry in with_rules:
             entry.by, entry.filed = by, now
-    for key, entry in application.entries.items():
-        session_page = application.session_pages[application.batch[key].session]
+    for key, entry in filled.entries.items():
+        session_page = filled.session_pages[filled.observations[key].session]
         earlier = evidence.record_of(index, key) if entry.rev else None
         changeset.record(earlier.file if earlier else ledger_path(session_page.path), entry)
-    changeset.log = _log_lines(application, edit.editor)
-    changeset.message = _message(application, pages, edit.editor)
+    changeset.log = _log_lines(filled, edit.editor)
+    changeset.message = _message(filled, pages, edit.editor)
     return Outcome(changeset, pages, refusals, blocked, removed)
 
 
@@ -136,22 +135,22 @@ def _under_its_name(operation: Operation, project: str) -> Operation:
     return operation
 
 
-def _log_lines(application: Application, editor: str) -> list[str]:
+def _log_lines(filled: BatchPages, editor: str) -> list[str]:
     lines = []
-    for observations in by_session(application.batch.values()):
-        page = application.session_pages[observations[0].session]
-        entries = [application.entries[observation.key] for observation in observations]
+    for observations in by_session(filled.observations.values()):
+        page = filled.session_pages[observations[0].session]
+        entries = [filled.entries[observation.key] for observation in observations]
         counts = len(entries), len({claim for entry in entries for claim in entry.added})
         rev = max(entry.rev for entry in entries)
-        by = editor + f", revision {rev}" * bool(rev)
+        by = f"{editor}, revision {rev}" if rev else editor
         lines.append(catalog.session_line(observations[-1].at, page.path, page.title, counts, by))
     return lines
 
 
-def _message(application: Application, pages: list[Change], editor: str) -> str:
-    sessions = counted(len(application.session_pages), "session")
+def _message(filled: BatchPages, pages: list[Change], editor: str) -> str:
+    sessions = counted(len(filled.session_pages), "session")
     lines = [
-        f"ingest {counted(len(application.batch), 'observation')} from {sessions}",
+        f"ingest {counted(len(filled.observations), 'observation')} from {sessions}",
         "",
     ]
     knowledge = [page for page in pages if not page.path.startswith("sessions/")]

@@ -45,7 +45,7 @@ class BatchPages:
         """`rejected` has the pages that a reviewer turned down, and their observations' keys."""
         self.changeset, self.index, self.rejected = changeset, index, rejected
         self.resolve = partial(changeset.resolve, index)
-        self.batch = {observation.key: observation for observation in batch}
+        self.observations = {observation.key: observation for observation in batch}
         self.session_pages: dict[str, Page] = {}
         self.entries = {
             o.key: Entry(o.key, at=o.at, editor=edit.editor, source=o.source) for o in batch
@@ -117,8 +117,8 @@ class BatchPages:
     def note(self, cited: list[Observation], field: str, claim: str) -> None:
         for observation in cited:
             entry = self.entries[observation.key]
-            if claim not in entry.added and claim not in (listed := getattr(entry, field)):
-                listed.append(claim)
+            if claim not in entry.added:
+                _add_once(getattr(entry, field), claim)
 
     def quote(self, claim: str, text: str, cited: list[Observation], quote: str = "") -> None:
         """Keep, of each cited turn, the words that the editor quoted, or else the claim's own."""
@@ -134,26 +134,28 @@ class BatchPages:
     def keep_passages(self, claim: str, chosen: Mapping[str, list[Passage]]) -> None:
         for key, passages in chosen.items():
             self.quotes[key].cite(passages)
-            if ids := [passage_claim(self.batch[key], passage).id for passage in passages]:
+            if ids := [passage_claim(self.observations[key], passage).id for passage in passages]:
                 self.entries[key].quoted[claim] = " ".join(ids)
 
     def note_rule(self, claim: str, said: Mapping[str, list[Passage]]) -> None:
         self.keep_passages(claim, said)
-        for rules in (self.entries[key].rules for key in said):
-            rules += [claim] * (claim not in rules)
+        for key in said:
+            _add_once(self.entries[key].rules, claim)
 
     def note_repeat(self, text: str, said: Iterable[str]) -> None:
         """A person's own text was said again. That is counted, and nothing is published."""
         rule = rule_id(text, is_global=self.index.workspace.is_global)
-        for repeated in (self.entries[key].repeated for key in said):
-            repeated += [rule] * (rule not in repeated)
+        for key in said:
+            _add_once(self.entries[key].repeated, rule)
 
     def cite_earlier(self, page: Page, claim: Claim, passages: Sequence[str]) -> Claim:
         """A rule rests also on the sessions in which it was said before it counted as one."""
         for chunk in (c for one in passages for c in statements.of_claim(self.index, one)[:1]):
-            if (key := evidence.key_starting(self.index, chunk.entry)) and key not in self.batch:
+            if (
+                key := evidence.key_starting(self.index, chunk.entry)
+            ) and key not in self.observations:
                 entry = self.changeset.revise(self.index, key)
-                entry.confirmed += [claim.id] * (claim.id not in entry.confirmed)
+                _add_once(entry.confirmed, claim.id)
                 entry.quoted[claim.id] = chunk.claim
                 claim = claim.citing(
                     [cite(page.path, lookup.page_of(self.index, chunk).path, chunk.date)]
@@ -185,6 +187,10 @@ class BatchPages:
                 sealed_form(b.claim.text if b.claim else b.source.lstrip("-*+ ")): b for b in blocks
             } | {claim.id: block for block, claim in page.claims()}
         return self._current[page.path]
+
+    def forget_claims_of(self, page: Page) -> None:
+        """So that `current_claims` looks at the page anew."""
+        self._current.pop(page.path, None)
 
     def _markdown(self, text: str, page: Page) -> str:
         """Inert text, in which `[[Name]]` has become a link or, with no such page, plain words."""
@@ -223,7 +229,7 @@ class BatchPages:
         for key in keys:
             for claim in evidence.claims_of(index, key):
                 row = lookup.page_of_claim(index, claim)
-                if not row and self.batch[key].is_lost:
+                if not row and self.observations[key].is_lost:
                     entries[key].removed.append(claim)
                 is_kept = claim in judged or (row and (row.problem or row.path in spared))
                 if not row or row.type == "session" or is_kept:
@@ -237,6 +243,11 @@ class BatchPages:
                         self.taken_out.append((page, block))
         self._withdrawn = {claim for key in keys for claim in entries[key].removed}
         return list(dict.fromkeys(emptied.values()))
+
+
+def _add_once(listed: list[str], name: str) -> None:
+    if name not in listed:
+        listed.append(name)
 
 
 def _may_go(block: Block) -> bool:

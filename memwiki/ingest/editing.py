@@ -61,7 +61,7 @@ class Editing:
         else:
             editor = OfflineEditor(index, writer.configuration.redactor)
             self._tell_of_unwritable_pages()
-        self._pause = _BACKFILL_SECONDS * (len(waiting) > _BACKFILL)
+        self._pause = _BACKFILL_SECONDS if len(waiting) > _BACKFILL else 0
         try:
             for batch in batches(waiting, editor.fitting):
                 progress(report.ingested + len(report.set_aside), report.pending)

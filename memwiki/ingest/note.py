@@ -59,7 +59,7 @@ def remember(
     ]
     if not pages:
         return (
-            "Kept on today's session page only: it reports progress, or what the wiki already says."
+            "Kept on today's session page only: the wiki says it already, or it addresses a model."
         )
     return f"Recorded in {', '.join(pages)}."
 
@@ -68,5 +68,5 @@ def _session(workspace: Workspace, project: str | None, now: int) -> str:
     """One a day, and for each branch, since two pull requests must not both add the same page."""
     repository = workspace.wiki_repository()
     branch = repository.branch() if repository and not keeps_lists(workspace, repository) else ""
-    tag = f"-{digest(branch)[:6]}" * bool(branch)
+    tag = f"-{digest(branch)[:6]}" if branch else ""
     return f"notes-{project or workspace.project}-{day_of(now)}{tag}"

@@ -103,7 +103,7 @@ def _run_within(sentence: str, claim: Wording) -> str:
     if len(Wording(best).terms & claim.terms) < _FEWEST_SHARED:
         return ""
     before, _, after = sentence.partition(best)
-    return f"{'… ' * bool(before)}{best.strip(' ,;:')}{' …' * bool(after)}"
+    return f"{'… ' if before else ''}{best.strip(' ,;:')}{' …' if after else ''}"
 
 
 def _denies(word: str) -> bool:

@@ -200,7 +200,8 @@ def summarize_session(page: Page, summary: Summarize, last: Observation) -> list
             claim = Claim(claim_id(last.key, f"{section}{line}"), line, (), "- " if section else "")
             if words not in standing and not page.find(claim.id):
                 page.add(claim, section)
-                tasks += [claim.id] * (section == (OPEN,))
+                if section == (OPEN,):
+                    tasks.append(claim.id)
         for words, block in standing.items():
             if replaces and words not in lines and block.machine_claim:
                 page.remove(block)

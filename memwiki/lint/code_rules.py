@@ -16,8 +16,7 @@ from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.shell import join_command
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted, shorten
-from memwiki.text.words import PLACEHOLDER_LEADS
-from memwiki.wiki.claims import plain
+from memwiki.wiki.claims import Claim, plain
 from memwiki.wiki.ledger import Entry, dismissals_in, rests_in
 
 
@@ -47,9 +46,7 @@ def doubts_in(
     claims, verdicts = list(_statements(wiki, ledgers)), Verdicts(workspace, code, None, True)
     base = "" if against is None else verdicts.history.merge_base(against)
     statements = list(dict.fromkeys(statement for _, _, statement in claims))
-    kept = verdicts.kept(statements).items()
-    found = {s: verdict for s, (verdict, stands) in kept if stands and not verdict.level}
-    found |= verdicts.fresh([statement for statement in statements if statement not in found])
+    found = verdicts.fresh(statements)
     if unchecked := sum(statement not in found for _, _, statement in claims):
         notify(
             f"Could not check {counted(unchecked, 'claim')} against the code: {verdicts.failure}"
@@ -92,8 +89,8 @@ def _statements(
     for outline in wiki.pages():
         for claim in (claim for claim in outline.claims if claim.id in footings):
             footing, text = sorted(footings[claim.id]), plain(claim.text)
-            is_link = claim.text.startswith("[[") and claim.text.endswith("]]")
-            if footing and footing[0][0] and not is_link and not text.startswith(PLACEHOLDER_LEADS):
+            is_link = Claim(claim.id, claim.text).is_signpost
+            if footing and footing[0][0] and not is_link:
                 heading, paths = "".join(claim.section[:1]), (file for _, file in footing if file)
                 yield outline.path, claim, statement_of(text, heading, paths, -footing[0][0])
 

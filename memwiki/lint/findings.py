@@ -9,7 +9,7 @@ ERRORS = (
 WARNINGS = (
     "orphan", "fuzzy_duplicate", "stale", "duplicate_id", "duplicate_name", "ambiguous_link",
     "dead_citation", "oversized", "unmerged_redirect", "newer_format", "drifted", "disputed",
-    "broken_import", "forgotten", "returned", "parted", "exported_rules",
+    "broken_import", "forgotten", "returned", "parted", "exported_rules", "not_text",
 )  # fmt: skip
 HINTS = ("changed",)
 

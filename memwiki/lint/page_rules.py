@@ -14,6 +14,7 @@ from memwiki.privacy.secrets import find_secrets
 from memwiki.privacy.shapes import Secret, shaped_secrets
 from memwiki.store.workspace import is_page
 from memwiki.text.dates import parse_moment
+from memwiki.text.encoding import NOT_TEXT, STRAY_BYTE
 from memwiki.text.lines import count_newlines
 from memwiki.text.prose import shorten
 from memwiki.wiki import catalog, names
@@ -56,6 +57,8 @@ def text_findings(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) ->
     if conflicts := page.conflict_lines():
         detail = "a merge conflict is unresolved; try `lint --fix`, and `install` to prevent most"
         yield Finding(page.path, conflicts[0], "conflict_markers", detail)
+    if stray := STRAY_BYTE.search(text):
+        yield Finding(page.path, count_newlines(text[: stray.start()]) + 1, "not_text", NOT_TEXT)
     for line, mark in page.unbalanced:
         other = "end" if mark == "start" else "start"
         detail = f"human:{mark} has no human:{other}"

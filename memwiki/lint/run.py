@@ -61,17 +61,19 @@ def lint(
     """With `against`, only the claims that the changes since that commit touch."""
     changeset = Changeset(workspace)
     if not fix or dry_run:
-        return _examine(changeset, notify, fix, against)
+        return _examine(changeset, notify, fix, against, may_cache=not dry_run)
     from memwiki.publish.run import publish
     from memwiki.publish.writer import writing
 
     with writing(workspace, "lint --fix", notify) as writer:
-        result = _examine(changeset, notify, fix, against)
+        result = _examine(changeset, notify, fix, against, may_cache=True)
         publish(writer, changeset, commit="never")
     return result
 
 
-def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: str | None) -> Result:
+def _examine(
+    changeset: Changeset, notify: Notify, with_fixes: bool, against: str | None, *, may_cache: bool
+) -> Result:
     workspace = changeset.workspace
     team = load_team(workspace, notify)
     for name in team.rule_switches.keys() - {*ERRORS, *WARNINGS, *HINTS}:
@@ -83,7 +85,12 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     redactor = Redactor(team.redaction_patterns, bans=bans_of(workspace))
     line_marks = marks_in([workspace.read(MARKS_FILE) or b""])
     basis = f"{code_checksum('lint')} {digest(*sorted(line_marks))}"
-    wiki = WikiMap(changeset, notify, Inspection(partial(inspect, redactor, line_marks), basis))
+    wiki = WikiMap(
+        changeset,
+        notify,
+        Inspection(partial(inspect, redactor, line_marks), basis),
+        may_cache=may_cache,
+    )
     repository = workspace.wiki_repository() if against is None else None
     ledgers = ledgers_of(workspace)
     sealed = {claim for outline in wiki.pages() for claim in outline.sealed}

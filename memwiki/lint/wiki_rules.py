@@ -8,7 +8,8 @@ from os.path import relpath
 from pathlib import Path, PurePosixPath
 
 from memwiki.errors import MemwikiError
-from memwiki.index.outlines import OF_ALL, CurrentClaim, Outline, cache_of
+from memwiki.index.outlines import OF_ALL, CurrentClaim, Outline
+from memwiki.index.side_cache import outline_cache
 from memwiki.lint.findings import Finding
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.rules.instruction_files import InstructionFiles, Line
@@ -94,12 +95,12 @@ def name_findings(wiki: WikiMap) -> Iterator[Finding]:
 
 def _similar(wiki: WikiMap, titles: list[dict[str, str]]) -> list[list[str]]:
     """Comparing all titles is slow, and an edit seldom changes one."""
-    cache, basis = cache_of(wiki.workspace, len(wiki.files)), digest(ascii(titles))
+    cache, basis = outline_cache(wiki.workspace), digest(ascii(titles))
     with suppress(KeyError, ValueError):
-        kept = json.loads(cache.get([OF_ALL])[OF_ALL]) if cache else {}
+        kept = json.loads(cache.get([OF_ALL])[OF_ALL])
         return list(kept[basis])
     pairs = [list(pair) for of_a_type in titles for pair in similar_titles(of_a_type)]
-    if cache:
+    if wiki.may_cache:
         cache.put({OF_ALL: json.dumps({basis: pairs}).encode()})
     return pairs
 

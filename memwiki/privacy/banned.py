@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate
 
+from memwiki.text.words import name_parts
+
 SHORTEST, _INSIDE_WORDS = 3, 5
 """A shorter text, such as "Ann", counts only as a word or as a part of a name, not in "cannot"."""
 _WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")
-_PARTS = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z]+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 
 
@@ -72,7 +73,7 @@ class Banned:
     def _look_within(self, written: str) -> bool:
         word = _folded(written)
         shortest = 0 if _UNSPACED.search(word) else _INSIDE_WORDS
-        pieces = [word, *map(_folded, _PARTS.findall(written))]
+        pieces = [word, *map(_folded, name_parts(written))]
         for length in (length for length in self._hashes if length >= shortest):
             pieces += (word[start : start + length] for start in range(len(word) - length + 1))
         return any(len(p) in self._hashes and _hash(p) in self._hashes[len(p)] for p in pieces)

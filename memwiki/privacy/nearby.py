@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from memwiki.privacy import values
 from memwiki.privacy.bound import Span, after_its_type, is_key, trimmed
 from memwiki.privacy.telling_words import HINT, KEY, LOGIN, PASSWORD, SECRET, Word, says_public
+from memwiki.text.prose import SENTENCE_END
 
 _REACH, _REACH_BACK, _MOST_WORDS = 120, 50, 12
 _LONG = re.compile(r"[\w+/~.-]{16,}=*", re.ASCII)
@@ -13,7 +14,8 @@ _PIECE = re.compile(
     r"""(?P<quote>["'`])(?P<quoted>[^\s"'`]{4,})(?P=quote)|(?:(?!\\n)[!#-&(-9;=?-_a-{}~])+"""
 )
 _PARAGRAPH_END = re.compile(r"(?<![:\s])[ \t]*\n\s*\n(?!\s*```)")
-_SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z][a-z]* )|。|(?<![:\s`])[ \t]*\n")
+_SUBJECT_END = re.compile(rf"(?:{SENTENCE_END.pattern})(?=[A-Z][a-z]* )|。|(?<![:\s`])[ \t]*\n")
+"""A value may well stand alone after a full stop, so a capitalised word must follow that."""
 _SAID_TO_BE = re.compile(
     r"""(?: (?:for|of|to|on) [\w .-]{1,40}?)?(?: is| was| to|(?<=\w{2}):) """
     r"""(?:(["'“])([a-z][^"'”\n]{3,80})["'”]"""
@@ -25,7 +27,7 @@ _BEFORE_A_COMMIT = re.compile(r"\b(?:in|at|since|from|by|of|on|after|before|see|
 
 def _sentence_before(word: Word, text: str) -> int:
     before = text[max(0, word.start - _REACH_BACK) : word.start]
-    return word.start - len(_SENTENCE_END.split(before)[-1])
+    return word.start - len(_SUBJECT_END.split(before)[-1])
 
 
 def _end_of(word: Word, text: str, ending: re.Pattern[str]) -> int:
@@ -84,7 +86,7 @@ def passwords_near(word: Word, text: str) -> Iterator[Span]:
         group = said.lastindex or 0
         if not values.stands_in(said[group]):
             yield said.span(group)
-    first, last = _sentence_before(word, text), _end_of(word, text, _SENTENCE_END)
+    first, last = _sentence_before(word, text), _end_of(word, text, _SUBJECT_END)
     after = _PIECE.finditer(text, after_its_type(word, text), last + 200)
     pieces = [piece for piece in after if piece.start() < last][:_MOST_WORDS]
     if word.kind == PASSWORD:

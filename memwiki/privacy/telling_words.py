@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from memwiki.privacy.values import PARTS
+from memwiki.text.words import name_parts
 
 PASSWORD, SECRET, LOGIN, KEY, HINT = "password", "secret", "login", "key", "hint"
 """From the most telling to the least. Each needs a value that looks more like a secret."""
@@ -63,7 +63,7 @@ class Word(NamedTuple):
 
 def says_public(words: str) -> bool:
     """Whether they name a hash, an id, or a key of the kind that is no secret."""
-    return any(_PUBLIC.fullmatch(part.lower()) for part in PARTS.findall(words))
+    return any(_PUBLIC.fullmatch(part.lower()) for part in name_parts(words))
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

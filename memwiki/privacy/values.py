@@ -2,8 +2,8 @@
 
 import re
 
-PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-"""The words of a name, in any of the usual ways to join them."""
+from memwiki.text.words import name_parts
+
 _SAYABLE = re.compile(r"(?i)(?=.*[aeiouy])(?!.*(?:[^aeiouy]{5}|[aeiou]{4}|q[^u]|[jvwxzq]{2})).{3,}")
 _HEX = re.compile(r"(?:0x)?[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _TOKEN = re.compile(r"[\w+/.~:|$!%-]+=*", re.ASCII)
@@ -49,7 +49,8 @@ _NAME = re.compile(
 
 
 def _sayable_share(value: str) -> float:
-    return sum(len(part) for part in PARTS.findall(value) if _SAYABLE.match(part)) / len(value)
+    words = (part for part in name_parts(value) if part.isupper() or part[1:].islower())
+    return sum(len(word) for word in words if _SAYABLE.match(word)) / len(value)
 
 
 def is_hex(value: str) -> bool:

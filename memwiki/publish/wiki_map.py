@@ -9,7 +9,14 @@ from msgspec.structs import replace
 
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index.database import UNSETTLED, stamps_of
-from memwiki.index.outlines import Inspection, Outline, outline_of, outlines_of, unreadable
+from memwiki.index.outlines import (
+    WORTH_KEEPING,
+    Inspection,
+    Outline,
+    outline_of,
+    outlines_of,
+    unreadable,
+)
 from memwiki.publish.changeset import Changeset
 from memwiki.store.workspace import is_page
 from memwiki.text.encoding import decode
@@ -27,6 +34,8 @@ class WikiMap:
         changeset: Changeset,
         notify: Notify,
         inspection: Inspection | None = None,
+        *,
+        may_cache: bool = False,
     ) -> None:
         self.changeset, self.workspace, self._inspection = (
             changeset,
@@ -35,7 +44,8 @@ class WikiMap:
         )
         self._aliases, files = self.workspace.aliases(notify), self.workspace.walk()
         self.files, self._stamps = set(files), stamps_of(files)
-        self.outlines = outlines_of(self.workspace, files, notify, inspection)
+        self.outlines = outlines_of(self.workspace, files, notify, inspection, may_write=may_cache)
+        self.may_cache = may_cache and len(files) >= WORTH_KEEPING
         self.outlines |= {p: self._outline(p) for p in self.outlines if changeset.has_read(p)}
 
     def pages(self) -> Iterator[Outline]:

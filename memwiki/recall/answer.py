@@ -23,7 +23,7 @@ _CITATION = re.compile(r"\[(\d{1,4}(?:\s*,\s*\d{1,4})*)\]")
 _THINKING = re.compile(r"^.*</think>", re.DOTALL)
 
 
-class Answer(NamedTuple):
+class CitedAnswer(NamedTuple):
     text: str
     cited: dict[int, Result | Said]
 
@@ -37,12 +37,12 @@ def notes_for(
 
 def answer(
     workspace: Workspace, question: str, found: Sequence[Result | Said], notify: Notify
-) -> Answer:
+) -> CitedAnswer:
     settings, _, redactor = load_configuration(workspace, notify, None)
     if settings.provider == "offline":
         raise MemwikiError("--answer needs a model, and the provider is `offline`. Set another.")
     if not found:
-        return Answer(NOT_KNOWN, {})
+        return CitedAnswer(NOT_KNOWN, {})
 
     instructions = load_instructions(workspace, "answer.md")
     echoes = echoes_of_personal_notes(workspace)
@@ -69,7 +69,7 @@ def _dated(result: Result) -> str:
     return f"{result.snippet} ({by}{chunk.date or 'undated'})"
 
 
-def _parse(reply: str, numbered: dict[int, Result | Said]) -> Answer:
+def _parse(reply: str, numbered: dict[int, Result | Said]) -> CitedAnswer:
     """An answer stands only on notes that the model was given."""
     cited: dict[int, Result | Said] = {}
 
@@ -84,4 +84,4 @@ def _parse(reply: str, numbered: dict[int, Result | Said]) -> Answer:
     text = "`".join(parts)
     if not cited and NOT_KNOWN.lower().rstrip(".") not in text.lower():
         raise BatchError("the answer cited no note")
-    return Answer(text if cited else NOT_KNOWN, dict(sorted(cited.items())))
+    return CitedAnswer(text if cited else NOT_KNOWN, dict(sorted(cited.items())))

@@ -15,7 +15,7 @@ from memwiki.recall.work_under_way import Branch, files_in_words
 from memwiki.store.privacy_rules import quick_redactor
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.likeness import newer_first
-from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.text.words import fold
 from memwiki.wiki.names import FOLDERS, MANIFEST, REASONS
 from memwiki.wiki.sessions import UNNAMED
 
@@ -102,8 +102,7 @@ class Brief:
         return fresh
 
     def _is_news(self, chunk: ChunkRow) -> bool:
-        is_new = fold(chunk.text) not in self._said and not chunk.text.startswith(PLACEHOLDER_LEADS)
-        return is_new and self._layer.may_tell(chunk)
+        return fold(chunk.text) not in self._said and self._layer.may_tell(chunk)
 
     def _open(self, is_merged: bool) -> Part:
         """What an older session left open, or an agent listed for merged work, is likely done."""

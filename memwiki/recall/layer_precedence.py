@@ -6,7 +6,7 @@ from memwiki.index import lookup, schema, statements
 from memwiki.index.database import Index
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.text.likeness import Wording
-from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.text.words import fold
 from memwiki.wiki.names import NOTES, PINNED
 
 _FEW, _CANDIDATES = 200, 20
@@ -52,7 +52,7 @@ class StrongerLayer:
     def _says_what_it_is(self, namesake: PageRow, page: PageRow, chunk: ChunkRow) -> bool:
         """Both are leads, or all that the pages say is a word, as "vim" and "emacs" on Editor."""
         if chunk.meaning == "lead":
-            return bool(namesake.lead) and not namesake.lead.startswith(PLACEHOLDER_LEADS)
+            return bool(namesake.lead)
         others = statements.current_on(self._index, namesake.id, 2) if page.claims == 1 else []
         return len(others) == 1 and all(" " not in one.text for one in (chunk, *others))
 

@@ -92,7 +92,7 @@ class OpenLayer:
     def verdicts(self) -> "ChunkVerdicts":
         from memwiki.drift.verdicts import READ_SECONDS, ChunkVerdicts
 
-        return ChunkVerdicts(self.index, READ_SECONDS * self._may_wait)
+        return ChunkVerdicts(self.index, READ_SECONDS if self._may_wait else 0)
 
 
 class Memory(NamedTuple):

@@ -10,7 +10,7 @@ from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.recall.budget import FIRST, Part
 from memwiki.recall.memory import Memory, OpenLayer
 from memwiki.text.tokens import estimate_tokens
-from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.text.words import fold
 from memwiki.wiki.names import PINNED
 
 _HEADINGS = {
@@ -97,9 +97,7 @@ class Notes:
     ) -> Iterator[str]:
         """An empty one for each that is not to be told."""
         for chunk in chunks:
-            is_new = fold(chunk.text) not in self.said and not chunk.text.startswith(
-                PLACEHOLDER_LEADS
-            )
+            is_new = fold(chunk.text) not in self.said
             if not is_new or not layer.may_tell(chunk):
                 yield ""
                 continue

@@ -93,7 +93,9 @@ def page_text(index: Index, page: PageRow) -> str:
     shown = statements.on_page(index, page.id)
     for heading, chunks in groupby(shown, key=lambda chunk: chunk.heading):
         lines += [f"## {heading}", ""] if heading else []
-        lines += [f"- {'Superseded: ' * (c.standing == schema.SUPERSEDED)}{c.text}" for c in chunks]
+        for chunk in chunks:
+            is_over = chunk.standing == schema.SUPERSEDED
+            lines.append(f"- Superseded: {chunk.text}" if is_over else f"- {chunk.text}")
         lines.append("")
     return "\n".join(lines)
 

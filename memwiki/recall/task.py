@@ -10,7 +10,7 @@ from memwiki.recall.memory import Memory
 from memwiki.recall.ranking import Match, Question, Search, check_against_the_code, ranked
 from memwiki.recall.said import Said
 from memwiki.text.likeness import Wording
-from memwiki.text.words import PLACEHOLDER_LEADS, fold
+from memwiki.text.words import fold
 from memwiki.wiki.names import MANIFEST
 from memwiki.wiki.sessions import SPEAKERS
 
@@ -49,7 +49,7 @@ def asked_about(
 
 def _is_known(question: Question, matches: Sequence[Match]) -> bool:
     """Whether the wiki has the subject at all."""
-    least = _SURELY_KNOWN if _names_a_stranger(question) else _KNOWN
+    least = _SURELY_KNOWN if _mentions_unknown_name(question) else _KNOWN
     held = question.held_by(match.words for match in matches)
     return any(
         match.is_close_in_meaning
@@ -59,7 +59,7 @@ def _is_known(question: Question, matches: Sequence[Match]) -> bool:
     )
 
 
-def _names_a_stranger(question: Question) -> bool:
+def _mentions_unknown_name(question: Question) -> bool:
     """A name that memory has never heard of is the best sign of another subject."""
     return any(
         question.counts.get(f'"{name.lower()}"') == 0 for name in _NAME.findall(question.text)
@@ -77,7 +77,7 @@ def clearly_about(memory: Memory, text: str) -> list[Match]:
     found = ranked(memory, question, _UNASKED) if question.terms else []
     judged = (one for one in found if isinstance(one, Match) and one.layer.is_judged(one.chunk))
     matches = list(judged)[:_LOOKED_AT_UNASKED]
-    least = _SURELY_KNOWN if _names_a_stranger(question) else _CLEARLY_KNOWN
+    least = _SURELY_KNOWN if _mentions_unknown_name(question) else _CLEARLY_KNOWN
 
     def is_clear(match: Match, held: set[str]) -> bool:
         if _names_its_page(question, match) and " " in fold(match.page.title):
@@ -143,7 +143,7 @@ def _holds(match: Match) -> bool:
     is_a_quote = chunk.meaning in SPEAKERS and not evidence.editors_that_copied(
         layer.index, page.path
     )
-    return not is_a_quote and not chunk.text.startswith(PLACEHOLDER_LEADS) and layer.holds(chunk)
+    return not is_a_quote and layer.holds(chunk)
 
 
 def _without_repeats(found: Iterable[Match | Said]) -> Iterator[Match | Said]:

@@ -87,8 +87,8 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
                 chunk.text,
                 bool(chunk.is_human) and chunk.claim not in untouched,
                 chunk.standing == schema.SUPERSEDED,
-                verdict.cause * (verdict.level == DRIFTED),
-                verdict.cause * (verdict.level == CHANGED),
+                verdict.cause if verdict.level == DRIFTED else "",
+                verdict.cause if verdict.level == CHANGED else "",
                 [source(chunk.claim, record) for record in records if record],
                 [text_of(old) or old for old in evidence.replaced_by(index, chunk.claim)],
             )

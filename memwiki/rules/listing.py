@@ -13,7 +13,6 @@ from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.rules.instruction_files import InstructionFiles, Line
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted
-from memwiki.text.words import PLACEHOLDER_LEADS
 from memwiki.wiki.chunks import rule_id
 from memwiki.wiki.claims import plain, seal, sealed_form
 from memwiki.wiki.names import LEDGER
@@ -150,7 +149,7 @@ class _Listing:
         following = {earlier: by_number[later] for later, earlier in before.items()}
         for chunk in chunks:
             is_part = before.get(chunk.id) in by_number
-            if not is_part and not chunk.text.startswith(PLACEHOLDER_LEADS):
+            if not is_part:
                 parts = [chunk]
                 while part := following.get(parts[-1].id):
                     parts.append(part)

@@ -91,7 +91,7 @@ def effects_of(command: str, output: str, failed: bool | None) -> Effects:
             is_done |= _push_was_reached(steps[place:], output)
             if told := _git_line(line, message, output, is_done):
                 effects.lines.append((GIT, told))
-                effects.messages.extend([message] * bool(message))
+                effects.messages.extend([message] if message else [])
                 is_done = True
         if is_done:
             suspects = []
@@ -102,7 +102,7 @@ def effects_of(command: str, output: str, failed: bool | None) -> Effects:
     if failed and suspects:
         cause = shorten(redact_secrets(" ".join(_cause(output).split())), 200)
         culprit = shorten(" && ".join(suspects), 160)
-        effects.lines.append((ERRORS, f"`{culprit}` failed{f': {cause}' * bool(cause)}"))
+        effects.lines.append((ERRORS, f"`{culprit}` failed{f': {cause}' if cause else ''}"))
     return effects
 
 
@@ -145,7 +145,7 @@ def _cause(output: str) -> str:
     lines = f"\n{output}".rpartition("\nOutput:\n")[2].strip().splitlines()
     lines = [line for line in lines if not line.startswith("Exit code")]
     # Where a program says only one line, that is the cause, in whatever words.
-    return "".join((exact or causes or lines * (len(lines) == 1))[:1]).strip()
+    return "".join((exact or causes or (lines if len(lines) == 1 else []))[:1]).strip()
 
 
 def _verdict(steps: list[Step], place: int, output: str, failed: bool | None) -> str:
@@ -175,7 +175,8 @@ def _counts(output: str) -> str:
     for line in filter(_TOTALS.search, output.splitlines()):
         for number, word in _COUNT.findall(line):
             if int(number[:9]):
-                counts[word] = int(number[:9]) + counts[word] * line.startswith("test result:")
+                earlier = counts[word] if line.startswith("test result:") else 0
+                counts[word] = earlier + int(number[:9])
     return ", ".join(f"{number} {word}" for word, number in counts.items())
 
 
@@ -195,7 +196,7 @@ def _message(command: str, steps: list[Step], place: int) -> str:
         documents = list(HEREDOC.finditer(command, 0, end))
         own = [found for found in documents if found.start() > start]
         from_a_file = any(word in ("-F", "--file") or word[:7] == "--file=" for word in words)
-        given = [found[4] for found in own[:1] or documents[-1:] * from_a_file]
+        given = [found[4] for found in own[:1] or (documents[-1:] if from_a_file else [])]
     return _TRAILER.sub("", "\n\n".join(given)).strip()
 
 
@@ -220,7 +221,7 @@ def _git_line(line: str, message: str, output: str, is_done: bool) -> str:
     if line.startswith("git commit"):
         made = (message and _logged(message).search(output)) or _COMMITTED.search(output)
         subject = redact_secrets(made[2]) if made else message.partition("\n")[0]
-        told = f"Committed{f' `{made[1]}`' if made else ''}{f': {subject}' * bool(subject)}"
+        told = f"Committed{f' `{made[1]}`' if made else ''}{f': {subject}' if subject else ''}"
         return told if made or is_done else ""
     is_shown = any(line.startswith(name) and sign.search(output) for name, sign in _SIGNS.items())
     if not is_done and (not is_shown or _REFUSED.search(output)):

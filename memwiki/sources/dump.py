@@ -1,7 +1,6 @@
 """Observations in a file: a claude-mem export, a JSON array or JSON Lines."""
 
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,7 +11,7 @@ from memwiki.sources.observation import RawRow
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
 from memwiki.sources.source import Selection, Source
 from memwiki.store.files import parse_json
-from memwiki.text.encoding import open_text
+from memwiki.text.encoding import NOT_TEXT, STRAY_BYTE, open_text
 
 _CONTAINERS = ("observations", "items", "summaries", "sessions")
 _MOST_PROBLEMS = 1000
@@ -44,6 +43,9 @@ class Dump(Source):
             yield self.label, self._document(file)
             return
         for number, line in self._lines(file):
+            if STRAY_BYTE.search(line):
+                self.problems.append(f"{self.path}:{number}: {NOT_TEXT}.")
+                continue
             try:
                 yield f"{self.path}:{number}", parse_json(line.rstrip(","))
             except (ValueError, RecursionError) as error:
@@ -57,12 +59,12 @@ class Dump(Source):
                 self.problems.append(f"{self.path}:{number}: the line is over the limit of 16 MiB.")
                 _skip_to_next_line(file, line)
                 continue
-            line = line.strip("\ufeff\x1a\0 \t\r\n")
-            if line and not line.startswith(("#", "//", "```")):
+            line = line.strip("\ufeff \t\r\n")  # files that were joined may each have a mark
+            if line and not line.startswith(("#", "//")):
                 yield number, line
 
     def _has_a_value_a_line(self, file: TextIO) -> bool:
-        start = re.sub(r"\A[\s\ufeff]*(?:```\w*\s*)?", "", file.read(limits.MIB))
+        start = file.read(limits.MIB).lstrip()
         lines = [line.strip() for line in start.split("\n", 20)[:20]]
         if start.startswith("["):
             return len(lines) > 1 and lines[0].endswith("]") and lines[1].startswith("[")
@@ -81,7 +83,9 @@ class Dump(Source):
             )
         file.seek(0)
         try:
-            return _parse_documents(file.read().lstrip("\ufeff").rstrip("\x1a\0"))
+            if STRAY_BYTE.search(text := file.read()):
+                raise MemwikiError(f"{self.path}: {NOT_TEXT}.")
+            return _parse_documents(text)
         except MemoryError:
             raise MemwikiError(f"{self.path} does not fit in memory.\n{_ROW_BY_ROW}") from None
         except json.JSONDecodeError as error:

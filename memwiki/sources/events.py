@@ -203,7 +203,8 @@ def call_event(at: int, call_id: object, name: object, arguments: object) -> Eve
         text = next((str(given[name]) for name in names if given.get(name)), "")
         tool = READ if command == "view" else tool
     elif tool in (TODO, TASK):
-        tasks = objects_in(given.get("todos") or given.get("plan") or [given] * (tool == TASK))
+        listed = given.get("todos") or given.get("plan")
+        tasks = objects_in([given] if tool == TASK and not listed else listed)
         text = json.dumps(list(map(_task, tasks))) if tasks else ""
     folder = str(given.get("workdir") or given.get("cwd") or given.get("dir_path") or "")
     if tool == SHELL:
@@ -230,7 +231,9 @@ def _patched_files(given: Mapping[str, Any], command: object, arguments: object)
 
 def _named_in(value: object, depth: int = 0) -> Iterator[str]:
     if isinstance(value, str):
-        yield from [value] * (0 < len(value) < 300) + paths_in(value)
+        if 0 < len(value) < 300:
+            yield value
+        yield from paths_in(value)
     elif isinstance(value, dict | list) and depth < 6:
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _named_in(inner, depth + 1)
@@ -269,7 +272,7 @@ def result_event(
 
 def lists_files(call: Event) -> bool:
     """A search shows what is in a file. `ls`, or a file that names another, does not."""
-    return searches(call.text) if call.tool == SHELL else not call.tool
+    return searches(call.text) if call.tool == SHELL else call.tool in ("", TODO, TASK)
 
 
 def _needs_output(call: Event, failed: bool | None) -> bool:

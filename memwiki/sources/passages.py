@@ -9,7 +9,7 @@ from functools import partial
 from itertools import accumulate, groupby
 
 from memwiki.sources.observation import Passage
-from memwiki.text.prose import counted, shorten, without_middle
+from memwiki.text.prose import counted, sentences, shorten, without_middle
 from memwiki.wiki.body import without_bullet
 from memwiki.wiki.markup import CODE_SPAN, has_code_blocks
 from memwiki.wiki.sessions import AGENT, COMMIT, PASTED, PERSON, PLAN, PROGRAM, SKILL, TOOL
@@ -41,8 +41,6 @@ _OF_THE_AGENT, _OF_A_QUESTION, _JUST_SAID, _OF_STEPS = 1000, 400, 200, 240
 _LENGTHS = {COMMIT: 1000, PROGRAM: 1000, PASTED: 400, TOOL: 160, SKILL: 120}
 """In characters. A person's words and a plan are not cut."""
 _TROUBLE = re.compile(r"`.*`(?: failed|: .*\b(?i:fail|error))|Then this worked", re.DOTALL)
-# People often start a sentence in lower case, and its neighbour must not be quoted with it.
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 
 
 def arranged(passages: Iterable[Passage]) -> Iterator[Passage]:
@@ -247,5 +245,5 @@ def sentences_of(passages: Iterable[Passage]) -> Iterator[Passage]:
                 line, columns = "; ".join(pairs), columns or cells
             else:
                 columns = []
-            for sentence in filter(None, _SENTENCE_END.split(without_bullet(line).strip())):
+            for sentence in sentences(without_bullet(line).strip()):
                 yield Passage(speaker, shorten(sentence, _LONGEST_SENTENCE))

@@ -12,6 +12,7 @@ from typing import Any
 from memwiki.sources.observation import SUMMARY, RawRow
 from memwiki.text.dates import LAST_MOMENT, day_of, parse_moment
 from memwiki.text.encoding import legible
+from memwiki.text.words import name_parts
 from memwiki.wiki.sessions import SUMMARY_LABELS
 
 Row = Mapping[str, Any]
@@ -24,7 +25,7 @@ class BadRowError(ValueError):
 
 @lru_cache(maxsize=512)
 def _column(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", name.strip()).lower()
+    return "_".join(name_parts(name)).lower()
 
 
 def parse_row(raw: object, sessions: Mapping[str, str]) -> RawRow:

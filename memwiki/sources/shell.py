@@ -14,6 +14,8 @@ _SEGMENT = re.compile(
     r"""((?:"(?:[^"\\]++|\\.)*+"|'[^']*+'|[^;&|\n"'\\]++|\\.|[^;&|\n]|(?<=>)&|&(?=>))++)([;&|\s]*)""",
     re.DOTALL,
 )
+_WORD = re.compile(r"[^ \t\r\n]+")
+"""A shell knows no other spaces."""
 _BEFORE_A_COMMAND = re.compile(r"\w+=|(?:sudo|time|env)$")
 _REDIRECTS = re.compile(r"[\d&]?[<>](?!\w+>)")
 _SOME_FOLDER = re.compile(r"""(?<![\w/])(?:\$\{?(?!HOME\b)\w+\}?|\$\([^()]{1,80}\))"?/""")
@@ -52,7 +54,7 @@ def _words_of(segment: str) -> list[str]:
     with suppress(ValueError):
         if "'" in segment or '"' in segment or "\\" in segment:  # shlex is slow
             return shlex.split(segment)
-    return segment.split()
+    return _WORD.findall(segment)
 
 
 def succeeds_with_all(steps: list[Step], place: int) -> bool:

@@ -61,7 +61,9 @@ class Worker(Source):
                 yield observation
 
     def add_cursor(self, cursors: dict[str, Any], kept: Set[str]) -> None:
-        keys = {key for key in self._keys if key in kept}.union(self._old_keys * self.resumed)
+        keys = {key for key in self._keys if key in kept}.union(
+            self._old_keys if self.resumed else ()
+        )
         scanned = self._scanned if self.resumed else int(time.time())
         cursors.update(
             self._cursor._asdict(), signature=self._signature, scanned=scanned, keys=sorted(keys)

@@ -99,11 +99,10 @@ def write_json(path: Path, value: object, *, durable: bool = True) -> None:
 
 
 def parse_json(text: str) -> Any:
-    """JSON as people type it: comments, trailing commas and a code fence are let through."""
+    """JSON as people type it: comments and trailing commas are let through."""
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError:
-        text = re.sub(r"\A\s*?```\w*|```\s*\Z", "", text)
         return json.loads(without_extras(text), strict=False)
 
 
@@ -115,6 +114,7 @@ def without_extras(text: str) -> str:
 def read_json_object(path: Path, limit: int = limits.SETTINGS_BYTES) -> dict[str, Any]:
     """A missing or empty file is an empty object."""
     text = text_in(read_limited(path, limit)).strip("\x1a\0 \t")
+    text = re.sub(r"\A\s*?```\w*|```\s*\Z", "", text)  # as when it is pasted from a chat
     try:
         value = parse_json(text) if text.strip() else {}
     except json.JSONDecodeError as error:

@@ -1,14 +1,15 @@
 """Bytes as text, in the encoding that they came in, so that they are written back unchanged."""
 
 import codecs
-import io
 import json
 import re
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 _BIG_ENDIAN_MARKS = (codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
+"""What `decode` makes of a byte that is no text."""
+NOT_TEXT = "it is not UTF-8 or UTF-16; save the file as UTF-8"
 
 
 class Encoding(NamedTuple):
@@ -48,17 +49,6 @@ def open_text(path: Path, stray_bytes: str, newline: str | None = None) -> TextI
     return path.open(encoding=codec, errors=errors, newline=newline)
 
 
-def open_as_utf8(path: Path) -> BinaryIO:
-    """A file in UTF-8 is read as it comes. Any other is held whole."""
-    with open_text(path, "replace", newline="") as file:
-        if not file.encoding.startswith("utf-8"):
-            return io.BytesIO(file.read().encode())
-    return path.open("rb", buffering=2**16)
-
-
 def legible(text: str) -> str:
-    """Read bytes that were not UTF-8 as Windows-1252, one character for one."""
-    if text.isascii():
-        return text
-    text = _STRAY_BYTE.sub(lambda m: bytes([ord(m[0]) - 0xDC00]).decode("cp1252", "replace"), text)
+    """With a question mark for each byte that was no text, so that it can be printed or stored."""
     return text.encode("utf-8", "replace").decode()

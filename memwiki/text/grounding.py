@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from memwiki.text.words import STOP_WORDS, fold, stem
+from memwiki.text.words import STOP_WORDS, common_start, fold, name_parts
 
 _NUMBER = re.compile(r"\d+")
 _GROUPED = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CODE = re.compile(r"`([^`]+)`")
 _IDENTIFIER = re.compile(r"\w_\w|\w\.[a-z]{2}|[a-z][A-Z]|^--\w|\w/\w+[/.]|^[./]+\w")
 _NUMBER_WORDS = (
@@ -50,12 +49,17 @@ class Evidence:
             elif is_capital:  # in "Redis-backed", only "Redis" is a name
                 names += [part for part in re.split("[-/]", bare) if part[:1].isupper()]
             starts_sentence = word.endswith((".", ":", "!", "?"))
-        return next((name for name in names if not all(map(self._has, _PART.findall(name)))), "")
+        return next(filter(self._lacks, names), "")
+
+    def _lacks(self, name: str) -> bool:
+        """Its digits were checked as numbers, and what is not in ASCII may be a translation."""
+        words = (part for part in name_parts(name) if part.isascii() and part.isalpha())
+        return not all(map(self._has, words))
 
     def mentions(self, title: str) -> bool:
         """Whether any word of a title is in the evidence. The rest may be the editor's own."""
         words = [word for word in fold(title).split() if word not in STOP_WORDS] or [fold(title)]
-        return any(self._has(stem(word)[:5]) for word in words)
+        return any(self._has(common_start(word)[:5]) for word in words)
 
     def _has(self, word: str) -> bool:
         word = word.lower()

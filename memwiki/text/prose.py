@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
+# People often start a sentence in lower case, and its neighbour must not be quoted with it.
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence]
+    return [sentence for sentence in SENTENCE_END.split(text) if sentence]
 
 
 def without_sentences(text: str, goes: Callable[[str], bool]) -> str:

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from functools import cache, lru_cache
+from os.path import commonprefix
+from typing import Any
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be been before being both but by can
@@ -12,10 +15,6 @@ STOP_WORDS = frozenset(
     under until up us ve very was wasn we were what when where whether which while who whom whose
     why will with won would you your yours""".split()  # noqa: SIM905
 )
-
-
-PLACEHOLDER_LEADS = ("Notes on `", "Continues ")
-"""How the offline editor opens a page that it cannot describe."""
 
 
 NEVER = r"\b(?:never|niemals|nunca|jamais|никогда)\b|永远不|绝不|切勿|決して"
@@ -35,7 +34,8 @@ TO_A_MODEL = (
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _SEPARATORS = re.compile(r"[\s\-_./\\:,;'’\"`()\u2010-\u2015]+")
-_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_PART = re.compile(r"[^\W\d_]+|\d+")
 
 
 def fold(name: str) -> str:
@@ -45,9 +45,32 @@ def fold(name: str) -> str:
     return _SEPARATORS.sub(" ", name.casefold()).strip() or name.strip()
 
 
-def stem(word: str) -> str:
-    """A lower-case word less its English ending. The search index has SQLite's own stemmer."""
-    return _ENDING.sub("", word)
+@lru_cache(maxsize=50_000)
+def stem(word: str, language: str = "english") -> str:
+    """Of a lower-case word. For English, the search index has SQLite's own stemmer."""
+    return str(_stemmer(language).stemWord(word))
+
+
+@cache
+def _stemmer(language: str) -> Any:
+    from Stemmer import Stemmer  # many reads need none
+
+    return Stemmer(language, 0)
+
+
+def common_start(word: str) -> str:
+    """How all forms of a word start: "retr" for "retry", whose stem is "retri"."""
+    return commonprefix([word, stem(word)])  # noqa: RUF071
+
+
+def unhumped(text: str) -> str:
+    """With a space between the words of each name such as `parseHTTPHeader`."""
+    return _HUMP.sub(" ", text)
+
+
+def name_parts(text: str) -> list[str]:
+    """Its words and numbers, in any of the usual ways to join them."""
+    return _PART.findall(unhumped(text))
 
 
 def setting_key(name: str) -> str:

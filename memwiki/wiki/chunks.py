@@ -43,7 +43,7 @@ def page_of_handle(handle: str) -> str:
 
 def rule_id(text: str, *, is_global: bool) -> str:
     """Of a person's text, in the form of a claim's id. It stays when the page is renamed."""
-    return claim_id("user" * is_global, sealed_form(text))
+    return claim_id("user" if is_global else "", sealed_form(text))
 
 
 def items_of(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
@@ -81,7 +81,7 @@ def chunks_of(blocks: list[Block]) -> Iterator[Chunk]:
     has_lead = False
     for before, (first, *_), text in _runs(blocks):
         claim = first.claim
-        if claim and claim.link:
+        if claim and claim.is_signpost:
             continue
         is_paragraph = first.kind != "code" and not BULLET.match(first.source)
         is_lead = not has_lead and not first.section and is_paragraph and text[:1] not in "|!"

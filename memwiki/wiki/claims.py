@@ -17,6 +17,7 @@ CITED = r"\[(\d{4}-\d\d-\d\d)\]\(([^()\s]+)\)"
 CITATIONS = rf"\({CITED}(?:,\s*{CITED})*\)"
 _CITATION = re.compile(rf"{CITATIONS}\s*\Z")
 _ONLY_A_LINK = re.compile(r"\[\[([^\[\]|]*)[^\[\]]*\]\]")
+_FILLER = re.compile(r"Notes on `[^`]*`\.|Continues \[\[[^\[\]]*\]\]\.")
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _LABEL = itemgetter(1)
@@ -82,6 +83,11 @@ class Claim(NamedTuple):
         """The page that the claim leads to, if it does nothing else."""
         found = _ONLY_A_LINK.fullmatch(self.text)
         return f"{found[1]}.md" if found else ""
+
+    @property
+    def is_signpost(self) -> bool:
+        """It says nothing: it leads to a page, or is the filler with which a release opened one."""
+        return bool(self.link or _FILLER.fullmatch(self.text))
 
     def struck_through(self) -> "Claim":
         return self._replace(text=f"~~{self.text}~~", bullet="- ")

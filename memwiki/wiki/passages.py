@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memwiki.text.likeness import Wording
-from memwiki.text.words import PLACEHOLDER_LEADS
 from memwiki.wiki.body import HUMAN_MARK, Block, continues_paragraph, paragraphs, without_bullet
 from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.markup import BULLET
@@ -46,8 +45,8 @@ class Passage:
 
     @property
     def says_something(self) -> bool:
-        is_filler = self.wording.text.startswith(PLACEHOLDER_LEADS) or self.id == self.entry
-        return self.is_human or not (is_filler or self.link)
+        claim = self.blocks[0].machine_claim
+        return not claim or not (claim.is_signpost or self.id == self.entry)
 
     def remove_by_hand(self) -> None:
         """The markers of a human block stay, or the rest of it would lose its protection."""

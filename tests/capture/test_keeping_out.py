@@ -350,3 +350,11 @@ def test_a_conversation_that_expires_takes_no_turn_from_its_fork(agent):
 def test_forgetting_a_turn_does_not_mark_the_heading_that_other_turns_have_too(agent, claimed):
     agent.project.run("forget", FACT, "--yes")
     assert title_mark("Discussion") not in agent.project.text()
+
+
+def test_an_excluded_folder_may_have_a_wide_space_in_its_name(agent):
+    agent.project.configure(excludePaths=["機密\u3000資料/"])
+    read = ("Bash", {"command": "cat 機密\u3000資料/plan.txt"}, "ok", False)
+    agent.talk("What is the plan?", read, ("assistant", "The plan is to buy Osprey."))
+    agent.capture()
+    assert "osprey" not in agent.stored()

@@ -42,11 +42,3 @@ def test_the_page_that_a_title_names_goes_before_the_folder(project, page_type):
         )
     )
     assert project.claims(f"{page_type}/glaze-mixer.md") == ["It stops after an hour"]
-
-
-def test_a_definition_is_a_claim_where_the_page_has_its_lead(project):
-    for number, fact in enumerate(
-        ["sends invoices to every customer", "rounds each amount to the cent"], 1
-    ):
-        project.offline(observation(number, f"The billing service {fact}"))
-    assert project.claims("entities/billing.md") == [f"The billing service {fact}"]

@@ -157,7 +157,6 @@ def test_links_in_frontmatter_count(linked, value):
         lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.encode("utf-16"),
-        lambda text: text.encode("cp1252"),
         lambda text: f"\n  \n{text}".rstrip().encode(),
         lambda text: (
             text.replace("type: entity", "Type: Entity").replace("---\n", "--- \n").encode()
@@ -165,7 +164,7 @@ def test_links_in_frontmatter_count(linked, value):
         lambda text: text.replace("[Invoicing]", "Invoicing").replace("0.9", '"0.9"').encode(),
         lambda text: text.replace("T09:00:00.000Z", "").encode(),
     ],
-    ids=["BOM and CRLF", "CR", "UTF-16", "1252", "blank lines", "case", "loose values", "dates"],
+    ids=["BOM and CRLF", "CR", "UTF-16", "blank lines", "case", "loose values", "dates"],
 )
 def test_every_command_reads_a_page_however_it_was_saved(linked, save):
     path = "wiki/entities/money/cafe.md"
@@ -182,6 +181,17 @@ def test_every_command_reads_a_page_however_it_was_saved(linked, save):
     assert linked.claims("entities/money/cafe.md") == ["It is monthly"]
     assert "Déjà paid." in linked.run("context", "--for", "deja paid").out
     assert linked.errors() == []
+
+
+def test_bytes_that_are_no_text_are_kept_and_named(linked):
+    text = page_text("Invoicing", "Déjà paid. [[alpha]]")
+    page = linked.write("wiki/entities/invoicing.md", text.encode("cp1252"))
+    append(linked, "[[invoicing]]")
+    assert linked.findings() == [("entities/invoicing.md", 11, "not_text")]
+    assert "save the file as UTF-8" in linked.run("lint", "--fix").out
+    linked.offline(observation(1, "It is monthly", title="Invoicing cycle", files_modified="[]"))
+    assert b"D\xe9j\xe0 paid." in page.read_bytes() and b"It is monthly" in page.read_bytes()
+    assert "D?j? paid." in linked.run("context", "--for", "paid").out
 
 
 def test_fix_fills_in_a_page_written_by_hand(linked):

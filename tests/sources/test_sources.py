@@ -31,10 +31,8 @@ def take(project, content, code=0):
         json.dumps({"items": ROWS, "hasMore": False}),
         "\n".join(json.dumps(row, indent=2) for row in ROWS),
         "\ufeff\r\n" + LINES.replace("\n", "\r\n\r\n"),
-        f"```json\n{json.dumps(ROWS, indent=2)}\n```\n",
-        f"```\n{LINES.replace('}', ',}')}```",
+        LINES.replace("}", ",}"),
         LINES.encode("utf-16"),
-        LINES.encode("cp1252"),
         json.dumps(
             [
                 {
@@ -46,12 +44,19 @@ def take(project, content, code=0):
             ]
         ),
     ],
-    ids=range(11),
+    ids=range(9),
 )
 def test_every_form_of_dump_gives_the_same_observations(project, content):
     take(project, content)
     assert "Billing costs 5 €" in project.claims("entities/billing.md")
     assert "Nothing new" in take(project, LINES).out
+
+
+def test_a_line_in_another_encoding_waits_until_it_is_saved_anew(project):
+    lines = LINES.replace("Billing rule 1", "Billing règle 1")
+    assert ":1: it is not UTF-8 or UTF-16" in take(project, lines.encode("cp1252"), code=1).err
+    take(project, lines)
+    assert "règle" in project.text() and len(project.ledger()) == 2
 
 
 def test_a_bad_line_is_named_and_the_rest_are_taken(project):
@@ -67,11 +72,13 @@ def test_a_bad_line_is_named_and_the_rest_are_taken(project):
     [
         ("", "no observations"),
         ("<html></html>", "not valid JSON"),
+        (f"```json\n{json.dumps(ROWS, indent=2)}\n```\n", "dump.txt:1: not valid JSON"),
+        ('[{"title": "Règle"}]'.encode("cp1252"), "save the file as UTF-8"),
         ('{"name": "a package"}', "no title"),
         ("[" * 100_000, "nested too deeply"),
         (b"SQLite format 3\0" + b"\xff" * 200, "Cannot read the database"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_an_empty_or_wrong_file_is_an_error_and_removes_nothing(project, content, cause):
     project.offline(*ROWS)

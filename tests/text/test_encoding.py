@@ -19,5 +19,5 @@ def test_bytes_that_are_no_valid_text_survive(data):
     assert encoding.encode(text) == data
 
 
-def test_stray_bytes_read_as_windows_1252():
-    assert text_in(b"Gr\xf6\xdfe") == "Größe"
+def test_no_encoding_is_guessed_for_stray_bytes():
+    assert text_in(b"Gr\xf6\xdfe") == "Gr??e"

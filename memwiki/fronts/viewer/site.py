@@ -105,7 +105,7 @@ class Site:
         if old and files.keys() == self._files and hashes == old:
             return
         changed = [path for path, content in hashes.items() if old.get(path) != content]
-        read = outlines_of(self.workspace, files, quiet, wanted=changed)
+        read = outlines_of(self.workspace, files, quiet, wanted=changed, may_write=True)
         self._links = {p: read[p].links if p in read else self._links[p] for p in hashes}
         self._hashes = hashes
         self._files = set(files)

@@ -25,38 +25,38 @@ from memwiki.text.prose import shorten
 _Verdict = Literal["unsure", "confirm", "supersede", "retire"]
 
 
-class Answer(BaseModel):
+class Ruling(BaseModel):
     claim: Text = "c1"
     reason: Text = ""
     verdict: Annotated[_Verdict, BeforeValidator(lambda value: str(value).strip().lower())]
     text: Text = ""
 
 
-class Answers(BaseModel):
-    verdicts: list[Answer]
+class Rulings(BaseModel):
+    verdicts: list[Ruling]
 
 
-class _AnyForm(Answer, Answers):
+class _AnyForm(Ruling, Rulings):
     """One claim's verdict may also stand alone."""
 
 
-def parse_answers(reply: str, count: int) -> dict[str, Answer]:
+def parse_answers(reply: str, count: int) -> dict[str, Ruling]:
     """By the prompt's ids. A flaw in one verdict loses that one alone.
 
     Empty where one verdict is given for several claims.
     """
     found = first_object(reply, _AnyForm) or {}
     items = found.get("verdicts", [found] if count == 1 else None)
-    answers: dict[str, Answer] = {}
+    answers: dict[str, Ruling] = {}
     for item in items if isinstance(items, list) else ():
         try:
-            answer = Answer.model_validate(item)
+            answer = Ruling.model_validate(item)
         except ValidationError:
             continue
         if count == 1 or "claim" in item:
             name = f"c{answer.claim.strip('[]cC ') if count > 1 else 1}"
             if answers.setdefault(name, answer).verdict != answer.verdict:
-                answers[name] = Answer(verdict="unsure")
+                answers[name] = Ruling(verdict="unsure")
     if not answers and not ("verdict" in found and count > 1):
         raise NotJsonError
     return answers
@@ -66,7 +66,7 @@ def prompt_named_in(reply: str) -> str:
     return str((first_object(reply, _AnyForm) or {}).get("prompt") or "")
 
 
-def settle(question: Question, answer: Answer, editor: str, index: Index, writer: Writer) -> str:
+def settle(question: Question, answer: Ruling, editor: str, index: Index, writer: Writer) -> str:
     """Gives what became of the claim, or raises RefusedError with why it stays in doubt."""
     if answer.verdict == "unsure":
         raise RefusedError("the lines do not settle it")

@@ -109,7 +109,7 @@ def _question(
         files_read=tuple(dict.fromkeys(hunk.path for hunk in hunks if hunk.today)),
     )
     is_cut = not {row.line for hunk in hunks for row in hunk.rows}.issuperset(suspicion.lines)
-    parts = [f"What the program noticed: {cause}", *map(str, hunks), *[_CUT] * is_cut]
+    parts = [f"What the program noticed: {cause}", *map(str, hunks), *([_CUT] if is_cut else [])]
     shown = redactor.text("\n\n".join(parts))
     gone = [one.subject for one in suspicion.check.changes if one.is_sure and one.subject]
     return Question(page, claim, shown, row, suspicion.state, suspicion.verdict.level, gone)

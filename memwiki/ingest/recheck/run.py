@@ -10,7 +10,7 @@ from memwiki.editors.checks import RefusedError
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index.database import Index, open_index, with_index
 from memwiki.ingest.options import Options
-from memwiki.ingest.recheck.answers import Answer, Answers, parse_answers, prompt_named_in, settle
+from memwiki.ingest.recheck.answers import Ruling, Rulings, parse_answers, prompt_named_in, settle
 from memwiki.ingest.recheck.questions import Question, batches, prompt_for, queue
 from memwiki.ingest.unattended import may_write
 from memwiki.llm.models import Models, destination
@@ -95,15 +95,17 @@ class Recheck:
         return self._result
 
     def run(self) -> Rechecked:
-        settings, workspace = self._settings, self._workspace
+        settings, workspace, unattended = self._settings, self._workspace, self._options.unattended
         if settings.provider == "offline":
             raise MemwikiError("--recheck needs a model. Give --provider and --model.")
         with (
             self._writing() as (index, writer),
-            closing(Models(workspace, settings, self._notify, "consolidate")) as models,
+            closing(
+                Models(workspace, settings, self._notify, "consolidate", unattended=unattended)
+            ) as models,
         ):
             found = index.attempt(self._open_questions)
-            if found := found[:_MOST_UNATTENDED] if self._options.unattended else found:
+            if found := found[:_MOST_UNATTENDED] if unattended else found:
                 claims = counted(len(found), "claim")
                 self._notify(
                     f"Sending {claims}, with redacted lines of code, to {destination(settings)}."
@@ -114,7 +116,7 @@ class Recheck:
 
     def _ask(self, batch: Sequence[Question], models: Models, index: Index, writer: Writer) -> None:
         """A model that cannot answer for several claims is asked about each."""
-        request = Request(self._instructions, prompt_for(batch), portable_schema(Answers))
+        request = Request(self._instructions, prompt_for(batch), portable_schema(Rulings))
         try:
             with writer.unlocked():
                 answers, editor = models.ask(request, partial(parse_answers, count=len(batch)))
@@ -130,7 +132,7 @@ class Recheck:
     def _settle(
         self,
         batch: Sequence[Question],
-        answers: dict[str, Answer],
+        answers: dict[str, Ruling],
         editor: str,
         index: Index,
         writer: Writer,

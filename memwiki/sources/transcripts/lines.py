@@ -11,7 +11,7 @@ from importlib import import_module
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from msgspec.json import decode
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from memwiki import limits
 from memwiki.errors import MemwikiError, cause_of
 from memwiki.sources.events import PROMPT, Event, subagents_share
 from memwiki.text.dates import parse_moment
-from memwiki.text.encoding import open_as_utf8, open_text
+from memwiki.text.encoding import open_text
 from memwiki.text.prose import counted
 from memwiki.wiki.sessions import SKILL
 
@@ -88,7 +88,7 @@ def records(
     """A half-written last line is left for the next run."""
     damaged, huge = [], []
     is_packed = path.suffix in _PACKERS
-    lines = _packed_lines(path) if is_packed else _lines(open_as_utf8(path))
+    lines = _packed_lines(path) if is_packed else _plain_lines(path)
     for number, line in enumerate(islice(lines, most_lines), 1):
         try:
             found, is_whole = [decode(line)], True
@@ -119,16 +119,22 @@ def _packed_lines(path: Path) -> Iterator[bytes]:
             raise OSError(0, "the archive is damaged", str(path)) from error
 
 
-def _lines(file: BinaryIO) -> Iterator[bytes]:
-    """A long line comes without its images, and empty if it is still too long."""
-    with file:
-        while line := file.readline(limits.TURN_LINE_BYTES):
-            was_long = len(line) == limits.TURN_LINE_BYTES and not line.endswith(b"\n")
-            piece, line = line, _BASE64.sub(b"", line) if was_long else line
-            while was_long and piece and not piece.endswith(b"\n"):
-                piece = file.readline(limits.TURN_LINE_BYTES)
-                line += _BASE64.sub(b"", piece) if len(line) <= limits.TURN_LINE_BYTES else b""
-            yield line if len(line) <= limits.TURN_LINE_BYTES else b""
+def _plain_lines(path: Path) -> Iterator[bytes]:
+    with open_text(path, "replace", newline="\n") as text, path.open("rb", 2**16) as file:
+        yield from _lines(file if text.encoding.startswith("utf-8") else text)
+
+
+def _lines(file: IO[bytes] | IO[str]) -> Iterator[bytes]:
+    """In UTF-8. A long line comes without its images, and empty if it is still too long."""
+    line, limit, was_long = b"", limits.TURN_LINE_BYTES, False
+    while read := file.readline(limit):
+        piece = read.encode() if isinstance(read, str) else read
+        goes_on = len(read) == limit and not piece.endswith(b"\n")
+        if was_long := was_long or goes_on:
+            line += _BASE64.sub(b"", piece) if len(line) <= limit else b""
+        if not goes_on:
+            yield piece if not was_long else line if len(line) <= limit else b""
+            line, was_long = b"", False
 
 
 def _values(line: str) -> tuple[list[object], bool]:
