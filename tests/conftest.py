@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 
@@ -5,8 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memwiki.llm import models
+from memwiki.store.files import write_json
+from memwiki.text.dates import now_ms
 from tests.live import servers  # noqa: F401  (it notes the real HOME before any test moves it)
-from tests.project import Project
+from tests.project import DAY, HARBOR_ROWS, Project
 from tests.scripted import ScriptedModel
 
 # A background job ignores SIGINT, and so would the processes that tests interrupt.
@@ -73,14 +76,30 @@ def _scratch_home(home, monkeypatch):
     return home
 
 
+def _create_harbor(root):
+    export = json.loads(HARBOR_ROWS.read_bytes())
+    rows = [*export["observations"], *export["summaries"]]
+    # The story ends within the last day, so that `context` finds recent work to show.
+    days = (now_ms() - max(row["created_at_epoch"] for row in rows)) // DAY
+    for row in rows:
+        row["created_at_epoch"] += days * DAY
+    harbor, source = Project(root), ".memwiki/observations.json"
+    write_json(root / source, export)
+    write_json(root / ".memwiki/config.json", {"provider": "offline", "sources": [source]})
+    write_json(root / "wiki/memwiki.json", {"version": 1, "projects": ["harbor"]})
+    harbor.git("init")
+    harbor.run("install")
+    harbor.run("ingest", "--from", source)
+    return harbor
+
+
 @pytest.fixture(scope="session")
 def templates(tmp_path_factory):
     """The repositories that tests start from. Copying one is ten times as quick as making it."""
     folder = tmp_path_factory.mktemp("templates")
     with pytest.MonkeyPatch.context() as monkeypatch:
         _scratch_home(folder / "home", monkeypatch)
-        made = [Project.create(folder / "shop"), Project(folder / "harbor")]
-        made[1].run("demo", "harbor", cwd=folder)
+        made = [Project.create(folder / "shop"), _create_harbor(folder / "harbor")]
     for project in made:
         for sample in (project.root / ".git/hooks").glob("*.sample"):
             sample.unlink()
@@ -103,5 +122,5 @@ def model(project):
 
 @pytest.fixture
 def harbor(templates, tmp_path):
-    """The demo's wiki."""
+    """An invented project with no code, whose wiki the offline editor made of claude-mem's rows."""
     return Project(templates / "harbor").copy(tmp_path)

@@ -29,6 +29,7 @@ zstd = import_module(ZSTD_MODULE)
 DAY = 86_400_000
 MARCH = 1_772_355_600_000  # 2026-03-01 09:00 UTC
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+HARBOR_ROWS = Path(__file__).parent / "samples" / "harbor.json"
 MEMWIKI = [sys.executable, "-m", "memwiki"]
 
 

@@ -61,10 +61,3 @@ def test_help_names_every_provider():
     shown = CliRunner().invoke(build_app("ingest"), ["ingest", "--help"]).output
     described = shown.partition("--provider")[2].partition("--model")[0]
     assert set(PRESETS) <= set(re.findall(r"\w+", described))
-
-
-def test_the_readme_shows_the_brief_that_the_demo_gives(harbor):
-    shown = re.search(r"(?s)```markdown\n(.*?)```", PAGES[0].read_text("utf-8"))[1]
-    brief = harbor.run("context").out
-    for line in shown.splitlines():
-        assert re.sub(r" (…|\([\d-]+\))$", "", line) in brief

@@ -7,12 +7,23 @@ from memwiki.cli import ingest_report
 from memwiki.cli.options import Folder
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import start_folder
-from memwiki.ingest.options import Options
-from memwiki.ingest.run import ingest
 from memwiki.recall.context import brief
 from memwiki.recall.memory import with_memory
-from memwiki.setup.demo import PROJECT, prepare_demo
+from memwiki.setup.demo import apart_from_the_user, prepare_demo, replay_sessions
 from memwiki.store.layers import stack_around
+from memwiki.store.shell import join_command
+
+_ABOUT = """\
+Harbor is an invented project: a little code, its git history, and five sessions with an agent.
+No model is called. The editor's replies are recorded and model-written, as is the project.
+Capturing the sessions, checking the replies and writing the wiki all happen now.
+"""
+_TO_TRY = """\
+  memwiki rules                 # what had to be said again and again
+  memwiki query "why cents?"    # searches the wiki and the conversations
+  memwiki show payments --why   # the words that each claim rests on
+  memwiki lint                  # a claim that a later commit made false, which the brief omits
+  memwiki serve                 # all of it in a browser"""
 
 
 def run(
@@ -21,14 +32,18 @@ def run(
     ),
     folder: Folder = None,
 ) -> None:
-    """Build a wiki from bundled observations. Needs no key and no claude-mem."""
-    workspace, observations = prepare_demo(start_folder(folder) / target.expanduser(), notify)
-    say(f"Three weeks of invented work on {PROJECT}, a service that books berths for a marina.\n")
-    report = ingest(
-        workspace, Options(source=observations, project=PROJECT, provider="offline"), notify
-    )
-    ingest_report.show(report, dry_run=False, verbose=False, as_json=False)
-    say("\nThis is what `memwiki context` hands to the next session:\n")
-    say(with_memory(stack_around(workspace), notify, lambda memory: brief(memory, notify)).text)
-    say(f"\nRead the wiki from {workspace.wiki / 'index.md'}")
-    raise Exit(int(report.failed))
+    """Build an example repository and its wiki. Needs no model or network."""
+    root = (start_folder(folder) / target.expanduser()).resolve()
+    with apart_from_the_user(root):
+        workspace = prepare_demo(root, notify)
+        say(_ABOUT)
+        for report in replay_sessions(workspace, notify):
+            if report.obstacle or report.refusals or report.interrupted:
+                ingest_report.show(report, dry_run=False, verbose=True, as_json=False)
+                raise Exit(130 if report.interrupted else 1)
+            pages = [p for p in report.created + report.updated if not p.startswith("sessions/")]
+            say(f"Session of {report.sessions[0].date}: {', '.join(Path(p).stem for p in pages)}")
+        say("\nThis is what `memwiki context` hands to the next session:\n")
+        say(with_memory(stack_around(workspace), notify, lambda m: brief(m, notify)).text)
+    say(f"\nThe wiki starts at {workspace.wiki / 'index.md'}. Try:\n")
+    say(f"  {join_command(['cd', str(root)])}\n{_TO_TRY}")

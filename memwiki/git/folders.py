@@ -86,10 +86,6 @@ def ignored_files(folder: Path) -> set[str]:
     )
 
 
-def init_repository(folder: Path) -> None:
-    run_git(folder, "init", "--quiet")
-
-
 def is_submodule(folder: Path) -> bool:
     listed = run_git(folder.parent, "ls-files", "--stage", "-z", "--", literal(folder.name)).fields
     return any(f.startswith("160000") and f.endswith(f"\t{folder.name}") for f in listed)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.live.servers import INSTALL_ENV
+from tests.project import HARBOR_ROWS
 
 pytestmark = pytest.mark.live
 CHECKOUT = Path(__file__).parents[2]
@@ -31,8 +32,7 @@ def test_the_demo_works_when_installed_outside_the_checkout(tmp_path, origin):
     empty = size_of(tmp_path / "venv")
     run(programs / "pip", "install", "--quiet", requirement, env=INSTALL_ENV)
     assert size_of(tmp_path / "venv") - empty < 100e6
-    assert "Committed" in run(programs / "memwiki", "demo", cwd=tmp_path)
-    rows = tmp_path / "memwiki-demo/.memwiki/demo-observations.json"
+    assert "3 sessions" in run(programs / "memwiki", "demo", cwd=tmp_path)
     run(programs / "memwiki", "install", "--global")
-    plan = ("ingest", "--global", "--dry-run", "--from", rows)  # this needs the bundled prompt
+    plan = ("ingest", "--global", "--dry-run", "--from", HARBOR_ROWS)
     assert "Estimate" in run(programs / "memwiki", *plan)

@@ -74,19 +74,6 @@ def test_outside_git_pages_are_written_and_nothing_fails(tmp_path):
     assert project.claims("entities/billing.md") == ["Billing applies rule 1 to invoices"]
 
 
-def test_demo_builds_all_five_page_types_with_no_findings(tmp_path):
-    demo = Project(tmp_path / "memwiki-demo")
-    assert "Harbor is a Python service" in demo.run("demo", cwd=tmp_path).out
-    report = demo.run("lint", "--strict", "--json").json()
-    assert all(report["stats"]["by_type"].values())
-    assert "Nothing new" in demo.run("demo", cwd=tmp_path).out
-    assert demo.git("rev-list", "--count", "HEAD") == "1"
-
-
-def test_demo_keeps_out_of_a_folder_that_is_in_use(project):
-    assert "not empty" in project.run("demo", ".", code=1).err
-
-
 LEAD = "Shop sells things to people online."
 
 
