@@ -73,8 +73,8 @@ def test_the_commands_that_it_suggests_have_something_to_show(demo):
 def test_a_refused_operation_fails_the_demo(demo):
     prepare_demo(demo.root, quiet)
     transcript = ".memwiki/demo-transcripts/2-holds.jsonl"
-    demo.write(transcript, demo.read(transcript).replace("Celery", "a broker"))
-    assert "“Celery” is not in its evidence" in make(demo, code=1).out
+    demo.write(transcript, demo.read(transcript).replace("Redis", "a broker"))
+    assert "“Redis” is not in its evidence" in make(demo, code=1).out
 
 
 def test_the_replies_fit_prompts_with_other_words_and_other_ids(demo):
@@ -88,7 +88,7 @@ def test_the_replies_fit_prompts_with_other_words_and_other_ids(demo):
 
 @pytest.mark.parametrize("now", ["2024-02-29T15:59", "2025-12-31T16:00"])
 def test_the_story_ends_within_a_day_of_any_date(demo, monkeypatch, now):
-    """The dates are past, since git keeps the real clock."""
+    """The dates are past, since git and the files keep the real clock."""
     monkeypatch.setattr(time, "time", lambda: parse_moment(now) / 1000)
     newest = re.search(r"Newest evidence: ([\d-]+)", make(demo).out)[1]
     assert newest in (day_of(parse_moment(now)), day_of(parse_moment(now) - DAY))
