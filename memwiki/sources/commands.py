@@ -38,6 +38,10 @@ _WENT_BADLY = re.compile(
 )
 _GAVE_UP = re.compile(r"npm (?:ERR!|error)|make: \*\*\*")
 _NEVER_STARTED = re.compile(r"\bcd: |command not found|Missing script|No module named pytest")
+_COMPLAINT = re.compile(
+    r"(?m)^(?:\S*sh: (?:line )?(?:\d+: )?)?(?P<program>\S+?)"
+    r"(?: ERR!| error\b|: \*\*\*|: error\b|: (?:command )?not found|: No such file)"
+)
 _COMMITTED = re.compile(r"(?m)^\[\S+ (?:\S+ )?([0-9a-f]{7})[0-9a-f]*\] (.*)")
 _COMMIT = re.compile(r"\bgit(?: -[Cc] \S+)* commit\b")
 _PULL_REQUEST = re.compile(r"(?m)^https://\S+/pull/\d+")
@@ -73,6 +77,8 @@ class Effects(NamedTuple):
 def effects_of(command: str, output: str, failed: bool | None) -> Effects:
     """`failed` is None where the exit code is not known."""
     output, steps = strip_terminal_escapes(output), steps_of(command)[:40]
+    if _failed_before_a_pipe(steps, output):
+        failed = True
     effects = Effects([], [w for step in steps for w in _paths(step.words)], [])
     suspects: list[str] = []
     for place, (words, then) in enumerate(steps):
@@ -108,7 +114,18 @@ def effects_of(command: str, output: str, failed: bool | None) -> Effects:
 
 def tells_its_outcome(command: str) -> bool:
     """Whether its output is read even when it did not fail."""
-    return any(_kind_of(step.words) for step in steps_of(command)[:40])
+    steps = steps_of(command)[:40]
+    return bool(_piped_programs(steps)) or any(_kind_of(step.words) for step in steps)
+
+
+def _piped_programs(steps: list[Step]) -> list[str]:
+    return [words[0] for words, then in steps if then == "|" and words[0] not in _LOOKERS_AND_SETUP]
+
+
+def _failed_before_a_pipe(steps: list[Step], output: str) -> bool:
+    """The exit code is then that of `tail`, so only the program's or the shell's word tells."""
+    complaints = (found["program"] for found in _COMPLAINT.finditer(output))
+    return bool(programs := _piped_programs(steps)) and any(p in programs for p in complaints)
 
 
 def doing(command: str) -> list[str]:

@@ -6,6 +6,7 @@ import pytest
 
 from memwiki.sources.commands import effects_of
 from memwiki.sources.events import message_events
+from tests.capture.conftest import Agent
 from tests.conversations import claude_lines, codex_lines, said
 from tests.sources.test_transcripts import ingest
 
@@ -130,3 +131,21 @@ def test_tag_that_is_talked_about_cuts_nothing(tag):
     words = f"Keep the {tag} tag. Never strip it."
     message = {"role": "assistant", "content": f"{words}\n<thinking>NOISE</thinking>"}
     assert [event.text for event in message_events(message, 0)] == [words]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "has_failed"),
+    [
+        ("npm run lint:all 2>&1 | tail -5", 'npm error Missing script: "lint:all"', True),
+        ("make site 2>&1 | tail", "make: *** No rule to make target 'site'.  Stop.", True),
+        ("ruff check . | head", "/bin/bash: line 1: ruff: command not found", True),
+        ("gh run view 7 --log | tail", "npm error code 1", False),
+        ("npm run build | tail", "built in 2 s, with 0 errors", False),
+    ],
+)
+def test_a_failure_is_seen_through_a_pipe(project, home, command, output, has_failed):
+    agent = Agent(project, home)
+    agent.talk("Check the site.", ("Bash", {"command": command}, output, False))
+    agent.capture()
+    assert (f"`{' '.join(command.split()[:2])}" in (shown := said(project))) == has_failed
+    assert (f"failed: {' '.join(output.split())}" in shown) == has_failed
