@@ -90,6 +90,7 @@ def _create_harbor(root):
     harbor.git("init")
     harbor.run("install")
     harbor.run("ingest", "--from", source)
+    harbor.write("README.md", "# Harbor\n\nHarbor is a service that books berths for a marina.\n")
     harbor.run("context")  # checks the claims against the code, which a hook does not wait for
     return harbor
 

@@ -60,7 +60,7 @@ def test_long_results_come_in_parts(served):
             parts.append(await call(client, "read", slug="long", offset=int(more[1])))
         assert ("".join(parts), len(parts) > 2) == (text, True)
         assert "offset=100" in await call(client, "list", type="skill")
-        assert len((await call(client, "list", type="skill", offset=100)).splitlines()) == 21
+        assert len((await call(client, "list", type="skill", offset=100)).splitlines()) == 20
         assert len(json.loads(await call(client, "search", query="skill", limit=9999))) == 30
 
     served.over_mcp(talk)
