@@ -1,4 +1,3 @@
-from collections import Counter
 from enum import StrEnum
 from pathlib import Path
 from posixpath import normpath
@@ -11,7 +10,7 @@ from memwiki.cli.output import notify, say, say_json, show_commit
 from memwiki.cli.values import workspace_of
 from memwiki.errors import UsageError
 from memwiki.git.folders import git_top
-from memwiki.lint.findings import Finding
+from memwiki.lint.findings import LEVELS, Finding
 from memwiki.lint.run import Result, lint
 from memwiki.publish.changeset import diff_of
 from memwiki.store.workspace import Workspace
@@ -109,21 +108,17 @@ def _annotation(finding: Finding, prefix: str, on_code: bool) -> str:
 
 
 def _summary(result: Result, dry_run: bool) -> list[str]:
-    levels = Counter(finding.level for finding in result.findings)
-    shown = ("error", "warning", *["hint"] * ("hint" in levels))
-    counts = ", ".join(counted(levels[level], level) for level in shown)
-    counts += f", {counted(result.unchecked, 'claim')} unchecked" * bool(result.unchecked)
     lines = [f"{'Would fix' if dry_run else 'Fixed'} {path}" for path in result.fixed]
     if any(finding.claim for finding in result.findings):
         lines.append("Where a claim still holds: memwiki lint --dismiss FILE:LINE")
-    return [*lines, f"{counted(sum(result.by_type.values()), 'page')}: {counts}."]
+    return [*lines, f"{counted(sum(result.by_type.values()), 'page')}: {result.counts}."]
 
 
 def _as_json(result: Result) -> dict[str, object]:
     return {
         **{
             f"{level}s": [f.as_json() for f in result.findings if f.level == level]
-            for level in ("error", "warning", "hint")
+            for level in LEVELS
         },
         "stats": {"total": sum(result.by_type.values()), "by_type": result.by_type},
         "fixed": result.fixed,

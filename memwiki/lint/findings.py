@@ -12,6 +12,7 @@ WARNINGS = (
     "broken_import", "forgotten", "returned", "parted", "exported_rules",
 )  # fmt: skip
 HINTS = ("changed",)
+LEVELS = ("error", "warning", "hint")
 
 
 class Finding(NamedTuple):

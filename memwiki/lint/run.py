@@ -31,6 +31,7 @@ from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import now_ms
+from memwiki.text.prose import counted
 from memwiki.wiki.catalog import LOG
 from memwiki.wiki.claims import digest
 from memwiki.wiki.forgotten import marks_in
@@ -48,6 +49,16 @@ class Result(NamedTuple):
     @property
     def fixed(self) -> list[str]:
         return [change.path for change in self.changes if change.new is not None]
+
+    @property
+    def counts(self) -> str:
+        levels = Counter(finding.level for finding in self.findings)
+        parts = [counted(levels["error"], "error"), counted(levels["warning"], "warning")]
+        if levels["hint"]:
+            parts.append(counted(levels["hint"], "hint"))
+        if self.unchecked:
+            parts.append(f"{counted(self.unchecked, 'claim')} unchecked")
+        return ", ".join(parts)
 
 
 def lint(
