@@ -21,7 +21,7 @@ from memwiki.wiki.sessions import tag_in
 
 PROPOSED, FILED, KEPT, DROPPED = "proposed", "filed", "kept", "dropped"
 TEAM, PERSONAL = "team", "personal"
-_ID_SHOWN = 7
+_ID_SHOWN, _ALL = 7, slice(None)
 _GROUPS = _TEAMS, _OWN, _PINNED, _WAITING = (
     "The team's rules",
     "Your own, which stay on this machine",
@@ -96,19 +96,21 @@ class Rule(NamedTuple):
 
 def rules_of(index: Index) -> list[Rule]:
     """Of this wiki alone, the strongest first, with no look at the instruction files."""
-    return list(_Listing(index, index, None).rules())
+    listing = _Listing(index, index, None)
+    return [listing.counted(rule) for rule in listing.rules()]
 
 
-def all_rules(index: Index, *, dropped_too: bool = False) -> list[Rule]:
+def all_rules(index: Index, *, dropped_too: bool = False, part: slice = _ALL) -> list[Rule]:
     """The team's, then the person's own for this project. The most often said go first."""
     files = InstructionFiles(index.workspace)
 
     def listed(*indexes: Index) -> list[Rule]:
         listings = (_Listing(one, index, files, indexes) for one in indexes)
-        return [rule for listing in listings for rule in listing.rules(dropped_too)]
+        found = [(rule, listing) for listing in listings for rule in listing.rules(dropped_too)]
+        found.sort(key=lambda pair: (_GROUPS.index(pair[0].group), -pair[0].sessions))
+        return [listing.counted(rule) for rule, listing in found[part]]
 
-    found = in_user_layer(index, lambda user: listed(index, user)) or listed(index)
-    return sorted(found, key=lambda r: (_GROUPS.index(r.group), -r.sessions))
+    return in_user_layer(index, lambda user: listed(index, user)) or listed(index)
 
 
 class _Listing:
@@ -131,7 +133,8 @@ class _Listing:
             words = " ".join(one.text for one in (chunk, *rest))
             is_own = chunk.is_personal_rule or (index.workspace.is_global and not chunk.claim)
             state = KEPT if chunk.is_human else PROPOSED if chunk.claim in proposed else FILED
-            rule = Rule(
+            said = (s for one in self._both for s in rule_records.sayings_of(one, name))
+            yield Rule(
                 name,
                 self._subject(page, words) + words,
                 TEAM if is_at_home and not is_own else PERSONAL,
@@ -139,9 +142,9 @@ class _Listing:
                 page,
                 chunk,
                 is_at_home,
+                sorted(said, key=lambda saying: -saying.at),
                 against=[(one.claim, one.text) for one in against.get(seal(chunk.text), ())],
             )
-            yield self._counted(rule)
 
     def _items(self, chunks: Sequence[ChunkRow]) -> dict[str, list[ChunkRow]]:
         """By id, in their order."""
@@ -163,16 +166,15 @@ class _Listing:
         is_one_of_many = self._home.workspace.is_global and page.kind == "repo"
         return f"{page.title}: " if is_one_of_many else lookup.subject_for(page, words)
 
-    def _counted(self, rule: Rule) -> Rule:
-        said = (s for one in self._both for s in rule_records.sayings_of(one, rule.id))
-        sayings = sorted(said, key=lambda saying: -saying.at)
+    def counted(self, rule: Rule) -> Rule:
+        """Add who said it and where it is written, which is the slow part."""
+        sayings = rule.sayings
         people = {saying.key: who for saying in sayings if (who := self._who(saying))}
         # A second address or spelling makes no second person.
         distinct = min(
             len({p.name for p in people.values()}), len({p.address for p in people.values()})
         )
         rule = rule._replace(
-            sayings=sayings,
             people=max(distinct, 1) if sayings else 0,
             said_by={key: who.shown for key, who in people.items() if who.shown},
         )
