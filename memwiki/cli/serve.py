@@ -19,11 +19,10 @@ def run(
 
     require_web_extra("serve")
     from memwiki.fronts.viewer.app import build_app
-    from memwiki.fronts.viewer.site import Site
 
     workspace = workspace_of(folder, use_global)
     with listen(port) as listener:
-        app = build_app(Site(workspace, notify))
+        app = build_app(workspace, notify)
         say(address_of(listener))
         notify(f"Serving {workspace.wiki} at that address. Ctrl-C stops it.")
         _open_browser(address_of(listener))

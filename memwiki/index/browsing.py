@@ -2,10 +2,13 @@
 
 from memwiki.index.database import Index
 from memwiki.index.lookup import pages_where
-from memwiki.index.schema import CURRENT, EVIDENCE, PageRow
+from memwiki.index.schema import EVIDENCE, PageRow
+from memwiki.wiki.body import SUPERSEDED
 
 _DAY = "date({} / 1000, 'unixepoch')"
 _FIRST_EVIDENCE = _DAY.format("(SELECT min(at) FROM evidence WHERE evidence.claim = chunks.claim)")
+_CREATED = f"CASE WHEN created THEN {_DAY.format('created')} ELSE '' END"
+_CLAIMED = f"max({_CREATED}, coalesce({_FIRST_EVIDENCE}, ''))"
 _ENTRY = "meaning = 'entry' AND meaning != ''"
 
 
@@ -41,17 +44,18 @@ def texts_matching(index: Index, expression: str, limit: int) -> list[str]:
     return [text for (text,) in index.db.execute(query, (expression, limit))]
 
 
-def session_days(index: Index) -> list[tuple[str, int, str, str]]:
-    """Each day on which a session has an entry, with the page's id and path, and the first time.
+def session_days(index: Index) -> list[tuple[str, int, str]]:
+    """List each day on which a session has an entry, with the page's id and path, oldest first.
 
     A page with no entries has the day on which it was created, if it tells that.
     """
-    query = f"""SELECT date, page, path, min(text) FROM chunks CROSS JOIN pages ON pages.id = page
-            WHERE {_ENTRY} GROUP BY date, page
-        UNION ALL SELECT CASE WHEN created THEN {_DAY.format("created")} ELSE '' END, id, path, ''
-            FROM pages WHERE type = 'session' AND redirect = ''
-            AND id NOT IN (SELECT page FROM chunks WHERE {_ENTRY})"""
-    return list(index.db.execute(query))
+    query = f"""SELECT date, page, path, min(text) AS time FROM chunks
+            CROSS JOIN pages ON pages.id = page WHERE {_ENTRY} GROUP BY date, page
+        UNION ALL SELECT {_CREATED}, id, path, '' FROM pages
+            WHERE type = 'session' AND redirect = ''
+            AND id NOT IN (SELECT page FROM chunks WHERE {_ENTRY})
+        ORDER BY time, path"""
+    return [(day, page, path) for day, page, path, _ in index.db.execute(query)]
 
 
 def entries_on(index: Index, page: int, day: str) -> list[tuple[str, str]]:
@@ -70,16 +74,18 @@ def pages_fed(index: Index, ledger: str, day: str, limit: int) -> list[PageRow]:
     return pages_where(index, clause, ledger, day, limit)
 
 
-def decision_days(index: Index) -> list[tuple[int, str, str]]:
-    """Each decision's page, the day on which it was made, and that of its lead's first evidence."""
-    query = f"""SELECT id, CASE WHEN created THEN {_DAY.format("created")} ELSE '' END, coalesce(
-            (SELECT {_FIRST_EVIDENCE} FROM chunks WHERE page = pages.id AND +meaning = 'lead'), '')
-        FROM pages WHERE type = 'decision' AND redirect = '' ORDER BY path"""
+def decision_days(index: Index) -> list[tuple[str, int, str]]:
+    """List each day on which a decision was made or got a claim, with the page's id and path."""
+    decisions = "type = 'decision' AND redirect = ''"
+    query = f"""SELECT {_CREATED}, id, path FROM pages WHERE {decisions}
+        UNION SELECT {_CLAIMED}, page, path FROM pages CROSS JOIN chunks ON page = pages.id
+        WHERE {decisions} ORDER BY path DESC"""
     return list(index.db.execute(query))
 
 
-def first_said_on(index: Index, page: int, day: str) -> str:
-    """One of a page's claims that dates from that day; one that still holds, if there is any."""
-    query = f"""SELECT text FROM chunks WHERE page = ? AND {_FIRST_EVIDENCE} = ?
-        ORDER BY standing != {CURRENT}, meaning != 'decision', id LIMIT 1"""
-    return "".join(index.db.execute(query, (page, day)).fetchone() or ())
+def decided_on(index: Index, page: int, day: str) -> list[tuple[str, bool]]:
+    """List what a decision's page gained that day, the gist first, and whether it is struck."""
+    query = f"""SELECT text, heading = ? AS is_struck FROM pages
+        CROSS JOIN chunks ON page = pages.id WHERE pages.id = ? AND {_CLAIMED} = ?
+        ORDER BY meaning != 'lead', meaning != 'decision', NOT is_struck, chunks.id"""
+    return list(index.db.execute(query, (SUPERSEDED, page, day)))

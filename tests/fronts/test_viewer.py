@@ -26,6 +26,21 @@ def test_empty_views_say_what_to_do(get):
     assert get("/wiki/entities/none").status_code == 404
 
 
+def test_dashboard_names_a_setting_that_is_wrong(project, get):
+    project.configure(provider="nonesuch")
+    answer = get("/dashboard?wait")
+    assert answer.status_code == 200 and "nonesuch" in answer.text
+
+
+def test_rules_go_on_over_pages_in_the_commands_order(project, get):
+    rules = "\n".join(f"- Keep rule {n}" for n in range(130))
+    project.write("wiki/topics/team.md", page_text("Team", f"## Rules\n\n{rules}", type="topic"))
+    first, second = (get(f"/rules?start={start}").text for start in (0, 100))
+    assert "Next →" in first and "Next →" not in second
+    listed = project.run("rules").out
+    assert re.findall(r"Keep rule \d+", first + second) == re.findall(r"Keep rule \d+", listed)
+
+
 def test_edit_on_disk_shows_at_once_and_nothing_is_written(project, get):
     project.run("ingest")
     project.write(
@@ -53,7 +68,7 @@ def test_dashboard_shows_what_is_pending_spent_wrong_and_told(project, get):
     text = get("/dashboard?wait").text
     assert "<strong>7</strong>Pending" in text
     assert all(figure in text for figure in ("4,321", "$0.25", "broken_link 1", "not running"))
-    assert project.run("context").out.strip() in unescape(text)
+    assert project.run("context").out.strip() in unescape(re.sub("<.*?>", "", text))
 
 
 def test_no_path_leads_out_of_the_wiki(project, get, home):

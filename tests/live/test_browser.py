@@ -1,16 +1,17 @@
 import base64
 import re
 from collections import defaultdict
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import pairwise
 from threading import Event
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.conftest import _scratch_home
 from tests.conversations import claude_file, claude_lines
 from tests.live.servers import find_program
-from tests.project import DAY, MARCH, observation, page_text
+from tests.project import DAY, MARCH, Project, observation, page_text
 from tests.scripted import Http, Server, claim, filing, shown_as
 
 pytestmark = pytest.mark.live
@@ -21,6 +22,7 @@ PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
 def browser():
     program = next(filter(None, map(find_program, ("chromium", "google-chrome"))), None)
     assert program, "These tests need Chromium on the PATH."
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         yield browser
@@ -36,7 +38,6 @@ def address(project):
 
 @pytest.fixture
 def tab(browser, address):
-    expect.set_options(timeout=20_000)
     with closing(browser.new_page(base_url=address)) as tab:
         tab.complaints = []
         tab.on("console", lambda message: tab.complaints.append(message.text))
@@ -47,6 +48,24 @@ def tab(browser, address):
 @pytest.fixture
 def scriptless(browser, address):
     with closing(browser.new_page(base_url=address, java_script_enabled=False)) as tab:
+        yield tab
+
+
+@pytest.fixture(scope="module")
+def demo_address(templates, tmp_path_factory):
+    """One server on the demo's wiki, for the tests that change nothing."""
+    folder = tmp_path_factory.mktemp("demo")
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            _scratch_home(folder / "home", monkeypatch)
+            address = stack.enter_context(Project(templates / "harbor").copy(folder).served())
+        yield address
+
+
+@pytest.fixture
+def phone(browser, demo_address):
+    screen = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+    with closing(browser.new_page(base_url=demo_address, **screen)) as tab:
         yield tab
 
 
@@ -202,6 +221,26 @@ def test_dashboard_counts_what_stands_after_undo_redo_and_without_commits(projec
     expect(chart).to_have_text("6")
 
 
+def test_dashboard_has_the_figures_of_lint_and_status(harbor, browser):
+    harbor.write("wiki/topics/lone.md", page_text("Lone", "Nothing links here.", type="topic"))
+    lint, status = (harbor.run(name, "--json", code=None).json() for name in ("lint", "status"))
+    levels = [level for level in ("error", "warning", "hint") for _ in lint[f"{level}s"]]
+    assert {"warning", "hint"} <= set(levels)
+    with harbor.served() as address, closing(browser.new_page(base_url=address)) as tab:
+        tab.goto("/dashboard?wait")
+        counts = tab.locator("#lint h2 span").inner_text()
+        assert re.findall(r"(\d+) (error|warning|hint)", counts) == [
+            (str(levels.count(level)), level) for level in ("error", "warning", "hint")
+        ]
+        assert harbor.run("lint", code=None).out.endswith(f": {counts}.\n")
+        assert tab.locator("#lint .findings .tag").all_inner_texts() == levels
+        figures = {label: status[label.lower()] for label in ("Pending", "Undone", "Pages")}
+        for label, figure in (figures | {"Set aside": len(status["set_aside"])}).items():
+            assert tile(tab, label).inner_text() == str(figure)
+        expect(tab.locator("#context h2")).to_contain_text(f"{status['context_tokens']:,} of")
+        expect(tab.locator("#health .notice")).to_have_count(len(status["problems"]))
+
+
 def test_dashboard_shows_a_small_cost_and_an_editor_that_has_no_key(project, tab):
     project.write(".memwiki/usage.json", '{"2026-03-01": 900, "microdollars 2026-03-01": 400}')
     project.configure(provider="openai")
@@ -278,14 +317,47 @@ def under_days(tab):
 
 
 def test_timeline_tells_a_decision_as_it_stood_on_each_day(project, model, tab):
-    for number, lead in ((1, "Uploads come in 5 parts."), (9, "Uploads come in 8 parts.")):
-        page = {"title": "Use multi-part uploads", "type": "decision", "lead": lead}
+    title, retried = "Use multi-part uploads", "A failed part is sent again"
+    leads = {n: f"Uploads come in {parts} parts." for n, parts in ((1, 5), (22, 8), (29, 12))}
+    for number, lead in leads.items():
+        page = {"title": title, "type": "decision", "lead": lead}
         model.replies({"pages": [page | {"evidence": ["o1"]}]})
         project.ingest(observation(number, lead))
+    model.replies({"claims": [claim(retried, page=title, heading="Decision")]})
+    project.ingest(observation(31, retried))
     tab.goto("/timeline?only=decisions")
-    days = under_days(tab)
-    assert "Use multi-part uploads" in days["2026-03-02"] and "8 parts" not in days["2026-03-02"]
-    assert "revised" in days["2026-03-10"] and "8 parts" in days["2026-03-10"]
+    assert {day: " ".join(text.split()) for day, text in under_days(tab).items()} == {
+        "2026-04-01": f"decision revised {title} {retried}",
+        "2026-03-30": f"decision revised {title} {leads[29]}",
+        "2026-03-23": f"decision revised {title} {leads[22]}",
+        "2026-03-02": f"decision {title} {leads[1]}",
+    }
+    expect(tab.locator(".timeline s")).to_have_text([leads[22], leads[1]])
+
+
+def test_timeline_jumps_to_a_whole_week_and_says_when_one_is_cut(project, tab):
+    def decide(title, day):
+        text = page_text(title, type="decision", created_at=f"2026-03-{day:02}T09:00:00Z")
+        project.write(f"wiki/decisions/{title}.md", text)
+
+    for title, day in (("friday", 13), ("monday", 9), ("later", 16)):
+        decide(title, day)
+    tab.goto("/timeline")
+    tab.get_by_label("Jump to").fill("2026-03-09")
+    tab.get_by_label("Decisions only").check()
+    tab.get_by_role("button", name="Show").click()
+    assert tab.locator(".timeline .name").all_inner_texts() == ["friday", "monday"]
+    expect(tab.locator(".week")).to_have_text("Week of 9 March 2026")
+
+    for n in range(110):
+        decide(f"thursday-{n}", 12)
+    tab.reload()
+    expect(tab.locator(".week")).to_have_text("Week of 9 March 2026, in part")
+    expect(tab.locator(".timeline .name")).to_have_text(["monday"])
+    tab.goto("/timeline")
+    expect(tab.locator(".week")).to_have_text(
+        ["Week of 16 March 2026", "Week of 9 March 2026, in part"]
+    )
 
 
 def test_timeline_tells_each_day_of_a_resumed_session(project, tab):
@@ -454,3 +526,113 @@ def test_drifted_claim_stands_beside_the_codes_diff(billing, tab):
     tab.locator(".said:target .cite").click()
     expect(tab.get_by_label("Evidence", exact=True).locator(".added")).to_contain_text("def total")
     assert not tab.complaints
+
+
+def test_viewer_follows_the_wiki_to_its_own_branch_and_says_when_it_is_gone(project, tab):
+    project.configure(provider="offline")
+    project.offline(observation(1))
+    tab.goto("/wiki/entities/billing")
+    project.run("install", "--own-branch")
+    project.offline(observation(2))
+    project.write(".memwiki/wiki/topics/tax.md", page_text("Tax", "[[billing]]", type="topic"))
+    tab.reload()
+    assert "applies rule 2" in tab.locator("article").inner_text()
+    tab.get_by_role("link", name="Backlinks 2").click()
+    expect(tab.locator("main .rows")).to_contain_text("Tax")
+    tab.goto("/dashboard?wait")
+    expect(tile(tab, "Pages")).to_have_text(str(project.run("status", "--json").json()["pages"]))
+    project.wiki.rename(project.root / "elsewhere")
+    tab.reload()
+    expect(tab.locator(".empty")).to_contain_text("is gone. memwiki install brings it back.")
+
+
+def test_empty_views_advise_only_what_would_fill_them(project, home, model, tab):
+    def advised(*views):
+        commands = []
+        for view in views:
+            tab.goto(view)
+            commands.append(tuple(dict.fromkeys(tab.locator(".advice code").all_inner_texts())))
+        assert len(set(commands)) == 1, commands
+        return commands[0]
+
+    views = ("/timeline", "/timeline?only=decisions", "/dashboard?wait")
+    choose = ("memwiki install --provider NAME", "memwiki ingest --prompt")
+    project.configure(provider="offline", sources=["claude-code"])
+    steps = [("user", "Never use floats for money."), ("assistant", "I will not.")]
+    claude_file(home, project.root).write_text("".join(claude_lines(project.root, steps)))
+    project.run("ingest")
+    assert advised(*views) == (*choose, "memwiki ingest")
+    assert advised("/rules") == (*choose, "memwiki ingest --rules-first")
+
+    model.serve(project)
+    model.reply = filing(rules=["Never use floats for money."])
+    assert advised(*views) == ("memwiki ingest",)
+    project.run("ingest")
+    assert advised("/timeline?only=decisions") == ()
+    project.run("undo")
+    assert advised(*views, "/rules") == ("memwiki ingest --redo",)
+    project.run("ingest", "--redo")
+    assert advised("/timeline", "/rules", "/dashboard?wait") == ()
+
+
+def test_evidence_names_its_session_and_opens_it_with_the_heading_in_sight(phone):
+    phone.goto("/wiki/decisions/prevent-overlapping-bookings-with-an-exclusion-constraint")
+    phone.locator(".cite").first.tap()
+    link = phone.get_by_label("Evidence", exact=True).get_by_role("link")
+    assert link.inner_text().startswith("Session: ")
+    link.tap()
+    expect(phone.locator(":target")).to_be_in_viewport()
+    heading = phone.locator(":target").locator("xpath=preceding::h2[1]").bounding_box()
+    assert heading["y"] >= phone.locator(".top").bounding_box()["height"]
+
+
+def test_shift_enter_lists_all_results_in_the_same_window(browser, demo_address):
+    with closing(browser.new_page(base_url=demo_address)) as tab:
+        tab.goto("/")
+        tab.get_by_role("combobox").fill("berth & tide")
+        tab.keyboard.press("Shift+Enter")
+        expect(tab.locator("h1")).to_have_text("Results for “berth & tide”")
+        assert tab.context.pages == [tab]
+
+
+PHONE_VIEWS = (
+    "/",
+    "/drift?wait",
+    "/timeline",
+    "/dashboard?wait",
+    "/search?q=berth",
+    "/wiki/sessions",
+    "/wiki/log",
+    "/wiki/entities/billing",
+    "/history/entities/billing",
+)
+
+
+def test_phone_has_a_named_logo_and_targets_for_a_finger(phone):
+    low = "all => all.filter(e => e.offsetHeight < 44).map(e => e.outerHTML.slice(0, 90))"
+    in_a_sentence = "article a, p:not(.pager, .crumbs, .fed) a"
+    targets = f":is(a[href], button, summary, label, #search):not({in_a_sentence}, .skip):visible"
+    for view in PHONE_VIEWS:
+        phone.goto(view)
+        assert not phone.locator(targets).evaluate_all(low), view
+        assert phone.evaluate("document.documentElement.scrollWidth") == 360
+    assert phone.get_by_role("banner").get_by_role("link").inner_text() == "harbor"
+
+
+def test_no_date_breaks_in_the_middle(phone):
+    broken_dates = """() => {
+        const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+        for (let text; (text = texts.nextNode()); )
+            for (const date of text.data.matchAll(/\\d{4}-\\d\\d-\\d\\d/g)) {
+                const range = new Range();
+                range.setStart(text, date.index);
+                range.setEnd(text, date.index + 10);
+                if (range.getClientRects().length > 1) broken.push(text.data.slice(0, 90));
+            }
+        return broken;
+    }"""
+    for view in PHONE_VIEWS:
+        phone.goto(view)
+        for width in (320, 360, 390):
+            phone.set_viewport_size({"width": width, "height": 640})
+            assert not phone.evaluate(broken_dates), view

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from html import escape
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 from markdown_it.token import Token
@@ -30,18 +30,16 @@ _TASK = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 class Article(NamedTuple):
     html: Markup
     headings: list[tuple[str, str]]
-    """The second-level ones, each with its anchor."""
+    """These are the second-level ones, each with its anchor."""
     marks: set[str]
-    """The kinds of text that it has: human, machine, superseded, drifted."""
+    """These are the kinds of text that it has: human, machine, superseded, drifted."""
 
 
 def article(site: Site, page: Page) -> Article:
     claims = [block for block in page.blocks if block.claim]
     env = {"targets": site.targets, "path": page.path}
-    tokens = PARSER.parse(
-        without_private_spans("".join(_source(page, site.index.redactor)))[0], env
-    )
-    verdicts = _verdicts(site, page)
+    source, _ = without_private_spans("".join(_source(page, site.index.redactor)))
+    tokens, verdicts = PARSER.parse(source, env), _verdicts(site, page)
     headings, marks, seen = [], set(), Counter[str]()
     for opener, inline in pairwise(tokens):
         if opener.type == "heading_open":
@@ -49,16 +47,15 @@ def article(site: Site, page: Page) -> Article:
             name = anchor(f"{text} {seen[anchor(text)] or ''}")  # repeats count up, as on GitHub
             seen[anchor(text)] += 1
             opener.attrSet("id", name)
-            headings += [(text, name)] * (opener.tag == "h2")
+            if opener.tag == "h2":
+                headings.append((text, name))
         elif claims and opener.type == "table_open":
             opener.attrSet("class", "by-hand")
         elif opener.type == "paragraph_open" and (children := inline.children):
-            found = _NUMBER.search(inline.content)
-            block = claims[int(found[1])] if found else None
-            children[0].content = (
-                _TASK.get(start := children[0].content[:4], start) + children[0].content[4:]
-            )
+            children[0].content = _with_checkbox(children[0].content)
             if claims:  # on a page that is all a person's, a mark would tell nothing
+                found = _NUMBER.search(inline.content)
+                block = claims[int(found[1])] if found else None
                 goes_on = bool(found and inline.content[found.end() :].strip())
                 kinds, before, after = _marked(page, block, verdicts, goes_on)
                 marks.update(kinds)
@@ -68,31 +65,32 @@ def article(site: Site, page: Page) -> Article:
     return Article(Markup(html), headings, marks)
 
 
+def _with_checkbox(text: str) -> str:
+    return _TASK.get(text[:4], text[:4]) + text[4:]
+
+
 def _html(text: str) -> Token:
     return Token("html_inline", "", 0, content=text)
 
 
 def _source(page: Page, redactor: Redactor) -> Iterator[str]:
-    """Without the title, comments, citations and a secret that somebody pasted."""
+    """Leave out the title, comments, citations and a secret that somebody pasted."""
     first = next((block for block in page.blocks if block.kind != "blank"), None)
-    title, number = first if first is page.title_block else None, 0
+    title = first if first is page.title_block else None
+    numbers = count()
     for is_claim, run in groupby(page.blocks, key=lambda block: bool(block.claim)):
         blocks = [block for block in run if block is not title]
         if not is_claim:
-            yield redactor.without_secrets(
-                _without_comments(_legible("".join(b.source for b in blocks)))
-            )
-            continue
-        for block in blocks:
-            if claim := block.claim:
-                mark = f" \ue000{number}\ue001"
-                if block.sealed:  # one with no bullet is a paragraph of its own
-                    text = redactor.without_secrets(_legible(claim.text))
-                    yield f"{claim.bullet or chr(10)}{text}{mark}\n"
-                else:  # it may have taken in a table, or other lines of a person's
-                    text = with_ending(_legible(block.source), mark)
-                    yield redactor.without_secrets(_without_comments(text))
-                number += 1
+            text = _legible("".join(block.source for block in blocks))
+            yield redactor.without_secrets(_without_comments(text))
+        for block, claim in ((block, block.claim) for block in blocks if block.claim):
+            mark = f" \ue000{next(numbers)}\ue001"
+            if block.sealed:  # one with no bullet is a paragraph of its own
+                opening = claim.bullet or "\n"
+                yield f"{opening}{redactor.without_secrets(_legible(claim.text))}{mark}\n"
+            else:  # it may have taken in a table, or other lines of a person's
+                text = with_ending(_legible(block.source), mark)
+                yield redactor.without_secrets(_without_comments(text))
 
 
 def _legible(text: str) -> str:
@@ -115,25 +113,25 @@ def _verdicts(site: Site, page: Page) -> dict[str, Verdict]:
 def _marked(
     page: Page, block: Block | None, verdicts: dict[str, Verdict], goes_on: bool
 ) -> tuple[list[str], str, str]:
-    """The kinds that a paragraph is, and the HTML for before and after it.
+    """Give the kinds that a paragraph is, and the HTML for before and after it.
 
     A claim in its own words is the machine's, unless a person's line `goes_on` in its paragraph.
     """
     if not block or not block.claim:
         return ["human"], '<span class="said human">', "</span>"
     claim, after = block.claim, ""
-    kinds = [
-        "machine" if block.sealed and not goes_on else "human",
-        *["superseded"] * block.is_superseded,
-    ]
-    if page.type == "session":
-        kinds += ["entry"] * bool(entry_date(claim.text))
-    elif block.section != (PAGES,):
+    kinds = ["machine" if block.sealed and not goes_on else "human"]
+    if block.is_superseded:
+        kinds.append("superseded")
+    if page.type == "session" and entry_date(claim.text):
+        kinds.append("entry")
+    if page.type != "session" and block.section != (PAGES,):
         level, cause, *_ = verdicts.get(claim.id, HOLDS)
-        kinds += [DRIFTED] * (level == DRIFTED)
+        if level == DRIFTED:
+            kinds.append(DRIFTED)
         if cause:
             said = escape(f"{level.capitalize()}: {cause}".replace("`", ""))
-            after = f'<span class="tag{" warn" * (level != CHANGED)}">{said}</span> '
+            after = f'<span class="{"tag" if level == CHANGED else "tag warning"}">{said}</span> '
         after += (
             f'<a class="cite" href="/evidence/{claim.id}" aria-expanded="false" '
             f'title="Show the evidence">{claim.date or "evidence"}</a>'

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from functools import partial
-from typing import Any
+
+from starlette.requests import Request
 
 from memwiki.errors import quiet
-from memwiki.fronts.viewer.checks import SlowCheck
-from memwiki.fronts.viewer.figures import chart, dollars
-from memwiki.fronts.viewer.site import Site
-from memwiki.index import browsing, lookup, statements
-from memwiki.index.database import Index
+from memwiki.fronts.viewer.charts import chart, dollars
+from memwiki.fronts.viewer.checks import Job
+from memwiki.fronts.viewer.site import Site, knowledge_first
+from memwiki.fronts.viewer.views import View
+from memwiki.index import browsing, statements
+from memwiki.lint.findings import LEVELS
 from memwiki.lint.run import lint
 from memwiki.llm.meter import spending_by_day
 from memwiki.recall.context import DEFAULT_TOKENS, brief
@@ -21,44 +23,29 @@ from memwiki.store.workspace import Workspace, is_page
 from memwiki.sync.unshared import unshared
 
 _FINDINGS, _UNSYNCED_PAGES = 50, 200
+_ingested_by_day = partial(browsing.observations_by_day, state="ingested")
 
 
-def slow_checks(workspace: Workspace) -> dict[str, SlowCheck]:
-    return {
-        "status": SlowCheck(partial(status, notify=quiet), workspace),
-        "lint": SlowCheck(_lint, workspace),
-        "brief": SlowCheck(_brief, workspace),
-        "unsynced": SlowCheck(_unsynced, workspace),
-    }
-
-
-def quick_figures(site: Site) -> dict[str, Any]:
+def view(site: Site, _: Request) -> View:
     spent = spending_by_day(State(site.workspace.local / "usage.json", quiet))
-    counts, number = site.kept(_counts), "{:,.0f}".format
-    return counts | {
+    ingested, number = site.kept(_ingested_by_day), "{:,.0f}".format
+    values = {
+        "ingested": sum(ingested.values()),
+        "claims": site.kept(statements.count_claims),
         "budget": DEFAULT_TOKENS,
-        "ingests": chart(counts["ingested"], number),
+        "ingests": chart(ingested, number),
         "tokens": chart({day: tokens for day, (tokens, _) in spent.items()}, number),
         "cost": chart({day: cost for day, (_, cost) in spent.items()}, dollars),
     }
-
-
-def _counts(index: Index) -> dict[str, Any]:
-    return {
-        "ingested": browsing.observations_by_day(index, "ingested"),
-        "undone": browsing.observations_by_day(index, "undone"),
-        "claims": statements.count_claims(index),
-        "pages": lookup.count_pages(index),
-        "unreadable": lookup.unwritable_pages(index),
-    }
+    return View("dashboard", values)
 
 
 def _lint(workspace: Workspace) -> object:
-    findings = sorted(lint(workspace, quiet).findings, key=lambda finding: not finding.is_error)
+    result = lint(workspace, quiet)
+    findings = sorted(result.findings, key=lambda finding: LEVELS.index(finding.level))
     return {
-        "errors": sum(finding.is_error for finding in findings),
-        "total": len(findings),
-        "rules": Counter((f.rule, f.is_error) for f in findings).items(),
+        "counts": result.counts,
+        "rules": Counter((finding.rule, finding.level) for finding in findings).items(),
         "shown": findings[:_FINDINGS],
     }
 
@@ -68,7 +55,7 @@ def _brief(workspace: Workspace) -> object:
 
 
 def _unsynced(workspace: Workspace) -> object:
-    """What the team does not have, as of the last fetch. It asks no remote."""
+    """Find what the team does not have, as of the last fetch. It asks no remote."""
     if not (repository := workspace.wiki_repository()):
         return "This wiki is not in git, so nothing of it is shared."
     uncommitted, own_branch = repository.uncommitted(), None
@@ -79,7 +66,7 @@ def _unsynced(workspace: Workspace) -> object:
         pushed = repository.git("merge-base", "HEAD", "@{upstream}").text
         files = {*uncommitted, *(repository.paths_in(pushed, "HEAD") if pushed else ())}
         has_remote = bool(pushed)
-    pages = sorted(filter(is_page, files), key=lambda path: (path.startswith("sessions/"), path))
+    pages = knowledge_first(filter(is_page, files))
     return {
         "own_branch": own_branch,
         "has_remote": has_remote,
@@ -87,3 +74,11 @@ def _unsynced(workspace: Workspace) -> object:
         "pages": len(pages),
         "shown": [(path, path in uncommitted) for path in pages[:_UNSYNCED_PAGES]],
     }
+
+
+SLOW_JOBS: dict[str, Job] = {
+    "status": partial(status, notify=quiet),
+    "lint": _lint,
+    "brief": _brief,
+    "unsynced": _unsynced,
+}

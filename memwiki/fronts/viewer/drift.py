@@ -11,6 +11,7 @@ from memwiki.drift.verdict import DRIFTED, Verdict
 from memwiki.drift.verdicts import ChunkVerdicts
 from memwiki.drift.versions import Versions
 from memwiki.errors import quiet
+from memwiki.fronts.viewer.history import Lines
 from memwiki.index import lookup, statements
 from memwiki.index.database import Index, with_index
 from memwiki.index.schema import ChunkRow, PageRow
@@ -24,8 +25,7 @@ _WORD = re.compile(r"\w+")
 class Diff(NamedTuple):
     old_path: str
     path: str
-    lines: list[tuple[str, str]]
-    """Each with its kind, as in a page's history."""
+    lines: Lines
 
 
 class Doubt(NamedTuple):
@@ -33,11 +33,11 @@ class Doubt(NamedTuple):
     claim: ChunkRow
     verdict: Verdict
     diffs: list[Diff] | None
-    """None where they were not looked for."""
+    """It is None where they were not looked for."""
 
 
 def all_doubts(workspace: Workspace) -> object:
-    """For a slow check, which has an index of its own."""
+    """This runs as a slow check, in a thread, so it opens an index of its own."""
 
     def look(index: Index) -> object:
         known = ChunkVerdicts(index, None)
@@ -48,7 +48,7 @@ def all_doubts(workspace: Workspace) -> object:
 
 
 def doubts(index: Index, known: ChunkVerdicts, claims: Sequence[ChunkRow]) -> list[Doubt]:
-    """The drifted before the changed. Only the first have their diffs, which are slow to make."""
+    """The drifted come before the changed. Only the first get diffs, which are slow to make."""
     known.check(claims)
     doubtful = {claim.claim: claim for claim in claims if known.of(claim).cause}
     ordered = sorted(doubtful.values(), key=lambda claim: known.of(claim).level != DRIFTED)
@@ -61,7 +61,7 @@ def doubts(index: Index, known: ChunkVerdicts, claims: Sequence[ChunkRow]) -> li
 
 
 def _diffs(check: Check, versions: Versions) -> list[Diff]:
-    """From the code as the claim knew it to today's, around the lines that it rested on."""
+    """Compare the code as the claim knew it with today's, around the lines that it rested on."""
     places: dict[tuple[SourceFile, SourceFile], tuple[set[int], set[int]]] = {}
     for change in check.changes[:_PLACES]:
         old, new = change.line, check.place_of(change)
@@ -78,22 +78,21 @@ def _diffs(check: Check, versions: Versions) -> list[Diff]:
     return [diff for diff in found if diff.lines]
 
 
-def _changes_near(
-    old: SourceFile, new: SourceFile, in_old: set[int], in_new: set[int]
-) -> list[tuple[str, str]]:
-    """Nothing, where no line has changed there."""
+def _changes_near(old: SourceFile, new: SourceFile, in_old: set[int], in_new: set[int]) -> Lines:
+    """Give nothing where no line has changed there."""
     rows = list(_compared(old, new))
     places = [n for n, (_, was, now) in enumerate(rows) if was in in_old or now in in_new]
     near = {n for at in places for n in range(max(0, at - _AROUND), at + _AROUND + 1)}
     is_hidden = _hidden_in(new)
-    lines: list[tuple[str, str]] = []
+    lines: Lines = []
     for n in sorted(n for n in near if n < len(rows)):
         kind, was, now = rows[n]
-        file, number = (old, was) if kind == "removed" else (new, now)
-        text = (
-            REDACTED if kind == "removed" and is_hidden(old.lines[was]) else file.safe_lines[number]
-        )
-        lines += [("gap", "⋯")] * bool(lines and n - 1 not in near)
+        if kind != "removed":
+            text = new.safe_lines[now]
+        else:
+            text = REDACTED if is_hidden(old.lines[was]) else old.safe_lines[was]
+        if lines and n - 1 not in near:
+            lines.append(("gap", "⋯"))
         lines.append((kind, text[:_LONGEST_LINE]))
     return lines if any(kind in ("added", "removed") for kind, _ in lines) else []
 
@@ -107,8 +106,8 @@ def _hidden_in(today: SourceFile) -> Callable[[str], bool]:
 
 
 def _compared(old: SourceFile, new: SourceFile) -> Iterator[tuple[str, int, int]]:
-    """Each line's kind, and its numbers before and after; -1 where it is not there."""
-    before, after = (file.lines[: len(file.lines) - (not file.lines[-1])] for file in (old, new))
+    """Give each line's kind, and its numbers before and after, or -1 where it is not there."""
+    before, after = (file.lines if file.lines[-1] else file.lines[:-1] for file in (old, new))
     for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         if tag == "equal":
             yield from (("", n, n - start + new_start) for n in range(start, end))

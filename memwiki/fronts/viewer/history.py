@@ -3,38 +3,34 @@
 from difflib import unified_diff
 from pathlib import Path
 
-from memwiki.git.wiki_history import page_commits
+from memwiki.git.wiki_history import PageCommit, page_commits
 from memwiki.privacy.redactor import Redactor
 from memwiki.text.encoding import legible
 from memwiki.wiki.claims import with_bare_dates, without_markers
 
-MOST_COMMITS = 25
-_MOST_LINES = 400
+Lines = list[tuple[str, str]]
+"""Each line of a diff comes after its kind: added, removed, gap or none."""
+MOST_COMMITS, _MOST_LINES = 25, 400
 _KINDS = {"+": "added", "-": "removed", "@": "gap"}
 
 
-def revisions(wiki: Path, path: str, redactor: Redactor) -> list[dict[str, object]] | None:
-    """The newest first, with each changed line and its kind. None where git was too slow."""
-    if (found := page_commits(wiki, path, MOST_COMMITS)) is None:
-        return None
-    return [
-        c._asdict()
-        | {"subject": redactor.for_reading(c.subject), "lines": _lines(c.diff, redactor)}
-        for c in found
-    ]
+def revisions(wiki: Path, path: str, redactor: Redactor) -> list[tuple[PageCommit, Lines]] | None:
+    """List the newest first, or give None if git was too slow."""
+    found = page_commits(wiki, path, MOST_COMMITS)
+    return None if found is None else [(one, _lines(one.diff, redactor)) for one in found]
 
 
-def _lines(diff: str, redactor: Redactor) -> list[tuple[str, str]]:
+def _lines(diff: str, redactor: Redactor) -> Lines:
     """Git gives both versions whole, since a private span may open far from the change."""
-    text = without_markers(legible(diff).partition("\n@@")[2].partition("\n")[2])
-    text = with_bare_dates(text)
-    old, new = (
-        redactor.for_reading(
-            "\n".join(line[1:] for line in text.split("\n") if line[:1] in signs)
-        ).splitlines()
-        for signs in ((" ", "-"), (" ", "+"))
-    )
-    lines = list(unified_diff(old, new, n=2, lineterm=""))[3:]
+    body = legible(diff).partition("\n@@")[2].partition("\n")[2]
+    signed = with_bare_dates(without_markers(body)).split("\n")
+
+    def version(sign: str) -> list[str]:
+        text = "\n".join(line[1:] for line in signed if line[:1] in (" ", sign))
+        return redactor.for_reading(text).splitlines()
+
+    lines = list(unified_diff(version("-"), version("+"), n=2, lineterm=""))[3:]
     shown = [(_KINDS.get(line[:1], ""), "⋯" if line[:1] == "@" else line[1:]) for line in lines]
-    more = [("gap", f"{len(lines) - _MOST_LINES:,} more lines")] * bool(lines[_MOST_LINES:])
-    return [*shown[:_MOST_LINES], *more]
+    if len(shown) > _MOST_LINES:
+        shown[_MOST_LINES:] = [("gap", f"{len(shown) - _MOST_LINES:,} more lines")]
+    return shown

@@ -27,27 +27,30 @@ _LONGEST_COLOURED = 10_000
 
 
 def anchor(heading: str) -> str:
-    """With a prefix, so that no heading takes the id of one of the viewer's own elements."""
+    """The prefix keeps a heading from taking the id of one of the viewer's own elements."""
     return f"h-{slugify(heading)}"
 
 
 def chunk_url(path: str, chunk: ChunkRow) -> str:
     """It opens at the claim. A person's text has no id, and opens at its heading."""
-    heading = chunk.heading.rpartition(" › ")[2]
-    place = f"c-{chunk.claim}" if chunk.claim else heading and quote(anchor(heading))
-    return page_url(path) + (place and f"#{place}")
+    if chunk.claim:
+        return f"{page_url(path)}#c-{chunk.claim}"
+    return page_url(path) + _fragment(chunk.heading.rpartition(" › ")[2])
+
+
+def _fragment(heading: str) -> str:
+    return f"#{quote(anchor(heading))}" if heading and heading[0] != "^" else ""
 
 
 def _url(env: dict[str, Any], written: str, *, is_wikilink: bool) -> str:
-    """Where in the viewer a link leads; empty if nowhere."""
+    """Give the address that a link leads to, or nothing."""
     target, _, heading = (part if is_wikilink else unquote(part) for part in written.partition("#"))
     targets: Targets = env["targets"]
     link = Link(target.strip(), "", is_wikilink, 0, (0, 0), (0, 0))
     path = "".join(targets.resolve(env["path"], link)[:1])
     if IMAGE.search(path):
         return f"/file/{quote(path, errors='replace')}"
-    fragment = f"#{quote(anchor(heading))}" if heading and heading[0] != "^" else ""
-    return page_url(path) + fragment if path.lower().endswith(".md") else ""
+    return page_url(path) + _fragment(heading) if path.lower().endswith(".md") else ""
 
 
 def _read_wikilink(state: StateInline, silent: bool) -> bool:
@@ -72,17 +75,18 @@ def _wikilink(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, 
     url, text = _url(env, target, is_wikilink=True), escape(label or target.lstrip("#"))
     if tokens[at].markup and url.startswith("/file/"):
         return f'<img src="{url}" alt="{escape(target)}">'
-    return (
-        f'<a href="{url}">{text}</a>' if url else f'<a class="dead" title="No such page">{text}</a>'
-    )
+    return f"{_opening_tag(url)}{text}</a>"
+
+
+def _opening_tag(url: str) -> str:
+    return f'<a href="{url}">' if url else '<a class="dead" title="Not in the wiki">'
 
 
 def _link_open(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
     written = str(tokens[at].attrGet("href"))
     if _OUTSIDE.match(written):
         return f'<a class="outside" rel="noreferrer" href="{escape(written)}">'
-    url = _url(env, written, is_wikilink=False)
-    return f'<a href="{url}">' if url else '<a class="dead" title="Not in the wiki">'
+    return _opening_tag(_url(env, written, is_wikilink=False))
 
 
 def _image(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
@@ -110,11 +114,8 @@ def _coloured(code: str, language: str, _: str) -> str:
 PARSER = MarkdownIt("js-default", {"html": False, "highlight": _coloured})
 PARSER.block.ruler.at("reference", _read_reference)
 PARSER.inline.ruler.before("link", "wikilink", _read_wikilink)
-for _name, _rule in {
-    "wikilink": _wikilink,
-    "link_open": _link_open,
-    "image": _image,
-    "th_open": _cell_open,
-    "td_open": _cell_open,
-}.items():
-    PARSER.add_render_rule(_name, _rule)
+PARSER.add_render_rule("wikilink", _wikilink)
+PARSER.add_render_rule("link_open", _link_open)
+PARSER.add_render_rule("image", _image)
+PARSER.add_render_rule("th_open", _cell_open)
+PARSER.add_render_rule("td_open", _cell_open)

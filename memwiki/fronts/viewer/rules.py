@@ -18,18 +18,14 @@ class Quote(NamedTuple):
 
 
 def quotes_of(index: Index, rule: Rule) -> list[Quote]:
-    """The latest of each person's different wordings."""
+    """Give the latest of each person's different wordings."""
     quotes: dict[tuple[str, str], Quote] = {}
     for saying in rule.sayings if rule.is_at_home else ():
         for quoted in evidence.quoted_by(index, rule.id, saying.key)[:1]:
             for passage in statements.of_claim(index, quoted)[:1]:
-                quote = Quote(
-                    rule.said_by.get(saying.key, ""),
-                    saying.at,
-                    lookup.page_of(index, passage),
-                    passage,
-                )
-                quotes.setdefault((quote.author, passage.text), quote)
+                author, session = rule.said_by.get(saying.key, ""), lookup.page_of(index, passage)
+                quote = Quote(author, saying.at, session, passage)
+                quotes.setdefault((author, passage.text), quote)
         if len(quotes) == _QUOTED:
             break
     return list(quotes.values())

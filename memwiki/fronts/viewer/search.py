@@ -30,49 +30,43 @@ class Result(NamedTuple):
     title: str
     text: str
     page: PageRow | None = None
-    """None for a conversation."""
+    """A conversation has none."""
     tag: str = ""
 
 
 def results(index: Index, text: str, limit: int) -> list[Result]:
-    """By keyword alone, since an embeddings endpoint would be an outside request."""
+    """Search by keyword alone, since an embeddings endpoint would be an outside request."""
     if not (start := fold(text)):
         return []
     named = lookup.with_name_starting(index, start, _NAMES)
     first = {page.path: Result(page_url(page.path), page.title, page.lead, page) for page in named}
     found: dict[str, Result] = {}
     for query in _queries(index, text):
-        hits = (
-            search(alone(index), query, quiet, "", limit, by_meaning=False)
-            if len(found) < limit
-            else []
-        )
-        for hit in hits:
-            address = hit.address.partition("#")[0] if isinstance(hit, Said) else hit.address
-            found.setdefault(
-                address, _of_said(hit, address) if isinstance(hit, Said) else _of(hit.match)
-            )
+        if len(found) >= limit:
+            break
+        for hit in search(alone(index), query, quiet, "", limit, by_meaning=False):
+            if isinstance(hit, Said):
+                address = hit.address.partition("#")[0]
+                found.setdefault(address, _from_conversation(hit, address))
+            else:
+                found.setdefault(hit.address, _from_page(hit.match))
     return list((first | found).values())[:limit]
 
 
-def _of(match: Match) -> Result:
+def _from_page(match: Match) -> Result:
     _, page, chunk, *_ = match
     url = chunk_url(page.path, chunk) if chunk.id else page_url(page.path)
-    tag = (
-        "superseded"
-        if chunk.standing == schema.SUPERSEDED
-        else why_not_told(match).partition(" ")[0]
-    )
-    return Result(url, page.title, chunk.text, page, tag.rstrip(":").lower())
+    tag = "superseded" if chunk.standing == schema.SUPERSEDED else why_not_told(match)
+    return Result(url, page.title, chunk.text, page, tag.partition(" ")[0].rstrip(":").lower())
 
 
-def _of_said(said: Said, address: str) -> Result:
+def _from_conversation(said: Said, address: str) -> Result:
     url = f"/{address}?at={quote(said.window.text[:240])}#found"
     return Result(url, said.title, f"{said.window.speaker}: {said.window.text}", tag="said")
 
 
 def _queries(index: Index, text: str) -> list[str]:
-    """As typed, and with the last word completed. A word that no page has comes second."""
+    """Ask as typed, and with the last word completed. A word that no page has comes second."""
     last = _LAST_WORD.search(text)
     if not last or not (words := _completions(index, last[0].casefold())):
         return [text]
@@ -81,7 +75,7 @@ def _queries(index: Index, text: str) -> list[str]:
 
 
 def _completions(index: Index, typed: str) -> list[str]:
-    """The wiki's commonest longer words that start so.
+    """Find the wiki's commonest longer words that start so.
 
     The index holds stems, so `deploym` has to be looked for as `deplo`.
     """

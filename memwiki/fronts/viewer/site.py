@@ -20,8 +20,8 @@ from memwiki.wiki.names import FOLDERS, stem_of
 
 Result = TypeVar("Result")
 _INSTANT_SECONDS = 0.015
-_PATIENCE = 20
-"""What took a time to find out is trusted for this many times as long."""
+_TRUSTED, _TRUSTED_IF_IT_MAY_LAG = 3, 20
+"""A slow look at the files is trusted for this many times as long as it took."""
 _NEIGHBOURS = 200
 
 
@@ -48,11 +48,11 @@ class Site:
         self._links: dict[str, Sequence[Link]] = {}
         self._kept: dict[Callable[[Index], Any], Any] = {}
         self._files: set[str] = set()
-        self._behind: asyncio.Task[None] | None = None
-        self._link(*self._look())
+        self._late_refresh: asyncio.Task[None] | None = None
+        self._link(self._timed_look())
 
     def kept(self, question: Callable[[Index], Result]) -> Result:
-        """The answer to a question about the whole wiki, asked again only after a change."""
+        """Answer a question about the whole wiki, and ask it again only after a change."""
         if question not in self._kept:
             self._kept[question] = question(self.index)
         return cast(Result, self._kept[question])
@@ -64,11 +64,11 @@ class Site:
         return known
 
     def neighbours(self, paths: Iterable[str]) -> list[PageRow]:
-        """The first of a page's links or backlinks."""
+        """Give the first of a page's links or backlinks."""
         return lookup.pages_at(self.index, knowledge_first(paths)[:_NEIGHBOURS])
 
     def page_meant(self, name: str) -> PageRow | None:
-        """By a title, or by a path from before `mv`, which keeps the file's name as an alias."""
+        """Find it by title, or by a path from before `mv`, which keeps the old name as an alias."""
         return (
             lookup.page_named(self.index, name)
             or lookup.page_named(self.index, stem_of(name))
@@ -77,29 +77,30 @@ class Site:
 
     async def catch_up(self, *, may_lag: bool = False) -> None:
         """With `may_lag`, a large wiki is looked over after the answer, and not before it."""
-        is_slow = self._cost > _INSTANT_SECONDS
-        if is_slow and time.monotonic() < self._looked + self._cost * (_PATIENCE if may_lag else 3):
+        is_slow = self._look_seconds > _INSTANT_SECONDS
+        trusted = self._look_seconds * (_TRUSTED_IF_IT_MAY_LAG if may_lag else _TRUSTED)
+        if is_slow and time.monotonic() < self._looked_at + trusted:
             return
         if not (is_slow and may_lag):
-            self._take(*self._look())
-        elif not self._behind or self._behind.done():
-            self._behind = asyncio.create_task(self._take_later())
+            self._refresh(self._timed_look())
+        elif not self._late_refresh or self._late_refresh.done():
+            self._late_refresh = asyncio.create_task(self._refresh_later())
 
-    async def _take_later(self) -> None:
+    async def _refresh_later(self) -> None:
         await asyncio.sleep(0.1)
-        self._take(*await asyncio.to_thread(self._look))
+        self._refresh(await asyncio.to_thread(self._timed_look))
 
-    def _look(self) -> tuple[dict[str, os.stat_result], float]:
+    def _timed_look(self) -> dict[str, os.stat_result]:
         start = time.thread_time()
-        return self.index.look(), time.thread_time() - start
+        files = self.index.look()
+        self._looked_at, self._look_seconds = time.monotonic(), time.thread_time() - start
+        return files
 
-    def _take(self, files: dict[str, os.stat_result], cost: float) -> None:
-        self._looked, self._cost = time.monotonic(), cost
+    def _refresh(self, files: dict[str, os.stat_result]) -> None:
         if self.index.refresh(files):
-            self._link(files, cost)
+            self._link(files)
 
-    def _link(self, files: dict[str, os.stat_result], cost: float) -> None:
-        self._looked, self._cost = time.monotonic(), cost
+    def _link(self, files: dict[str, os.stat_result]) -> None:
         hashes, old = lookup.content_hashes(self.index), self._hashes
         self._kept.clear()
         if old and files.keys() == self._files and hashes == old:
@@ -107,15 +108,10 @@ class Site:
         changed = [path for path, content in hashes.items() if old.get(path) != content]
         read = outlines_of(self.workspace, files, quiet, wanted=changed)
         self._links = {p: read[p].links if p in read else self._links[p] for p in hashes}
-        self._hashes = hashes
-        self._files = set(files)
+        self._hashes, self._files = hashes, set(files)
         self.targets = Targets(path for path in files if not path.startswith("."))
-
-        called: dict[str, list[str]] = defaultdict(list)
         for path, name in lookup.titles_and_aliases(self.index):
-            called[path].append(name)
-        for path, known in called.items():
-            self.targets.add_names(path, known)
+            self.targets.add_names(path, [name])
         self.outgoing: dict[str, list[str]] = {}
         self.incoming: dict[str, list[str]] = defaultdict(list)
         for path, links in self._links.items():
@@ -129,7 +125,7 @@ class Site:
 
 
 def _folder_sizes(paths: Iterable[str]) -> dict[str, int]:
-    """Every folder at any depth, by name, with the pages under it."""
+    """Count the pages under every folder, at any depth."""
     sizes: Counter[str] = Counter()
     for folder, size in Counter(path.rpartition("/")[0] for path in paths).items():
         while folder:

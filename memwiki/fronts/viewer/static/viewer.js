@@ -17,7 +17,8 @@ async function part(url, signal) {
 }
 
 function switchTheme() {
-  const isDark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  const { theme } = root.dataset;
+  const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
 }
 
@@ -57,11 +58,12 @@ function setUpSearch(input, list) {
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       event.preventDefault();
       choose(chosen + (event.key === "ArrowDown" ? 1 : -1));
-    } else if (event.key === "Enter" && !event.shiftKey) {
-      event.preventDefault();
+    } else if (event.key === "Enter") {
+      event.preventDefault(); // with Shift, the form would open a new window
       await answered;
-      if (!list.hidden && options()[chosen]) options()[chosen].click();
-      else input.form.submit();
+      const option = event.shiftKey || list.hidden ? null : options()[chosen];
+      location.assign(option?.href ?? `/search?q=${encodeURIComponent(input.value)}`);
+      input.blur();
     } else if (event.key === "Escape") {
       input.blur();
     }
