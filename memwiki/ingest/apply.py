@@ -202,9 +202,13 @@ class Application(BatchPages):
 
     def _set_lead(self, page: Page, text: str, cited: list[Observation]) -> None:
         claim = self.claim(page, text, cited)._replace(bullet="")
+        earlier = [old for _, old in claim_edits.machine_leads(page) if old.date < claim.date]
         if not self.was_deleted(claim) and claim_edits.set_lead(page, claim):
             self.note(cited, "added", claim.id)
             self.quote(claim.id, text, cited)
+            if earlier and page.type == "decision":  # its lead is what had been decided
+                page.add(earlier[0].struck_through(), (SUPERSEDED,))
+                self.entries[cited[0].key].superseded[earlier[0].id] = claim.id
 
     def _link_new_pages(self) -> None:
         """The project's page links to the others, so that each can be reached by reading."""

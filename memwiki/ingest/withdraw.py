@@ -59,7 +59,8 @@ def _bring_back(index: Index, page: Page, going: Block, claim: str, gone: set[st
     for old in evidence.replaced_by(index, claim):
         block = page.find(old) if old not in gone and not going.is_superseded else None
         if block and (struck := block.machine_claim) and struck.struck:
-            page.add(struck.unstruck(), going.section, claim)
+            bullet = struck.bullet if going.section else ""  # a lead has none
+            page.add(struck.unstruck()._replace(bullet=bullet), going.section, claim)
             page.remove_with_headings(block)
 
 

@@ -70,7 +70,7 @@ def list_page(project: Page, link: Claim) -> bool:
 
 def set_lead(page: Page, lead: Claim) -> bool:
     """Not over a person's opening, nor over a lead with newer evidence. Says whether it was set."""
-    old = [claim for _, claim in _machine_leads(page)]
+    old = [claim for _, claim in machine_leads(page)]
     outranked = any(
         c.date > lead.date or sealed_form(c.text) == sealed_form(lead.text) for c in old
     )
@@ -82,7 +82,7 @@ def set_lead(page: Page, lead: Claim) -> bool:
 
 
 def replace_lead(page: Page, lead: Claim) -> None:
-    if old := _machine_leads(page):
+    if old := machine_leads(page):
         page.rewrite(old[0][0], lead)
     else:
         page.add(lead, ())
@@ -94,7 +94,7 @@ def drop_outdated_lead(page: Page, struck: Claim, fresh: Container[str]) -> None
     """A lead goes with the last claim that had one of its numbers, or whose point it repeats."""
     standing = [c.text for b, c in page.claims() if b.section and not b.is_superseded]
     point = Wording(plain(struck.text)).terms - Wording(page.title).terms
-    for block, lead in _machine_leads(page):
+    for block, lead in machine_leads(page):
         lacking = Evidence([page.title, *standing]).unsupported(lead.text)
         if lacking and lead.id not in fresh and not Evidence([struck.text]).unsupported(lacking):
             repeated = point & Wording(plain(lead.text)).terms
@@ -106,7 +106,7 @@ def opening(page: Page) -> list[Block]:
     return [b for b in page.blocks if not b.section and b.kind in ("text", "claim")]
 
 
-def _machine_leads(page: Page) -> list[tuple[Block, Claim]]:
+def machine_leads(page: Page) -> list[tuple[Block, Claim]]:
     claims = ((block, block.machine_claim) for block in opening(page))
     return [(b, c) for b, c in claims if c and is_lead(c)]
 

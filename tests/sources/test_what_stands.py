@@ -8,7 +8,7 @@ import pytest
 from memwiki.sources.paths import Place
 from tests.conversations import SESSION, claude_file, claude_lines, codex_lines, said
 from tests.project import DAY, MARCH, Project
-from tests.scripted import claim, every_line, filing, shown_as
+from tests.scripted import claim, every_line, filing, shown_as, turns_in
 from tests.sources.test_transcripts import ingest
 
 THREAD, SECOND = (f"0190000{n}-0000-7000-8000-000000000000" for n in (1, 2))
@@ -84,6 +84,30 @@ def test_a_turn_that_is_rewound_later_is_withdrawn_with_its_claims(project, mode
     assert "SQLite" in said(project) and "Mongo" not in said(project)
     assert "Mongo" not in project.text() and not project.errors() and not project.status()
     assert "Nothing new" in take(project, after).out
+
+
+def test_a_decisions_earlier_lead_is_struck_through_until_its_successor_is_rewound(project, model):
+    before, after = rewound_in_claude(project.root)
+    first = claude_lines(project.root, SQLITE, "earlier", MARCH - DAY)
+    old, new, path = "Billing uses SQLite.", "Billing uses MongoDB.", "decisions/the-store.md"
+
+    def decide(lead, word, files):
+        def reply(prompt):
+            cited = [short for short, turn in turns_in(prompt).items() if word in turn]
+            page = {"title": "The store", "type": "decision", "lead": lead, "evidence": cited}
+            return {"pages": [page] if cited else []}
+
+        model.reply = reply
+        take(project, files)
+
+    decide(old, "SQLite", {"earlier": first})
+    decide(new, "MongoDB", before)
+    assert project.claims(path, struck=True) == [f"~~{old}~~"]
+    assert f"The store: {new}" in project.run("context").out
+    model.replies({})
+    take(project, after)
+    assert [(one.bullet, one.text) for _, one in project.page(path).claims()] == [("", old)]
+    assert not project.errors()
 
 
 def test_a_rewound_turn_that_is_taken_up_again_comes_back(project, model):
