@@ -185,6 +185,7 @@ def test_lint_quotes_nothing_private(project):
 def test_the_viewer_shows_nothing_private_of_frontmatter(project):
     import httpx
 
+    project.configure(sources=["codex"])
     hidden = '"<private>marker</private>"'
     keys = {"aliases": f"[{hidden}]", "tags": f"[{hidden}]", "kind": hidden, "status": hidden}
     project.write("wiki/entities/plan.md", page_text("Plan", "Words.", project=hidden, **keys))
