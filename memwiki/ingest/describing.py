@@ -8,6 +8,7 @@ from memwiki.ingest.batch_pages import BatchPages
 from memwiki.sources.observation import Observation
 from memwiki.text.dates import parse_moment
 from memwiki.wiki import claim_edits
+from memwiki.wiki.body import SUPERSEDED
 from memwiki.wiki.claims import Claim, claim_id
 from memwiki.wiki.names import DECISION_STATUSES, KINDS
 from memwiki.wiki.page import Page
@@ -70,9 +71,13 @@ def succeed(batch: BatchPages, known: Page, affirmed: Page, cited: list[Observat
 
 def _set_lead(batch: BatchPages, page: Page, text: str, cited: list[Observation]) -> None:
     claim = batch.claim(page, text, cited)._replace(bullet="")
+    earlier = [old for _, old in claim_edits.machine_leads(page) if old.date < claim.date]
     if not batch.was_deleted(claim) and claim_edits.set_lead(page, claim):
         batch.note(cited, "added", claim.id)
         batch.quote(claim.id, text, cited)
+        if earlier and page.type == "decision":  # its lead is what had been decided
+            page.add(earlier[0].struck_through(), (SUPERSEDED,))
+            batch.entries[cited[0].key].superseded[earlier[0].id] = claim.id
 
 
 def link_new_pages(batch: BatchPages) -> None:
