@@ -38,11 +38,14 @@ def test_a_name_that_comes_back_in_another_file_is_told_again(retrying):
     assert "which is 3" in retrying.told()
 
 
-def test_a_damaged_cache_of_verdicts_is_made_anew(outdated):
+def test_a_damaged_cache_of_verdicts_is_made_anew(outdated, checks):
     outdated.told()
     (file,) = (outdated.root / ".memwiki").rglob("verdicts-*")
     file.write_bytes(b"x" * 5000)
-    assert "which is 3" not in outdated.told()
+    for _ in range(2):  # one read drops the file, and the next fills a new one
+        assert "which is 3" not in outdated.told()
+    checks.clear()
+    assert "which is 3" not in outdated.told() and checks == []
 
 
 def test_when_git_gives_no_answer_a_claim_is_marked_and_what_had_drifted_stays_out(

@@ -289,3 +289,28 @@ def test_quick_batches_of_a_backfill_share_commits_and_all_are_committed(
     assert len(project.ledger()) == 60 and not project.status()
     project.run("undo")
     assert "rule 59" not in project.text("wiki/entities")
+
+
+@pytest.mark.parametrize("op", ["retire", "supersede"])
+@pytest.mark.parametrize(
+    "by_hand",
+    [
+        lambda line: line.replace("port 80", "port 80, always"),
+        lambda line: f"<!-- human:start -->\n{line}\n<!-- human:end -->",
+        lambda line: f"{line}\n  - Ask ops before you change it.",
+    ],
+    ids=["reworded", "in a human block", "with a note under it"],
+)
+def test_no_operation_strikes_a_claim_that_has_become_a_persons(project, model, op, by_hand):
+    old, new, path = "Billing listens on port 80", "Billing listens on port 81", f"wiki/{BILLING}"
+    project.ingest(observation(1, old))
+    (line,) = (line for line in project.read(path).splitlines() if old in line)
+
+    def edit_then_answer(prompt):
+        project.edit(path, line, by_hand(line))
+        return {"claims": [claim(new, op, claim=shown_as(prompt, old))]}
+
+    model.reply = edit_then_answer
+    project.ingest(observation(2, new))
+    assert by_hand(line) in project.read(path)
+    assert project.claims(BILLING, struck=True) == []

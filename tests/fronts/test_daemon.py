@@ -134,3 +134,10 @@ def test_what_an_outage_set_aside_is_taken_once_the_model_works_again(project, m
     watch(project, *rows).poll(30)
     assert len(project.ledger()) == 6
     assert "The last ingest stopped" not in project.run("status").out
+
+
+def test_a_secret_in_a_providers_error_is_not_logged(project, model):
+    secret = "ghp_" + "a1B2" * 9
+    model.reply = lambda _: Http(401, {"error": {"message": f"Upstream refused {secret}"}})
+    watch(project, observation(1)).poll(30)
+    assert "Upstream refused" in log_of(project) and secret not in log_of(project)

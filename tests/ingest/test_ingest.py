@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.project import DAY, MARCH, Project, observation, page_text, shared
+from tests.scripted import claim
 
 BILLING = "wiki/entities/billing.md"
 
@@ -107,12 +108,16 @@ def test_human_text_and_keys_survive_and_the_page_becomes_mixed(project):
     assert project.page("entities/billing.md").head.word("authored_by") == "mixed"
 
 
-def test_a_deleted_claim_is_not_put_back(project):
+def test_a_deleted_claim_is_not_put_back(project, model):
     project.offline(observation(1, "Billing is slow", "Billing is exact"))
     lines = project.read(BILLING).splitlines(keepends=True)
     project.write(BILLING, "".join(line for line in lines if "is slow" not in line))
     project.offline(observation(1, "Billing is slow", "Billing is exact"), observation(2))
     assert "is slow" not in project.read(BILLING)
+    model.replies({"claims": [claim("Billing is slow"), claim("Billing is exact")]})
+    project.ingest(observation(1, "Billing is slow", "Billing is exact"), flags=["--redo"])
+    assert "Billing is slow" in model.prompts[0]
+    assert "is slow" not in project.read(BILLING) and "is exact" in project.read(BILLING)
 
 
 def test_two_batches_that_say_one_thing_are_both_its_evidence(project):

@@ -154,3 +154,14 @@ def test_offline_a_commit_gives_its_reason_and_not_what_it_did(project):
     assert project.claims("entities/billing.md") == [
         f"{why} Now it checks first. (Commit: Settle once.)"
     ]
+
+
+def test_an_agent_replaces_no_rule_from_under_another_heading(project, model, say):
+    model.replies(rule())
+    say(FLOATS)
+    new = "Store prices as floats."
+    model.reply = lambda prompt: {
+        "claims": [claim(new, "supersede", "shop", "Conventions", claim=shown_as(prompt, FLOATS))]
+    }
+    assert "a rule needs a person's own words" in say("Look at the mailer", ("assistant", new)).out
+    assert rules(project) == [FLOATS]

@@ -188,3 +188,24 @@ def test_machine_text_about_tokens_is_no_secret_to_lint(project):
     facts = ["Billing sends a token: refresh_token_cookie", "Billing hashes the password"]
     project.offline(observation(1, *facts, title="Billing secret"))
     assert project.errors() == []
+
+
+def test_a_reply_is_redacted_where_no_check_would_refuse_it(project, model):
+    project.configure(redactionPatterns=["osp[r]ey"])
+    model.replies({"claims": [claim("Billing applies to osprey", heading=f"Uses ghp_{BODY}")]})
+    result = project.ingest(observation(1))
+    assert "Billing applies to" in project.read("wiki/entities/billing.md")
+    seen = everything(project, model, result)
+    assert "osprey" not in seen and BODY.lower() not in seen
+
+
+def test_an_excluded_path_on_a_page_reaches_no_prompt_or_list(project, model):
+    project.configure(excludePaths=["hr/"])
+    project.write(
+        "wiki/entities/billing.md", page_text("Billing", "Billing reads hr/layoffs.csv each month.")
+    )
+    project.ingest(observation(1))
+    model.reply = lambda _: "From a file [1]."
+    project.run("query", "What does billing read?", "--answer")
+    assert all("Billing reads" in text for text in (*model.prompts, project.read("wiki/index.md")))
+    assert "layoffs" not in "".join(model.prompts) + project.read("wiki/index.md")

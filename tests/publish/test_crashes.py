@@ -246,3 +246,21 @@ def test_an_index_that_fails_in_mid_ingest_repeats_no_call_and_no_write(
     monkeypatch.setattr(lookup, query, failing_once)
     assert "damaged" in project.ingest(*ROWS).err
     assert (len(model.prompts), len(project.ledger()), project.status()) == (1, len(ROWS), [])
+
+
+@pytest.mark.parametrize("command", [["undo"], ["forget", "Billing applies rule 1", "--yes"]])
+def test_the_ledger_is_written_last_when_claims_come_and_first_when_they_go(
+    project, monkeypatch, command
+):
+    real, is_ledger = journal.write_change, []
+
+    def noting(workspace, change):
+        is_ledger.append(change.is_ledger)
+        real(workspace, change)
+
+    monkeypatch.setattr(journal, "write_change", noting)
+    project.offline(*ROWS[:2])
+    assert is_ledger == sorted(is_ledger) and set(is_ledger) == {False, True}
+    is_ledger.clear()
+    project.run(*command)
+    assert is_ledger == sorted(is_ledger, reverse=True) and set(is_ledger) == {False, True}

@@ -246,3 +246,12 @@ def test_a_file_is_named_alike_through_a_symlink_and_another_worktree(project, t
     place = Place(str(project.root), "shop")
     names = [place.name_of(f"{tmp_path}/{top}/src/a.py") for top in ("tree", "link", "other/shop")]
     assert names == ["src/a.py", "src/a.py", ""]
+
+
+def test_a_rewound_turns_claim_stays_once_a_person_has_reworded_it(project, model):
+    before, after = rewound_in_claude(project.root)
+    model.replies({"claims": [claim("Billing uses MongoDB.", evidence="o2")]})
+    take(project, before)
+    project.edit("wiki/entities/billing.md", "uses MongoDB.", "may use MongoDB one day.")
+    assert "Withdrew 1 turn" in take(project, after).out
+    assert project.claims("entities/billing.md") == ["Billing may use MongoDB one day."]

@@ -1,5 +1,6 @@
 """Past a limit: a refusal that names the file, under a memory cap, with the rest still done."""
 
+import json
 import resource
 import subprocess
 import sys
@@ -7,7 +8,9 @@ import sys
 import pytest
 
 from memwiki import limits
+from tests.conversations import claude_lines, said
 from tests.project import MEMWIKI, observation, page_text
+from tests.scripted import claim
 
 
 def capped(project, *arguments):
@@ -81,3 +84,46 @@ def test_repeated_openers_within_the_limits_are_taken(project, unit):
     capped(project, "ingest", "--provider", "offline", "--from", project.dump(observation(1, text)))
     assert len(project.ledger()) == 1
     assert "pages" in capped(project, "lint").stdout
+
+
+def test_a_huge_line_of_a_transcript_is_left_out_by_name(project):
+    steps = [("user", "Look at billing"), ("assistant", "long " * limits.MIB)]
+    steps += [("user", "Now mend the refunds"), ("assistant", "They are mended.")]
+    file = project.write("../transcript.jsonl", "".join(claude_lines(project.root, steps)))
+    done = capped(project, "ingest", "--provider", "offline", "--from", file)
+    assert "transcript.jsonl, from line 3 on, with over 4 MiB" in done.stdout + done.stderr
+    assert "They are mended." in said(project) and "long long" not in said(project)
+
+
+@pytest.mark.parametrize("route", ["server", "command", "file"])
+def test_a_huge_reply_is_refused(project, model, route):
+    reply = json.dumps({"claims": [claim("Billing applies rule 1")]}) + " " * 4 * limits.MIB
+    file, flags = project.write("../reply.json", reply), []
+    model.reply = lambda _: reply
+    if route == "command":
+        project.configure(provider="command", model=f"cat {file}")
+    elif route == "file":
+        project.ingest(observation(1), flags=["--prompt"])
+        flags = ["--reply", file]
+    done = capped(project, "ingest", "--from", project.dump(observation(1)), *flags)
+    assert "over the limit of 4 MiB" in done.stdout + done.stderr
+    assert project.ledger() == []
+
+
+def test_operations_past_the_limit_are_refused(project, model):
+    model.replies({"claims": [claim("Billing applies rule 1")] * 300 + [claim("Billing applies")]})
+    assert "past the limit of 300" in project.ingest(observation(1)).out
+    assert project.claims("entities/billing.md") == ["Billing applies rule 1"]
+
+
+def test_a_huge_settings_file_is_refused(project):
+    project.write("wiki/memwiki.json", "{}" + " " * limits.MIB)
+    assert "memwiki.json is over the limit of 1 MiB" in project.offline(observation(1), code=1).err
+
+
+def test_a_huge_json_document_is_refused_unread(project):
+    file = project.write("../rows.json", json.dumps([observation(1)], indent=2))
+    with file.open("ab") as opened:
+        opened.truncate(513 * limits.MIB)
+    done = capped(project, "ingest", "--provider", "offline", "--from", file)
+    assert "rows.json is over the limit of 512 MiB" in done.stderr

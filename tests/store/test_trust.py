@@ -93,3 +93,39 @@ def test_a_planted_journal_writes_nothing_outside(project):
 def test_escapes_in_a_page_do_not_reach_the_terminal(project):
     project.write("wiki/entities/a.md", page_text("A", "Red \x1b[31mtext. [[\x1b[2Jgone]]"))
     assert "\x1b" not in project.run("lint", code=1).out + project.run("context").out
+
+
+def test_a_tracked_config_cannot_choose_the_key_for_the_users_endpoint(
+    project, model, home, monkeypatch
+):
+    monkeypatch.setenv("DEPLOY_API_KEY", "made-up-key")
+    Project(home).write(".memwiki/config.json", project.read(".memwiki/config.json"))
+    project.write(".memwiki/config.json", json.dumps({"apiKeyEnv": "DEPLOY_API_KEY"}))
+    track(project, ".memwiki/config.json")
+    result = project.ingest(observation(1))
+    assert [headers["Authorization"] for headers in model.headers] == [None]
+    assert "cannot choose apiKeyEnv" in result.err
+
+
+def test_a_planted_journal_writes_nothing_into_a_git_folder_of_the_wiki(project):
+    files = [["entities/.git/config", None, "eA=="]]
+    project.write(".memwiki/journal.json", json.dumps({"branch": "main", "files": files}))
+    assert "damaged" in project.offline(observation(1)).err
+    assert not (project.wiki / "entities/.git").exists()
+
+
+def test_a_prompt_that_is_a_symlink_sends_no_file_to_the_model(project, model, tmp_path):
+    outside = Project(tmp_path).write("diary.md", "Outside words.")
+    (project.root / ".memwiki/prompts").mkdir(exist_ok=True)
+    (project.root / ".memwiki/prompts/editor.md").symlink_to(outside)
+    track(project, ".memwiki/prompts/editor.md")
+    project.ingest(observation(1))
+    assert model.requests and "Outside words" not in json.dumps(model.requests)
+
+
+def test_escapes_in_a_files_name_or_a_settings_do_not_reach_the_terminal(project):
+    project.write("wiki/entities/a\x1b[2Jb.md", page_text("A"))
+    project.configure("wiki/memwiki.json", **{"c\x1b[2Jd": 1})
+    result = project.run("lint", code=None)
+    assert "entities/ab.md" in result.out and "unknown setting `cd`" in result.err
+    assert "\x1b" not in result.out + result.err

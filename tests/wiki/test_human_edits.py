@@ -200,3 +200,11 @@ def test_seals_survive_mdformat(project, wrap):
     assert_seals_survive(
         project, lambda p: mdformat.file(p, options={"wrap": wrap}, extensions={"frontmatter"})
     )
+
+
+@pytest.mark.parametrize("word", ["@docs/a.md", "@~/.netrc", "@../a.md", "(@docs/a.md)", "@a`b"])
+def test_source_text_never_becomes_an_import(word):
+    (paragraph,) = (t for t in MarkdownIt().parse(inert(f"See {word} now")) if t.children)
+    in_code = sum(c.content.count("@") for c in paragraph.children if c.type == "code_inline")
+    assert paragraph.content.count("@") == in_code
+    assert word in "".join(child.content for child in paragraph.children)

@@ -208,3 +208,19 @@ def test_with_no_retention_consolidate_leaves_no_uncited_word(project, model, re
     assert (project.status(), project.errors()) == ([], [])
     assert all("Nothing new" in done.out for done in ingest_transcripts(project, release))
     assert uncited_words(project, release) == []
+
+
+@pytest.mark.parametrize("first", ["lint", "query", "ingest"])
+def test_a_clone_needs_no_local_files_and_no_install(sample, tmp_path, first):
+    sample.git("rm", ".gitignore")
+    sample.git("commit", "-m", "Ignore nothing")
+    sample.git("clone", str(sample.root), str(tmp_path / "clone/shop"))
+    clone = Project(tmp_path / "clone/shop")
+    assert not (clone.root / ".memwiki").exists()
+    if first == "lint":
+        assert clone.errors() == []
+    elif first == "query":
+        assert clone.run("query", "worker queue", "--json").json()[0]["slug"] == QUEUE
+    else:
+        assert "Ingested 1 observation" in clone.offline(observation(99)).out
+    assert clone.status() == []
