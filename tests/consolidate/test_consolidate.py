@@ -258,3 +258,13 @@ def test_a_skill_is_archived_when_one_of_its_steps_is_superseded(project, model)
     assert "~~Run `make invoice`~~" in project.read(f"wiki/{skill}")
     assert "~~Mail it" not in project.read(f"wiki/{skill}")
     assert project.page(skill).head.word("status") == "archived"
+
+
+def test_what_is_sent_and_what_comes_back_are_redacted(project, model):
+    facts = ["Invoices are kept in hr/layoffs.csv", "Invoices go out monthly", "Tax is added last"]
+    project.offline(*(observation(n, fact) for n, fact in enumerate([*facts, "Refunds wait"])))
+    project.configure(excludePaths=["hr/"], redactionPatterns=["osprey"])
+    model.reply = lambda _: {"lead": "Billing sends invoices to osprey.", "duplicates": []}
+    project.run("consolidate")
+    assert "Invoices are kept in" in model.prompts[0] and "layoffs" not in model.prompts[0]
+    assert "Billing sends invoices to" in project.text() and "osprey" not in project.text()

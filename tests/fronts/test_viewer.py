@@ -209,3 +209,12 @@ def test_result_for_a_common_word_opens_where_the_word_is(project, get):
     project.write("wiki/topics/a.md", "# A\n\n" + "- Fee\n" * 600)
     project.write("wiki/topics/b.md", "# B\n\nAn opening.\n\n## Costs\n\nThe bank takes a fee too.")
     assert 'href="/wiki/topics/b#h-costs"' in get("/search?q=fee").text
+
+
+@pytest.mark.parametrize("word", ["rounds", "always rounds"], ids=["sealed", "reworded"])
+def test_new_pattern_hides_text_in_a_claim(project, get, word):
+    project.offline(observation(1, "Billing for Osprey-7 rounds up"))
+    project.edit("wiki/entities/billing.md", "rounds up", f"{word} up")
+    project.configure(redactionPatterns=[r"Osprey-\d"])
+    page = get("/wiki/entities/billing").text
+    assert f"{word} up" in page and "Osprey-7" not in page

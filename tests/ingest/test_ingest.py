@@ -114,7 +114,8 @@ def test_a_deleted_claim_is_not_put_back(project, model):
     project.write(BILLING, "".join(line for line in lines if "is slow" not in line))
     project.offline(observation(1, "Billing is slow", "Billing is exact"), observation(2))
     assert "is slow" not in project.read(BILLING)
-    model.replies({"claims": [claim("Billing is slow"), claim("Billing is exact")]})
+    pages = [{"title": "Billing", "lead": "Billing is slow", "evidence": ["o1"]}]
+    model.replies({"pages": pages, "claims": [claim("Billing is slow"), claim("Billing is exact")]})
     project.ingest(observation(1, "Billing is slow", "Billing is exact"), flags=["--redo"])
     assert "Billing is slow" in model.prompts[0]
     assert "is slow" not in project.read(BILLING) and "is exact" in project.read(BILLING)

@@ -189,7 +189,14 @@ def test_the_viewer_shows_nothing_private_of_frontmatter(project):
     keys = {"aliases": f"[{hidden}]", "tags": f"[{hidden}]", "kind": hidden, "status": hidden}
     project.write("wiki/entities/plan.md", page_text("Plan", "Words.", project=hidden, **keys))
     project.commit()
+    project.configure(sources=["git"])  # the dashboard would look for this machine's worker
     with project.served() as address:
         views = ("wiki/entities/plan", "history/entities/plan", "search?q=plan", "", "dashboard")
         shown = [httpx.get(f"{address.rstrip('/')}/{view}").text for view in views]
     assert "Words." in shown[0] and "marker" not in "".join(shown)
+
+
+def test_lint_quotes_no_secret(project):
+    project.write("wiki/entities/plan.md", page_text("Plan", f"See [[ghp_{BODY}]]."))
+    printed = project.run("lint", code=1).out
+    assert "broken_link" in printed and BODY not in printed
