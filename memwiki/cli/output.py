@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,9 @@ def say(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False), flush=True)
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    # JSON lets the second range of control characters stand, and a terminal acts on them.
+    print(re.sub("[\x7f-\x9f]", lambda found: json.dumps(found[0])[1:-1], text), flush=True)
 
 
 def notify(text: str) -> None:

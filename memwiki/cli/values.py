@@ -72,7 +72,12 @@ def layer_of(folder: Path | None, use_global: bool, scope: str | None, agent: st
 
 def read_reply(name: str, folder: Path | None) -> str:
     if name == "-":
-        return text_in(sys.stdin.buffer.read(limits.REPLY_BYTES))
+        piped = sys.stdin.buffer.read(limits.REPLY_BYTES + 1)
+        if len(piped) > limits.REPLY_BYTES:
+            raise MemwikiError(
+                f"--reply: over the limit of {limits.REPLY_BYTES // limits.MIB} MiB."
+            )
+        return text_in(piped)
     data = read_limited(start_folder(folder) / Path(name).expanduser(), limits.REPLY_BYTES)
     if data is None:
         raise MemwikiError(f"--reply: no such file: {name}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
 
 from memwiki import limits
@@ -16,9 +16,10 @@ from memwiki.ingest.sessions import passage_claim
 from memwiki.publish.changeset import Changeset
 from memwiki.sources.observation import PARSER_VERSION, Observation, Passage, Row, Saying, Turn
 from memwiki.text.dates import parse_moment
+from memwiki.text.likeness import Wording
 from memwiki.wiki.body import Block
 from memwiki.wiki.chunks import rule_id
-from memwiki.wiki.claims import Citation, Claim, cite, claim_id, sealed_form
+from memwiki.wiki.claims import Citation, Claim, cite, claim_id, plain, sealed_form
 from memwiki.wiki.heads import own_keys, required_keys
 from memwiki.wiki.inert import guard_line, inert_fragment, map_prose
 from memwiki.wiki.ledger import Entry
@@ -162,9 +163,30 @@ class BatchPages:
                 )
         return claim
 
-    def was_deleted(self, claim: Claim) -> bool:
-        is_known = evidence.evidence_time(self.index, claim.id) is not None
-        return is_known and claim.id not in self._withdrawn
+    def was_deleted(self, page: Page, claim: Claim, cited: list[Observation]) -> bool:
+        """Or corrected. An observation that is read again may give it in other words."""
+        if evidence.evidence_time(self.index, claim.id) is not None:
+            return claim.id not in self._withdrawn
+        new = Wording(plain(claim.text))
+        redone = (one for one in cited if self.entries[one.key].rev)
+        earlier = [pair for one in redone for pair in self._earlier_claims(page, one)]
+        if not earlier:
+            return False
+        nearest, words = max(earlier, key=lambda pair: new.closeness(pair[1]))
+        is_untouched = any(not c.is_human for c in statements.of_claim(self.index, nearest))
+        if is_untouched or nearest in self._withdrawn:
+            return False
+        return new.is_like(words) or new.retells(words)
+
+    def _earlier_claims(self, page: Page, source: Observation) -> Iterator[tuple[str, Wording]]:
+        """Each id with the words behind it. The ledger has no claim's text."""
+        given = evidence.claims_of(self.index, source.key)
+        for claim in given:
+            for words in evidence.words_quoted_by(self.index, claim, source.key):
+                yield claim, Wording(words)
+        for fact in source.texts if isinstance(source, Row) else ():
+            if (copied := self.claim(page, fact, [source]).id) in given:
+                yield copied, Wording(fact)
 
     def evidence_time(self, claim: Claim) -> int:
         fresh = [e.at for e in self.entries.values() if claim.id in e.confirmed]

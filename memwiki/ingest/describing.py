@@ -72,7 +72,7 @@ def succeed(batch: BatchPages, known: Page, affirmed: Page, cited: list[Observat
 def _set_lead(batch: BatchPages, page: Page, text: str, cited: list[Observation]) -> None:
     claim = batch.claim(page, text, cited)._replace(bullet="")
     earlier = [old for _, old in claim_edits.machine_leads(page) if old.date < claim.date]
-    if not batch.was_deleted(claim) and claim_edits.set_lead(page, claim):
+    if not batch.was_deleted(page, claim, cited) and claim_edits.set_lead(page, claim):
         batch.note(cited, "added", claim.id)
         batch.quote(claim.id, text, cited)
         if earlier and page.type == "decision":  # its lead is what had been decided

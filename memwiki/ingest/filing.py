@@ -53,7 +53,7 @@ def add(batch: BatchPages, op: Add, cited: list[Observation], *, struck: bool = 
     if twin and not struck:
         confirm(batch, page, twin, cited, op.quote)
         return twin.claim.id if twin.claim else ""
-    if claim.id in current or batch.was_deleted(claim):
+    if claim.id in current or batch.was_deleted(page, claim, cited):
         return claim.id
     claim = batch.cite_earlier(page, claim, op.earlier)
     if struck:

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 
@@ -119,6 +120,21 @@ def test_a_deleted_claim_is_not_put_back(project, model):
     project.ingest(observation(1, "Billing is slow", "Billing is exact"), flags=["--redo"])
     assert "Billing is slow" in model.prompts[0]
     assert "is slow" not in project.read(BILLING) and "is exact" in project.read(BILLING)
+
+
+@pytest.mark.parametrize("now", ["", "Billing listens on port 81"])
+@pytest.mark.parametrize("again", ["Billing listens on port 80.", "Billing's listening port is 80"])
+def test_a_redo_does_not_reword_what_a_person_overruled(project, model, now, again):
+    facts = "Billing listens on port 80", "Billing listens on port 443 for TLS"
+    project.offline(observation(1, *facts))
+    (line,) = [line for line in project.read(BILLING).splitlines() if "port 80" in line]
+    project.edit(BILLING, line, now and line.replace("port 80", "port 81"))
+    project.commit()
+    model.replies({"claims": [claim(again), claim("For TLS, billing listens on port 443.")]})
+    project.ingest(observation(1, *facts), flags=["--redo"])
+    told = project.run("context", "--for", "which port does billing listen on").out
+    assert not re.search(r"\b80\b", told)
+    assert "For TLS, billing listens on port 443." in told and now in told
 
 
 def test_two_batches_that_say_one_thing_are_both_its_evidence(project):

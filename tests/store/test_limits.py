@@ -110,6 +110,15 @@ def test_a_huge_reply_is_refused(project, model, route):
     assert project.ledger() == []
 
 
+def test_a_huge_reply_is_refused_from_a_pipe(project):
+    project.ingest(observation(1), flags=["--prompt"])
+    reply = json.dumps({"claims": [claim("Billing applies rule 1")]}) + " " * 4 * limits.MIB
+    command = [*MEMWIKI, "ingest", "--reply", "-"]
+    done = subprocess.run(command, input=reply, text=True, capture_output=True, cwd=project.root)
+    assert "over the limit of 4 MiB" in done.stderr
+    assert project.ledger() == []
+
+
 def test_operations_past_the_limit_are_refused(project, model):
     model.replies({"claims": [claim("Billing applies rule 1")] * 300 + [claim("Billing applies")]})
     assert "past the limit of 300" in project.ingest(observation(1)).out

@@ -129,3 +129,9 @@ def test_escapes_in_a_files_name_or_a_settings_do_not_reach_the_terminal(project
     result = project.run("lint", code=None)
     assert "entities/ab.md" in result.out and "unknown setting `cd`" in result.err
     assert "\x1b" not in result.out + result.err
+
+
+def test_json_has_no_raw_control_character(project):
+    project.write("wiki/entities/a\x9b2Jb.md", page_text("A"))
+    printed = project.run("lint", "--json", code=None).out
+    assert "\x9b" not in printed and "entities/a\\u009b2Jb.md" in printed
