@@ -34,7 +34,7 @@ PRESETS = {
     "codex": Preset(),
 }
 PROGRAMS = ("command", "claude", "codex")
-"""The providers that run a program."""
+"""These providers run a program."""
 _EARLIER_DEFAULTS = ("gpt-5-mini",)
 
 
@@ -135,7 +135,7 @@ class _Privacy(BaseModel):
 
 
 class Team(_Privacy):
-    """Committed, so never an endpoint, a key or a command."""
+    """These are committed, so none is an endpoint, a key or a command."""
 
     version: int = 1
     """The format of this file."""
@@ -234,7 +234,7 @@ class Settings(_Privacy):
 
 Model = TypeVar("Model", bound=BaseModel)
 TRUSTED_IN_GIT = frozenset({"redaction_patterns", "exclude_paths", "auto_commit", "max_tokens"})
-"""All that a config file which came with a clone may set."""
+"""A config file which came with a clone may set only these."""
 
 
 def validate(model: type[Model], values: Mapping[str, Any], origin: str, notify: Notify) -> Model:

@@ -33,7 +33,7 @@ class _PlainHelp(TyperCommand):
 
 
 def _plain(help_text: str) -> str:
-    """Without `[required]`, which the usage line shows, and a range such as `0<=x<=65535`."""
+    """Drop `[required]`, which the usage line shows, and a range such as `0<=x<=65535`."""
     return re.sub(r"  \[required\]|; \d+<=x<=\d+", "", help_text)
 
 

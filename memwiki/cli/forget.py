@@ -82,7 +82,7 @@ def _other_layers(
     agent: str | None,
     has: Callable[[Workspace, str, Notify], bool],
 ) -> list[str]:
-    """The options that lead to each layer with a match."""
+    """Give the options that lead to each layer with a match."""
     layers: list[Layer] = []
     with suppress(MemwikiError):
         stack = stack_of(folder, False, agent, notify=quiet)

@@ -11,7 +11,7 @@ from memwiki.wiki.names import stem_of
 
 
 def page_names(incomplete: str) -> list[str]:
-    """What the shell offers: slugs, which need no quotes; paths once a folder has been typed."""
+    """Offer the shell slugs, which need no quotes, or paths once a folder has been typed."""
     from memwiki.recall.memory import with_memory  # every command loads this module
     from memwiki.recall.pages import list_pages
 

@@ -15,7 +15,7 @@ _SWITCHES = ("--global", "--answer", "--json")
 
 
 def run(command: str, arguments: list[str]) -> bool:
-    """Whether the command was run."""
+    """Say whether the command was run."""
     if command not in OPTIONS:
         return False
     values: dict[str, Any] = {}

@@ -38,7 +38,7 @@ def stack_of(
     scope: str | None = None,
     notify: Notify = notify,
 ) -> Stack:
-    """With a scope, that layer alone. Where there is no wiki, the personal layers."""
+    """A scope picks that layer alone. Where there is no wiki, the personal layers are read."""
     if scope:
         layer = layer_of(folder, use_global, scope, agent)
         return Stack([layer], layer, None)
@@ -80,7 +80,7 @@ def read_reply(name: str, folder: Path | None) -> str:
 
 
 def parse_count(flag: str, text: str) -> int:
-    """2000, 2,000, 2_000 or 2k."""
+    """Read 2000, 2,000, 2_000 or 2k."""
     found = re.fullmatch(r"(\d{1,15}|\d{1,3}(?:[,_ ]\d{3}){1,4})(k?)", text.strip().lower())
     number = int(re.sub(r"\D", "", found[1])) * (1000 if found[2] else 1) if found else 0
     if number < 1:
@@ -89,13 +89,13 @@ def parse_count(flag: str, text: str) -> int:
 
 
 def parse_duration(text: str) -> int | None:
-    """Milliseconds in 90s, 5m, 2 hours or 7d."""
+    """Give the milliseconds in 90s, 5m, 2 hours or 7d."""
     found = _DURATION.fullmatch(text.strip().lower())
     return found and round(float(found[1]) * _UNITS_MS["ms" if found[2] == "ms" else found[2][0]])
 
 
 def parse_since(text: str, now: int) -> int:
-    """Epoch milliseconds, an ISO date or time, or a span back from now."""
+    """Read epoch milliseconds, an ISO date or time, or a span back from now."""
     digits = re.sub(r"[,_]", "", text.strip())
     is_compact_date = len(digits) == 8 and parse_moment(digits) is not None
     if digits.isdecimal() and len(digits) < 16 and not is_compact_date:

@@ -63,9 +63,9 @@ def fingerprint(chunks: list[ChunkRow]) -> str:
 
 class Answer(NamedTuple):
     fingerprint: str
-    """Of the claims that the page had."""
+    """It stands for the claims that the page had."""
     claims: dict[str, str]
-    """Their ids, by the names under which they were shown."""
+    """The names under which they were shown lead to their ids."""
     advice: _Advice = _Advice()
 
 

@@ -78,7 +78,7 @@ def _themes(tidying: Tidying) -> Iterator[tuple[str, str]]:
 
 
 def _priorities(tidying: Tidying) -> Iterator[tuple[str, str]]:
-    """Decisions that wait for an answer, then where the latest work was."""
+    """List decisions that wait for an answer, then where the latest work was."""
     pages = _live_pages(tidying)
     for page in sorted(pages, key=lambda p: (p.status != "proposed", -p.updated))[
         : _ITEMS // 2 + 1

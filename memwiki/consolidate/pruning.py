@@ -72,7 +72,7 @@ def drop_old_facts(tidying: Tidying, days: int) -> None:
 
 
 def thin_released(tidying: Tidying, path: str, spared: Set[str]) -> None:
-    """Of one session, only what an earlier release wrote. `spared` has ids and titles' marks."""
+    """Drop what an earlier release wrote of one session. `spared` has ids and titles' marks."""
     ledger, page = _ledger_of(tidying, path), tidying.page(path)
     if not (row := lookup.page_at(tidying.index, path)):
         _relabel_log(tidying, path, spared, unnamed_session(stem_of(path)[:10]))
@@ -90,7 +90,7 @@ def thin_released(tidying: Tidying, path: str, spared: Set[str]) -> None:
 
 
 def _has_released_title(tidying: Tidying, page: Page, ledger: Sequence[Entry]) -> bool:
-    """Not one that a person gave it, or a model that read it again or went on with it."""
+    """A title does not count if a person gave it, or a model that read the session since."""
     first = next((claim.id for _, claim in page.claims() if entry_date(claim.text)), "")
     if is_plain(page.title) or any(e.judged and e.key[:12] == first for e in ledger):
         return False
@@ -183,7 +183,7 @@ def _relabel_log(tidying: Tidying, session: str, spared: Set[str], title: str) -
 
 
 def merge_plain_duplicates(tidying: Tidying) -> None:
-    """Without a model: the same words in the same order, give or take articles."""
+    """Without a model, a duplicate has the same words in the same order, give or take articles."""
     for row in lookup.knowledge_pages(tidying.index):
         groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for chunk in statements.current_on(tidying.index, row.id):

@@ -10,12 +10,12 @@ from memwiki.wiki.passages import passages_of
 
 
 def released_turns(ledger: Sequence[Entry]) -> set[str]:
-    """By the ids of their entries on the page."""
+    """Give by the ids of their entries on the page."""
     return {e.key[:12] for e in ledger if e.source in (TRANSCRIPT, PROXY) and not e.judged}
 
 
 def released_passages(page: Page, ledger: Sequence[Entry]) -> set[str]:
-    """The ids of those turns' passages, cited or not, and of the summary that came with them."""
+    """Give the ids of those turns' passages, cited or not, and of their summary."""
     if not (turns := released_turns(ledger)):
         return set()
     others = {entry.key for entry in ledger if entry.judged or entry.key[:12] not in turns}

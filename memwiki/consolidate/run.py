@@ -91,10 +91,10 @@ class _Run:
         self.changeset, self.result = self._tidying.changeset, Consolidated(self._tidying.done)
         self.seen = State(index.workspace.cache / "consolidated.json", notify)
         self.fingerprints: dict[str, str] = {}
-        """Of the pages that the model saw. One goes to it again only once its claims change."""
+        """These are of pages that the model saw. One goes to it again once its claims change."""
 
     def _prepare(self) -> list[PageRow]:
-        """The steps before the model's. Gives the pages that wait for it."""
+        """Take the steps before the model's, and give the pages that wait for it."""
         wiki = WikiMap(self.changeset, self._notify)
         self._delete_emptied_pages(wiki)
         self.result.proposals = list(_merges_to_propose(wiki))
@@ -160,7 +160,7 @@ class _Run:
             self._index.put(self.changeset.changes())
 
     def asked(self, unattended: bool) -> dict[str, by_model.Answer]:
-        """What the model says of each page. This run's own changes are for no other use."""
+        """Ask the model about each page. This run's own changes are thrown away."""
         (settings, _, redactor), notify = self._configuration, self._notify
         answers: dict[str, by_model.Answer] = {}
         if not (waiting := self._prepare()):
@@ -183,7 +183,7 @@ class _Run:
 
 
 def _merges_to_propose(wiki: WikiMap) -> Iterator[str]:
-    """For pages that may be about one subject, of whatever types: the smaller into the larger."""
+    """Where two pages of any types may be about one subject, the smaller goes into the larger."""
     for pair in similar_titles({o.path: o.title for o in wiki.knowledge() if o.type}):
         smaller, larger = sorted(pair, key=lambda path: len(wiki.outlines[path].claims))
         yield join_command(["memwiki", "mv", smaller[:-3], larger[:-3], "--merge"])

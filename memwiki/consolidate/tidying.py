@@ -32,7 +32,7 @@ class Tidying:
         return self.verdicts.has_drifted(chunk)
 
     def settle(self) -> None:
-        """After each step, so that the next finds its changes in the index."""
+        """Call this after each step, so that the next finds its changes in the index."""
         self.index.put(self.changeset.settle())
 
     def revise(self, key: str) -> Entry:
@@ -49,7 +49,7 @@ class Tidying:
     def derived(
         self, path: str, line: str, sources: Sequence[str], bullet: str = "- "
     ) -> Claim | None:
-        """A claim that rests on the evidence of others; None where they have none."""
+        """Make a claim that rests on the evidence of others, if they have any."""
         keys, citations = self.keys(sources), set[Citation]()
         for key in keys:
             record = evidence.record_of(self.index, key)
@@ -80,7 +80,7 @@ class Tidying:
 
 
 def standing_claims(page: Page) -> list[tuple[Block, Claim]]:
-    """The machine's current claims, less the lead and the links to other pages."""
+    """List the machine's current claims, less the lead and the links to other pages."""
     return [
         (block, claim)
         for block, claim in page.claims()

@@ -20,7 +20,7 @@ _NEVER_UNDONE = {"undo", "record", "mend"}
 class LastChange(NamedTuple):
     commit: str
     original: str
-    """As it was first made, if this clone knows of an amend."""
+    """This is the commit as it was first made, if this clone knows of an amend."""
     change: OwnChange
     entries: list[Entry]
 
@@ -30,7 +30,7 @@ class _Logged(NamedTuple):
     seconds: int
     author: str
     action: str
-    """In the reflog."""
+    """Only the reflog has one."""
     message: str
 
 
@@ -108,7 +108,7 @@ def _entries_in(repository: WikiRepository, commit: str) -> Iterator[tuple[str, 
 
 
 def _stands(workspace: Workspace, ledger: str, entry: Entry) -> bool:
-    """Whether this line is an ingest that has been neither undone nor reverted."""
+    """Say whether this line is an ingest that has been neither undone nor reverted."""
     if not entry.editor:
         return False
     lines = [e for e in read_ledger(workspace.read(ledger) or b"").entries if e.key == entry.key]

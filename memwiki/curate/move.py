@@ -95,7 +95,7 @@ def _rename(wiki: WikiMap, old: str, name: str) -> str:
 
 
 def _destination(page: Page, name: str) -> tuple[str, str]:
-    """The new path and title, from a title, a slug, a path or a folder."""
+    """Make the new path and title of a title, a slug, a path or a folder."""
     name = bare_name(name.strip().replace("\\", "/"))
     folder, last = posixpath.dirname(page.path), name
     if ".." in name.split("/") or name.startswith("/") or not name:

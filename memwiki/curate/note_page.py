@@ -21,7 +21,7 @@ from memwiki.wiki.page import Page
 class Note(NamedTuple):
     text: str
     page: str | None
-    """The one that was asked for."""
+    """This one was asked for."""
     is_pinned: bool
     at: int
 
@@ -51,7 +51,7 @@ def _session_page(
 
 
 def _named(name: str) -> tuple[str, str]:
-    """The type and title for a page that `--page` names, if it has to be made."""
+    """Give the type and title for a page that `--page` names, if it has to be made."""
     name = bare_name(" ".join(name.split()))
     folder, _, rest = name.partition("/")
     page_type, title = (TYPES[folder], rest) if folder in TYPES and rest else ("topic", name)
@@ -77,7 +77,7 @@ def _new_page(changeset: Changeset, page_type: str, title: str, now: int) -> Pag
 
 
 def _best_pages(index: Index, text: str, is_project: bool) -> Iterator[str]:
-    """A page that the note names, then one that says much the same, then the project's own."""
+    """Try a page that the note names, then one that says much the same, then the project's own."""
     words = re.sub(r"[?!*\[\]|]", " ", fold(text)).split()[:60]
 
     for length in range(6, 0, -1):

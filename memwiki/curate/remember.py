@@ -29,7 +29,7 @@ _DASH = re.compile(r"\A[-*+]\s+")
 class Remembered(NamedTuple):
     path: str
     is_new: bool
-    """False where the page said so already."""
+    """It is false where the page said so already."""
     writer: Writer
 
 
@@ -83,7 +83,7 @@ def _head_for(page: Page, now: int) -> Head:
 
 
 def _as_item(text: str, page: Page) -> str:
-    """One list item, which opens no comment, marker or fence that would swallow the page."""
+    """Make one list item, which opens no comment, marker or fence that would swallow the page."""
     text = map_prose(text, lambda prose: prose.replace("<!--", "&lt;!--"))
     first, *rest = _DASH.sub("", text).splitlines()
     lines = [f"- {guard_number(first)}", *(f"  {line}".rstrip() for line in rest)]

@@ -18,14 +18,14 @@ _WRITTEN_KEYS = MACHINE_KEYS | {"tags", "redirect"}
 
 
 class PageEdit(NamedTuple):
-    """A page before and after a commit. None where there was none."""
+    """A side is None where the page was not there, before or after the commit."""
 
     before: Page | None
     after: Page | None
 
 
 def edits_in(repository: WikiRepository, commit: str, *, moves: bool) -> list[PageEdit]:
-    """What memwiki did in a commit, less what can be told to be a person's."""
+    """List what memwiki did in a commit, less what can be told to be a person's."""
     old, new = _versions(repository, commit)
     edits = list(_paired(old, new))
     if moves:
@@ -40,7 +40,7 @@ def edits_in(repository: WikiRepository, commit: str, *, moves: bool) -> list[Pa
 
 
 def left_by_hand(wiki: WikiMap, repository: WikiRepository, commit: str) -> Iterator[str]:
-    """The pages on which a commit's changes to a person's text still stand."""
+    """List the pages on which a commit's changes to a person's text still stand."""
 
     def text(page: Page | None) -> set[str]:
         if page is None:
@@ -113,7 +113,7 @@ def _versions(repository: WikiRepository, commit: str) -> tuple[dict[str, Page],
 
 
 def _paired(old: dict[str, Page], new: dict[str, Page]) -> Iterator[PageEdit]:
-    """By path, or by id where the commit moved a page."""
+    """Pair them by path, or by id where the commit moved a page."""
     gone = [page for path, page in old.items() if path not in new]
     for path, page in new.items():
         moved = [p for p in gone if path not in old and p.head.text("id") == page.head.text("id")]
@@ -154,7 +154,7 @@ def _drop_persons_changes(before: Page, after: Page) -> None:
 
 
 def _by_hand(page: Page, other: Page) -> list[Block]:
-    """Blocks that the other version lacks, and that the machine would not have written."""
+    """List blocks that the other version lacks, and that the machine would not have written."""
     shared = {block.source.rstrip() for block in other.blocks}
     claims = {(claim.id, claim.struck) for _, claim in other.claims()}
 

@@ -99,7 +99,7 @@ def _refuse_persons_text(
 
 
 def _revert_pages(wiki: WikiMap, edits: list[PageEdit], added: set[str]) -> set[str]:
-    """Gives the added claims that stay, because a person has made them their own."""
+    """Give the added claims that stay, because a person has made them their own."""
     sessions = [edit for edit in edits if edit.after and edit.after.type == "session"]
     for edit in edits:
         if edit not in sessions:

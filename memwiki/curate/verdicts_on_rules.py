@@ -41,14 +41,14 @@ _SHORTEST_ID = 4
 class Verdict(NamedTuple):
     rule: Rule
     state: str
-    """Kept or dropped."""
+    """It is KEPT or DROPPED."""
     text: str = ""
-    """Its new words."""
+    """These are its new words."""
     changes_scope: bool = False
 
 
 def rule_named(name: str, rules: Sequence[Rule]) -> Rule:
-    """By its id, or the start of that."""
+    """Find it by its id, or the start of that."""
     start = name.strip().lower()
     found = [rule for rule in rules if len(start) >= _SHORTEST_ID and rule.id.startswith(start)]
     if len(found) != 1:
@@ -75,7 +75,7 @@ def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list
     user = global_workspace()
 
     def layers_of(verdict: Verdict) -> tuple[Workspace, Workspace]:
-        """The one that has the rule, and the one that is to."""
+        """Give the one that has the rule, and the one that is to."""
         own, other = (home, user) if verdict.rule.is_at_home else (user, home)
         return own, other if verdict.changes_scope else own
 

@@ -47,7 +47,7 @@ _OWN_WORDS = " . ".join(
 
 
 class Matching:
-    """Fills the changeset of a wiki."""
+    """It fills the changeset of a wiki."""
 
     def __init__(self, wiki: WikiMap, text: str) -> None:
         if len(letters_of(text).encode()) < SHORTEST:
@@ -137,7 +137,7 @@ class Matching:
                 self._marks.add(forgotten.page_mark(path))
 
     def _take(self, passage: Passage) -> set[str]:
-        """Gives the marks that keep it out of a merge."""
+        """Give the marks that keep it out of a merge."""
         block = passage.blocks[0]
         if passage.is_human and (left := _holds_others(passage)):
             block.source = without_spans(block.source, self._banned.spans(block.source))
@@ -178,7 +178,7 @@ class Matching:
         return keys
 
     def _without_the_rest(self, page: Page) -> str:
-        """What is no passage, such as a comment, or frontmatter that cannot be read."""
+        """Redact what is no passage, such as a comment, or frontmatter that cannot be read."""
         lines = []
         for line in split_lines(page.render()):
             is_ours = MARKER.search(line) or line.partition(":")[0] in _OF_THE_FORMAT
@@ -201,7 +201,7 @@ class Matching:
         return "" if self._says_it(line) and line[0] != "#" else line
 
     def _ledger_line(self, line: str) -> str:
-        """The one change to a ledger's old lines."""
+        """This is the one change to a ledger's old lines."""
         with suppress(ValueError, TypeError, KeyError, AttributeError):
             entry = json.loads(line)
             if (files := [f for f in entry["files"] if not self.is_in(f)]) != entry["files"]:
@@ -226,7 +226,7 @@ class Matching:
 
 
 def _holds_others(passage: Passage) -> str:
-    """The bar of a table's first row, or the bullet of an item that has others under it."""
+    """Give the bar of a table's first row, or the bullet of an item that has others under it."""
     blocks, first = passage.page.blocks, passage.blocks[0].source
     after = "".join(b.source for b in blocks[blocks.index(passage.blocks[-1]) + 1 :][:1])
     if "|" in first and re.fullmatch(r"[\s|:-]*-[\s|:-]*", after) and "|" in after:

@@ -48,7 +48,7 @@ def _without_lines(text: str, has: Has) -> str:
 
 
 def _without_values(text: str, has: Has) -> str:
-    """Of a JSON document, or of one on each line."""
+    """The text is a JSON document, or has one on each line."""
     with suppress(ValueError):
         value = json.loads(text)
         return text if (new := _cleared(value, has)) == value else json.dumps(new)

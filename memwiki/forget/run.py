@@ -35,10 +35,10 @@ _NO_HISTORY = "This wiki is not in git. Any backup or git history of it still ha
 class Plan(NamedTuple):
     preview: str
     summary: str
-    """Counts only, since it goes into the log and the commit message."""
+    """It has only counts, since it goes into the log and the commit message."""
     changeset: Changeset
     erasure: Erasure
-    """What goes from this machine's conversations and other files."""
+    """This goes from this machine's conversations and other files."""
 
 
 class Forgotten(NamedTuple):
@@ -61,7 +61,7 @@ def forget(
     machine_only: bool = False,
     matching: bool = False,
 ) -> Forgotten | None:
-    """`agrees` is shown the preview while no lock is held. None where it says no."""
+    """`agrees` is shown the preview while no lock is held. Give None where it says no."""
 
     def planned() -> Plan:
         if matching:
@@ -112,7 +112,7 @@ def _remove_emptied_folders(workspace: Workspace, deleted: Iterable[str]) -> Non
 
 
 def forget_claim(workspace: Workspace, what: str, notify: Notify) -> str:
-    """For agents: only what the machine wrote, and with no question."""
+    """An agent may forget only what the machine wrote, and is asked no question."""
     done = forget(workspace, what, notify, machine_only=True)
     return f"{done.plan.preview}\n\n{done.report}" if done else ""
 

@@ -13,7 +13,7 @@ _MOST_SHOWN = 10
 
 
 def behind(scope: ForgetScope, typed: Wording | None) -> Erasure:
-    """The turns that it came from, its words elsewhere, and all of a session whose page goes."""
+    """Take the turns that it came from, its words elsewhere, and all of a session that goes."""
     pages = (scope.contents.pages[path] for path in scope.pages)
     sessions = (name for page in pages if page.type == "session" for name in page.session_ids)
 
@@ -25,7 +25,7 @@ def behind(scope: ForgetScope, typed: Wording | None) -> Erasure:
 
 
 def only_said(workspace: Workspace, what: str) -> Erasure:
-    """For what the wiki lacks: a conversation by its slug or its session's id, or some words."""
+    """Take a conversation by its slug or its session's id, or else some words."""
     name, typed = name_in(what) or name_of(what), wording_of(what)
     if any(store.file(name).exists() for store in _stores(workspace)):
         return Erasure(names={name})
@@ -33,12 +33,11 @@ def only_said(workspace: Workspace, what: str) -> Erasure:
 
 
 def touched_in(workspace: Workspace, erasure: Erasure) -> list[list[str]]:
-    """For each conversation that would change, the sentences that it loses."""
+    """For each conversation that would change, list the sentences that it loses."""
     return [lost for store in _stores(workspace) for lost in touched_by(store, erasure).values()]
 
 
 def preview(touched: list[list[str]]) -> str:
-    """Empty where no conversation would change."""
     lost = list(dict.fromkeys(sentence for sentences in touched for sentence in sentences))
     lines = [f"From {len(touched):,} of this machine's conversations:"]
     lines += [f"  - {shorten(sentence, 120)}" for sentence in lost[:_MOST_SHOWN]]

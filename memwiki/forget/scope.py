@@ -24,12 +24,12 @@ class ForgetScope:
         self.pages = set(target.pages)
         self.gone = {*target.passages, *(p for path in self.pages for p in contents.on[path])}
         self.whole = {contents.keys[p.id] for p in self.gone if p.id in contents.keys}
-        """Observations of which nothing stays."""
+        """Nothing stays of these observations."""
         self.titles: dict[str, str] = {}
-        """Headings and titles that go, by their marks."""
+        """These headings and titles go. The keys are their marks."""
         self.renamed: set[str] = set()
         self.returned = forgotten if target.again else set()
-        """The marks of what was forgotten before, where that is to go again."""
+        """These mark what was forgotten before, where that is to go again."""
         seeds = [p for p in self.gone if p.says_something]
         if target.pages:  # what these repeat stands on its own evidence
             seeds = [p for p in seeds if p.page.type != "session" and not p.is_digest]
@@ -42,7 +42,7 @@ class ForgetScope:
             self._take(p for p in contents.passages if p.id in forgotten)
         self._take_copies(seeds)
         self.keys = self._behind(p for p in self.gone if p.says_something and not p.is_digest)
-        """The observations that it came from."""
+        """It came from these observations."""
         self.keys = (self.keys if self.seeds else set()) | self.whole
         self._sessions = {p.page.path for key in self.keys for p in contents.facts[key][:1]}
         self._sessions |= {p.page.path for p in self.gone if p.is_evidence}
@@ -62,7 +62,7 @@ class ForgetScope:
         )
 
     def is_given_away_by(self, text: str) -> bool:
-        """For text outside the wiki, which may be a line of a brief or a page's path."""
+        """The text is from outside the wiki, and may be a line of a brief or a page's path."""
         wording = Wording(text)
         names = (path.removesuffix(".md") for path in self.pages | self.renamed)
         is_named = any(re.search(rf"{re.escape(name)}(?![\w-])", text) for name in names)
@@ -80,7 +80,7 @@ class ForgetScope:
         return {key for passage in passages for key in self.contents.behind(passage)}
 
     def standing_claims(self) -> list[Passage]:
-        """What still stands on knowledge pages."""
+        """List what still stands on knowledge pages."""
         standing = self.staying(self.contents.passages)
         return [p for p in standing if p.says_something and not p.is_evidence and not p.is_digest]
 
@@ -102,7 +102,7 @@ class ForgetScope:
                     self.gone.add(passage)
 
     def _names_only_in_seeds(self) -> set[str]:
-        """Such as a port or a host: whatever has one of these is about the same thing."""
+        """Whatever has such a name, as of a port or a host, is about the same thing."""
         terms = {term for seed in self.seeds for term in seed.terms}
         names = {term for term in terms if len(term) > 3 and not term.isalpha()}
         return names.difference(*(claim.wording.terms for claim in self.standing_claims()))

@@ -34,7 +34,7 @@ class Contents:
         self.keys = {key[:12]: key for key in evidence.keys_in(index)}
         self._behind = evidence.keys_by_claim(index)
         self.facts: dict[str, list[Passage]] = defaultdict(list)
-        """By observation, its first line first."""
+        """Each observation has its passages here, its first line first."""
         for passage in self.passages:
             if passage.entry in self.keys:
                 self.facts[self.keys[passage.entry]].append(passage)
@@ -48,9 +48,9 @@ class Target(NamedTuple):
     passages: Sequence[Passage] = ()
     pages: Sequence[str] = ()
     typed: Wording | None = None
-    """The words by which the passages were found."""
+    """The passages were found by these words."""
     again: bool = False
-    """Whatever was forgotten before, and is back."""
+    """The target is whatever was forgotten before, and is back."""
     is_section: bool = False
 
 
@@ -76,13 +76,13 @@ def find_target(contents: Contents, what: str, forgotten: Set[str]) -> Target:
 
 
 def _session_of(contents: Contents, slug: str) -> str:
-    """The id of the session whose conversation a slug names, if it has a page."""
+    """Give the id of the session whose conversation a slug names, if it has a page."""
     sessions = (s for page in contents.pages.values() if name_in(slug) for s in page.session_ids)
     return next((session for session in sessions if name_of(session) == name_in(slug)), "")
 
 
 def _pages_named(contents: Contents, name: str) -> list[str]:
-    """One page, or all the parts of one session."""
+    """Find one page, or all the parts of one session."""
     pages = contents.pages
     sessions = {path: page.session_ids for path, page in pages.items() if page.type == "session"}
     found = contents.wiki.pages_called(name)
@@ -115,7 +115,7 @@ def _one_fact(matches: list[Passage], typed: Wording) -> list[Passage]:
 
 
 def _headed(contents: Contents, typed: Wording) -> list[Passage]:
-    """An observation by words of its title, or what stands under any other whole heading."""
+    """Find an observation by words of its title, or what stands under any other whole heading."""
     firsts = [facts[0] for facts in contents.facts.values() if facts]
     titles = [(p, wording_of(name)) for p in firsts for name in p.blocks[0].section[-1:]]
     titles = [(p, title) for p, title in titles if title.has(typed)]

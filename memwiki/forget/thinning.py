@@ -19,7 +19,7 @@ def titles_of(page: Page) -> list[str]:
 
 
 def thinned(page: Page, marks: Set[str]) -> Page:
-    """Less the marked claims and titles. It lists the marks, so that no merge puts them back."""
+    """Drop the marked claims and titles. The page lists the marks, so no merge puts them back."""
     page = forgotten.without_forgotten(page, marks)
     if marks and page.head.raw and not page.head.problem:
         page.head = page.head.with_items(forgotten.KEY, sorted(marks))
@@ -27,19 +27,19 @@ def thinned(page: Page, marks: Set[str]) -> Page:
 
 
 def wiki_folder_of(path: str) -> str:
-    """One of the wiki's own five, or none. Any other folder's name may give the forgotten away."""
+    """Give one of the wiki's own five, or none. Another's name may give the forgotten away."""
     top, _, rest = path.partition("/")
     return top if rest and top in FOLDERS.values() else ""
 
 
 def neutral_name(page: Page) -> tuple[str, str]:
-    """The path and title of a page whose own would give the forgotten away."""
+    """Give a path and title to a page whose own would give the forgotten away."""
     title = f"{page.type.title()} {int(digest(page.path)[:5], 16)}"
     return posixpath.join(wiki_folder_of(page.path), f"{slugify(title)}.md"), title
 
 
 def take_neutral_name(page: Page, *, with_title: bool) -> str:
-    """Gives the path that the page is to move to."""
+    """Give the path that the page is to move to."""
     path, title = neutral_name(page)
     if with_title:
         forgotten.retitle(page, title)
@@ -49,7 +49,7 @@ def take_neutral_name(page: Page, *, with_title: bool) -> str:
 
 
 def delete_and_move(wiki: WikiMap, deleted: Set[str], moves: Mapping[str, str]) -> None:
-    """With the links and listings that lead to those files."""
+    """Do it with the links and listings that lead to those files."""
     for path in deleted:
         wiki.put(path, None)
     unlist(wiki, deleted)
@@ -59,7 +59,7 @@ def delete_and_move(wiki: WikiMap, deleted: Set[str], moves: Mapping[str, str]) 
 
 
 def rewrite_lines(wiki: WikiMap, path: str, change: Callable[[str], str]) -> list[str]:
-    """Gives the lines that changed. One that would become a repeat of another goes."""
+    """Give the lines that changed. One that would become a repeat of another goes."""
     text, encoding = decode(wiki.changeset.read(path) or b"")
     pairs = [(line, change(line)) for line in split_lines(text)]
     old = {line for line, _ in pairs}

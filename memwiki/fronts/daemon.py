@@ -35,7 +35,7 @@ _LOG_BYTES = 1024 * 1024
 
 
 class _SharedLog(RotatingFileHandler):
-    """Closed between lines: hooks write to it too, and Windows cannot rotate an open file."""
+    """It closes between lines: hooks write to it too, and Windows cannot rotate an open file."""
 
     def emit(self, record: logging.LogRecord) -> None:
         super().emit(record)
@@ -56,7 +56,7 @@ def open_log(folder: Path, *, to_stderr: bool = False) -> logging.Logger:
 
 @dataclass
 class Watch:
-    """One wiki, and how its last polls went."""
+    """It polls one wiki, and knows how its last polls went."""
 
     root: Path
     options: Options
@@ -65,10 +65,10 @@ class Watch:
     due: float = 0.0
     said: set[str] = field(default_factory=set)
     was_held_up: bool = False
-    """By another memwiki, or by the removal of its worktree."""
+    """Another memwiki held the lock, or the worktree was removed."""
 
     def poll(self, interval: float) -> None:
-        """Raises only KeyboardInterrupt. A failure puts the next poll off for longer each time."""
+        """Only KeyboardInterrupt is raised. A failure puts the next poll off longer each time."""
         lines: list[str] = []
         report, is_empty, self.was_held_up = Report(), False, False
         try:
@@ -113,7 +113,7 @@ class Watch:
         return done
 
     def _sync(self) -> list[str]:
-        """Also where the ingest failed, so that the team's pages still arrive."""
+        """It also runs where the ingest failed, so that the team's pages still arrive."""
         lines: list[str] = []
         try:
             workspace = find_workspace(self.root)
@@ -193,7 +193,7 @@ def _outcome(report: Report) -> list[str]:
 def run_daemon(
     folder: Path, roots: Callable[[], Iterable[Path]], options: Options, interval_ms: int
 ) -> None:
-    """Until asked to stop. `roots` is asked again and again, so new projects are picked up."""
+    """Poll until asked to stop. `roots` is asked again and again, so new projects are picked up."""
     heed_requests_to_stop(folder)
     interval = interval_ms / 1000
     with sole_daemon(folder) as is_known:

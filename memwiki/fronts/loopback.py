@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 Hosts = Callable[[], list[str]]
-"""Gives the names under which a reverse proxy may pass requests on."""
+"""It gives the names under which a reverse proxy may pass requests on."""
 HOST = "127.0.0.1"
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
 
@@ -82,7 +82,7 @@ def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts) -> "ASGIApp":
 
 
 def serve(app: "ASGIApp", listener: socket.socket, *, has_pages: bool, hosts: Hosts = list) -> None:
-    """Behind the guard, until SIGINT or SIGTERM."""
+    """Serve behind the guard, until SIGINT or SIGTERM."""
     import uvicorn
 
     config = uvicorn.Config(

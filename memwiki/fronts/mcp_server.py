@@ -150,7 +150,7 @@ def _around(whole: Transcript, turn: int) -> str:
 
 
 def _part(text: str, offset: int) -> str:
-    """As much as fits in one result, ending at a line where there is one."""
+    """Give as much as fits in one result, ending at a line where there is one."""
     part = text[offset : offset + 4 * _RESULT_TOKENS]
     while estimate_tokens(part) > _RESULT_TOKENS:
         part = part[: len(part) * 3 // 4]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _QUEUE = "queue"
 _PATIENCE_SECONDS = 3600
-"""For an ingest that a person or the daemon has started."""
+"""A run waits so long for an ingest that a person or the daemon has started."""
 
 
 def hand_over(workspace: Workspace) -> None:
@@ -81,7 +81,7 @@ def _requests(local: Path) -> list[Path]:
 
 
 def _lasting_workspace(local: Path, root: Path) -> Workspace:
-    """The main worktree's where that has the same wiki, or where the hook's own is gone."""
+    """Prefer the main worktree's where that has the same wiki, or where the hook's own is gone."""
     main, found = local.parent, list[Workspace]()
     top = git_top(main) or next(filter(is_bare, (main, *main.parents)), None)
     others = [tree / main.relative_to(top) for tree in linked_worktrees(top)] if top else []

@@ -104,7 +104,7 @@ class Codex(_Agent):
         return arguments, prompt
 
     def _result_in(self, output: str) -> dict[str, Any]:
-        """Its events, as the result object that Claude Code would give."""
+        """Join its events, as the result object that Claude Code would give."""
         result: dict[str, Any] = {}
         for event in map(super()._result_in, output.split("\n")):
             if at(event, "item", "type") == "agent_message":

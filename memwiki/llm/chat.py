@@ -310,7 +310,7 @@ class Chat:
         )
 
     def _look_up(self, route: str, body: dict[str, str] | None = None) -> Any:
-        """None where the server does not say."""
+        """Give None where the server does not say."""
         with suppress(httpx.HTTPError, http.TooLargeError, ValueError, RecursionError):
             return json.loads(
                 http.fetch(self._client, self._url + route, body, 3, limits.REPLY_BYTES).body
@@ -340,7 +340,7 @@ def is_openrouter(settings: Settings) -> bool:
 
 
 def price_of(settings: Settings, prompt_tokens: int, completion_tokens: int) -> float | None:
-    """In dollars, by the list that OpenRouter publishes. No key and no text is sent for it."""
+    """Estimate it in dollars by OpenRouter's public list. No key and no text is sent for it."""
     if not is_openrouter(settings):
         return None
     if settings.model.endswith((":free", "/free")):

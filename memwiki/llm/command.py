@@ -75,7 +75,7 @@ class Command:
         pass
 
     def _prepare(self, request: Request, folder: Path) -> tuple[list[str], str]:
-        """Its arguments and its input. `folder` is the empty one that it runs in."""
+        """Give the program's arguments and its input. `folder` is the empty one that it runs in."""
         return self._arguments, f"{request.system}\n\n{request.user}\n"
 
     def complete(self, request: Request) -> Reply:

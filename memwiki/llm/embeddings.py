@@ -25,7 +25,7 @@ _MOST_TOKENS = 256
 
 
 def embedder_for(embeddings: Embeddings, settings: Settings) -> tuple[str, Embed]:
-    """A name for the cache, and a function that loads or connects only when it is called."""
+    """Give a name for the cache, and a function that loads or connects only when it is called."""
     provider = embeddings.provider or ("custom" if embeddings.base_url else "local")
     if provider == "local":
         model = embeddings.model or LOCAL_MODEL
@@ -104,7 +104,7 @@ def _load(model: str) -> tuple[Any, Any]:
 
 
 def _model_file(model: str, name: str) -> str:
-    """From a folder, or from the Hugging Face hub, which is asked only the first time."""
+    """Find it in a folder, or on the Hugging Face hub, which is asked only the first time."""
     if (folder := Path(model).expanduser()).is_dir():
         return str(folder / name if (folder / name).exists() else folder / Path(name).name)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache

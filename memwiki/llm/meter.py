@@ -14,7 +14,7 @@ class Spending(NamedTuple):
     today: int = 0
     total: int = 0
     cost: float = 0.0
-    """In dollars, as far as the provider reports it."""
+    """It is in dollars, and as complete as the provider's reports."""
 
 
 def spending(path: Path, notify: Notify) -> Spending:
@@ -25,7 +25,7 @@ def spending(path: Path, notify: Notify) -> Spending:
 
 
 def spending_by_day(state: State) -> dict[str, tuple[int, float]]:
-    """Tokens and dollars."""
+    """Give each day's tokens and dollars."""
     days = (key for key in state if not key.startswith(_COST))
     return {day: (state.number(day), state.number(f"{_COST} {day}") / 1e6) for day in days}
 
@@ -41,7 +41,7 @@ class Meter:
         self.cost = 0.0
 
     def reserve(self, prompt_tokens: int) -> None:
-        """Charged before the call, so that one which is killed or reports no usage counts."""
+        """Charge before the call, so that one which is killed or reports no usage counts."""
         spent = self._state.number(_today())
         if spent + prompt_tokens > self._limit:
             raise CapReachedError(

@@ -28,17 +28,17 @@ from memwiki.text.tokens import estimate_tokens
 Parsed = TypeVar("Parsed")
 
 PAUSES = (0.5, 2.0)
-"""Before the second and third try, where the server does not say how long to wait."""
+"""These come before the second and third try, where the server does not say how long to wait."""
 UNATTENDED_PAUSES = (10.0, 30.0, 60.0)
-"""For a busy server, while nobody waits. Most limits are by the minute."""
+"""These are for a busy server, while nobody waits. Most limits are by the minute."""
 _LONGEST_WAIT = 120.0
 _MOST_FAILURES = 10
-"""Of `claude` in one run. So many halvings find one bad observation among 512."""
+"""`claude` may fail so often in one run. So many halvings find one bad observation among 512."""
 _PROBE = Request("Answer with one word.", "Say OK.")
 
 
 def destination(settings: Settings) -> str:
-    """Where observations go, in words."""
+    """Say in words where observations go."""
     if settings.provider == "offline":
         return "offline"
     if settings.provider == "command":
@@ -83,7 +83,7 @@ class Models:
         self._last = self._providers[0]
 
     def note_refused(self, operations: int) -> None:
-        """Of the last answer."""
+        """Count refusals against the model that answered last."""
         self._note(self._last, Record(refused=operations))
 
     def _note(self, provider: Provider, more: Record) -> None:
@@ -98,7 +98,7 @@ class Models:
         return self._providers[0].window()
 
     def ask(self, request: Request, parse: Callable[[str], Parsed]) -> tuple[Parsed, str]:
-        """The parsed answer and the model that gave it. `parse` raises BatchError on a bad one."""
+        """Give the parsed answer and the model that gave it. `parse` raises BatchError."""
         failure: BatchError | None = None
         for provider in list(self._providers):
             try:

@@ -16,7 +16,7 @@ class Ollama(Chat):
         self._url, self._notify = self._url.removesuffix("/v1"), notify
 
     def is_only_compatible(self) -> bool:
-        """Such as a gateway in front of Ollama, which has only /v1."""
+        """A gateway in front of Ollama may have only /v1."""
         return not at(self._look_up("/api/version"), "version")
 
     def _ask_server(self) -> None:

@@ -10,7 +10,7 @@ from memwiki.errors import MemwikiError
 from memwiki.text.tokens import estimate_tokens
 
 CLAUDE_MODEL = "sonnet"
-"""Not in PRESETS, or `install` would save it, and it would outlast a change of `provider`."""
+"""It is not in PRESETS, or `install` would save it, and it would outlast a change of `provider`."""
 OVERFLOW = re.compile(
     r"context[ _-](?:length|size|window|overflow|limit)|exceed_context|too (?:long|large)"
     r"|too many tokens|maximum context|tokens to keep|exceeds the max",
@@ -32,7 +32,7 @@ class Request(NamedTuple):
     user: str
     schema: dict[str, Any] | None = None
     reply_tokens: int = 0
-    """Where the task needs more than `maxTokens`."""
+    """It is set where the task needs more than `maxTokens`."""
 
 
 class Reply(NamedTuple):
@@ -89,7 +89,7 @@ class CallError(Exception):
 
 
 def assumed_window(settings: Settings) -> int:
-    """The window to plan for where the server does not say."""
+    """Give the window to plan for where the server does not say."""
     usual = _USUAL_WINDOWS.get(settings.provider, 32_768)
     if (
         urlsplit(settings.base_url).hostname == "api.openai.com"
@@ -102,7 +102,7 @@ def assumed_window(settings: Settings) -> int:
 
 
 def narrowed_window(settings: Settings, window: int, refused: Request) -> int:
-    """After a prompt was too long. Otherwise pages would fill the room that half a batch frees."""
+    """Narrow it after a prompt was too long, or pages would fill the room that a halving frees."""
     smaller = max(_SMALL_WINDOW, estimate_tokens(refused.system + refused.user) * 2 // 3)
     return window if settings.context_window else min(window, smaller)
 
@@ -137,7 +137,7 @@ def api_key(settings: Settings) -> str:
 
 
 def key_variable(settings: Settings) -> str:
-    """The first that holds a key, or nothing where the provider needs none."""
+    """Name the first that holds a key, or nothing where the provider needs none."""
     host = urlsplit(settings.base_url).hostname
     vendors = [p.api_key_env for p in PRESETS.values() if urlsplit(p.base_url).hostname == host]
     for name in (settings.api_key_env, "MEMWIKI_API_KEY", "LLM_API_KEY", *vendors):

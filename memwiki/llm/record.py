@@ -16,9 +16,9 @@ class Record(NamedTuple):
     calls: int = 0
     successes: int = 0
     unusable: int = 0
-    """Replies. The other calls that were no success got none."""
+    """These replies were of no use. The other calls that were no success got none."""
     refused: int = 0
-    """Operations."""
+    """It counts operations, not calls."""
     milliseconds: int = 0
     microdollars: int = 0
 
@@ -36,7 +36,7 @@ class Records:
         self._path = workspace.local / "records.json"
 
     def all(self) -> dict[tuple[str, str], Record]:
-        """By task and model."""
+        """The keys are a task and a model."""
         state = State(self._path, quiet)
         names = {tuple(key.split(" ", 2)[1:]) for key in state if key.count(" ") > 1}
         return {
@@ -51,7 +51,7 @@ class Records:
             state.save(**{key: state.number(key) + n for key, n in keys.items()})
 
     def best_of(self, task: str, models: Sequence[str]) -> str:
-        """The first, unless one with enough successes has done better."""
+        """Choose the first, unless one with enough successes has done better."""
         records = self.all()
         known = {m: record for m in models if (record := records.get((task, m), Record())).calls}
         ranked = [m for m in known if m == models[0] or known[m].successes >= _PROVEN]

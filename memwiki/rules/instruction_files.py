@@ -33,10 +33,10 @@ _MOST_FILES = 50
 
 
 class Line(NamedTuple):
-    """With the lines that it is wrapped over."""
+    """It includes the lines that it is wrapped over."""
 
     file: str
-    """From the project's folder."""
+    """The path is from the project's folder."""
     number: int
     source: str
     wording: Wording
@@ -47,7 +47,7 @@ class Line(NamedTuple):
     """It is struck through, or stands under a heading such as "Never do this"."""
 
     def says(self, words: list[str]) -> bool:
-        """Word for word, as the whole of it or of one of its sentences."""
+        """It has the words exactly, as the whole of it or of one of its sentences."""
         if self.is_turned or " ".join(words) not in self.wording.phrase:
             return False
         return any(
@@ -70,7 +70,7 @@ class InstructionFiles:
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """In a monorepo, also those at the top. A symlink counts only if git tracks its target."""
+        """In a monorepo, those at the top count too. A symlink counts if git tracks its target."""
         root, found = self._workspace.root, {}
         wanted = [magic + name for name in _NAMES for magic in (":(glob)**/", ":(top,glob)")]
         tracked = self._tracked(wanted) if self._workspace.code else set()

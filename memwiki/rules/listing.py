@@ -42,14 +42,14 @@ class Rule(NamedTuple):
     is_at_home: bool
     """Otherwise its page is in the user layer."""
     sayings: Sequence[Saying] = ()
-    """The latest first."""
+    """The latest comes first."""
     people: int = 0
     said_by: Mapping[str, str] = {}
-    """A name for each saying's key, as far as git tells."""
+    """Each saying's key leads to a name, as far as git tells."""
     said_again: int = 0
     written_in: str | None = None
     against: Sequence[tuple[str, str]] = ()
-    """The id and text of each later remark that disputes it."""
+    """These are the id and text of each later remark that disputes it."""
 
     @property
     def short_id(self) -> str:
@@ -95,12 +95,12 @@ class Rule(NamedTuple):
 
 
 def rules_of(index: Index) -> list[Rule]:
-    """Of this wiki alone, the strongest first, with no look at the instruction files."""
+    """List this wiki's alone, the strongest first, with no look at the instruction files."""
     return list(_Listing(index, index, None).rules())
 
 
 def all_rules(index: Index, *, dropped_too: bool = False) -> list[Rule]:
-    """The team's, then the person's own for this project. The most often said go first."""
+    """List the team's, then the person's own for this project. The most often said go first."""
     files = InstructionFiles(index.workspace)
 
     def listed(*indexes: Index) -> list[Rule]:
@@ -144,7 +144,7 @@ class _Listing:
             yield self._counted(rule)
 
     def _items(self, chunks: Sequence[ChunkRow]) -> dict[str, list[ChunkRow]]:
-        """By id, in their order."""
+        """Join the chunks of each rule under its id, in their order."""
         by_number, items = {chunk.id: chunk for chunk in chunks}, dict[str, list[ChunkRow]]()
         before = statements.ids_before(self._index, (c.id for c in chunks if c.goes_on))
         following = {earlier: by_number[later] for later, earlier in before.items()}
@@ -210,12 +210,12 @@ class _Listing:
 
 
 def _starts(sayings: Sequence[Saying]) -> list[int]:
-    """When it was first said in each session. The sayings have the latest first."""
+    """Say when it was first said in each session. The sayings have the latest first."""
     return [*{tag_in(one.ledger) or one.ledger: one.at for one in sayings}.values()]
 
 
 def _line_with(rule: Rule, files: InstructionFiles) -> Line | None:
-    """The one that an editor named, or else one with the same words."""
+    """Find the one that an editor named, or else one with the same words."""
     for saying in rule.sayings:
         if line := files.by_handle.get(saying.line):
             return line

@@ -48,7 +48,7 @@ class Offer(NamedTuple):
 
 
 def offers() -> list[Offer]:
-    """By their programs and keys. Nothing is asked of any server."""
+    """Go by this machine's programs and keys. Nothing is asked of any server."""
     notes = {name: note for name, note in _NOTES.items() if shutil.which(name)}
     for name, (_, _, variable) in PRESETS.items():
         if variable and os.environ.get(variable):
@@ -60,7 +60,7 @@ def offers() -> list[Offer]:
 
 
 def history_costs(workspace: Workspace, *, may_capture: bool) -> Iterator[str]:
-    """Of the conversations that no model has read. claude-mem is not asked."""
+    """Price the conversations that no model has read. claude-mem is not asked."""
     configuration, flag = load_configuration(workspace, quiet, None), _flag(workspace)
     captured = capture(workspace, Wanted(), may_write=may_capture)
     options = Options(source=Given("", []), captured=captured, is_asked=True)
@@ -95,7 +95,7 @@ def way_to_recheck(workspace: Workspace) -> str:
 
 
 def ways_to_choose(workspace: Workspace) -> Iterator[str]:
-    """For where nobody can be asked."""
+    """This is said where nobody can be asked."""
     command = f"memwiki install{_flag(workspace)} --provider"
     yield f"Only a model makes rules and pages of conversations. {WHAT_IS_SENT}"
     for provider, about in (found := offers()):

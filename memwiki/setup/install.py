@@ -36,13 +36,13 @@ class Installed(NamedTuple):
     created: list[Path]
     in_git: bool
     page: str
-    """The project's own page, if this install started it."""
+    """This is the project's own page, if this install started it."""
     notes: int
-    """The pages that a first install found in the folder."""
+    """A first install found so many pages in the folder."""
 
 
 def workspace_for_install(start: Path, use_global: bool, exactly_here: bool) -> Workspace:
-    """From a subfolder, the repository's wiki; `-C DIR` puts one in that very folder."""
+    """A subfolder leads to the repository's wiki, but `-C DIR` puts one in that very folder."""
     start = start.resolve()
     if use_global:
         return global_workspace()
@@ -103,7 +103,7 @@ def _wants_linter_settings(workspace: Workspace) -> bool:
 
 
 def _is_unused(workspace: Workspace) -> bool:
-    """Never written to or shared, so nobody can have deleted a page from it."""
+    """It was never written to or shared, so nobody can have deleted a page from it."""
     is_blank = workspace.read(LOG) == scaffold()[LOG]
     return is_blank and not is_tracked(workspace.file(TEAM_FILE))
 

@@ -32,7 +32,7 @@ from memwiki.wiki.names import TEAM_FILE
 def place_wiki(
     workspace: Workspace, is_asked: bool, url: str | None, notify: Notify, *, for_hooks: bool
 ) -> Workspace:
-    """Where to install: on the own branch if that is asked for, if the team's wiki is there, or if
+    """The wiki goes on its own branch if that is asked for, if the team's wiki is there, or if
     hooks are to write a new one."""
     if url is not None and not is_asked:
         raise UsageError("--remote goes with --own-branch.")
@@ -65,7 +65,7 @@ def _new_on_its_own_branch(workspace: Workspace, notify: Notify) -> Workspace:
 
 
 def _has_no_wiki(workspace: Workspace) -> bool:
-    """Nor on the default branch. A folder of that name with no markdown in it may be code."""
+    """The default branch counts too. A folder of that name with no markdown in it may be code."""
     code, wiki = workspace.code, workspace.wiki
     is_there = (
         any(path.lower().endswith(".md") for path in workspace.walk())
@@ -167,7 +167,7 @@ def _fetched(
 
 
 def _move(old: WikiRepository, writer: Writer, new: WikiRepository) -> None:
-    """From the files on disk and from every local branch, each with its history."""
+    """Move the files on disk and those of every local branch, each with its history."""
     if new.head():
         writer.commit()
         commit_hand_edits(writer, new)
@@ -222,6 +222,6 @@ def _copy_ignored(old: WikiRepository, new: WikiRepository, notify: Notify) -> N
 
 
 def left_behind(workspace: Workspace) -> Path | None:
-    """The folder that a wiki was moved from, while it is still there."""
+    """Give the folder that a wiki was moved from, while it is still there."""
     old = workspace.root / "wiki"
     return old if workspace.on_own_branch and (old / TEAM_FILE).is_file() else None

@@ -46,7 +46,7 @@ class _Manifest(NamedTuple):
 
 
 def start_project_page(workspace: Workspace, notify: Notify) -> str:
-    """The new page's path, if there is one. Like the rest of an install, it is committed later."""
+    """Give the new page's path, if any. Like the rest of an install, it is committed later."""
     configuration = load_configuration(workspace, notify)
     redactor = configuration.redactor
     manifests = list(_manifests(workspace.root, redactor))

@@ -61,19 +61,18 @@ class Status:
     source_answers: bool = False
     pending: int | None = None
     waiting_for_a_model: int = 0
-    """Of those that are pending."""
+    """These are among the pending."""
     backlog: int = 0
-    """Of those that are pending: older than the choice of a model, so only taken by hand."""
+    """These are pending and older than the choice of a model, so only taken by hand."""
     backlog_tokens: int = 0
-    """The least that a model would be sent for those, and for those that wait for one."""
+    """A model would be sent at least this for the backlog, and for what waits for a model."""
     on_other_branches: dict[str, int] = field(default_factory=dict)
-    """Observations that this branch lacks, by where they are."""
+    """This branch lacks so many observations, by where they are."""
     conversations: int = 0
-    """How many this machine keeps, and where."""
     conversations_folder: str = ""
     set_aside: list[str] = field(default_factory=list)
     undone: int = 0
-    """Observations that wait for `ingest --redo`."""
+    """So many observations wait for `ingest --redo`."""
     last_ingest: str = ""
     provider: str = ""
     provider_ready: bool = False
@@ -88,9 +87,9 @@ class Status:
     observation_tokens: int | None = None
     context_tokens: int = 0
     unshared: Unshared | None = None
-    """Of a wiki on its own branch."""
+    """Only a wiki on its own branch has this."""
     records: list[dict[str, Any]] = field(default_factory=list)
-    """Of each model at each task."""
+    """There is one for each model at each task."""
     problems: list[Problem] = field(default_factory=list)
 
     def note(self, error: MemwikiError | str, mend: str = "") -> None:

@@ -25,7 +25,7 @@ _SITES = (
     (".nojekyll", "", ""),
     ("CNAME", "_config.yml", "list `{}` under `exclude:` in _config.yml"),
 )
-"""A file at the top of a site's source, the file that could leave the wiki out, and how."""
+"""Each has a file at the top of a site, the file that could leave the wiki out, and how."""
 
 
 def _text(folder: Path, *patterns: str) -> str:

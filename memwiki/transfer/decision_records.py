@@ -19,7 +19,7 @@ _PARTS = ("context", "decision", "considered options")
 
 
 def decision_status(page: Page) -> str:
-    """Empty for a page that is no such record."""
+    """It is empty for a page that is no decision record."""
     headings = [block.section[-1].casefold() for block in page.blocks if block.section]
     is_filed = re.match(r"(?i)(?:adr[-_]?)?\d{3,4}[-_](?!\d\d-)", page.path.rpartition("/")[2])
     if not is_filed and not any(heading.startswith(_PARTS) for heading in headings):

@@ -36,9 +36,9 @@ _OWN_INSTRUCTIONS = {".claude": "CLAUDE.md", ".codex": "AGENTS.md", ".gemini": "
 class Note(NamedTuple):
     file: Path
     content: str
-    """A hash of its name and bytes."""
+    """This is a hash of its name and bytes."""
     page: Page
-    """Redacted, under its path in the folder."""
+    """It is redacted, and has its path in the folder."""
     redacted: bool
 
 
@@ -49,7 +49,7 @@ class Folder(NamedTuple):
 
 
 def source_key(file: Path, workspace: Workspace) -> str:
-    """The same in every clone, for a file of the project. A hash, as a path may be private."""
+    """A file of the project has one key in every clone. It is a hash, as a path may be private."""
     top = workspace.top
     inside = not workspace.is_global and file.is_relative_to(top)
     return digest((file.relative_to(top) if inside else file).as_posix())[:16]
@@ -80,7 +80,7 @@ def read_folder(path: Path, workspace: Workspace, redactor: Redactor, notify: No
 
 
 def split_personal(folder: Folder) -> tuple[Folder, Folder]:
-    """The team's notes, and an agent's notes about the person."""
+    """Part the team's notes from an agent's notes about the person."""
     personal = [note for note in folder.notes if _is_personal(note.file, note.page)]
     shared = (_less_personal_lines(note) for note in folder.notes if note not in personal)
     return folder._replace(notes=list(filter(None, shared))), folder._replace(notes=personal)
@@ -116,7 +116,7 @@ def _less_personal_lines(note: Note) -> Note | None:
 
 
 def _files(root: Path, workspace: Workspace) -> list[str]:
-    """Less hidden files, symlinks, the wiki itself, and what git ignores."""
+    """Leave out hidden files, symlinks, the wiki itself, and what git ignores."""
     found = [
         name
         for name in sorted(workspace._replace(wiki=root).walk(), key=lambda n: (n.count("/"), n))
@@ -139,7 +139,7 @@ def _note(root: Path, name: str, redactor: Redactor) -> Note:
 
 
 def readable(path: str, text: str) -> Page:
-    """With no seal, and with frontmatter that can be read or none."""
+    """Make a page with no seal, and with frontmatter that can be read or none."""
     text = re.sub(r"\r\n?", "\n", text) + "\n"
     while (bare := without_markers(text)) != text or Page(path, text).unbalanced:
         text = bare if bare != text else HUMAN_MARK.sub("", text)

@@ -56,14 +56,14 @@ class NoteImport:
             fold(name): s.path for s in wiki.pages() for name in (s.title, *s.names)
         }
         self._places: dict[str, str] = {}
-        """From a file's path in the folder to its path in the wiki."""
+        """A file's path in the folder leads to its path in the wiki."""
         self._linked: set[str] = set()
         self._before = Targets(folder.files)
         for page in (note.page for note in folder.notes):
             self._before.add_names(page.path, [page.title, *page.head.items("aliases")])
 
     def run(self) -> list[str]:
-        """Gives the new pages that were made from a CLAUDE.md or an AGENTS.md."""
+        """Give the new pages that were made from a CLAUDE.md or an AGENTS.md."""
         due = self._due()
         after = Targets({*self._files, *self._places.values()})
         lines, made, agent_files = [], [], []
@@ -89,7 +89,7 @@ class NoteImport:
         return agent_files
 
     def _due(self) -> list[tuple[Note, Receipt | None, bool]]:
-        """Give each note its place. The new and changed ones, and whether their page exists."""
+        """Place each note. Give the new and changed ones, and whether their page exists."""
         keys = [source_key(note.file, self._workspace) for note in self._folder.notes]
         # A folder that has moved, or a teammate's copy of it, is known by its content.
         here = {self._receipts[key].page for key in keys if key in self._receipts}
@@ -136,7 +136,7 @@ class NoteImport:
         return self._names.setdefault(fold(stem), f"{folder}/{stem}.md")
 
     def _title(self, note: Note, path: str) -> str:
-        """One that names no other page."""
+        """Choose one that names no other page."""
         plain, parent = self._clean(_name_of(note.page)), self._clean(note.file.parent.name)
         if _AGENT_FILE.fullmatch(note.file.name):
             if path in self._outlines:  # another clone's folder may have another name
@@ -162,7 +162,7 @@ class NoteImport:
         return Page.from_bytes(note.page.path, spliced(note.page, splices))
 
     def _target(self, note: Note, link: Link) -> str:
-        """Where the link must lead now, from the wiki's top; nothing to leave it as it is."""
+        """Say where the link must lead now, from the wiki's top, or nothing to leave it."""
         found = self._before.resolve(note.page.path, link)
         beside = [f for f in found if posixpath.dirname(f) == posixpath.dirname(note.page.path)]
         for name in beside or found:

@@ -19,12 +19,12 @@ _WIKIS_OWN = ("id", "type", "slug", "created_at", "updated_at", "authored_by", "
 
 class Receipt(NamedTuple):
     source: str
-    """A hash of where the file is."""
+    """This is a hash of where the file is."""
     rev: int
     content: str
-    """A hash of its name and bytes."""
+    """This is a hash of its name and bytes."""
     page: str
-    """The page's id, which outlasts a rename."""
+    """This is the page's id, which outlasts a rename."""
     head: dict[str, str]
     body: str
 
@@ -33,7 +33,7 @@ class Receipt(NamedTuple):
 
 
 def read_receipts(data: bytes) -> dict[str, Receipt]:
-    """The latest for each source."""
+    """Keep the latest for each source."""
     found = []
     for line in split_lines(decode(data)[0]):
         with suppress(ValueError, LookupError, TypeError, RecursionError):
@@ -52,7 +52,7 @@ def receipt_for(source: str, content: str, page: Page, earlier: Receipt | None) 
 
 
 def update(ours: Page, theirs: Page, base: Receipt) -> tuple[Page, bool]:
-    """Ours with the source's changes, and whether both changed one place. Both are then kept."""
+    """Merge in the source's changes, and say whether both changed one place. Both then stay."""
     mine, new, head = _head_marks(ours), _head_marks(theirs), ours.head
     displaced = []
     for key in dict.fromkeys([*new, *base.head]):

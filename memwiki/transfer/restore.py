@@ -28,7 +28,7 @@ _PRIVACY_KEYS = ("redactionPatterns", "excludePaths")
 
 
 def restore(changeset: Changeset, archive: Archive, notify: Notify) -> bool:
-    """Says whether the wiki was empty, and so is now the export exactly, index and log included."""
+    """Say whether the wiki was empty, and so is now the export exactly, index and log included."""
     workspace = changeset.workspace
     banned = Banned(bans_of(workspace))
     for path in archive.files:
@@ -66,7 +66,7 @@ def restore(changeset: Changeset, archive: Archive, notify: Notify) -> bool:
 def _remembered(
     workspace: Workspace, archive: Archive, notify: Notify
 ) -> Iterator[tuple[str, bytes]]:
-    """The files, less what this wiki was told to forget."""
+    """Give the files, less what this wiki was told to forget."""
     marks = marks_in(workspace.read(path) or b"" for path in workspace.walk(LEDGER))
     for path, data in archive.files.items():
         is_checked = marks and is_page(path) and data != workspace.read(path)
@@ -82,7 +82,7 @@ def _lines(data: bytes) -> list[str]:
 
 
 def _own_lines(path: str, data: bytes) -> list[str]:
-    """Those that `install` did not write, and that are not the index's generated list."""
+    """Keep those that `install` did not write, and that are not the index's generated list."""
     text = text_in(data)
     if path == catalog.INDEX:
         text = catalog.with_listing(text, catalog.Listing({}))

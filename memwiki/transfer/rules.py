@@ -13,7 +13,7 @@ from memwiki.wiki.rules_block import BLOCK, END, START, block_of, seal_of
 
 
 def export_rules(workspace: Workspace, file: Path, notify: Notify) -> bool:
-    """Says whether the file changed. No byte outside the block does."""
+    """Say whether the file changed. No byte outside the block does."""
     target = file.resolve()
     if target.is_relative_to(workspace.wiki) or target.is_dir():
         raise MemwikiError(f"{file} is a folder or inside the wiki. Name a file such as AGENTS.md.")

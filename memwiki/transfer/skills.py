@@ -29,7 +29,7 @@ _NUMBER = re.compile(r"\d+(?=[.)] )")
 
 
 def export_skills(workspace: Workspace, folder: Path, notify: Notify) -> list[Path]:
-    """The files that are now up to date."""
+    """Give the files that are now up to date."""
     if folder.resolve().is_relative_to(workspace.wiki) or folder.is_file():
         raise MemwikiError(f"{folder} is a file or inside the wiki. Name a folder outside it.")
     redactor = load_configuration(workspace, notify).redactor
@@ -72,7 +72,7 @@ def _skill_pages(workspace: Workspace, notify: Notify) -> Iterator[Page]:
 
 
 def _name(path: str, taken: dict[str, str]) -> str:
-    """Up to 64 of a-z, 0-9 and inner hyphens. Where that loses a part, a hash stands for it."""
+    """It has up to 64 of a-z, 0-9 and inner hyphens. A hash stands for any part that this loses."""
     slug = slugify(stem_of(path))
     if slug.isascii() and len(slug) <= 64 and slug not in taken:
         return slug
@@ -81,7 +81,7 @@ def _name(path: str, taken: dict[str, str]) -> str:
 
 
 def _body(page: Page) -> str:
-    """Empty where nothing is left to follow."""
+    """It is empty where nothing is left to follow."""
     blocks = [b for b in page.blocks if not b.is_superseded and b is not page.title_block]
     if all(not block.is_filled for block in blocks):
         return ""
@@ -115,7 +115,7 @@ def _skill(page: Page, name: str, body: str, redactor: Redactor) -> str:
 
 
 def _is_ours(file: Path) -> bool:
-    """Whether it is as an export left it, but for the line endings that git may change."""
+    """It is as an export left it, but for the line endings that git may change."""
     text = decode(file.read_bytes())[0].replace("\r\n", "\n") if file.is_file() else ""
     seal = _SEAL.search(text)
     return bool(seal and seal[1] == digest(_SEAL.sub("", text, count=1))[:16])

@@ -130,7 +130,7 @@ class Proxy:
         return _Chat(protocol, sent, history, caller, conversation)
 
     async def _in_turn(self, job: Callable[[], str]) -> str:
-        """On the recorder's thread, after all that waits there."""
+        """Run it on the recorder's thread, after all that waits there."""
         done = Future[str]()
 
         def run() -> None:
@@ -254,7 +254,7 @@ def _unpacked(body: bytes, encoding: str) -> bytes:
 
 
 def _chat_in(headers: Headers, body: bytes, field: str) -> Message | None:
-    """None for what cannot be read as a chat: that is for the server to judge."""
+    """Give none for what cannot be read as a chat: that is for the server to judge."""
     with suppress(ValueError):
         chat = json.loads(_unpacked(body, headers.get("content-encoding", "identity").lower()))
         said = chat.get(field) if isinstance(chat, dict) else None

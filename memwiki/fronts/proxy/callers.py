@@ -23,7 +23,7 @@ class Caller(NamedTuple):
     flags_failures: bool = False
     """Then a tool's result with no flag is a success."""
     previous: str = ""
-    """The response that this one follows, where the server keeps the history."""
+    """It names the response that this one follows, where the server keeps the history."""
     is_kept_upstream: bool = False
 
 

@@ -24,7 +24,7 @@ class Capture:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self.store = workspace, store_of(workspace)
         self._sessions: dict[str, ProxiedSession] = {}
-        """The latest last."""
+        """The latest comes last."""
 
     def add(
         self, session: str, earlier: Sequence[Message], new: Sequence[Event], keys: Sequence[str]
@@ -42,7 +42,7 @@ class Capture:
 
 
 def _as_captured(events: Sequence[Event], keys: Sequence[str]) -> Iterator[Event]:
-    """Less the client's keys. Clients put attached files into the prompt, so its paths count."""
+    """Redact the client's keys. Clients put attached files into the prompt, so its paths count."""
     for event in events:
         text = event.text
         for key in keys:
@@ -53,7 +53,7 @@ def _as_captured(events: Sequence[Event], keys: Sequence[str]) -> Iterator[Event
 
 
 def _turn_so_far(messages: Sequence[Message]) -> list[Event]:
-    """Nothing of one that switched memory off: the `!/memory-on` since is in no message."""
+    """A turn that switched memory off gives nothing: the `!/memory-on` since is in no message."""
     events: list[Event] = []
     for message in reversed(messages):
         events[:0] = (found := list(message_events(message, 0)))

@@ -28,9 +28,9 @@ _KEPT_SECONDS = 7 * 86_400
 class Conversation:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     context: str | None = None
-    """None until memory has been asked."""
+    """It is None until memory has been asked."""
     last_forget: float = 0
-    """When it was, as the context was made. After a later one, memory is asked again."""
+    """The context was made after the `forget` of this time. After a later one, it is made anew."""
     is_told: bool = False
     """A request with the context has been answered."""
     is_off: bool = False
@@ -38,20 +38,20 @@ class Conversation:
     """It got past its first turn."""
     last_seen: float = 0
     marks: list[str] = field(default_factory=list)
-    """Hashes of the requests that were answered, and of their answers."""
+    """These are hashes of the requests that were answered, and of their answers."""
     opening: str = ""
-    """In a client's session: the hash of the person's first words."""
+    """In a client's session, this is the hash of the person's first words."""
     subagents: list[str] = field(default_factory=list)
-    """The hashes of other first words in that session."""
+    """These are the hashes of other first words in that session."""
     session: str = ""
-    """The client's own id for it, by which its transcript and its hooks know it too."""
+    """This is the client's own id for it, by which its transcript and its hooks know it too."""
 
     @property
     def captured_as(self) -> str:
         return self.session or session_for(self.id)
 
     def has_subagent(self, history: History) -> bool:
-        """For a client that does not mark them: whatever else opens in its session is one."""
+        """Where a client does not mark subagents, whatever else opens in its session is one."""
         first = history.first_mark
         self.opening = self.opening or first
         if history.is_opening and not history.is_compacted:
@@ -69,7 +69,7 @@ class Conversations:
         self._forgotten = workspace.forgotten_here
         self._by_mark: dict[str, Conversation] = {}
         self._openings: list[tuple[str, Conversation]] = []
-        """Recent conversations that have had one turn, each with its mark."""
+        """These are recent conversations that have had one turn, each with its mark."""
         self._lock = threading.Lock()
         saved = []
         for file in self._folder.glob("*.json"):
@@ -81,7 +81,7 @@ class Conversations:
             self._by_mark |= dict.fromkeys(conversation.marks, conversation)
 
     def of(self, history: History, caller: Caller) -> tuple[Conversation, Caller]:
-        """With what that shows of the caller. What nothing matches starts a conversation."""
+        """Find or start the conversation, and add what it shows of the caller."""
         last_forget = self._last_forget()
         with self._lock:
             conversation = self._named_by(caller) or self._recognised(history)
@@ -165,7 +165,7 @@ class Conversations:
         write_json(self._folder / f"{conversation.id}.json", vars(conversation))
 
     def drop_old(self) -> None:
-        """And any context that may hold what has been forgotten since."""
+        """Also drop any context that may hold what has been forgotten since."""
         oldest, last_forget = time.time() - _KEPT_SECONDS, self._last_forget()
         for mark, conversation in self._by_mark.copy().items():
             if conversation.last_seen < oldest:

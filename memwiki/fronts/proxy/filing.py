@@ -19,7 +19,7 @@ from memwiki.text.prose import counted
 
 
 def file_idle(workspace: Workspace, person: Person | None, asked: Set[str], notify: Notify) -> None:
-    """And those that were `asked` for, by their names."""
+    """Also ingest those that were `asked` for, by their names."""
     served_person.set(person)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     options = Options(source=Given("the proxy", []), unattended=not asked)

@@ -9,24 +9,24 @@ from memwiki.sources.spoken import spoken
 
 Message = dict[str, Any]
 ITEMS = "memwiki: items"
-"""In a message that stands for items of the Responses API: those, to be passed on as they are."""
+"""Under this key, a message keeps the Responses API's items that it stands for, to be passed on."""
 
 _COMMAND = re.compile(r"\s*!/memory-([a-z]+)\s*", re.IGNORECASE)
 _SUMMARY = ("This session is being continued from", "Another language model started to solve")
-"""How Claude Code and Codex open what stands for a history that they compacted."""
+"""So Claude Code and Codex open what stands for a history that they compacted."""
 
 
 class History:
     def __init__(self, sent: list[Message], follows: str = "") -> None:
         """`follows` names what came before these, where the server keeps that."""
         self.messages: list[Message] = []
-        """Less the commands to the proxy, and its answers to them."""
+        """The commands to the proxy, and its answers to them, are left out."""
         self.command = ""
-        """What the last message asks of the proxy."""
+        """The last message asks this of the proxy."""
         self.is_off: bool | None = None
-        """None where no message says."""
+        """It is None where no message says."""
         self.new: list[Message] = []
-        """What was said since the last answer."""
+        """These were said since the last answer."""
         for place, message in enumerate(sent):
             role = message.get("role")
             if role in ("system", "developer"):
@@ -71,7 +71,7 @@ class History:
 
     @property
     def first_mark(self) -> str:
-        """Stands for the first words that are the user's own."""
+        """It stands for the first words that are the user's own."""
         texts = (spoken(text) for message in self.said[:4] for text in _texts(message))
         return _digest(next(filter(None, texts), ""))
 
@@ -85,23 +85,23 @@ class History:
 
     @property
     def mark(self) -> str:
-        """Stands for all that was said so far."""
+        """It stands for all that was said so far."""
         return self._chain[-1]
 
     @property
     def last_mark(self) -> str:
-        """Stands for the last message alone."""
+        """It stands for the last message alone."""
         return _digest("awaited", *self._prints[-1:])
 
     @property
     def first_exchange(self) -> tuple[str, str] | None:
-        """On the second turn, the marks of the opening and of its answer."""
+        """On the second turn, give the marks of the opening and of its answer."""
         if len(self._answers) != 1:
             return None
         return self._chain[self._answers[0]], self._chain[self._answers[0] + 1]
 
     def earlier_marks(self) -> list[str]:
-        """What earlier requests of this conversation may have left, the surest first."""
+        """List what earlier requests of this conversation may have left, the surest first."""
         marks = self._chain[:0:-1]
         if self._answers and (last := self._answers[-1]):
             # For a client that drops or shortens old messages: the last exchange alone or, while
@@ -111,17 +111,17 @@ class History:
         return marks
 
     def marks_with(self, reply: Message) -> tuple[str, str]:
-        """For the whole conversation, and for this exchange alone."""
+        """Give a mark for the whole conversation, and one for this exchange alone."""
         answer = _fingerprint(reply)
         return _digest(self.mark, answer), _digest(*self._prints[-1:], answer)
 
     def task(self) -> str:
-        """The end of the latest prompt: clients put their own remarks before the person's."""
+        """Take the end of the latest prompt: clients put their own remarks before the person's."""
         prompts = (spoken(_text(m)) for m in reversed(self.said) if m.get("role") == "user")
         return next(filter(None, prompts), "")[-2000:]
 
     def with_context(self, context: str) -> list[Message]:
-        """At the start of the first user message, which every protocol and model has."""
+        """Put it at the start of the first user message, which every protocol and model has."""
         messages = list(self.messages)
         for place, message in enumerate(messages):
             if message.get("role") != "user" or ITEMS in message:
@@ -138,7 +138,7 @@ class History:
 
 
 def own_words(message: Message) -> Message:
-    """Of a user's message, less each text that is wholly the client's."""
+    """From a user's message, drop each text that is wholly the client's."""
 
     def is_own(block: Message) -> bool:
         text = str(block.get("text", ""))
@@ -149,7 +149,7 @@ def own_words(message: Message) -> Message:
 
 
 def _dialogue(messages: list[Message]) -> list[Message]:
-    """Without system text, which often holds the time of day, or the start of an answer."""
+    """Drop system text, which often holds the time of day, and the start of an answer."""
     said = [m for m in messages if m.get("role") not in ("system", "developer")]
     while said and said[-1].get("role") == "assistant":
         said.pop()
@@ -157,7 +157,7 @@ def _dialogue(messages: list[Message]) -> list[Message]:
 
 
 def _own_last_words(blocks: list[Message]) -> str:
-    """The person's, where they may hold a command."""
+    """Give the person's last words, if they may hold a command."""
     texts = [text for block in blocks if isinstance(text := block.get("text"), str)]
     if not any("!/" in text for text in texts):
         return ""
@@ -184,7 +184,7 @@ def _text(message: Message) -> str:
 
 
 def _fingerprint(message: Message) -> str:
-    """Only what clients send back as they got it: not reasoning, cache marks or tool output."""
+    """Hash what clients send back as they got it: not reasoning, cache marks or tool output."""
     calls = [*_blocks(message), *(message.get("tool_calls") or ())]
     ids = [c.get("id") for c in calls if c.get("type") in ("tool_use", "function")]
     ids += [message.get("tool_call_id"), *(c.get("tool_use_id") for c in calls)]

@@ -22,7 +22,7 @@ _OPEN, _CLOSE = "<memwiki-context>", "</memwiki-context>"
 
 
 def opening_context(workspace: Workspace, task: str, request: object) -> str:
-    """The project's brief, then what else bears on the prompt, less what the request has."""
+    """Tell the brief, then what else bears on the prompt, less what the request has."""
     sent = "\n".join(_strings_in(request))
     if FRAME in sent:  # from a hook
         return ""
@@ -48,7 +48,7 @@ def _strings_in(value: object) -> Iterator[str]:
 
 
 def carry_out(command: str, conversation: Conversation, recorder: Recorder) -> str:
-    """On the recorder's thread, so that all earlier turns are counted."""
+    """It runs on the recorder's thread, so that all earlier turns are counted."""
     if command == "on":
         return "Memory is on for this conversation."
     if command == "off":

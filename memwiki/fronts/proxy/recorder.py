@@ -37,7 +37,7 @@ class Exchange(NamedTuple):
     is_off: bool
     at: int
     keys: list[str]
-    """The client's own, to be taken out should a message repeat one."""
+    """These are the client's own, and are taken out should a message repeat one."""
     encoding: str
     answer: bytes
 
@@ -55,7 +55,7 @@ class Recorder:
         self._filing: BaseProcess | None = None
         self._asked, self._next_sweep = set[str](), 0.0
         self._due = {"": 0.0}
-        """When to file: for each conversation once it is idle, and under "" in any case."""
+        """A conversation is ingested once it is idle. Under "" is when to look in any case."""
         self._thread = threading.Thread(target=copy_context().run, args=[self._work], daemon=True)
         self._thread.start()
 
@@ -66,7 +66,7 @@ class Recorder:
         self.later(partial(self._record, exchange))
 
     def requeue(self, conversation: Conversation) -> None:
-        """On the recorder's thread."""
+        """Call this on the recorder's thread."""
         self._asked.add(name_of(conversation.captured_as))
         self._next_sweep = 0
 

@@ -14,7 +14,7 @@ from memwiki.fronts.proxy.history import Message
 
 
 def read_reply(body: bytes) -> Message:
-    """The assistant's message, as far as it came."""
+    """Give the assistant's message, as far as it came."""
     if body.lstrip().startswith(b"{"):
         if responses.is_a_response(whole := json.loads(body)):
             return responses.reply_in([whole])
@@ -120,7 +120,7 @@ def _as_message(text: str, request: Message) -> tuple[Message, list[Message]]:
 
 
 def refusal(text: str, status: int) -> Response:
-    """In a shape that the clients of all protocols read."""
+    """The clients of all protocols read this shape."""
     kind = "authentication_error" if status == 401 else "api_error"
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return JSONResponse(

@@ -8,7 +8,7 @@ from memwiki.fronts.proxy.history import ITEMS, Message
 from memwiki.sources.fields import as_object, objects_in, text_of
 
 OWN_ID = "resp_memwiki_"
-"""Opens the id of an answer that the server never saw."""
+"""It opens the id of an answer that the server never saw."""
 _ONLY_COMMAND = re.compile(r"""tools\.exec_command\(\{\s*"?cmd"?\s*:\s*("(?:[^"\\\n]|\\.)*")""")
 _ONLY_PATCH = re.compile(r'tools\.apply_patch\(\s*("(?:[^"\\\n]|\\.)*")')
 
@@ -86,7 +86,7 @@ def is_a_response(whole: Message) -> bool:
 
 
 def reply_in(events: list[Message]) -> Message:
-    """Of a stream's events, or of one whole response. Its id is the response's."""
+    """Read a stream's events, or one whole response. The message gets the response's id."""
     done = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
     whole = [
         event.get("response", event) for event in events if "response" in event or "id" in event
@@ -107,7 +107,7 @@ def own_id(request: Message) -> str:
 
 
 def as_response(text: str, request: Message) -> tuple[Message, list[Message]]:
-    """A whole answer, and the events of the same as a stream. `request` has its `id`."""
+    """Give a whole answer, and the same as a stream's events. `request` has its `id`."""
     part = {"type": "output_text", "text": text, "annotations": []}
     item = {"type": "message", "id": f"msg_{secrets.token_hex(12)}", "role": "assistant"}
     done = item | {"status": "completed", "content": [part]}

@@ -37,7 +37,7 @@ class Team:
             proxy.close()
 
     def hosts(self) -> list[str]:
-        """Asked at each request, before anything else. So the file is read again here."""
+        """This is called first at each request, so the file is read again here."""
         if (stamp := self._stamp_now()) != self._stamp:
             # With a mistake nobody is served, since the edit may be meant to switch someone off.
             self._stamp, self._users = stamp, None

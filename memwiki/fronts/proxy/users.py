@@ -23,7 +23,7 @@ class User(BaseModel):
     model_config = _STRICT
     token_sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     projects: Annotated[dict[str, str], Field(min_length=1)]
-    """Each one's folder, by name. The first is for a request that names none."""
+    """A name leads to its folder. The first is for a request that names none."""
     home: str = ""
     enabled: bool = True
 
@@ -34,7 +34,7 @@ class Users(BaseModel):
     users: dict[_Name, User] = {}
 
     def holder_of(self, token: str) -> str:
-        """Empty where it is nobody's."""
+        """The name is empty where the token is nobody's."""
         given = _hash(token)
         found = [
             name for name, u in self.users.items() if hmac.compare_digest(u.token_sha256, given)
