@@ -6,7 +6,6 @@ from typer import Argument, Option
 from memwiki.cli.options import Agent, Folder, Global, Scope
 from memwiki.cli.output import notify, say
 from memwiki.cli.values import layer_of, start_folder
-from memwiki.drift.exported_rules import count_left_out
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.text.prose import counted
 from memwiki.transfer.archive import archive_of, save, to_json
@@ -37,9 +36,9 @@ def run(
     if rules and layer.scope != "project":
         raise UsageError(f"--rules exports a project's wiki. The {layer.scope} layer is private.")
     if rules:
-        has_changed = export_rules(layer.workspace, start / rules.expanduser(), notify)
+        has_changed, left_out = export_rules(layer.workspace, start / rules.expanduser(), notify)
         say(f"Wrote the rules into {rules}." if has_changed else f"{rules} is up to date.")
-        if left_out := count_left_out(layer.workspace):
+        if left_out:
             say(
                 f"Left out {counted(left_out, 'rule')} that nobody has kept, and fewer than two "
                 "people said. List them with `memwiki rules`, and keep one with `--keep ID`."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.drift.verdicts import ChunkVerdicts
@@ -14,7 +15,7 @@ from memwiki.git.run import run_git
 from memwiki.index import lookup
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.redactor import Redactor
-from memwiki.rules.listing import rules_of
+from memwiki.rules.listing import Rule, rules_of
 from memwiki.store.files import read_limited
 from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
@@ -30,7 +31,13 @@ _FILES = ("*.md", "*.mdc", "*.txt", "*rules")
 _NOTE = "`memwiki export --rules` writes this part. To change it, edit the wiki and run that again."
 
 
-def body_for(workspace: Workspace, notify: Notify) -> str:
+class Exported(NamedTuple):
+    body: str
+    left_out: int
+    """So many rules are not agreed on."""
+
+
+def block_for(workspace: Workspace, notify: Notify) -> Exported:
     """From the project's wiki alone: no personal layer has a say."""
     team = load_team(workspace, notify)
     redactor = Redactor(team.redaction_patterns, team.exclude_paths, bans_of(workspace))
@@ -38,13 +45,15 @@ def body_for(workspace: Workspace, notify: Notify) -> str:
     def line(text: str) -> str:
         return f"- {inert(redactor.from_a_source(text))}"
 
-    def read(index: Index) -> tuple[list[str], list[str]]:
+    def read(index: Index) -> tuple[list[str], list[str], int]:
         folder = "" if workspace.on_own_branch else _from_the_top(workspace)
         pages = lookup.fullest_pages(index, _PAGES)
         listed = [f"{line(page.title)}: {code_span(folder + page.path)}" for page in pages]
-        return [*dict.fromkeys(map(line, _rules(index)))], sorted(listed, key=fold)
+        found = rules_of(index)
+        lines = [*dict.fromkeys(map(line, _rules(index, found)))]
+        return lines, sorted(listed, key=fold), sum(not rule.is_agreed for rule in found)
 
-    rules, pages = with_index(workspace, notify, read)
+    rules, pages, left_out = with_index(workspace, notify, read)
     room = _RULES_TOKENS
     fitting = [rule for rule in rules if (room := room - estimate_tokens(rule)) >= 0]
     where = (
@@ -54,7 +63,8 @@ def body_for(workspace: Workspace, notify: Notify) -> str:
     )
     more = "The wiki has more, under the heading Rules." * (fitting != rules)
     parts = [rules_block.RULES_HEADING, _NOTE, "\n".join(fitting) or "There are none yet.", more]
-    return "\n\n".join(filter(None, [*parts, rules_block.PAGES_HEADING, where, "\n".join(pages)]))
+    parts += [rules_block.PAGES_HEADING, where, "\n".join(pages)]
+    return Exported("\n\n".join(filter(None, parts)), left_out)
 
 
 def _from_the_top(workspace: Workspace) -> str:
@@ -63,15 +73,11 @@ def _from_the_top(workspace: Workspace) -> str:
     return "".join(f"{part}/" for part in inner)
 
 
-def _rules(index: Index) -> Iterator[str]:
+def _rules(index: Index, rules: list[Rule]) -> Iterator[str]:
     """What people pinned, the strongest rules, then what `remember` filed."""
-    agreed = [rule for rule in rules_of(index) if rule.is_agreed]
+    agreed = [rule for rule in rules if rule.is_agreed]
     (verdicts := ChunkVerdicts(index, None)).check([rule.chunk for rule in agreed])
     return (rule.text for rule in agreed if not verdicts.has_drifted(rule.chunk))
-
-
-def count_left_out(workspace: Workspace) -> int:
-    return sum(not rule.is_agreed for rule in with_index(workspace, quiet, rules_of))
 
 
 def says_the_same(one: str, other: str) -> bool:
@@ -88,7 +94,7 @@ def out_of_date(workspace: Workspace) -> Iterator[tuple[Path, int]]:
         with suppress(OSError, MemwikiError):
             text = "" if file.is_symlink() else text_in(read_limited(file, limits.PAGE_BYTES))
         if found := rules_block.BLOCK.search(text):
-            body = body or body_for(workspace, quiet)
+            body = body or block_for(workspace, quiet).body
             if is_this_wikis(found["body"], body) and not says_the_same(found["body"], body):
                 yield file, text.count("\n", 0, found.start()) + 1
 

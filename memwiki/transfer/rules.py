@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.drift.exported_rules import body_for, is_this_wikis, says_the_same
+from memwiki.drift.exported_rules import block_for, is_this_wikis, says_the_same
 from memwiki.errors import MemwikiError, Notify
 from memwiki.store.files import read_limited, replace_file
 from memwiki.store.workspace import Workspace
@@ -12,8 +12,8 @@ from memwiki.text.lines import newline_of
 from memwiki.wiki.rules_block import BLOCK, END, START, block_of, seal_of
 
 
-def export_rules(workspace: Workspace, file: Path, notify: Notify) -> bool:
-    """Say whether the file changed. No byte outside the block does."""
+def export_rules(workspace: Workspace, file: Path, notify: Notify) -> tuple[bool, int]:
+    """Say whether the block changed, and how many rules it leaves out. No other byte changes."""
     target = file.resolve()
     if target.is_relative_to(workspace.wiki) or target.is_dir():
         raise MemwikiError(f"{file} is a folder or inside the wiki. Name a file such as AGENTS.md.")
@@ -34,7 +34,8 @@ def export_rules(workspace: Workspace, file: Path, notify: Notify) -> bool:
             f"Someone has edited the block in {file}, so it was left as it is.\n"
             "Move those lines out of it or into the wiki, delete the block, and run this again."
         )
-    body, newline = body_for(workspace, notify), newline_of(text)
+    body, left_out = block_for(workspace, notify)
+    newline = newline_of(text)
     if found and not is_this_wikis(found["body"], body):
         raise MemwikiError(
             f"{file} has the block of another wiki. Name another file, or delete it."
@@ -44,7 +45,7 @@ def export_rules(workspace: Workspace, file: Path, notify: Notify) -> bool:
         ends = text[len(text.rstrip("\r\n")) :].count("\n")
         new = text + newline * (2 - ends if text else 0) + block + newline
     elif says_the_same(found["body"], body):
-        return False
+        return False, left_out
     else:
         new = text[: found.start()] + block + text[found.end() :]
     try:
@@ -53,4 +54,4 @@ def export_rules(workspace: Workspace, file: Path, notify: Notify) -> bool:
         raise MemwikiError(f"{file} is in an encoding that lacks a letter. Use UTF-8.") from None
     if not replace_file(target, data, lambda: read_limited(target, limits.PAGE_BYTES) == old):
         raise MemwikiError(f"{file} was saved meanwhile. Run this again.")
-    return True
+    return True, left_out
