@@ -26,6 +26,7 @@ class Undone(NamedTuple):
     commit: str
     subject: str
     observations: int
+    """So many wait for `ingest --redo`."""
     writer: Writer
 
 
@@ -47,6 +48,7 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
                 f"`sync` folded your last changes into {commit[:7]}, which undo does not take "
                 "apart.\nDelete the claims, or use `memwiki forget`."
             )
+        is_ingest = bool(change.verbs & {"ingest", "read"})
         added = {claim for entry in entries for claim in entry.added}
         wiki = WikiMap(changeset := Changeset(workspace), notify)
         if change.verbs & {"remember", "import", "decide"}:
@@ -64,11 +66,13 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             for entry, revision in zip(entries, revisions, strict=True):
                 _mark_undone(revision, entry, staying)
             publish(writer, changeset, index)
-            if change.verbs & {"ingest", "read"} and personal_rules(index).rules:
+            if is_ingest and personal_rules(index).rules:
                 notify("Your personal rules stay. `memwiki forget --scope user` removes one.")
         for path, target in sorted(_broken_links(wiki) - broken):
             notify(f"{path} links to {target}, which is now gone.")
-    return Undone(commit, change.subject, sum(bool(entry.editor) for entry in entries), writer)
+    # A recheck's evidence is lines of code, which no ingest reads.
+    waiting = sum(bool(entry.editor) for entry in entries) if is_ingest else 0
+    return Undone(commit, change.subject, waiting, writer)
 
 
 def _refuse_past_forget(workspace: Workspace, repository: WikiRepository, commit: str) -> None:

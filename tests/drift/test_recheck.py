@@ -48,7 +48,7 @@ def test_a_claim_is_retired_and_undo_brings_it_back(retrying, model):
     first, *later = recheck(retrying, model, "retire", "", "--json").json()["commits"]
     assert retrying.claims(PAGE) == []
     for _ in (first, *later):
-        retrying.run("undo")
+        assert "--redo" not in retrying.run("undo").out
     assert retrying.claims(PAGE) == [TRIES]
     assert "No claim waits" in recheck(retrying, model, "retire").out
 
