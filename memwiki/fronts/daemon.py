@@ -17,6 +17,7 @@ from memwiki.ingest.reading import NothingMatchesError
 from memwiki.ingest.recheck.run import Recheck
 from memwiki.ingest.report import Report
 from memwiki.ingest.run import ingest
+from memwiki.ingest.unattended import may_write
 from memwiki.privacy.escapes import strip_terminal_escapes
 from memwiki.store import notices
 from memwiki.store.daemon_process import heed_requests_to_stop, sole_daemon
@@ -74,16 +75,20 @@ class Watch:
         try:
             workspace = find_workspace(self.root)
             options = replace(self.options, captured=capture(workspace, self.options))
-            report = ingest(workspace, options, lines.append)
-            if not (report.stopped or report.waiting or report.is_kept_off or report.interrupted):
-                lines += self._daily_jobs(workspace, lines.append)
+            try:
+                report = ingest(workspace, options, lines.append)
+            except NothingMatchesError as error:
+                report.stopped, is_empty = str(error), True
+            # The code changes also while the sources are empty.
+            if is_empty or not (report.stopped or report.waiting or report.interrupted):
+                self._do_daily_jobs(workspace, lines.append)
             if report.ingested and not report.interrupted:
                 check_ahead(workspace)
         except (MemwikiError, OSError) as error:
-            report.stopped, is_empty = cause_of(error), isinstance(error, NothingMatchesError)
+            report.stopped, is_empty = cause_of(error), False
             self.was_held_up = isinstance(error, LockedError) or not self.root.is_dir()
         except Exception as error:  # a fault of memwiki's own must not end the daemon
-            report.stopped = f"Unexpected {type(error).__name__}: {error}"
+            report.stopped, is_empty = f"Unexpected {type(error).__name__}: {error}", False
         with suppress(MemwikiError, OSError):
             if not self.was_held_up and not report.interrupted:
                 cause = "" if is_empty else strip_terminal_escapes(report.obstacle)
@@ -97,20 +102,24 @@ class Watch:
         if report.interrupted:
             raise KeyboardInterrupt
 
-    def _daily_jobs(self, workspace: Workspace, notify: Notify) -> list[str]:
-        options, settings, done = self.options, load_settings(workspace, quiet, "offline"), []
+    def _do_daily_jobs(self, workspace: Workspace, notify: Notify) -> None:
+        options, settings = self.options, load_settings(workspace, quiet, "offline")
+        if not may_write(workspace, workspace.wiki_repository(), settings, options):
+            return
         if settings.auto_recheck and workspace.code:
             recheck = Recheck(workspace, options, notify)
-            if recheck.may_run_unattended() and _is_first_today(workspace, "rechecked", notify):
+            if recheck.may_run_unattended() and _take_todays_turn(workspace, "rechecked", notify):
                 rechecked = recheck.run()
-                done += [*rechecked.done, *filter(None, [rechecked.stopped])]
+                for line in filter(None, [*rechecked.done, rechecked.stopped]):
+                    notify(line)
                 if rechecked.stopped:
                     notices.leave(workspace, f"The daily recheck stopped: {rechecked.stopped}")
-        if settings.consolidate_daily and _is_first_today(workspace, "consolidated", notify):
-            done += consolidate(
+        if settings.consolidate_daily and _take_todays_turn(workspace, "consolidated", notify):
+            consolidated = consolidate(
                 workspace, notify, options.provider, options.model, unattended=options.unattended
-            ).done
-        return done
+            )
+            for line in consolidated.done:
+                notify(line)
 
     def _sync(self) -> list[str]:
         """It also runs where the ingest failed, so that the team's pages still arrive."""
@@ -141,7 +150,7 @@ class Watch:
         self.said = set(lines)
 
 
-def _is_first_today(workspace: Workspace, job: str, notify: Notify) -> bool:
+def _take_todays_turn(workspace: Workspace, job: str, notify: Notify) -> bool:
     """It is noted at once, so that a run that fails is not paid for on each poll."""
     state, now = State(workspace.cache / "daily.json", notify), int(time.time())
     if is_due := not 0 <= now - state.number(job) < 86_400:

@@ -126,6 +126,22 @@ def test_it_runs_by_itself_once_a_day_on_the_default_branchs_code(rounding, mode
     assert len(model.prompts) == 1
 
 
+def test_it_runs_by_itself_while_the_source_is_empty(rounding, model):
+    model.serve(rounding, autoRecheck=True, sources=[str(rounding.dump())])
+    model.reply = verdicts("supersede", NOW)
+    rounding.poll()
+    assert rounding.claims(PAGE) == [NOW]
+
+
+def test_an_empty_source_lets_no_hook_consolidate_among_the_code(rounding):
+    rounding.configure(consolidateDaily=True, provider="offline", sources=[str(rounding.dump())])
+    head = rounding.head()
+    poll(rounding)
+    assert rounding.head() == head
+    rounding.poll()
+    assert rounding.head() != head
+
+
 def test_a_hook_does_not_recheck_a_wiki_among_the_code(rounding, model):
     rounding.configure(sources=[str(rounding.dump(observation(2, ROUNDS)))], provider="offline")
     rounding.run("ingest")
