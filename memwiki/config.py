@@ -35,7 +35,7 @@ PRESETS = {
 }
 PROGRAMS = ("command", "claude", "codex")
 """These providers run a program."""
-_EARLIER_DEFAULTS = ("gpt-5-mini",)
+_EARLIER_DEFAULTS = {("openai", "model"): "gpt-5-mini"}
 
 
 def _lowered(value: object) -> object:
@@ -75,7 +75,7 @@ def _known_provider(name: str) -> str:
     return name
 
 
-def _web_address(url: str) -> str:
+def web_address(url: str) -> str:
     if not url:
         return url
     if re.match(r"(?:localhost|127\.0\.0\.1):\d", url):
@@ -118,7 +118,7 @@ _Text = Annotated[str, AfterValidator(str.strip)]
 _Line = Annotated[str, AfterValidator(lambda text: " ".join(text.split())), Field(max_length=50)]
 _Texts = Annotated[list[_Text], BeforeValidator(_listed)]
 _Count = Annotated[int, BeforeValidator(_plain_number), Field(ge=1)]
-_Url = Annotated[_Text, AfterValidator(_web_address)]
+_Url = Annotated[_Text, AfterValidator(web_address)]
 
 
 class _Privacy(BaseModel):
@@ -280,7 +280,7 @@ def combine(
     from_environment = "" if settings.provider in PROGRAMS else environment.get("LLM_MODEL")
     settings.model = model or from_environment or settings.model or preset.model
     try:
-        url = _web_address(environment.get("LLM_BASE_URL", "").strip())
+        url = web_address(environment.get("LLM_BASE_URL", "").strip())
     except ValueError as error:
         raise MemwikiError(f"LLM_BASE_URL: {error}.") from None
     settings.base_url = url or settings.base_url or preset.base_url
@@ -299,16 +299,19 @@ def _switched(values: dict[str, Any], provider: str | None) -> dict[str, Any]:
 
 def _without_leftovers(given: dict[str, Any]) -> dict[str, Any]:
     """Drop what `install` wrote for one provider after a person changed only `provider`."""
-    kept = dict(given)
-    for name, preset in PRESETS.items():
-        if given.get("provider", name) == name or name not in ("openrouter", "openai", "ollama"):
-            continue
-        own_address = given.get("base_url") not in (None, "", preset.base_url)
-        if given["provider"] == "custom" and name != "openrouter":
-            continue
+    kept, provider = dict(given), given.get("provider")
+    # A `custom` server may well be at OpenAI's or Ollama's address.
+    others = ["openrouter"] if provider == "custom" else ["openrouter", "openai", "ollama"]
+    for name in others if provider else ():
+        preset = PRESETS[name]
+        has_own_address = given.get("base_url") not in (None, "", preset.base_url)
         for field, value in preset._asdict().items():
-            values = (value, *_EARLIER_DEFAULTS * (name == "openai" and field == "model"))
-            if given.get(field) in values and not (field == "api_key_env" and own_address):
+            is_leftover = given.get(field) in (value, _EARLIER_DEFAULTS.get((name, field), value))
+            if (
+                name != provider
+                and is_leftover
+                and not (field == "api_key_env" and has_own_address)
+            ):
                 del kept[field]
     return kept
 

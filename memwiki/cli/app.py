@@ -52,9 +52,9 @@ def build_app(command: str = "") -> Typer:
     typed = (os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")).split()
     command = command or ("".join(typed[1:2]) if "_MEMWIKI_COMPLETE" in os.environ else "")
     for name in [command] if command in COMMANDS else COMMANDS:
-        module = import_module(f"memwiki.cli.{name.replace('-', '_')}{'_' * iskeyword(name)}")
+        file = f"{name}_" if iskeyword(name) else name.replace("-", "_")
         # A search may well be for `--force` or `-x`.
         lenient = {"ignore_unknown_options": name == "query"}
         add = app.command(name, cls=_PlainHelp, hidden=name in _HIDDEN, context_settings=lenient)
-        add(module.run)
+        add(import_module(f"memwiki.cli.{file}").run)
     return app

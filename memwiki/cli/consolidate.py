@@ -35,7 +35,7 @@ def run(
 ) -> None:
     """Merge repeats, refresh leads, archive what has faded, and keep the overview."""
     is_asked = prompt or reply is not None
-    if dry_run + prompt + (reply is not None) > 1 or (is_asked and not with_recheck):
+    if sum([dry_run, prompt, reply is not None]) > 1 or (is_asked and not with_recheck):
         raise UsageError(
             "Pass one of --dry-run, --prompt and --reply. The last two need --recheck."
         )
@@ -50,8 +50,8 @@ def run(
             rechecked = recheck.take_reply(read_reply(reply, folder))
         else:
             rechecked = recheck.dry_run() if dry_run else recheck.run()
-    if with_recheck and not as_json:
-        _show(rechecked)
+        if not as_json:
+            _show(rechecked)
     if rechecked.stopped:
         raise MemwikiError(rechecked.stopped)
     if is_asked:  # tidying would call the chosen model

@@ -62,9 +62,9 @@ def run(
         workspace.make_local()
     make_private(home)
     if action is Action.START:
-        given = {"--interval": str(interval_ms), "--provider": provider, "--model": model}
-        arguments = [word for pair in given.items() if pair[1] for word in pair if word]
-        arguments += ["--all"] * serve_all + ["--global"] * use_global
+        values = {"--interval": interval_ms, "--provider": provider, "--model": model}
+        arguments = [f"{flag}={value}" for flag, value in values.items() if value]
+        arguments += [flag for flag, on in (("--all", serve_all), ("--global", use_global)) if on]
         _start(home, arguments, workspace.root if workspace else home)
         return
     quiet_ms = min(interval_ms, daemon.LONGEST_QUIET_MS)

@@ -27,9 +27,10 @@ def run(
     layer = layer_of(folder, use_global, scope, agent)
     source = start_folder(folder) / path.expanduser()
     done = import_into(layer, source, notify, scope_given=bool(scope), dry_run=dry_run)
-    if not any(imported.changes for imported in done):
+    done = [imported for imported in done if imported.changes]
+    if not done:
         say(f"Nothing new in {path}.")
-    for imported in (imported for imported in done if imported.changes):
+    for imported in done:
         _report(imported, dry_run)
         if imported.scope != layer.scope:
             say("Those are about you, so the team's wiki does not get them.")

@@ -71,7 +71,7 @@ def run(
     """Turn new observations into pages, and commit them."""
     if project and all_projects:
         raise UsageError("Pass --project or --all-projects, not both.")
-    if dry_run + prompt + (reply is not None) > 1 or (review and reply == "-"):
+    if sum([dry_run, prompt, reply is not None]) > 1 or (review and reply == "-"):
         raise UsageError("Pass one of --dry-run, --prompt and --reply; and with --review, a file.")
     options = Options(
         source=start_folder(folder) / source.expanduser() if source else None,

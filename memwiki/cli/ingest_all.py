@@ -36,6 +36,7 @@ def run(
         ingest_report.show(report, dry_run=False, verbose=verbose, as_json=False)
         if report.interrupted:
             raise Exit(130)
-        failed += [name] * report.failed
+        if report.failed:
+            failed.append(name)
     if failed:
         raise MemwikiError(f"{len(failed)} of {len(projects)} failed: {', '.join(failed)}.")

@@ -17,38 +17,39 @@ def show(report: Report, *, dry_run: bool, verbose: bool, as_json: bool) -> None
         found = None if report.rules is None else [rule.as_json() for rule in report.rules]
         lists = {"sessions": [vars(session) for session in report.sessions], "rules": found}
         say_json({"dry_run": dry_run, **vars(report), **lists})
-    elif dry_run and report.pending:
+    else:
+        _show_in_words(report, dry_run, most)
+    _show_warnings(report, most)
+
+
+def _show_in_words(report: Report, dry_run: bool, most: int | None) -> None:
+    if dry_run and report.pending:
         _show_plan(report, most)
     elif report.pending or report.commits:
         _show_result(report, most)
-    elif not report.failed and not (
-        report.waiting or report.withdrawn or report.waiting_for_a_model
-    ):
+    elif not (report.failed or report.waiting or report.withdrawn or report.waiting_for_a_model):
         say(f"Nothing new in {report.source}.")
-    if report.waiting_for_a_model and not as_json:
+    if report.waiting_for_a_model:
         say(report.why_turns_wait)
-    if report.withdrawn and not as_json:
+    if report.withdrawn:
         turns = counted(report.withdrawn, "turn")
         verb = "Would withdraw" if dry_run else "Withdrew"
         say(f"{verb} {turns}: rewound, reverted, empty or a subagent's.")
-    if report.removed and not as_json:
+    if report.removed:
         rules = [line for line in report.removed if line.startswith("Rule: ")]
         say(f"Removed {counted(len(report.removed), 'claim')}, which nothing bears out any more:")
         say(_listed(rules, None))
         say(_listed([line for line in report.removed if line not in rules], most))
-    if report.rules is not None and not as_json and (report.ingested or not report.stopped):
+    if report.rules is not None and (report.ingested or not report.stopped):
         _show_rules(report.rules)
-    _show_warnings(report, most)
 
 
 def _show_rules(rules: list[Rule]) -> None:
-    say(f"\n{listed(rules)}" if rules else "")
-    none = "No rule was found. With a larger model, `--redo` reads the same prompts again."
-    say(
-        "\nEach session now starts with these. `memwiki rules` keeps or drops them."
-        if rules
-        else none
-    )
+    if rules:
+        say(f"\n{listed(rules)}")
+        say("\nEach session now starts with these. `memwiki rules` keeps or drops them.")
+    else:
+        say("No rule was found. With a larger model, `--redo` reads the same prompts again.")
     say("The turns stay pending. `memwiki ingest --dry-run` shows what a full reading would cost.")
 
 
@@ -64,11 +65,13 @@ def _show_plan(report: Report, most: int | None) -> None:
     else:
         tokens = f"{report.prompt_tokens:,} tokens in and {report.completion_tokens:,} out"
         say(f"Would send them, redacted, to {report.editor}.")
-        price = f", about ${report.price:,.4f}" if report.price else ", free" * (report.price == 0)
+        price = ", free" if report.price == 0 else ""
+        if report.price:
+            price = f", about ${report.price:,.4f}"
         say(f"Estimate: {counted(report.calls, 'call')}, {tokens}{price}.")
         if report.days:
             say(f"Under the daily token limit, that takes {counted(report.days, 'day')}.")
-        say(f"It would get {report.sends}." * bool(report.sends))
+        say(f"It would get {report.sends}." if report.sends else "")
     say("Dry run: nothing was sent or written.")
 
 
@@ -84,9 +87,8 @@ def _show_result(report: Report, most: int | None) -> None:
     _show_pages("Created", report.created, most)
     _show_pages("Updated", report.updated, most)
     if report.refusals or (report.editor != "offline" and report.ingested):
-        say(
-            f"Refused {counted(len(report.refusals), 'operation')}{':' if report.refusals else '.'}"
-        )
+        refused = counted(len(report.refusals), "operation")
+        say(f"Refused {refused}:" if report.refusals else f"Refused {refused}.")
         say(_listed(report.refusals, most and 3))
     if report.calls:
         cost = f", ${report.cost:.4f}" if report.cost else ""
@@ -134,9 +136,8 @@ def _show_warnings(report: Report, most: int | None) -> None:
 
 
 def _amount(report: Report) -> str:
-    return (
-        f"{counted(report.pending, 'observation')} from {counted(len(report.sessions), 'session')}"
-    )
+    sessions = counted(len(report.sessions), "session")
+    return f"{counted(report.pending, 'observation')} from {sessions}"
 
 
 def _types(types: Counter[str]) -> str:
@@ -151,17 +152,13 @@ def _show_sessions(report: Report, most: int | None) -> None:
 def _show_pages(verb: str, paths: list[str], most: int | None) -> None:
     if not paths:
         return
-    sessions = [path for path in paths if most and path.startswith("sessions/")]
-    lines = _listed(
-        [path for path in paths if not most or not path.startswith("sessions/")], most and 2 * most
-    )
+    sessions = {path for path in paths if most and path.startswith("sessions/")}
     say(f"{verb} {counted(len(paths), 'page')}:")
-    say(lines)
+    say(_listed([path for path in paths if path not in sessions], most and 2 * most))
     say(f"  {counted(len(sessions), 'session page')}" if sessions else "")
 
 
 def _listed(items: list[str], most: int | None) -> str:
-    more = (
-        [f"… and {len(items) - most} more; --verbose lists them"] if most and items[most:] else []
-    )
-    return "\n".join(f"  {item}" for item in [*items[:most], *more])
+    if most and items[most:]:
+        items = [*items[:most], f"… and {len(items) - most} more; --verbose lists them"]
+    return "\n".join(f"  {item}" for item in items)

@@ -54,7 +54,7 @@ def run(
     """Check links, frontmatter, names, and claims against the code. Exits 1 if errors remain."""
     if dry_run and not fix:
         raise UsageError("--dry-run goes with --fix. Without --fix, lint writes nothing anyway.")
-    if (against is not None) + bool(dismissed) + fix > 1:
+    if sum([against is not None, bool(dismissed), fix]) > 1:
         raise UsageError("Give only one of --fix, --against and --dismiss.")
     workspace = workspace_of(folder, use_global)
     if dismissed:
@@ -110,9 +110,9 @@ def _annotation(finding: Finding, prefix: str, on_code: bool) -> str:
 
 def _summary(result: Result, dry_run: bool) -> list[str]:
     levels = Counter(finding.level for finding in result.findings)
-    shown = ("error", "warning", *["hint"] * ("hint" in levels))
+    shown = ("error", "warning", "hint") if levels["hint"] else ("error", "warning")
     counts = ", ".join(counted(levels[level], level) for level in shown)
-    counts += f", {counted(result.unchecked, 'claim')} unchecked" * bool(result.unchecked)
+    counts += f", {counted(result.unchecked, 'claim')} unchecked" if result.unchecked else ""
     lines = [f"{'Would fix' if dry_run else 'Fixed'} {path}" for path in result.fixed]
     if any(finding.claim for finding in result.findings):
         lines.append("Where a claim still holds: memwiki lint --dismiss FILE:LINE")

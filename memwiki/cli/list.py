@@ -55,8 +55,8 @@ def run(
         width = min(max((len(page.path) for _, page in pages), default=0), 48)
         lines = (
             f"{row['slug']:<{width}}  {memory.tag(layer)}{page.title}"
-            + " (pinned)" * bool(page.pinned)
-            + f" ({page.status})" * (page.status in ("archived", "superseded"))
+            + (" (pinned)" if page.pinned else "")
+            + (f" ({page.status})" if page.status in ("archived", "superseded") else "")
             for row, (layer, page) in zip(rows, pages, strict=True)
         )
         say("\n".join(lines))

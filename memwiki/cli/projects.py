@@ -10,7 +10,8 @@ def run(as_json: Json = False) -> None:
     projects = registered()
     if as_json:
         say_json({"projects": {name: {"path": str(path)} for name, path in projects.items()}})
-    elif not projects:
+        return
+    if not projects:
         notify(NONE_YET)
-    for name, path in () if as_json else projects.items():
+    for name, path in projects.items():
         say(f"{name}  {path}{'' if path.is_dir() else '  (missing)'}")

@@ -29,39 +29,36 @@ def run(
     use_global: Global = False,
 ) -> None:
     """Give memory to an OpenAI or Anthropic client, by standing between it and its server."""
-    from memwiki.fronts.loopback import address_of, listen, require_web_extra, serve
+    from memwiki.fronts.loopback import Hosts, address_of, listen, require_web_extra, serve
 
     file = users and users.expanduser().absolute()
     if name is not None:
-        return _print_a_token(file, name, folder)
+        _print_a_token(file, name, folder)
+        return
     if not upstream:
         raise UsageError("Pass --upstream URL, the address of the model server.")
     if file and (use_global or folder):
         raise UsageError("With --users, the file names the projects. Leave out -C and --global.")
     require_web_extra("proxy")
     from memwiki.fronts.proxy.app import Proxy
-    from memwiki.fronts.proxy.team import Team
+    from memwiki.fronts.proxy.team import TeamProxy
     from memwiki.fronts.proxy.upstream import Upstream
 
-    server, place = Upstream(upstream, port), file or workspace_of(folder, use_global)
-    with (
-        listen(port) as listener,
-        closing(
-            Team(place, server, notify) if isinstance(place, Path) else Proxy(place, server, notify)
-        ) as proxy,
-    ):
-        own = address_of(listener)
-        say(f"OPENAI_BASE_URL={own}/v1\nANTHROPIC_BASE_URL={own}")
-        whose = (
-            f"for the people in {place}"
-            if isinstance(place, Path)
-            else f"with the memory in {place.wiki}"
-        )
-        notify(f"Passing requests to {server.url}, {whose}.")
-        serve(
-            proxy, listener, has_pages=False, hosts=proxy.hosts if isinstance(proxy, Team) else list
-        )
-    return None
+    server = Upstream(upstream, port)
+    with listen(port) as listener:
+        proxy: TeamProxy | Proxy
+        hosts: Hosts = list
+        if file:
+            proxy = TeamProxy(file, server, notify)
+            hosts, whose = proxy.hosts, f"for the people in {file}"
+        else:
+            proxy = Proxy(workspace := workspace_of(folder, use_global), server, notify)
+            whose = f"with the memory in {workspace.wiki}"
+        with closing(proxy):
+            own = address_of(listener)
+            say(f"OPENAI_BASE_URL={own}/v1\nANTHROPIC_BASE_URL={own}")
+            notify(f"Passing requests to {server.url}, {whose}.")
+            serve(proxy, listener, has_pages=False, hosts=hosts)
 
 
 def _print_a_token(file: Path | None, name: str, folder: Path | None) -> None:

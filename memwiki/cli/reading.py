@@ -54,9 +54,8 @@ def show_query(
 ) -> None:
     from memwiki.recall.results import DEFAULT_LIMIT, Result, page_type_named, search
 
-    if words[1:] and (
-        unknown := [word for word in words if word.startswith("--") and " " not in word]
-    ):
+    unknown = [word for word in words if word.startswith("--") and " " not in word]
+    if unknown and len(words) > 1:
         raise UsageError(
             f"No such option: {unknown[0]}. To search for it, put all of the text in quotes."
         )

@@ -28,7 +28,7 @@ def run(
     wiki, root = layer.workspace.wiki, layer.workspace.root
     is_near = layer.scope == "project" and wiki.is_relative_to(root)
     file = (wiki.relative_to(root) if is_near else wiki) / done.path
-    lasting = ", for 24 hours" * (layer.scope == "session")
+    lasting = ", for 24 hours" if layer.scope == "session" else ""
     say(f"{'Remembered' if done.is_new else 'Already'} in {file} ({layer.scope} layer{lasting}).")
     if pin and page:
         say("The whole page is pinned. To unpin it, delete its line `pinned: true`.")

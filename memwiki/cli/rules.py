@@ -68,19 +68,20 @@ def _described(rule: Rule) -> str:
 
 
 def _keep_and_drop(workspace: Workspace, keep: list[str], drop: list[str], is_quiet: bool) -> None:
-    from memwiki.curate.verdicts_on_rules import Verdict, as_meant, record, rule_named
+    from memwiki.curate.verdicts_on_rules import RuleVerdict, as_meant, record, rule_named
 
     rules = with_index(workspace, notify, lambda index: all_rules(index, dropped_too=True))
-    verdicts: dict[str, Verdict] = {}
+    verdicts: dict[str, RuleVerdict] = {}
     for state, given in ((KEPT, keep), (DROPPED, drop)):
         for name in (name for names in given for name in names.split(",")):
-            verdict = as_meant(Verdict(rule_named(name, rules), state), rules)
+            verdict = as_meant(RuleVerdict(rule_named(name, rules), state), rules)
             if verdicts.setdefault(verdict.rule.id, verdict).state != verdict.state:
                 raise UsageError(f"{name} cannot be both kept and dropped. Nothing was changed.")
     writers = record(workspace, list(verdicts.values()), notify)
-    for rule, state, *_ in verdicts.values() if not is_quiet else ():
-        say(f"{'Already ' + state if rule.state == state else state.capitalize()}: {rule.text}")
     for rule, state, *_ in verdicts.values():
+        if not is_quiet:
+            done = f"Already {state}" if rule.state == state else state.capitalize()
+            say(f"{done}: {rule.text}")
         if state == DROPPED and rule.written_in:
             notify(f"{rule.written_in} still says it. Edit that, or export the rules again.")
     for writer in writers if not is_quiet else ():
@@ -89,24 +90,24 @@ def _keep_and_drop(workspace: Workspace, keep: list[str], drop: list[str], is_qu
 
 def _go_through(workspace: Workspace, undecided: Sequence[Rule], rules: Sequence[Rule]) -> None:
     """What was decided before Ctrl-C counts."""
-    from memwiki.curate.verdicts_on_rules import Verdict, as_meant, record
+    from memwiki.curate.verdicts_on_rules import RuleVerdict, as_meant, record
 
     verdicts = []
     with suppress(KeyboardInterrupt, EOFError, typer.Abort):
         for number, rule in enumerate(undecided, 1):
             other = "make it yours alone" if rule.scope == TEAM else "share it with the team"
-            scope = f", [s] {other}" * (not workspace.is_global)
+            scope = f", [s] {other}" if not workspace.is_global else ""
             say(f"\n{number} of {len(undecided)}\n{_described(rule)}")
             say(f"[k] keep, [d] drop, [r] reword{scope}, [Enter] skip, [q] stop")
-            keys = {"k", "d", "r", "q", "\r", "\n", *"s" * bool(scope)}
+            keys = set("kdrqs\r\n" if scope else "kdrq\r\n")
             while (key := typer.getchar().lower()) not in keys:
                 pass
             if key == "q":
                 break
             if key in "kds":
-                verdicts.append(Verdict(rule, DROPPED if key == "d" else KEPT, "", key == "s"))
+                verdicts.append(RuleVerdict(rule, DROPPED if key == "d" else KEPT, "", key == "s"))
             elif key == "r" and (text := typer.prompt("New words", "", show_default=False).strip()):
-                verdicts.append(Verdict(rule, KEPT, text))
+                verdicts.append(RuleVerdict(rule, KEPT, text))
     meant = (as_meant(verdict, rules) for verdict in verdicts)
     verdicts = list({verdict.rule.id: verdict for verdict in meant}.values())
     writers = record(workspace, verdicts, notify)

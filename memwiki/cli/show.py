@@ -47,7 +47,7 @@ def run(
 
 
 def _explained(reason: Reason) -> str:
-    lines = [f"{'Superseded: ' * reason.superseded}{reason.text}"]
+    lines = [f"Superseded: {reason.text}" if reason.superseded else reason.text]
     if reason.by_hand:
         lines.append("  reworded by hand" if reason.claim else "  written by hand")
     for source in reason.evidence:
@@ -57,5 +57,6 @@ def _explained(reason: Reason) -> str:
         )
         lines += [f"    {said['speaker']}: {said['text']}" for said in source.passages]
     lines += [f"  replaced: {text}" for text in reason.replaced]
-    lines += [f"  drifted: {reason.drifted}"] * bool(reason.drifted)
-    return "\n".join(lines + [f"  changed: {reason.changed}"] * bool(reason.changed))
+    doubts = {"drifted": reason.drifted, "changed": reason.changed}
+    lines += [f"  {level}: {cause}" for level, cause in doubts.items() if cause]
+    return "\n".join(lines)

@@ -24,7 +24,7 @@ def run(as_json: Json = False, folder: Folder = None, use_global: Global = False
     say("\nTokens")
     for label, number in _tokens(found).items():
         say("" if number is None else f"  {number:>11,}  {label}")
-    say("\nModels" * bool(found.records))
+    say("\nModels" if found.records else "")
     for record in found.records:
         say(f"  {_record_line(record)}")
     say("".join(f"\n{what}\n  {mend}" for what, mend in found.problems) or "\nNo problems.")
@@ -34,28 +34,26 @@ def _rows(found: Status) -> dict[str, str]:
     spent = found.spent
     cost = f", ${spent.cost:.4f}" if spent.cost else ""
     today = f"{spent.today:,} of {found.daily_token_limit:,} tokens today"
-    pending = "unknown" if found.pending is None else found.pending
+    pending = "unknown" if found.pending is None else str(found.pending)
+    if found.set_aside:
+        pending += f", of which {len(found.set_aside)} set aside"
+    if found.waiting_for_a_model:
+        pending += f", of which {found.waiting_for_a_model} wait for a model"
+    source = found.source if found.source_answers else f"{found.source}, which does not answer"
+    conversations = f"{found.conversations:,}, in {found.conversations_folder}"
+    undone = f"{found.undone}, which `memwiki ingest --redo` takes again"
     driver = {True: "registered", False: "not registered", None: "not in git"}
     return {
         "Wiki": f"{found.wiki}, {counted(found.pages, 'page')}",
-        "Source": found.source
-        and found.source + ("" if found.source_answers else ", which does not answer"),
-        "Pending": f"{pending}"
-        + f", of which {len(found.set_aside)} set aside" * bool(found.set_aside)
-        + (
-            f", of which {found.waiting_for_a_model} wait for a model"
-            if found.waiting_for_a_model
-            else ""
-        ),
-        "Backlog": _backlog(found),
+        "Source": source if found.source else "",
+        "Pending": pending,
+        "Backlog": _backlog(found) if found.backlog_tokens else "",
         "Not merged": ", ".join(
             f"{counted(count, 'observation')} {place}"
             for place, count in found.on_other_branches.items()
         ),
-        "Conversations": f"{found.conversations:,}, in {found.conversations_folder}"
-        if found.conversations
-        else "",
-        "Undone": f"{found.undone}, which `memwiki ingest --redo` takes again" * bool(found.undone),
+        "Conversations": conversations if found.conversations else "",
+        "Undone": undone if found.undone else "",
         "Last ingest": _moment(found.last_ingest),
         "Provider": found.provider,
         "Key": found.key_from and f"from {found.key_from}",
@@ -70,9 +68,7 @@ def _rows(found: Status) -> dict[str, str]:
 def _backlog(found: Status) -> str:
     old = counted(found.backlog or found.waiting_for_a_model, "observation")
     cost = f"{found.backlog_tokens:,} tokens or more"
-    return (
-        f"{old}, which only `memwiki ingest` sends a model: {cost}" if found.backlog_tokens else ""
-    )
+    return f"{old}, which only `memwiki ingest` sends a model: {cost}"
 
 
 def _record_line(record: dict[str, Any]) -> str:
@@ -93,7 +89,7 @@ def _moment(timestamp: str) -> str:
 def _sharing(unshared: Unshared) -> dict[str, str]:
     pages = sorted(unshared.files, key=lambda path: (not is_page(path), path))
     amounts = f"{counted(unshared.commits, 'commit')}; {counted(len(pages), 'file')}"
-    named = ", ".join(pages[:3]) + ", …" * bool(pages[3:])
+    named = ", ".join(pages[:3]) + (", …" if pages[3:] else "")
     return {
         "Remote": unshared.remote or "none",
         "Last sync": _moment(unshared.last_sync),

@@ -1,4 +1,4 @@
-"""Option values as people type them."""
+"""What the options stand for: a wiki, its layers, a count or a time."""
 
 import re
 import sys

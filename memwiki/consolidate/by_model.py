@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from memwiki.consolidate.clutter import merge_claims
 from memwiki.consolidate.long_pages import split_off
-from memwiki.consolidate.pruning import merge_claims
 from memwiki.consolidate.skills import make_skill
 from memwiki.consolidate.tidying import Tidying
 from memwiki.editors.answer import first_object, portable_schema
@@ -61,7 +61,7 @@ def fingerprint(chunks: list[ChunkRow]) -> str:
     return digest(*sorted(chunk.claim for chunk in chunks))[:16]
 
 
-class Answer(NamedTuple):
+class PageAdvice(NamedTuple):
     fingerprint: str
     """It stands for the claims that the page had."""
     claims: dict[str, str]
@@ -69,52 +69,45 @@ class Answer(NamedTuple):
     advice: _Advice = _Advice()
 
 
-def ask_about(tidying: Tidying, row: PageRow, models: Models, redactor: Redactor) -> Answer:
+def ask_about(tidying: Tidying, row: PageRow, models: Models, redactor: Redactor) -> PageAdvice:
     instructions = load_instructions(tidying.index.workspace, "consolidate.md")
     room = models.window() // 2 - estimate_tokens(instructions)
     chunks, shown = claims_to_show(tidying, row), dict[str, str]()
     lines = [f"# {row.title}", f"Lead: {row.lead or '(none)'}"]
     for number, chunk in enumerate(chunks, 1):
-        line = (
-            f"[c{number}] {chunk.text} ({', '.join(filter(None, [chunk.date, chunk.heading]))})\n"
-        )
+        where = ", ".join(filter(None, [chunk.date, chunk.heading]))
+        line = f"[c{number}] {chunk.text} ({where})\n"
         if (room := room - estimate_tokens(line)) >= 0:
             shown[f"c{number}"] = chunk.claim
             lines.append(line.rstrip())
     request = Request(instructions, redactor.text("\n".join(lines)), portable_schema(_Advice))
-    return Answer(fingerprint(chunks), shown, models.ask(request, _parse)[0])
+    return PageAdvice(fingerprint(chunks), shown, models.ask(request, _parse)[0])
 
 
-def follow(tidying: Tidying, row: PageRow, answer: Answer, redactor: Redactor) -> None:
+def follow(tidying: Tidying, row: PageRow, answer: PageAdvice, redactor: Redactor) -> None:
     by_id = {chunk.claim: chunk for chunk in claims_to_show(tidying, row)}
     advice = answer.advice
     shown = {short: by_id[claim] for short, claim in answer.claims.items() if claim in by_id}
     known = Evidence([row.title, row.lead, *(chunk.text for chunk in shown.values())])
+
+    def named(names: list[str]) -> list[ChunkRow]:
+        return [shown[short] for short in names if short in shown]
+
     if advice.lead and len(advice.lead) < 400 and _is_grounded(advice.lead, known):
-        _set_lead(
-            tidying, row, redactor.text(advice.lead), [chunk.claim for chunk in shown.values()]
-        )
+        _set_lead(tidying, row, redactor.text(advice.lead), [c.claim for c in shown.values()])
     for procedure in advice.procedures[:3]:
         if known.mentions(procedure.title) and _is_grounded(procedure.title.lower(), known):
-            steps = [
-                (shown[short].text, shown[short].claim)
-                for short in procedure.steps
-                if short in shown
-            ]
+            steps = [(chunk.text, chunk.claim) for chunk in named(procedure.steps)]
             make_skill(tidying, redactor.text(procedure.title), steps)
-    for group in advice.contradictions:
-        _settle(
-            tidying, tidying.page(row.path), [shown[short] for short in group if short in shown]
-        )
-    for group in advice.duplicates:
-        chunks = [shown[short] for short in group if short in shown]
+    for chunks in map(named, advice.contradictions):
+        _settle(tidying, tidying.page(row.path), chunks)
+    for chunks in map(named, advice.duplicates):
         alike = [c.claim for c in chunks if c is chunks[0] or is_covered(c.text, chunks[0].text)]
         merge_claims(tidying, tidying.page(row.path), alike)
     for subject in advice.subjects if len(shown) > _LONG_PAGE and row.type != "decision" else ():
         title = shorten(" ".join(redactor.text(subject.title).split()), 100)
         if title and known.mentions(title) and _is_grounded(title.lower(), known):
-            claims = {shown[short].claim for short in subject.claims if short in shown}
-            split_off(tidying, row.path, title, claims)
+            split_off(tidying, row.path, title, {c.claim for c in named(subject.claims)})
 
 
 def _settle(tidying: Tidying, page: Page, chunks: list[ChunkRow]) -> None:
@@ -125,11 +118,8 @@ def _settle(tidying: Tidying, page: Page, chunks: list[ChunkRow]) -> None:
         if not (block and (claim := block.machine_claim)) or block.is_superseded:
             continue
         ends_a_rule = chunk.meaning == "rules" and newest.meaning != "rules"
-        if (
-            times[chunk] < times[newest]
-            and not ends_a_rule
-            and may_supersede(chunk.text, newest.text, True)
-        ):
+        is_older = times[chunk] < times[newest]
+        if is_older and not ends_a_rule and may_supersede(chunk.text, newest.text, True):
             strike(page, block, claim)
             page.remove_heading_if_empty(block.section)
             drop_outdated_lead(page, claim, ())

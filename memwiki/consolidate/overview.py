@@ -21,9 +21,8 @@ _HEADINGS = (("Themes",), ("Priorities",), ("Open threads",))
 
 def keep_overview(tidying: Tidying) -> None:
     wanted: dict[str, tuple[Claim, tuple[str], str]] = {}
-    for section, items in zip(
-        _HEADINGS, (_themes(tidying), _priorities(tidying), _open(tidying)), strict=True
-    ):
+    found = _themes(tidying), _priorities(tidying), _open(tidying)
+    for section, items in zip(_HEADINGS, found, strict=True):
         for line, source in items:
             if claim := tidying.derived(OVERVIEW, line, [source]):
                 wanted.setdefault(claim.id, (claim, section, source))
@@ -80,9 +79,8 @@ def _themes(tidying: Tidying) -> Iterator[tuple[str, str]]:
 def _priorities(tidying: Tidying) -> Iterator[tuple[str, str]]:
     """List decisions that wait for an answer, then where the latest work was."""
     pages = _live_pages(tidying)
-    for page in sorted(pages, key=lambda p: (p.status != "proposed", -p.updated))[
-        : _ITEMS // 2 + 1
-    ]:
+    pages.sort(key=lambda p: (p.status != "proposed", -p.updated))
+    for page in pages[: _ITEMS // 2 + 1]:
         yield from _said_on(tidying, page, _news_first)
 
 

@@ -1,28 +1,24 @@
-"""Take out what says nothing more: repeats, faded pages, and evidence that nothing rests on."""
+"""Thin session pages: by `retentionDays`, and of what earlier releases copied unjudged."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence, Set
 
-from memwiki.consolidate.released import released_passages
-from memwiki.consolidate.tidying import Tidying, standing_claims
+from memwiki.consolidate.tidying import Tidying
 from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup, statements
 from memwiki.index.schema import ChunkRow, PageRow
-from memwiki.index.use import Use
-from memwiki.sources.observation import TRANSCRIPT
+from memwiki.sources.observation import PROXY, TRANSCRIPT
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.encoding import decode
-from memwiki.text.likeness import Wording, exact_words
+from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted, shorten
 from memwiki.wiki import catalog
-from memwiki.wiki.body import RULES, STEPS, is_under
-from memwiki.wiki.claim_edits import cite_also
-from memwiki.wiki.claims import plain
+from memwiki.wiki.claims import claim_id
 from memwiki.wiki.forgotten import blank_heading, heading_words, retitle, title_mark
 from memwiki.wiki.ledger import Entry, read_ledger
 from memwiki.wiki.names import ledger_path, stem_of
 from memwiki.wiki.page import Page
+from memwiki.wiki.passages import passages_of
 from memwiki.wiki.sessions import (
     LOGGED_SESSION,
     SPEAKERS,
@@ -31,32 +27,6 @@ from memwiki.wiki.sessions import (
     unnamed_session,
     without_time,
 )
-
-_FADED = 0.3
-_BEHIND_MS = 90 * DAY_MS
-
-
-def archive_faded(tidying: Tidying) -> None:
-    """A project at rest has not faded: a page must also have fallen behind the others."""
-    use, behind = Use(tidying.index.workspace), evidence.newest_evidence(tidying.index) - _BEHIND_MS
-    for row in lookup.knowledge_pages(tidying.index):
-        lasts = row.type == "decision" or row.kind == "repo" or row.is_human or row.pinned
-        if (
-            not lasts
-            and row.status != "archived"
-            and row.updated < behind
-            and use.confidence(row) < _FADED
-            and not _still_warns(tidying, row)
-        ):
-            page = tidying.page(row.path)
-            page.head = page.head.with_value("status", "archived")
-            tidying.done.append(f"{row.path}: archived, with no new evidence or use for long")
-
-
-def _still_warns(tidying: Tidying, page: PageRow) -> bool:
-    """A rule or a trap matters most once everyone has forgotten it."""
-    chunks = statements.current_on(tidying.index, page.id)
-    return any(c.meaning in ("rules", "gotchas") and not tidying.has_drifted(c) for c in chunks)
 
 
 def drop_old_facts(tidying: Tidying, days: int) -> None:
@@ -163,11 +133,8 @@ def _without_raw_titles(
     title = unnamed_session(day_of(session.created))
     if is_retitled := with_title and page.title != title:
         retitle(page, title)
-    if (
-        _relabel_log(tidying, page.path, spared | {title_mark(shorten(page.title, 100))}, title)
-        or raw
-        or is_retitled
-    ):
+    spared = spared | {title_mark(shorten(page.title, 100))}
+    if _relabel_log(tidying, page.path, spared, title) or raw or is_retitled:
         tidying.done.append(f"{page.path}: dropped titles that were made of what was said")
 
 
@@ -182,36 +149,24 @@ def _relabel_log(tidying: Tidying, session: str, spared: Set[str], title: str) -
     return new != log
 
 
-def merge_plain_duplicates(tidying: Tidying) -> None:
-    """Without a model, a duplicate has the same words in the same order, give or take articles."""
-    for row in lookup.knowledge_pages(tidying.index):
-        groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for chunk in statements.current_on(tidying.index, row.id):
-            if not chunk.is_human and chunk.meaning not in ("lead", "steps"):
-                groups[exact_words(chunk.text)].append(chunk.claim)
-        for claims in groups.values():
-            if len(set(claims)) > 1:
-                merge_claims(tidying, tidying.page(row.path), claims)
+def released_turns(ledger: Sequence[Entry]) -> set[str]:
+    """Give by the ids of their entries on the page."""
+    return {e.key[:12] for e in ledger if e.source in (TRANSCRIPT, PROXY) and not e.judged}
 
 
-def merge_claims(tidying: Tidying, page: Page, ids: Sequence[str]) -> None:
-    """The first stays, with the evidence of all."""
-    standing = {c.id: (b, c) for b, c in standing_claims(page) if not is_under(b.section, STEPS)}
-    found = [standing[claim_id] for claim_id in dict.fromkeys(ids) if claim_id in standing]
-    # A rule's evidence is a person's words alone.
-    found = [
-        f for f in found if is_under(f[0].section, RULES) == is_under(found[0][0].section, RULES)
-    ]
-    for block, claim in found[1:]:
-        first, kept = found[0][0], found[0][0].claim or claim
-        cite_also(page, first, claim.citations)
-        page.remove_with_headings(block)
-        for key in tidying.keys([claim.id]):
-            entry = tidying.revise(key)
-            entry.confirmed.append(kept.id)
-            if quoted := evidence.quoted_by(tidying.index, claim.id, key):
-                entry.quoted[kept.id] = " ".join(quoted)
-            if is_under(block.section, RULES):  # or it would pass for one that a person deleted
-                entry.removed.append(claim.id)
-                entry.rules.append(kept.id)
-        tidying.done.append(f"{page.path}: merged a repeat of “{shorten(plain(kept.text), 70)}”")
+def released_passages(page: Page, ledger: Sequence[Entry]) -> set[str]:
+    """Give the ids of those turns' passages, cited or not, and of their summary."""
+    if not (turns := released_turns(ledger)):
+        return set()
+    others = {entry.key for entry in ledger if entry.judged or entry.key[:12] not in turns}
+    found = set()
+    for passage in passages_of(page):
+        if not (claim := passage.blocks[0].machine_claim) or passage.id == passage.entry:
+            continue
+        # A line of a summary has its id from the observation that it came with.
+        line = f"{passage.blocks[0].section}{claim.text}"
+        if all(claim_id(key, line) != claim.id for key in others) and (
+            not passage.entry or passage.entry in turns
+        ):
+            found.add(claim.id)
+    return found

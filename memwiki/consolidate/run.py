@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
-from memwiki.consolidate import by_model, long_pages, overview, pruning, skills
+from memwiki.consolidate import by_model, clutter, long_pages, overview, pruning, skills
 from memwiki.consolidate.tidying import Tidying, standing_claims
 from memwiki.errors import MemwikiError, Notify
 from memwiki.index import lookup
@@ -52,7 +52,7 @@ def consolidate(
     configuration = load_configuration(workspace, notify, provider, model)
     with_model = not dry_run and configuration.settings.provider != "offline"
 
-    answers: dict[str, by_model.Answer] = {}
+    answers: dict[str, by_model.PageAdvice] = {}
 
     def tidied(index: Index) -> "_Run":
         return _Run(index, configuration, notify).tidied(answers)
@@ -73,7 +73,7 @@ def consolidate(
     ):
         if with_model and not writer.why_wait(unattended):
             with writer.unlocked(), open_index(workspace, notify, write=False) as copy:
-                answers |= _Run(copy, configuration, notify).asked(unattended)
+                answers |= _Run(copy, configuration, notify).ask_the_model(unattended)
         if waiting := writer.why_wait(unattended):
             raise MemwikiError(f"Not consolidating now: {waiting}.")
         with open_index(workspace, notify) as index:
@@ -98,7 +98,7 @@ class _Run:
         wiki = WikiMap(self.changeset, self._notify)
         self._delete_emptied_pages(wiki)
         self.result.proposals = list(_merges_to_propose(wiki))
-        self._step(pruning.merge_plain_duplicates)
+        self._step(clutter.merge_plain_duplicates)
         return [
             row
             for row in lookup.knowledge_pages(self._index)
@@ -110,7 +110,7 @@ class _Run:
     def _fingerprint(self, page: PageRow) -> str:
         return by_model.fingerprint(by_model.claims_to_show(self._tidying, page))
 
-    def tidied(self, answers: Mapping[str, by_model.Answer]) -> "_Run":
+    def tidied(self, answers: Mapping[str, by_model.PageAdvice]) -> "_Run":
         """An answer counts only if its page's claims have not changed since it was asked for."""
         waiting, done = self._prepare(), self.result.done
         answered = [
@@ -125,15 +125,14 @@ class _Run:
         self._step(long_pages.split_by_file)
         self._step(skills.archive_outdated)
         self._step(skills.promote_plain_procedures)
-        self._step(pruning.archive_faded)
+        self._step(clutter.archive_faded)
         if (days := self._configuration.team.retention_days) is not None:
             self._step(partial(pruning.drop_old_facts, days=days))
         self._step(overview.keep_overview)
         self.changeset.message = "\n".join(["consolidate", "", *done[:50]])
         if done:
-            self.changeset.log = [
-                log_line(now_ms(), f"consolidate: {counted(len(done), 'change')}")
-            ]
+            changes = counted(len(done), "change")
+            self.changeset.log = [log_line(now_ms(), f"consolidate: {changes}")]
         for row in filter(None, (lookup.page_at(self._index, row.path) for row in answered)):
             self.fingerprints[row.path] = self._fingerprint(row)
         return self
@@ -159,10 +158,10 @@ class _Run:
             mend_broken_links(wiki, only_to=gone)
             self._index.put(self.changeset.changes())
 
-    def asked(self, unattended: bool) -> dict[str, by_model.Answer]:
+    def ask_the_model(self, unattended: bool) -> dict[str, by_model.PageAdvice]:
         """Ask the model about each page. This run's own changes are thrown away."""
         (settings, _, redactor), notify = self._configuration, self._notify
-        answers: dict[str, by_model.Answer] = {}
+        answers: dict[str, by_model.PageAdvice] = {}
         if not (waiting := self._prepare()):
             return answers
         try:
@@ -176,7 +175,7 @@ class _Run:
                         answers[row.path] = by_model.ask_about(self._tidying, row, models, redactor)
                     except BatchError as error:
                         notify(f"{row.path} is left as it is: {error}.")
-                        answers[row.path] = by_model.Answer(self._fingerprint(row), {})
+                        answers[row.path] = by_model.PageAdvice(self._fingerprint(row), {})
         except MemwikiError as error:
             notify(f"{error}\nGoing on with what needs no model.")
         return answers

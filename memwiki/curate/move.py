@@ -50,12 +50,9 @@ def _find(wiki: WikiMap, name: str) -> str:
     if len(found) > 1:
         raise MemwikiError(f"“{name}” may mean {' or '.join(found)}. Give the path.")
     if not found:
-        close = process.extractOne(
-            name, [outline.path for outline in wiki.pages()], score_cutoff=70
-        )
-        raise MemwikiError(
-            f"No page is called “{name}”." + (f" Did you mean {close[0]}?" if close else "")
-        )
+        close = process.extractOne(name, [o.path for o in wiki.pages()], score_cutoff=70)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise MemwikiError(f"No page is called “{name}”.{hint}")
     return found[0]
 
 

@@ -93,7 +93,7 @@ def _refuse_persons_text(
     wiki: WikiMap, repository: WikiRepository, commit: str, subject: str
 ) -> None:
     if paths := list(left_by_hand(wiki, repository, commit)):
-        more = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+        more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
         way = "`memwiki forget` with its words or page"
         way = "`memwiki rules --keep` or `--drop`" if subject.startswith("decide") else way
         raise MemwikiError(

@@ -38,7 +38,7 @@ from memwiki.wiki.page import Page
 _SHORTEST_ID = 4
 
 
-class Verdict(NamedTuple):
+class RuleVerdict(NamedTuple):
     rule: Rule
     state: str
     """It is KEPT or DROPPED."""
@@ -60,21 +60,21 @@ def rule_named(name: str, rules: Sequence[Rule]) -> Rule:
     return found[0]
 
 
-def as_meant(verdict: Verdict, rules: Sequence[Rule]) -> Verdict:
+def as_meant(verdict: RuleVerdict, rules: Sequence[Rule]) -> RuleVerdict:
     """To keep the remark that a rule no longer holds is to drop that rule."""
     remark = verdict.rule
     if verdict.state != KEPT or verdict.text or not remark.chunk.text.startswith(ENDED):
         return verdict
-    return Verdict(
+    return RuleVerdict(
         next((rule for rule in rules if remark.id in dict(rule.against)), remark), DROPPED
     )
 
 
-def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list[Writer]:
+def record(home: Workspace, verdicts: Sequence[RuleVerdict], notify: Notify) -> list[Writer]:
     """Nothing is written unless all of it can be."""
     user = global_workspace()
 
-    def layers_of(verdict: Verdict) -> tuple[Workspace, Workspace]:
+    def layers_of(verdict: RuleVerdict) -> tuple[Workspace, Workspace]:
         """Give the one that has the rule, and the one that is to."""
         own, other = (home, user) if verdict.rule.is_at_home else (user, home)
         return own, other if verdict.changes_scope else own
@@ -91,16 +91,12 @@ def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list
         changesets = {layer: Changeset(layer) for layer in writers}
         for verdict in verdicts:
             source, target = layers_of(verdict)
-            text = writers[target].configuration.redactor.text(verdict.text)
+            redactor = writers[target].configuration.redactor
+            text = redactor.text(verdict.text)
             if verdict.changes_scope:
                 page = _project_page(changesets[target], home, notify)
-                text = text or writers[target].configuration.redactor.text(verdict.rule.text)
                 _move(
-                    _writable(changesets[source], verdict.rule.page.path),
-                    page,
-                    verdict,
-                    text,
-                    source,
+                    verdict.rule, changesets[source], page, text or redactor.text(verdict.rule.text)
                 )
             else:
                 _apply(changesets[source], verdict._replace(text=text))
@@ -114,7 +110,7 @@ def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list
     return list(writers.values())
 
 
-def _apply(changeset: Changeset, verdict: Verdict) -> None:
+def _apply(changeset: Changeset, verdict: RuleVerdict) -> None:
     rule = verdict.rule
     if rule.state == verdict.state and not verdict.text:
         return
@@ -126,7 +122,8 @@ def _apply(changeset: Changeset, verdict: Verdict) -> None:
         claim_edits.hand_over(page, first, claim)
         return
     is_sorted = is_under(first.section, RULES) or is_under(first.section, DROPPED_RULES)
-    section = (DROPPED_RULES if verdict.state == DROPPED else RULES, *first.section[1:] * is_sorted)
+    subheadings = first.section[1:] if is_sorted else ()
+    section = (DROPPED_RULES if verdict.state == DROPPED else RULES, *subheadings)
     if claim:
         claim = claim.struck_through() if verdict.state == DROPPED else claim.unstruck()
         claim_edits.hand_over(page, first, claim._replace(bullet="- "))
@@ -137,11 +134,12 @@ def _apply(changeset: Changeset, verdict: Verdict) -> None:
             claim_edits.strike(page, block, block.machine_claim)
 
 
-def _move(source: Page, target: Page, verdict: Verdict, text: str, layer: Workspace) -> None:
+def _move(rule: Rule, source: Changeset, target: Page, text: str) -> None:
     """Its evidence stays where it is."""
-    _remove(source, _blocks_of(verdict.rule, source, layer))
-    section = (RULES,) if verdict.rule.scope == PERSONAL else PERSONAL_RULES
-    added = target.add(claim := Claim(verdict.rule.id, inert(text)), section)
+    page = _writable(source, rule.page.path)
+    _remove(page, _blocks_of(rule, page, source.workspace))
+    section = (RULES,) if rule.scope == PERSONAL else PERSONAL_RULES
+    added = target.add(claim := Claim(rule.id, inert(text)), section)
     claim_edits.hand_over(target, added, added.claim or claim)
 
 
@@ -160,17 +158,10 @@ def _remove(page: Page, blocks: Sequence[Block]) -> None:
 def _blocks_of(rule: Rule, page: Page, layer: Workspace) -> list[Block]:
     for text, blocks in items_of(page.blocks):
         name = blocks[0].claim.id if blocks[0].claim else rule_id(text, is_global=layer.is_global)
-        if (
-            name == rule.id
-            and page.is_closed
-            and not any(HUMAN_MARK.search(b.source) for b in blocks)
-        ):
+        has_mark = any(HUMAN_MARK.search(block.source) for block in blocks)
+        if name == rule.id and page.is_closed and not has_mark:
             return blocks
-    raise _by_hand(page)
-
-
-def _by_hand(page: Page) -> MemwikiError:
-    return MemwikiError(
+    raise MemwikiError(
         f"That rule is not an item of its own on {page.path}, so nothing was changed.\n"
         f"Change it with `memwiki edit {page.path.removesuffix('.md')}`."
     )
@@ -178,9 +169,9 @@ def _by_hand(page: Page) -> MemwikiError:
 
 def _writable(changeset: Changeset, path: str) -> Page:
     page = changeset.page(path)
-    if problem := page.why_read_only() if page else "it is gone":
+    if not page or page.why_read_only():
+        problem = page.why_read_only() if page else "it is gone"
         raise MemwikiError(f"{changeset.workspace.wiki / path} cannot be written ({problem}).")
-    assert page
     return page
 
 

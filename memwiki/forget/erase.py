@@ -45,11 +45,11 @@ def _mark_forgotten(scope: ForgetScope) -> None:
     """What goes keeps its evidence, which tells `consolidate` not to make it again."""
     contents, changeset = scope.contents, scope.contents.wiki.changeset
     marks = {p.id for p in scope.gone if p.blocks[0].claim} | scope.titles.keys()
-    marks |= {key[:12] for key in scope.whole}
+    marks |= {key[:12] for key in scope.spent}
     for number, key in enumerate(sorted(scope.keys)):
         entry = changeset.revise(contents.index, key)
         entry.state, entry.forgotten = FORGOTTEN, [] if number else sorted(marks)
-        if key in scope.whole:
+        if key in scope.spent:
             entry.removed = sorted(set(evidence.claims_of(contents.index, key)) - marks)
     changeset.settle()
     # A person's line is marked by its words, as its copies go too. A page's lines count only on it.
@@ -63,14 +63,15 @@ def _mark_forgotten(scope: ForgetScope) -> None:
 
 
 def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -> Page:
-    page, passages = scope.contents.pages[path], scope.contents.on[path]
+    page, passages = scope.contents.pages[path], scope.contents.by_page[path]
     marks = {p.id for p in passages if p in scope.gone and not p.is_human}
     if scope.titles:
         marks |= scope.titles.keys() & map(forgotten.title_mark, titles_of(page))
     for passage in passages:
         if passage not in scope.gone:
             _mend_citations(scope, passage)
-            _relabel(passage, names)
+            if names:
+                _relabel(passage, names)
         elif passage.is_human:
             passage.remove_by_hand()
     _mend_head(page, scope, names)
@@ -91,18 +92,17 @@ def _mend_citations(scope: ForgetScope, passage: Passage) -> None:
         firsts = (first for key in keys for first in contents.facts[key][:1])
         return {cite(page.path, p.page.path, entry_date(p.wording.text)) for p in firsts}
 
-    keys = contents.behind(passage)
-    living = cited(keys - scope.whole)
+    keys = contents.keys_of(passage)
+    living = cited(keys - scope.spent)
     dead = {cite(page.path, path, "").target for path in scope.pages}
-    dead |= {c.target for c in cited(keys & scope.whole)} - {c.target for c in living}
+    dead |= {c.target for c in cited(keys & scope.spent)} - {c.target for c in living}
     kept = tuple(c for c in block.claim.citations if c.target not in dead)
     if kept == block.claim.citations:
         return
     if passage.link and not living:  # the link stands for as long as its page does
-        others = scope.staying(contents.on.get(passage.link, []))
-        living = set(
-            sorted(cited({k for p in others for k in contents.behind(p)} - scope.whole))[:1]
-        )
+        others = scope.staying(contents.by_page.get(passage.link, []))
+        keys = {key for other in others for key in contents.keys_of(other)}
+        living = set(sorted(cited(keys - scope.spent))[:1])
     claim = block.claim._replace(citations=kept).citing(() if kept else living)
     if block.machine_claim:
         page.rewrite(block, claim)
@@ -112,11 +112,7 @@ def _mend_citations(scope: ForgetScope, passage: Passage) -> None:
 
 def _relabel(passage: Passage, names: dict[str, tuple[str, str]]) -> None:
     block = passage.blocks[0]
-    if (
-        names
-        and (claim := block.machine_claim)
-        and (text := _relabelled(claim.text, names)) != claim.text
-    ):
+    if (claim := block.machine_claim) and (text := _relabelled(claim.text, names)) != claim.text:
         passage.page.rewrite(block, claim._replace(text=text))
 
 

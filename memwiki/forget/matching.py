@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from memwiki.errors import MemwikiError, UsageError
 from memwiki.forget.thinning import (
+    as_previewed,
     delete_and_move,
     rewrite_lines,
     take_neutral_name,
@@ -31,15 +32,8 @@ from memwiki.wiki.passages import Passage, passages_of
 _NOT_WORDS = re.compile(rf"{MARKER.pattern}|{CITED}|<!-- *(?:human|memwiki):[\w:]+ *-->")
 _OF_THE_FORMAT = (
     *("id", "type", "kind", "status", "authored_by", "created_at", "updated_at", "confidence"),
-    *(
-        "schema_version",
-        "sources",
-        "session_ids",
-        "memory_session_id",
-        "title",
-        "slug",
-        forgotten.KEY,
-    ),
+    *("schema_version", "sources", "session_ids", "memory_session_id", "title", "slug"),
+    forgotten.KEY,
 )
 _OWN_WORDS = " . ".join(
     [*FOLDERS, *FOLDERS.values(), *_OF_THE_FORMAT, "memwiki", "observation", "claim", "Notes"]
@@ -109,7 +103,7 @@ class Matching:
             return
         for passage in list(passages_of(page)):
             if self._says_it("".join(block.source for block in passage.blocks)):
-                shown.append(f"{'(by a person) ' * passage.is_human}{passage.wording.text}")
+                shown.append(as_previewed(passage))
                 marks |= self._take(passage)
         self._passages += len(shown)
         titles = list(filter(self._says_it, titles_of(page)))
@@ -122,13 +116,10 @@ class Matching:
             self._moves[path] = take_neutral_name(page, with_title=True)
         text = self._without_the_rest(page)
         if text != original:
-            is_emptied = page.head.word("kind") != "repo" and not any(
-                b.is_filled for b in page.blocks
-            )
-            self.preview += [
-                f"{path}:{' the whole page' * is_emptied}",
-                *(f"  - {s}" for s in shown),
-            ]
+            is_blank = not any(block.is_filled for block in page.blocks)
+            is_emptied = is_blank and page.head.word("kind") != "repo"
+            self.preview.append(f"{path}: the whole page" if is_emptied else f"{path}:")
+            self.preview += (f"  - {line}" for line in shown)
             self._wiki.put(path, page.encoding.encode(text))
             self._marks |= marks
             if is_emptied:
@@ -139,11 +130,11 @@ class Matching:
     def _take(self, passage: Passage) -> set[str]:
         """Give the marks that keep it out of a merge."""
         block = passage.blocks[0]
-        if passage.is_human and (left := _holds_others(passage)):
-            block.source = without_spans(block.source, self._banned.spans(block.source))
-            block.source = (
-                block.source if "|" in left else f"{left}{REDACTED}{passage.page.newline}"
-            )
+        if passage.is_human and (left := _opening_to_keep(passage)):
+            if left == "|":
+                block.source = without_spans(block.source, self._banned.spans(block.source))
+            else:
+                block.source = f"{left}{REDACTED}{passage.page.newline}"
             for more in passage.blocks[1:]:
                 passage.page.remove(more)
         elif passage.is_human:
@@ -166,10 +157,8 @@ class Matching:
             if self.is_in(entry.partition(":")[0]) or isinstance(value, str):
                 page.head = page.head.with_entry(key, "")
             elif not all(isinstance(item, str) for item in inner):  # nested, so only the words go
-                hidden = without_spans(entry, self._banned.spans(entry)).replace(
-                    REDACTED, "redacted"
-                )
-                page.head = page.head.with_entry(key, hidden)
+                hidden = without_spans(entry, self._banned.spans(entry))
+                page.head = page.head.with_entry(key, hidden.replace(REDACTED, "redacted"))
             elif isinstance(value, dict):
                 pairs = {k: v for k, v in value.items() if not self.is_in(f"{k} . {v}")}
                 page.head = page.head.with_value(key, pairs)
@@ -225,7 +214,7 @@ class Matching:
             yield f"Kept, since so short a text counts only as a word: {listed}."
 
 
-def _holds_others(passage: Passage) -> str:
+def _opening_to_keep(passage: Passage) -> str:
     """Give the bar of a table's first row, or the bullet of an item that has others under it."""
     blocks, first = passage.page.blocks, passage.blocks[0].source
     after = "".join(b.source for b in blocks[blocks.index(passage.blocks[-1]) + 1 :][:1])

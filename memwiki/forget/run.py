@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from memwiki.conversations.erasing import Erasure
 from memwiki.errors import MemwikiError, Notify
-from memwiki.forget import said
+from memwiki.forget import this_machine
 from memwiki.forget.erase import erase
 from memwiki.forget.matching import Matching
-from memwiki.forget.own_files import clear_own_files
 from memwiki.forget.scope import ForgetScope
 from memwiki.forget.target import Contents, NoMatchError, find_target
-from memwiki.forget.thinning import neutral_name
+from memwiki.forget.thinning import as_previewed, neutral_name
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
 from memwiki.publish.changeset import Changeset, by_path
@@ -86,10 +85,8 @@ def forget(
             if plan.changeset.withdraws:
                 _write(writer, plan)
         finally:
-            said.erase_said(workspace, plan.erasure)
-            if plan.erasure.gives_away:
-                clear_own_files(workspace, plan.erasure.gives_away, notify)
-    with_index(workspace, notify, id)  # built anew here, or the next hook would have to
+            this_machine.clear(workspace, plan.erasure, notify)
+    with_index(workspace, notify, lambda _: None)  # rebuilt now, to spare the next hook
     return Forgotten(plan, writer)
 
 
@@ -122,7 +119,7 @@ def has_text(workspace: Workspace, text: str, notify: Notify) -> bool:
         matching = Matching(WikiMap(Changeset(workspace), notify), legible(text))
         matching.erase()
         erasure = Erasure(gives_away=matching.is_in)
-        return matching.has_found_it or bool(said.touched_in(workspace, erasure))
+        return matching.has_found_it or bool(this_machine.touched_in(workspace, erasure))
     return False
 
 
@@ -159,8 +156,9 @@ def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -
         summary = counted(len(scope.gone), "passage")
         summary += f" and {counted(len(scope.pages), 'page')}" if scope.pages else ""
         preview = preview or "log.md: a forgotten title goes"
-        erasure = said.behind(scope, None if machine_only else target.typed)
-        preview = f"{preview}\n{said.preview(said.touched_in(workspace, erasure))}".rstrip()
+        erasure = this_machine.erasure_for(scope, None if machine_only else target.typed)
+        touched = this_machine.touched_in(workspace, erasure)
+        preview = f"{preview}\n{this_machine.preview(touched)}".rstrip()
         return Plan(preview, summary, changeset, erasure)
 
     return with_index(workspace, notify, plan, write=False)
@@ -177,19 +175,19 @@ def _plan_matching(workspace: Workspace, text: str, notify: Notify) -> Plan:
 
 
 def _plan_for_conversations(workspace: Workspace, what: str) -> Plan | None:
-    erasure = said.only_said(workspace, legible(what).strip())
-    if not (touched := said.touched_in(workspace, erasure)):
+    erasure = this_machine.erasure_of_words(workspace, legible(what).strip())
+    if not (touched := this_machine.touched_in(workspace, erasure)):
         return None
     summary = counted(len(touched), "conversation")
     summary = summary if erasure.names else f"every sentence with those words in {summary}"
-    preview = f"The wiki has nothing of it. {said.preview(touched)}"
+    preview = f"The wiki has nothing of it. {this_machine.preview(touched)}"
     return Plan(preview, summary, Changeset(workspace), erasure)
 
 
 def _going(scope: ForgetScope) -> Iterator[str]:
     contents = scope.contents
     for path, page in sorted(contents.pages.items(), key=lambda p: (p[1].type == "session", p[0])):
-        passages = [passage for passage in contents.on[path] if passage in scope.gone]
+        passages = [passage for passage in contents.by_page[path] if passage in scope.gone]
         if path in scope.pages:
             yield f"{path}: the whole page, “{page.title}”"
         elif path in scope.renamed:
@@ -197,7 +195,7 @@ def _going(scope: ForgetScope) -> Iterator[str]:
         elif passages:
             yield f"{path}:"
         for passage in passages:
-            yield f"  - {'(by a person) ' * passage.is_human}{passage.wording.text}"
+            yield f"  - {as_previewed(passage)}"
     if scope.titles:
         yield "Headings and session titles:"
         yield from (f"  - {title}" for title in scope.titles.values())
@@ -208,7 +206,7 @@ def _staying(scope: ForgetScope) -> Iterator[str]:
     standing = scope.staying(contents.passages)
     if scope.keys:
         yield f"Never ingested again: {counted(len(scope.keys), 'observation')}."
-    if kin := [claim for claim in scope.standing_claims() if contents.behind(claim) & scope.keys]:
+    if kin := [claim for claim in scope.standing_claims() if contents.keys_of(claim) & scope.keys]:
         yield f"Kept, resting on other facts or evidence: {counted(len(kin), 'claim')}."
     for passage in [p for p in standing if not p.link and scope.is_repeated_in(p.wording)][:20]:
         yield f"Kept, though it has the same words: {passage.id} in {passage.page.path}."

@@ -22,8 +22,8 @@ class ForgetScope:
     ) -> None:
         self.contents, self._typed, self._machine_only = contents, target.typed, machine_only
         self.pages = set(target.pages)
-        self.gone = {*target.passages, *(p for path in self.pages for p in contents.on[path])}
-        self.whole = {contents.keys[p.id] for p in self.gone if p.id in contents.keys}
+        self.gone = {*target.passages, *(p for path in self.pages for p in contents.by_page[path])}
+        self.spent = {contents.keys[p.id] for p in self.gone if p.id in contents.keys}
         """Nothing stays of these observations."""
         self.titles: dict[str, str] = {}
         """These headings and titles go. The keys are their marks."""
@@ -36,14 +36,14 @@ class ForgetScope:
         self.seeds = [passage.wording for passage in seeds]
         for path in self.pages:
             if contents.pages[path].type == "session":
-                self.whole |= evidence.keys_in(contents.index, ledger_path(path))
+                self.spent |= evidence.keys_in(contents.index, ledger_path(path))
         if target.again:
-            self.whole |= {key for start, key in contents.keys.items() if start in forgotten}
+            self.spent |= {key for start, key in contents.keys.items() if start in forgotten}
             self._take(p for p in contents.passages if p.id in forgotten)
         self._take_copies(seeds)
-        self.keys = self._behind(p for p in self.gone if p.says_something and not p.is_digest)
+        self.keys = self._keys_of(p for p in self.gone if p.says_something and not p.is_digest)
         """It came from these observations."""
-        self.keys = (self.keys if self.seeds else set()) | self.whole
+        self.keys = (self.keys if self.seeds else set()) | self.spent
         self._sessions = {p.page.path for key in self.keys for p in contents.facts[key][:1]}
         self._sessions |= {p.page.path for p in self.gone if p.is_evidence}
         self._own_names = self._names_only_in_seeds()
@@ -51,15 +51,14 @@ class ForgetScope:
         self._take_spent_observations(is_page=bool(target.pages))
         self._take_emptied_pages()
         self._take_titles(self.returned)
-        self.keys |= self._behind(p for p in self.gone if p.is_evidence)
+        self.keys |= self._keys_of(p for p in self.gone if p.is_evidence)
 
     def staying(self, passages: Iterable[Passage]) -> list[Passage]:
         return [passage for passage in passages if passage not in self.gone]
 
     def is_repeated_in(self, wording: Wording) -> bool:
-        return any(map(wording.repeats, self.seeds)) or bool(
-            self._typed and wording.has(self._typed)
-        )
+        has_typed = bool(self._typed and wording.has(self._typed))
+        return has_typed or any(map(wording.repeats, self.seeds))
 
     def is_given_away_by(self, text: str) -> bool:
         """The text is from outside the wiki, and may be a line of a brief or a page's path."""
@@ -76,8 +75,8 @@ class ForgetScope:
     def _take(self, passages: Iterable[Passage]) -> None:
         self.gone.update([passage for passage in passages if not passage.is_human])
 
-    def _behind(self, passages: Iterable[Passage]) -> set[str]:
-        return {key for passage in passages for key in self.contents.behind(passage)}
+    def _keys_of(self, passages: Iterable[Passage]) -> set[str]:
+        return {key for passage in passages for key in self.contents.keys_of(passage)}
 
     def standing_claims(self) -> list[Passage]:
         """List what still stands on knowledge pages."""
@@ -85,7 +84,7 @@ class ForgetScope:
         return [p for p in standing if p.says_something and not p.is_evidence and not p.is_digest]
 
     def _take_copies(self, seeds: list[Passage]) -> None:
-        keys = self._behind(seeds)
+        keys = self._keys_of(seeds)
         for passage in self.contents.passages if seeds else ():
             wording = passage.wording
             if passage.is_human:
@@ -94,7 +93,7 @@ class ForgetScope:
                     self.gone.add(passage)
             elif passage.says_something and any(map(wording.repeats, self.seeds)):
                 self.gone.add(passage)
-            elif passage.says_something and keys & self.contents.behind(passage):
+            elif passage.says_something and keys & self.contents.keys_of(passage):
                 # `consolidate` cuts claims into steps, and shortens them for the overview.
                 part = wording_of(wording.text.partition(": ")[2]) if passage.is_digest else wording
                 is_lead = not passage.blocks[0].section and not passage.is_evidence
@@ -118,13 +117,13 @@ class ForgetScope:
         """A fact that is nearer to a claim which stays is that claim's, unless it has the words."""
         if not self.seeds:
             return
-        claims = [(claim.wording, self.contents.behind(claim)) for claim in self.standing_claims()]
+        claims = [(claim.wording, self.contents.keys_of(claim)) for claim in self.standing_claims()]
 
         def nearness(fact: Passage) -> float:
             return max(map(fact.wording.closeness, self.seeds))
 
         def is_anothers(fact: Passage) -> bool:
-            keys = self.contents.behind(fact)
+            keys = self.contents.keys_of(fact)
             if is_page and fact.entry and not keys & self.keys:
                 return True  # a page has so many words that any neighbour shares some
             rivals = (fact.wording.closeness(said) for said, behind in claims if keys & behind)
@@ -144,36 +143,37 @@ class ForgetScope:
         self._take(
             fact
             for path in self._sessions
-            for fact in self.staying(self.contents.on[path])
+            for fact in self.staying(self.contents.by_page[path])
             if fact.says_something and self._tells(fact.wording)
             if self.is_repeated_in(fact.wording) or not is_anothers(fact)
         )
 
     def _take_spent_observations(self, is_page: bool) -> None:
-        contents, needed = self.contents, self._behind(self.standing_claims())
+        contents, needed = self.contents, self._keys_of(self.standing_claims())
         for key in self.keys - needed:
             if is_page or not self.staying(contents.facts[key][1:]):
-                self.whole.add(key)
+                self.spent.add(key)
         self._take(
             passage
             for passage in contents.passages
-            if (keys := contents.behind(passage)) and keys <= self.whole
+            if (keys := contents.keys_of(passage)) and keys <= self.spent
             if not passage.link
         )
 
     def _take_emptied_pages(self) -> None:
         contents = self.contents
         thinned = {passage.page.path for passage in self.gone}
-        thinned |= {p.link for p in contents.passages if p.link and contents.behind(p) & self.whole}
+        thinned |= {
+            p.link for p in contents.passages if p.link and contents.keys_of(p) & self.spent
+        }
         for path in thinned & contents.pages.keys() - self.pages:
-            left = self.staying(contents.on[path])
+            left = self.staying(contents.by_page[path])
             is_empty = not any(p.says_something or p.entry or p.link for p in left)
             if is_empty and self._may_go(contents.pages[path]):
                 self.pages.add(path)
         for path, page in contents.pages.items():
-            if f"{page.redirect}.md" in self.pages and not any(
-                p.is_human for p in contents.on[path]
-            ):
+            leads_to_gone = f"{page.redirect}.md" in self.pages
+            if leads_to_gone and not any(p.is_human for p in contents.by_page[path]):
                 self.pages.add(path)
         self._take(
             p for p in contents.passages if p.page.path in self.pages or p.link in self.pages
@@ -189,24 +189,25 @@ class ForgetScope:
 
     def _take_titles(self, forgotten: Set[str]) -> None:
         contents = self.contents
-        firsts = [first for key in self.whole for first in contents.facts[key][:1]]
-        spent = {
+        firsts = [first for key in self.spent for first in contents.facts[key][:1]]
+        marks = {
             title_mark(without_time(name)) for p in firsts for name in p.blocks[0].section[-1:]
         }
 
         def goes(title: str) -> bool:
             mark = title_mark(title)
-            return mark in spent or mark in forgotten or self._tells(wording_of(title))
+            return mark in marks or mark in forgotten or self._tells(wording_of(title))
 
         for path, page in contents.pages.items():
             kin = [
                 p.blocks[0].section
-                for p in contents.on[path]
-                if not p.is_human and (p in self.gone or contents.behind(p) & self.keys)
+                for p in contents.by_page[path]
+                if not p.is_human and (p in self.gone or contents.keys_of(p) & self.keys)
             ]
             if not kin and not forgotten:
                 continue
-            titles = [page.title] * (page.type == "session") + [
+            titles = [page.title] if page.type == "session" else []
+            titles += [
                 heading_words(block)
                 for block in page.blocks
                 if block.kind == "heading" and block.section

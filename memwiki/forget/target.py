@@ -29,19 +29,19 @@ class Contents:
     def __init__(self, wiki: WikiMap, index: Index) -> None:
         self.wiki, self.index = wiki, index
         self.pages = {o.path: wiki.page(o.path) for o in wiki.pages() if not o.is_unreadable}
-        self.on = {path: list(passages_of(page)) for path, page in self.pages.items()}
-        self.passages = [passage for found in self.on.values() for passage in found]
+        self.by_page = {path: list(passages_of(page)) for path, page in self.pages.items()}
+        self.passages = [passage for found in self.by_page.values() for passage in found]
         self.keys = {key[:12]: key for key in evidence.keys_in(index)}
-        self._behind = evidence.keys_by_claim(index)
+        self._keys_by_claim = evidence.keys_by_claim(index)
         self.facts: dict[str, list[Passage]] = defaultdict(list)
         """Each observation has its passages here, its first line first."""
         for passage in self.passages:
             if passage.entry in self.keys:
                 self.facts[self.keys[passage.entry]].append(passage)
 
-    def behind(self, passage: Passage) -> set[str]:
+    def keys_of(self, passage: Passage) -> set[str]:
         own = {self.keys[passage.entry]} if passage.entry in self.keys else set()
-        return own or self._behind.get(passage.id, set())
+        return own or self._keys_by_claim.get(passage.id, set())
 
 
 class Target(NamedTuple):
@@ -134,7 +134,8 @@ def _headed(contents: Contents, typed: Wording) -> list[Passage]:
 
 def _several(matches: list[tuple[Passage, str]]) -> MemwikiError:
     lines = [f"  {p.id}  {p.page.path}: {shorten(text, 140)}" for p, text in matches[:_LISTED]]
-    lines += [f"  and {len(matches) - _LISTED:,} more"] * (len(matches) > _LISTED)
+    if len(matches) > _LISTED:
+        lines.append(f"  and {len(matches) - _LISTED:,} more")
     opening = f"{counted(len(matches), 'passage')} match. Give the id of one, or more of its words:"
     return MemwikiError("\n".join([opening, *lines]))
 

@@ -11,6 +11,11 @@ from memwiki.wiki import forgotten
 from memwiki.wiki.claims import digest
 from memwiki.wiki.names import FOLDERS, slugify, stem_of
 from memwiki.wiki.page import Page
+from memwiki.wiki.passages import Passage
+
+
+def as_previewed(passage: Passage) -> str:
+    return f"(by a person) {passage.wording.text}" if passage.is_human else passage.wording.text
 
 
 def titles_of(page: Page) -> list[str]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from logging.handlers import RotatingFileHandler
@@ -93,8 +93,10 @@ class Watch:
             if not self.was_held_up and not report.interrupted:
                 cause = "" if is_empty else strip_terminal_escapes(report.obstacle)
                 notices.note_run(find_workspace(self.root), notices.UPDATE, cause)
-        lines += [] if report.interrupted else self._sync()
-        lines += ["Working again."] if self.failures and not report.stopped else []
+        if not report.interrupted:
+            self._sync(lines.append)
+        if self.failures and not report.stopped:
+            lines.append("Working again.")
         self.failures = self.failures + 1 if report.stopped else 0
         self._write([*lines, *_outcome(report)], is_news=bool(report.ingested))
         backoff = min(interval * 2 ** min(self.failures - 1, 12), _LONGEST_BACKOFF_SECONDS)
@@ -121,32 +123,26 @@ class Watch:
             for line in consolidated.done:
                 notify(line)
 
-    def _sync(self) -> list[str]:
+    def _sync(self, notify: Notify) -> None:
         """It also runs where the ingest failed, so that the team's pages still arrive."""
-        lines: list[str] = []
         try:
             workspace = find_workspace(self.root)
             # The mend of a team's setting has to arrive, so that one stops no sync.
             is_safe = not misspelt_privacy_setting(workspace, of_the_team_too=False)
-            if (
-                is_safe
-                and workspace.on_own_branch
-                and load_settings(workspace, quiet, "offline").auto_sync
-            ):
-                _sync_unattended(workspace, lines.append)
+            may_sync = is_safe and workspace.on_own_branch
+            if may_sync and load_settings(workspace, quiet, "offline").auto_sync:
+                _sync_unattended(workspace, notify)
             else:
                 notices.note_run(workspace, notices.SYNC, "")
         except Exception as error:
-            lines.append(f"Not synced: {cause_of(error)}")
-        return lines
+            notify(f"Not synced: {cause_of(error)}")
 
     def _write(self, lines: list[str], *, is_news: bool) -> None:
         """What the last poll said is not said again."""
         for line in lines:
             if is_news or line not in self.said:
-                self.log.info(
-                    "%s: %s", self.root.name, " ".join(strip_terminal_escapes(line).split())
-                )
+                words = strip_terminal_escapes(line).split()
+                self.log.info("%s: %s", self.root.name, " ".join(words))
         self.said = set(lines)
 
 
@@ -178,25 +174,24 @@ def _sync_unattended(workspace: Workspace, notify: Notify) -> None:
         notify(f"Not shared: {finding.as_line(finding.page)}")
 
 
-def _outcome(report: Report) -> list[str]:
+def _outcome(report: Report) -> Iterator[str]:
     pages = counted(len(report.created) + len(report.updated), "page")
     tokens = counted(report.prompt_tokens + report.completion_tokens, "token")
-    lines = [
-        f"Ingested {counted(report.ingested, 'observation')} into {pages}, with {tokens}."
-        * bool(report.ingested),
-        "".join(f"Committed {commit}." for commit in report.commits[-1:]),
-        report.why_turns_wait if report.waiting_for_a_model else "",
-        f"Leaving {counted(report.backlog, 'observation')} from before the model was chosen for "
-        "`memwiki ingest`."
-        if report.backlog
-        else "",
-        report.waiting and f"Waiting: {report.waiting}.",
-        report.not_committed and f"Not committed: {report.not_committed}.",
-        *(f"Set aside {cause}" for cause in report.set_aside),
-        *report.problems[:10],
-        report.stopped,
-    ]
-    return [line for line in lines if line]
+    if report.ingested:
+        yield f"Ingested {counted(report.ingested, 'observation')} into {pages}, with {tokens}."
+    if report.commits:
+        yield f"Committed {report.commits[-1]}."
+    if report.waiting_for_a_model:
+        yield report.why_turns_wait
+    if report.backlog:
+        backlog = counted(report.backlog, "observation")
+        yield f"Leaving {backlog} from before the model was chosen for `memwiki ingest`."
+    if report.waiting:
+        yield f"Waiting: {report.waiting}."
+    if report.not_committed:
+        yield f"Not committed: {report.not_committed}."
+    yield from (f"Set aside {cause}" for cause in report.set_aside)
+    yield from filter(None, [*report.problems[:10], report.stopped])
 
 
 def run_daemon(

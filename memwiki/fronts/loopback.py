@@ -63,12 +63,11 @@ def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts) -> "ASGIApp":
     def refusal(headers: Headers) -> str:
         host, site = headers.get("host", ""), headers.get("sec-fetch-site")
         allowed = {name.lower() for name in hosts()}
-        if not _OWN_HOST.fullmatch(host) and allowed.isdisjoint(
-            {host.lower(), host.lower().partition(":")[0]}
-        ):
+        names = {host.lower(), host.lower().partition(":")[0]}
+        if not _OWN_HOST.fullmatch(host) and allowed.isdisjoint(names):
             return f"memwiki answers only as {HOST} or localhost, or as a users file's `hosts`."
         if not has_pages:
-            return "memwiki takes no calls from a browser." * bool(site or "origin" in headers)
+            return "memwiki takes no calls from a browser." if site or "origin" in headers else ""
         is_visit = headers.get("sec-fetch-dest") == "document"
         is_own = headers.get("origin", f"http://{host}") == f"http://{host}"
         is_own &= is_visit or site in (None, "none", "same-origin")

@@ -69,11 +69,9 @@ def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:
         session."""
         most = min(max(limit, 1), _MOST_HITS)
         hits = server.on_memory(lambda m: search(m, query, notify, page_type_named(type), most))
-        while (
-            estimate_tokens(text := json.dumps([h.as_json() for h in hits], ensure_ascii=False))
-            > _RESULT_TOKENS
-        ):
-            hits.pop()
+        found = [hit.as_json() for hit in hits]
+        while estimate_tokens(text := json.dumps(found, ensure_ascii=False)) > _RESULT_TOKENS:
+            found.pop()
         return text
 
     @reader()
@@ -89,30 +87,26 @@ def build_server(locate: Callable[[], Stack], notify: Notify) -> MCPServer:
     def wiki_context(project: str | None = None, max_tokens: int = DEFAULT_TOKENS) -> str:
         """A brief on the project: open tasks, gotchas, decisions, last sessions."""
         tokens = min(max_tokens, _RESULT_TOKENS)
-        return (
-            server.on_memory(lambda memory: brief(memory, notify, tokens), project).text
-            or "Nothing to show."
-        )
+        told = server.on_memory(lambda memory: brief(memory, notify, tokens), project)
+        return told.text or "Nothing to show."
 
     @reader()
     def wiki_list(type: str | None = None, offset: int = 0) -> str:
         """List pages, 100 at a time."""
         pages = server.on_memory(lambda m: _listed(m, page_type_named(type), offset, _LISTED + 1))
         lines = [f"{address}: {title}" for address, title in pages[:_LISTED]]
-        more = (
-            [f"More: call again with offset={max(offset, 0) + _LISTED}."] if pages[_LISTED:] else []
-        )
-        return "\n".join([*lines, *more]) or "No pages."
+        if pages[_LISTED:]:
+            lines.append(f"More: call again with offset={max(offset, 0) + _LISTED}.")
+        return "\n".join(lines) or "No pages."
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
     def wiki_remember(text: str, files: list[str] | None = None) -> str:
         """Record one lasting fact, naming its subject. files: the paths it is about."""
         from memwiki.ingest.note import remember
 
-        def record(stack: Stack) -> str:
-            return remember(stack.home.workspace, text, files or [], stack.guest, notify)
-
-        return server.on_stack(record)
+        return server.on_stack(
+            lambda stack: remember(stack.home.workspace, text, files or [], stack.guest, notify)
+        )
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
     def wiki_forget(claim: str) -> str:

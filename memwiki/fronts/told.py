@@ -16,9 +16,7 @@ class Told:
     def __init__(self, session: str) -> None:
         self._folder, self._name = user_folder() / "told", re.sub(r"[^\w-]", "_", session)[:100]
         self._file = self._folder / f"{self._name}.txt"
-        self._is_usable = (
-            bool(session) and not self._folder.is_symlink() and not self._file.is_symlink()
-        )
+        self._is_usable = session and not (self._folder.is_symlink() or self._file.is_symlink())
 
     def read(self) -> str:
         with suppress(OSError):
@@ -34,14 +32,15 @@ class Told:
 
     def is_first_at(self, occasion: str) -> bool:
         """Global and project hooks both run on one event, and only one of them is to speak."""
+        if not self._is_usable:
+            return True
         mark = self._mark(occasion)
         with suppress(OSError):
-            if self._is_usable and time.time() - mark.lstat().st_mtime > _AT_ONCE_SECONDS:
+            if time.time() - mark.lstat().st_mtime > _AT_ONCE_SECONDS:
                 mark.unlink()
         try:
-            if self._is_usable:
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                mark.touch(exist_ok=False)
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            mark.touch(exist_ok=False)
         except OSError as error:  # where nothing can be noted, twice is better than never
             return not isinstance(error, FileExistsError)
         return True

@@ -68,7 +68,7 @@ class Rule(NamedTuple):
 
     @property
     def facts(self) -> str:
-        people = f" by {self.people} people" * (self.people > 1)
+        people = f" by {self.people} people" if self.people > 1 else ""
         again = f"said again in {self.said_again} since it was told or written down"
         facts = {
             "kept" if self.chunk.claim else "written by hand": self.state == KEPT,
@@ -82,7 +82,7 @@ class Rule(NamedTuple):
     @property
     def warnings(self) -> list[str]:
         disputes = [f"Disputed by {name[:_ID_SHOWN]}: {text}" for name, text in self.against]
-        return disputes + [_ENFORCE] * (self.said_again >= _TOO_OFTEN)
+        return [*disputes, _ENFORCE] if self.said_again >= _TOO_OFTEN else disputes
 
     @property
     def is_agreed(self) -> bool:

@@ -76,7 +76,8 @@ def _fill(changeset: Changeset, redactor: Redactor, said: list[tuple[Section, st
         text = shorten(redactor.text(words), 400)
         source = Citation(day_of(now), f"../../{file}")
         # Sealed, so that what ingest learns later may replace it.
-        page.add(Claim(claim_id(path, text), inert(text), (source,), "- " * len(section)), section)
+        bullet = "- " if section else ""
+        page.add(Claim(claim_id(path, text), inert(text), (source,), bullet), section)
     return path
 
 
@@ -117,4 +118,5 @@ def _facts(manifest: _Manifest) -> Iterator[str]:
     for verb, names in (("depends on", manifest.needs), ("has the scripts", manifest.scripts)):
         listed = ", ".join(f"`{name}`" for name in names[:_NAMES_LISTED])
         if names:
-            yield f"`{manifest.file}` {verb} {listed}{' and more' * (len(names) > _NAMES_LISTED)}."
+            more = " and more" if names[_NAMES_LISTED:] else ""
+            yield f"`{manifest.file}` {verb} {listed}{more}."

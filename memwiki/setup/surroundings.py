@@ -51,8 +51,8 @@ def warnings_about(workspace: Workspace) -> Iterator[str]:
     for folder in (folder for folder in wiki.parents if folder.is_relative_to(top)):
         path = wiki.relative_to(folder).as_posix()
         for what, advice in (*_packages(folder, path), *_sites(folder, path)[:1]):
-            ways = [advice] * bool(advice) + ["use `memwiki install --own-branch`"]
-            yield f"{what} would publish the wiki. To prevent that, {', or '.join(ways)}."
+            ways = ", or ".join(filter(None, [advice, "use `memwiki install --own-branch`"]))
+            yield f"{what} would publish the wiki. To prevent that, {ways}."
 
 
 def _ignored_parts(repository: WikiRepository) -> Iterator[str]:

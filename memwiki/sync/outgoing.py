@@ -8,8 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memwiki import limits
-from memwiki.consolidate.pruning import thin_released
-from memwiki.consolidate.released import released_passages, released_turns
+from memwiki.consolidate.pruning import released_passages, released_turns, thin_released
 from memwiki.consolidate.tidying import Tidying
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.claim_history import claims_made_and_deleted

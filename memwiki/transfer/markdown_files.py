@@ -17,9 +17,8 @@ from memwiki.store.workspace import Workspace
 from memwiki.text.dates import parse_moment, timestamp
 from memwiki.text.encoding import text_in
 from memwiki.text.lines import split_lines
-from memwiki.transfer.decision_records import decision_status
-from memwiki.wiki.body import HUMAN_MARK
-from memwiki.wiki.claims import digest, without_markers
+from memwiki.wiki.body import HUMAN_MARK, is_under
+from memwiki.wiki.claims import digest, plain, without_markers
 from memwiki.wiki.frontmatter import Head, new_head, split_head
 from memwiki.wiki.links import Link, find_links
 from memwiki.wiki.names import DATE_KEYS, ENTITY_WORDS
@@ -31,9 +30,19 @@ _KEY_LINE = re.compile(r"([\w -]+:[ \t]+|\s*- )([^\n]+?)\s*")
 _MOST_REPAIRS = 30
 _PERSONAL_NAME = re.compile(r"(?:CLAUDE|AGENTS|GEMINI)\.local\.md|USER\.md")
 _OWN_INSTRUCTIONS = {".claude": "CLAUDE.md", ".codex": "AGENTS.md", ".gemini": "GEMINI.md"}
+_STATUSES = {
+    **dict.fromkeys(("proposed", "draft"), "proposed"),
+    **dict.fromkeys(("accepted", "approved", "adopted"), "accepted"),
+    # The format has one status for all that does not hold. The record's own word stays beside it.
+    **dict.fromkeys(
+        ("superseded", "superceded", "rejected", "deprecated", "withdrawn"), "superseded"
+    ),
+}
+_NAMED = re.compile(r"(?i)[-*_ ]*status[*_]*:(.*)")
+_PARTS = ("context", "decision", "considered options")
 
 
-class Note(NamedTuple):
+class MarkdownFile(NamedTuple):
     file: Path
     content: str
     """This is a hash of its name and bytes."""
@@ -42,10 +51,10 @@ class Note(NamedTuple):
     redacted: bool
 
 
-class Folder(NamedTuple):
+class MarkdownFolder(NamedTuple):
     root: Path
     files: list[str]
-    notes: list[Note]
+    notes: list[MarkdownFile]
 
 
 def source_key(file: Path, workspace: Workspace) -> str:
@@ -55,7 +64,9 @@ def source_key(file: Path, workspace: Workspace) -> str:
     return digest((file.relative_to(top) if inside else file).as_posix())[:16]
 
 
-def read_folder(path: Path, workspace: Workspace, redactor: Redactor, notify: Notify) -> Folder:
+def read_folder(
+    path: Path, workspace: Workspace, redactor: Redactor, notify: Notify
+) -> MarkdownFolder:
     """A single file counts as a folder that holds nothing else."""
     if path.is_relative_to(workspace.wiki):
         raise MemwikiError(f"{path} is in the wiki already. `memwiki lint --fix` mends its pages.")
@@ -76,10 +87,10 @@ def read_folder(path: Path, workspace: Workspace, redactor: Redactor, notify: No
     notes = [note for note in notes if note.page.render().strip()]
     if not notes:
         raise MemwikiError(f"{path} has no markdown to import: it is empty, ignored or excluded.")
-    return Folder(root, files, notes)
+    return MarkdownFolder(root, files, notes)
 
 
-def split_personal(folder: Folder) -> tuple[Folder, Folder]:
+def split_personal(folder: MarkdownFolder) -> tuple[MarkdownFolder, MarkdownFolder]:
     """Part the team's notes from an agent's notes about the person."""
     personal = [note for note in folder.notes if _is_personal(note.file, note.page)]
     shared = (_less_personal_lines(note) for note in folder.notes if note not in personal)
@@ -97,7 +108,7 @@ def _is_personal(file: Path, page: Page) -> bool:
     )
 
 
-def _less_personal_lines(note: Note) -> Note | None:
+def _less_personal_lines(note: MarkdownFile) -> MarkdownFile | None:
     """Claude Code's index sums each note up on the line that links to it."""
     if note.file.name != "MEMORY.md":
         return note
@@ -106,7 +117,7 @@ def _less_personal_lines(note: Note) -> Note | None:
         file = note.file.parent / f"{link.target.removesuffix('.md')}.md"
         with suppress(MemwikiError, OSError, ValueError):
             text = text_in(read_limited(file, limits.PAGE_BYTES))
-            return _is_personal(file, readable(file.name, text))
+            return _is_personal(file, _readable(file.name, text))
         return False
 
     lines = split_lines(note.page.render())
@@ -127,7 +138,7 @@ def _files(root: Path, workspace: Workspace) -> list[str]:
     return [name for name in found if name not in ignored] or found
 
 
-def _note(root: Path, name: str, redactor: Redactor) -> Note:
+def _note(root: Path, name: str, redactor: Redactor) -> MarkdownFile:
     data = read_limited(root / name, limits.PAGE_BYTES // 2) or b""
     text = without_block(text_in(data))
     if "\0" in text:
@@ -135,10 +146,10 @@ def _note(root: Path, name: str, redactor: Redactor) -> Note:
     clean = redactor.text(text)
     redacted = clean.count(REDACTED) > text.count(REDACTED)
     content = digest((root / name).name, text.replace("\r", ""))[:16]
-    return Note(root / name, content, readable(name, clean), redacted)
+    return MarkdownFile(root / name, content, _readable(name, clean), redacted)
 
 
-def readable(path: str, text: str) -> Page:
+def _readable(path: str, text: str) -> Page:
     """Make a page with no seal, and with frontmatter that can be read or none."""
     text = re.sub(r"\r\n?", "\n", text) + "\n"
     while (bare := without_markers(text)) != text or Page(path, text).unbalanced:
@@ -181,10 +192,10 @@ def as_page(source: Page, path: str, keys: Mapping[str, object]) -> Page:
     body = "".join(block.source for block in source.blocks).lstrip("\n")
     head = source.editable_head
     for key, value in wanted.items():
-        is_words = (
-            key in ("id", "type", "title", "slug", "status") and head.values.get(key) != value
-        )
-        head = (_set_aside(head, key) if is_words else head).with_value(key, value)
+        is_words = key in ("id", "type", "title", "slug", "status")
+        if is_words and head.values.get(key) != value:
+            head = _set_aside(head, key)
+        head = head.with_value(key, value)
     for key in ("redirect", "confidence"):  # these would hide the page, or call it stale
         head = _set_aside(head, key)
     for key, allowed in ENTITY_WORDS.items() if wanted["type"] == "entity" else ():
@@ -201,3 +212,20 @@ def _set_aside(head: Head, key: str) -> Head:
     if not head.values.get(key):
         return head
     return head.with_entry(key, re.sub(r"\w+", f"source_{key}", head.entry(key), count=1))
+
+
+def decision_status(page: Page) -> str:
+    """Know a decision record, as adr-tools and MADR write them. Any other page has none."""
+    headings = [block.section[-1].casefold() for block in page.blocks if block.section]
+    is_filed = re.match(r"(?i)(?:adr[-_]?)?\d{3,4}[-_](?!\d\d-)", page.path.rpartition("/")[2])
+    if not is_filed and not any(heading.startswith(_PARTS) for heading in headings):
+        return ""
+    lines = [b.source for b in page.blocks if b.is_filled and is_under(b.section, "Status")]
+    lines += [found[1] for b in page.blocks if not b.section and (found := _NAMED.match(b.source))]
+    words = (
+        re.findall(r"[a-z]+", plain(line).lower())[:1]
+        for line in [page.head.text("status"), *lines]
+    )
+    said = {_STATUSES.get(word) for first in words for word in first}
+    # adr-tools may add "Superseded by" below "Accepted".
+    return next((s for s in ("superseded", "accepted", "proposed") if s in said), "")

@@ -16,8 +16,13 @@ from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.dates import timestamp
 from memwiki.text.encoding import legible
 from memwiki.text.words import fold
-from memwiki.transfer.decision_records import decision_status
-from memwiki.transfer.markdown_files import Folder, Note, as_page, source_key
+from memwiki.transfer.markdown_files import (
+    MarkdownFile,
+    MarkdownFolder,
+    as_page,
+    decision_status,
+    source_key,
+)
 from memwiki.transfer.receipts import RECEIPTS, Receipt, read_receipts, receipt_for, update
 from memwiki.wiki import catalog
 from memwiki.wiki.claims import Claim, claim_id
@@ -39,7 +44,7 @@ def _name_of(page: Page) -> str:
 
 class NoteImport:
     def __init__(
-        self, changeset: Changeset, folder: Folder, redactor: Redactor, notify: Notify
+        self, changeset: Changeset, folder: MarkdownFolder, redactor: Redactor, notify: Notify
     ) -> None:
         workspace = changeset.workspace
         self._workspace, self._folder = workspace, folder
@@ -64,7 +69,7 @@ class NoteImport:
 
     def run(self) -> list[str]:
         """Give the new pages that were made from a CLAUDE.md or an AGENTS.md."""
-        due = self._due()
+        due = self._place_notes()
         after = Targets({*self._files, *self._places.values()})
         lines, made, agent_files = [], [], []
         for note, earlier, exists in due:
@@ -78,7 +83,8 @@ class NoteImport:
                     continue
             else:
                 self._changeset.put(path, page.to_bytes())
-                agent_files += [path] * bool(_AGENT_FILE.fullmatch(note.file.name))
+                if _AGENT_FILE.fullmatch(note.file.name):
+                    agent_files.append(path)
                 made.append(page)
             if note.redacted:
                 self._notify(f"{note.file}: secrets or private text were redacted.")
@@ -88,8 +94,8 @@ class NoteImport:
             self._changeset.append(RECEIPTS, lines)
         return agent_files
 
-    def _due(self) -> list[tuple[Note, Receipt | None, bool]]:
-        """Place each note. Give the new and changed ones, and whether their page exists."""
+    def _place_notes(self) -> list[tuple[MarkdownFile, Receipt | None, bool]]:
+        """Give the new and changed ones, and whether their page exists."""
         keys = [source_key(note.file, self._workspace) for note in self._folder.notes]
         # A folder that has moved, or a teammate's copy of it, is known by its content.
         here = {self._receipts[key].page for key in keys if key in self._receipts}
@@ -104,11 +110,12 @@ class NoteImport:
         ]
         # With none of its pages left, the import is wanted anew.
         is_repeat = any(receipt and self._page_of(receipt) for receipt in receipts)
-        due: list[tuple[Note, Receipt | None, bool]] = []
+        due: list[tuple[MarkdownFile, Receipt | None, bool]] = []
         for note, earlier in zip(self._folder.notes, receipts, strict=True):
             if earlier and (path := self._page_of(earlier)):
                 self._places[note.page.path] = path
-                due += [(note, earlier, True)] * (earlier.content != note.content)
+                if earlier.content != note.content:
+                    due.append((note, earlier, True))
             elif earlier and is_repeat:
                 self._notify(f"{note.file}: its page was deleted. Import it alone to get it back.")
             else:
@@ -124,8 +131,8 @@ class NoteImport:
     def _clean(self, name: str) -> str:
         return self._redactor.text(legible(name))
 
-    def _free_path(self, note: Note) -> str:
-        declared = note.page.type or "decision" * bool(decision_status(note.page))
+    def _free_path(self, note: MarkdownFile) -> str:
+        declared = note.page.type or ("decision" if decision_status(note.page) else "")
         folder = FOLDERS["topic" if declared in ("", "session") else declared]
         name = note.file.name if _AGENT_FILE.fullmatch(note.file.name) else note.file.stem
         stem = slugify(self._clean(name))
@@ -135,7 +142,7 @@ class NoteImport:
             stem, number = f"{longer}-{number}" if number > 1 else longer, number + 1
         return self._names.setdefault(fold(stem), f"{folder}/{stem}.md")
 
-    def _title(self, note: Note, path: str) -> str:
+    def _title(self, note: MarkdownFile, path: str) -> str:
         """Choose one that names no other page."""
         plain, parent = self._clean(_name_of(note.page)), self._clean(note.file.parent.name)
         if _AGENT_FILE.fullmatch(note.file.name):
@@ -144,10 +151,11 @@ class NoteImport:
             plain = f"{note.file.name} of {parent}"
         title, number = plain or stem_of(path), 1
         while self._names.setdefault(fold(title), path) != path:
-            title, number = f"{plain} ({parent}{f' {number}' * (number > 1)})", number + 1
+            title = f"{plain} ({parent} {number})" if number > 1 else f"{plain} ({parent})"
+            number += 1
         return title
 
-    def _relinked(self, note: Note, path: str, after: Targets) -> Page:
+    def _relinked(self, note: MarkdownFile, path: str, after: Targets) -> Page:
         text, head = note.page.render(), note.page.head.raw
         splices: list[Splice] = []
         for link in find_links(head, text[len(head) :]):
@@ -161,14 +169,15 @@ class NoteImport:
                 splices += repointed(text, path, link, target, after)
         return Page.from_bytes(note.page.path, spliced(note.page, splices))
 
-    def _target(self, note: Note, link: Link) -> str:
+    def _target(self, note: MarkdownFile, link: Link) -> str:
         """Say where the link must lead now, from the wiki's top, or nothing to leave it."""
         found = self._before.resolve(note.page.path, link)
         beside = [f for f in found if posixpath.dirname(f) == posixpath.dirname(note.page.path)]
         for name in beside or found:
             if place := self._places.get(name) or self._attach(name):
                 return place
-        file = Path(os.path.normpath(note.file.parent / (link.target + ".md" * link.is_wikilink)))
+        name = f"{link.target}.md" if link.is_wikilink else link.target
+        file = Path(os.path.normpath(note.file.parent / name))
         if receipt := self._receipts.get(source_key(file, self._workspace)):
             return self._page_of(receipt)
         top = self._workspace.top
@@ -206,9 +215,8 @@ class NoteImport:
         """Link what nothing else links to. The links are sealed, so they can go with their page."""
         if not pages or self._changeset.read(catalog.INDEX) is None:
             return
-        contents = Page.from_bytes(
-            CONTENTS, self._changeset.read(CONTENTS) or b"# Imported pages\n"
-        )
+        data = self._changeset.read(CONTENTS) or b"# Imported pages\n"
+        contents = Page.from_bytes(CONTENTS, data)
         for page in pages if not contents.why_read_only() else ():
             link = wikilink(page.path, inert(page.title).replace("\\", "").replace("`", ""))
             if not contents.find(claim := claim_id(CONTENTS, page.path)):

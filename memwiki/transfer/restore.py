@@ -41,7 +41,7 @@ def restore(changeset: Changeset, archive: Archive, notify: Notify) -> bool:
     is_exact = is_empty and pages.keys() <= archive.files.keys()
     by_id = {page.head.text("id"): path for path, page in pages.items() if page.head.text("id")}
     known = {claim.id for page in pages.values() for _, claim in page.claims()}
-    for path, theirs in _remembered(workspace, archive, notify):
+    for path, theirs in _less_forgotten(workspace, archive, notify):
         if is_page(path) and changeset.read(path) is None:  # it may have been renamed here
             renamed = by_id.get(Page.from_bytes(path, theirs).head.text("id"), path)
             path = path if renamed in archive.files else renamed
@@ -58,12 +58,12 @@ def restore(changeset: Changeset, archive: Archive, notify: Notify) -> bool:
             is_exact = False
         elif path in (catalog.LOG, ATTRIBUTES) or path.startswith(LEDGER):
             changeset.append(path, (n for n in _lines(theirs) if n and not banned.is_in(n)))
-        elif path not in pages or not _united(changeset, pages, path, theirs, known):
+        elif path not in pages or not _unite(changeset, pages, path, theirs, known):
             _keep_both(changeset, path, theirs, notify)
     return is_exact
 
 
-def _remembered(
+def _less_forgotten(
     workspace: Workspace, archive: Archive, notify: Notify
 ) -> Iterator[tuple[str, bytes]]:
     """Give the files, less what this wiki was told to forget."""
@@ -86,15 +86,11 @@ def _own_lines(path: str, data: bytes) -> list[str]:
     text = text_in(data)
     if path == catalog.INDEX:
         text = catalog.with_listing(text, catalog.Listing({}))
-    stock = _lines(scaffold()[path])
-    return [
-        n
-        for n in text.splitlines()
-        if n and n not in stock and not n.endswith(PROJECT_PAGE_STARTED)
-    ]
+    stock = ["", *_lines(scaffold()[path])]
+    return [n for n in text.splitlines() if n not in stock and not n.endswith(PROJECT_PAGE_STARTED)]
 
 
-def _united(
+def _unite(
     changeset: Changeset, pages: dict[str, Page], path: str, data: bytes, known: set[str]
 ) -> bool:
     theirs = Page.from_bytes(path, data)
@@ -127,7 +123,7 @@ def _settings(
     mine, other = _parsed(ours or b""), _parsed(theirs)
     validate(Team, other, f"{TEAM_FILE} in the export", notify)
     merged = other | mine if is_empty else dict(mine)
-    for key in (*_PRIVACY_KEYS, *["projects"] * is_empty):
+    for key in (*_PRIVACY_KEYS, "projects") if is_empty else _PRIVACY_KEYS:
         if listed := _listed(other.get(key)):
             kept = _listed(mine.get(key))
             merged[key] = listed if set(kept) <= set(listed) else [*dict.fromkeys(kept + listed)]

@@ -24,7 +24,7 @@ def export_rules(workspace: Workspace, file: Path, notify: Notify) -> tuple[bool
     if "\0" in text or encoding.encode(text) != (old or b""):
         raise MemwikiError(f"{file} is not text that can be written back as it is.")
     found, marks = BLOCK.search(text), [f"\n{text}".count(f"\n{mark}") for mark in (START, END)]
-    if marks != [bool(found)] * 2:
+    if marks != ([1, 1] if found else [0, 0]):
         raise MemwikiError(
             f"{file} has a mark of the block that is missing, changed or there twice.\n"
             "Delete the block with its marks, and run this again."

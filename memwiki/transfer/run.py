@@ -18,7 +18,7 @@ from memwiki.store.workspace import global_workspace
 from memwiki.text.encoding import decode
 from memwiki.text.prose import counted
 from memwiki.transfer.archive import Archive, from_json, is_archive
-from memwiki.transfer.markdown_files import Folder, read_folder, split_personal
+from memwiki.transfer.markdown_files import MarkdownFolder, read_folder, split_personal
 from memwiki.transfer.notes import NoteImport
 from memwiki.transfer.restore import restore
 
@@ -58,7 +58,9 @@ def import_into(
     return [_import(into, part, notify, dry_run) for into, part in parts if part.notes]
 
 
-def _import(layer: Layer, source: Archive | Folder, notify: Notify, dry_run: bool) -> Imported:
+def _import(
+    layer: Layer, source: Archive | MarkdownFolder, notify: Notify, dry_run: bool
+) -> Imported:
     workspace = layer.workspace
     configuration = load_configuration(workspace, notify)
     changeset = Changeset(workspace, partial(workspace.read, any_size=True))

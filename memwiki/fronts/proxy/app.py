@@ -21,11 +21,11 @@ from starlette.types import Receive, Scope, Send
 from memwiki.errors import MemwikiError, Notify
 from memwiki.fronts.proxy import responses
 from memwiki.fronts.proxy.callers import CHORE, SUBAGENT, Caller, caller_of
-from memwiki.fronts.proxy.conversations import Conversation, Conversations
+from memwiki.fronts.proxy.context import opening_context
+from memwiki.fronts.proxy.conversations import ConversationState, ConversationStates
 from memwiki.fronts.proxy.history import History, Message
-from memwiki.fronts.proxy.own_text import carry_out, opening_context
+from memwiki.fronts.proxy.own_replies import carry_out, local_reply, refusal
 from memwiki.fronts.proxy.recorder import Exchange, Recorder, describe
-from memwiki.fronts.proxy.replies import local_reply, refusal
 from memwiki.fronts.proxy.upstream import RawHeaders, Upstream, passed_on
 from memwiki.limits import MIB
 from memwiki.sources.transcripts.lines import ZSTD_MODULE
@@ -46,7 +46,7 @@ class _Chat(NamedTuple):
     sent: Message
     history: History
     caller: Caller
-    conversation: Conversation
+    conversation: ConversationState
 
     def encoded(self, messages: list[Message]) -> bytes:
         changed = {"messages": messages}
@@ -71,7 +71,7 @@ class Proxy:
         denied = load_settings(workspace, notify).proxy_deny_clients
         # memwiki's own calls to a model would otherwise be ingested, without end.
         self._denied = ["memwiki/", *(name.lower() for name in denied if name)]
-        self._conversations = Conversations(workspace)
+        self._conversations = ConversationStates(workspace)
         self._recorder = Recorder(workspace, self._conversations, notify)
 
     def close(self) -> None:
@@ -115,18 +115,15 @@ class Proxy:
         return any(denied in names for denied in self._denied)
 
     async def _read(self, headers: Headers, body: bytes, protocol: str) -> _Chat | None:
-        if not (
-            sent := _chat_in(headers, body, "input" if protocol == "responses" else "messages")
-        ):
+        field = "input" if protocol == "responses" else "messages"
+        if not (sent := _chat_in(headers, body, field)):
             return None
-        messages = (
-            responses.as_messages(sent["input"]) if protocol == "responses" else sent["messages"]
-        )
+        messages = responses.as_messages(sent[field]) if protocol == "responses" else sent[field]
         history = History(messages, str(sent.get("previous_response_id") or ""))
         caller = caller_of(headers, sent, history)
         if caller.previous:  # whose id is known only once that answer is recorded
-            await self._in_turn(str)
-        conversation, caller = self._conversations.of(history, caller)
+            await self._in_turn(lambda: "")
+        conversation, caller = self._conversations.find_or_start(history, caller)
         return _Chat(protocol, sent, history, caller, conversation)
 
     async def _in_turn(self, job: Callable[[], str]) -> str:
@@ -152,7 +149,7 @@ class Proxy:
             text += f"\n(Conversation {conversation.id[:8]})"
             if conversation.marks or conversation.is_off:
                 if chat.protocol == "responses":
-                    self._conversations.follow(conversation, name)
+                    self._conversations.note_response(conversation, name)
                 reply = {"role": "assistant", "content": text}
                 self._conversations.save(conversation, chat.history, reply)
             return text
@@ -202,8 +199,8 @@ class Proxy:
             conversation.context = context
 
     async def _relay(self, request: Request, plan: _Plan, send: Send) -> None:
-        query = request.scope["query_string"]
-        target = (request.scope["raw_path"] + b"?" * bool(query) + query).decode("latin-1")
+        path, query = request.scope["raw_path"], request.scope["query_string"]
+        target = (path + b"?" + query if query else path).decode("latin-1")
         call = partial(self._upstream.send, request.method, target, plan.headers)
         try:
             answer = await call(plan.body)

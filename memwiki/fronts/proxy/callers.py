@@ -44,14 +44,11 @@ def _claude_code(headers: Mapping[str, str], chat: Message, history: History) ->
     if not session:
         return None
     program, part = headers.get("user-agent", ""), PERSON
-    lacks_tools = (
-        program.startswith("claude-cli/") and not chat.get("tools") and not history.command
-    )
+    is_claude_code, system = program.startswith("claude-cli/"), text_of(chat.get("system"))
+    lacks_tools = is_claude_code and not chat.get("tools") and not history.command
     if lacks_tools or _CLAUDE_CODES_CHORE.match(history.last_words):
         part = CHORE
-    elif "x-claude-code-agent-id" in headers or "cc_is_subagent=true" in text_of(
-        chat.get("system")
-    ):
+    elif "x-claude-code-agent-id" in headers or "cc_is_subagent=true" in system:
         part = SUBAGENT
     elif "sdk-cli" in program:
         part = PROGRAM

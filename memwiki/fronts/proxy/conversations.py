@@ -25,7 +25,7 @@ _KEPT_SECONDS = 7 * 86_400
 
 
 @dataclass
-class Conversation:
+class ConversationState:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     context: str | None = None
     """It is None until memory has been asked."""
@@ -63,37 +63,33 @@ def response_mark(response: object) -> str:
     return digest("response", str(response))
 
 
-class Conversations:
+class ConversationStates:
     def __init__(self, workspace: Workspace) -> None:
         self._folder = user_folder() / "proxy" / digest(str(workspace.wiki))
         self._forgotten = workspace.forgotten_here
-        self._by_mark: dict[str, Conversation] = {}
-        self._openings: list[tuple[str, Conversation]] = []
+        self._by_mark: dict[str, ConversationState] = {}
+        self._openings: list[tuple[str, ConversationState]] = []
         """These are recent conversations that have had one turn, each with its mark."""
         self._lock = threading.Lock()
         saved = []
         for file in self._folder.glob("*.json"):
             with suppress(OSError, ValueError, TypeError, AttributeError):
                 fields = json.loads(file.read_bytes())
-                known = fields.keys() & vars(Conversation()).keys()
-                saved.append(Conversation(**{name: fields[name] for name in known}))
+                known = fields.keys() & vars(ConversationState()).keys()
+                saved.append(ConversationState(**{name: fields[name] for name in known}))
         for conversation in sorted(saved, key=lambda c: c.last_seen):
             self._by_mark |= dict.fromkeys(conversation.marks, conversation)
 
-    def of(self, history: History, caller: Caller) -> tuple[Conversation, Caller]:
-        """Find or start the conversation, and add what it shows of the caller."""
+    def find_or_start(self, history: History, caller: Caller) -> tuple[ConversationState, Caller]:
+        """The caller is given back with what the conversation shows of it."""
         last_forget = self._last_forget()
         with self._lock:
             conversation = self._named_by(caller) or self._recognised(history)
             if conversation.last_forget != last_forget:
                 conversation.context, conversation.last_forget = None, last_forget
-            conversation.last_seen, conversation.session = (
-                time.time(),
-                caller.session or conversation.session,
-            )
-            is_unmarked = (
-                caller.session and not caller.marks_subagents and not caller.is_kept_upstream
-            )
+            conversation.last_seen = time.time()
+            conversation.session = caller.session or conversation.session
+            is_unmarked = caller.session and not (caller.marks_subagents or caller.is_kept_upstream)
             if is_unmarked and caller.part != CHORE and not history.command:
                 is_subagent = caller.part == SUBAGENT or conversation.has_subagent(history)
                 caller = caller._replace(part=SUBAGENT) if is_subagent else caller
@@ -108,17 +104,18 @@ class Conversations:
     def _last_forget(self) -> float:
         return self._forgotten.stat().st_mtime if self._forgotten.exists() else 0
 
-    def _named_by(self, caller: Caller) -> Conversation | None:
-        if not caller.session and not caller.previous:
+    def _named_by(self, caller: Caller) -> ConversationState | None:
+        if caller.session:
+            mark = digest("session", caller.session)
+        elif caller.previous:
+            mark = response_mark(caller.previous)
+        else:
             return None
-        mark = (
-            digest("session", caller.session) if caller.session else response_mark(caller.previous)
-        )
-        return self._by_mark.setdefault(mark, Conversation(marks=[mark]))
+        return self._by_mark.setdefault(mark, ConversationState(marks=[mark]))
 
-    def _recognised(self, history: History) -> Conversation:
+    def _recognised(self, history: History) -> ConversationState:
         # Many conversations open with the same words, so an opening always starts one.
-        conversation = (None if history.is_opening else self._match(history)) or Conversation()
+        conversation = (None if history.is_opening else self._match(history)) or ConversationState()
         conversation.last_seen = now = time.time()
         conversation.went_on |= not history.is_opening
         self._openings = [
@@ -130,13 +127,14 @@ class Conversations:
             self._by_mark |= dict.fromkeys((history.mark, history.last_mark), conversation)
         return conversation
 
-    def follow(self, conversation: Conversation, response: object) -> None:
+    def note_response(self, conversation: ConversationState, response: object) -> None:
         """The next request may name this response, and send no history."""
         with self._lock:
             self._by_mark[mark := response_mark(response)] = conversation
-            conversation.marks += [mark] * (mark not in conversation.marks)
+            if mark not in conversation.marks:
+                conversation.marks.append(mark)
 
-    def _match(self, history: History) -> Conversation | None:
+    def _match(self, history: History) -> ConversationState | None:
         known = next(filter(None, map(self._by_mark.get, history.earlier_marks())), None)
         if not known or not history.first_exchange or history.mark in self._by_mark:
             return known
@@ -150,7 +148,7 @@ class Conversations:
     def knows(self, mark: str) -> bool:
         return (conversation := self._by_mark.get(mark)) is not None and mark in conversation.marks
 
-    def save(self, conversation: Conversation, history: History, reply: Message) -> None:
+    def save(self, conversation: ConversationState, history: History, reply: Message) -> None:
         marks = history.mark, *history.marks_with(reply)
         with self._lock:
             conversation.marks = list(dict.fromkeys([*conversation.marks, *marks]))
@@ -159,7 +157,7 @@ class Conversations:
                 del self._by_mark[history.last_mark]
         self._write(conversation)
 
-    def _write(self, conversation: Conversation) -> None:
+    def _write(self, conversation: ConversationState) -> None:
         for folder in (self._folder.parent, self._folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_json(self._folder / f"{conversation.id}.json", vars(conversation))

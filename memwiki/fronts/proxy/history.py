@@ -1,11 +1,11 @@
 """The messages of one request. OpenAI's and Anthropic's are alike enough to be read as one."""
 
-import hashlib
 import re
 from typing import Any
 
 from memwiki.conversations.switches import OFF, ON, switch_in
 from memwiki.sources.spoken import spoken
+from memwiki.wiki.claims import digest
 
 Message = dict[str, Any]
 ITEMS = "memwiki: items"
@@ -51,13 +51,11 @@ class History:
 
     def _take(self, message: Message) -> None:
         blocks = _blocks(message)
-        found = (
-            _COMMAND.fullmatch(_own_last_words(blocks)) if message.get("role") == "user" else None
-        )
+        words = _own_last_words(blocks) if message.get("role") == "user" else ""
+        found = _COMMAND.fullmatch(words)
         self.command = found[1].lower() if found else ""
-        # It may also open a prompt, which is then passed on.
-        opening = switch_in(_own_last_words(blocks)) if message.get("role") == "user" else ""
-        self.is_off = {OFF: True, ON: False}.get(self.command or opening, self.is_off)
+        # A switch may also open a prompt, which is then passed on.
+        self.is_off = {OFF: True, ON: False}.get(self.command or switch_in(words), self.is_off)
         if found:
             # A tool call that lost its result would be refused.
             message = {**message, "content": [b for b in blocks if _is_result(b)]}
@@ -192,4 +190,4 @@ def _fingerprint(message: Message) -> str:
 
 
 def _digest(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:24]
+    return digest(*texts)[:24]

@@ -1,13 +1,8 @@
-"""Answers in each protocol's shape, streamed or not: to read, and to write."""
+"""Read the server's answer, in each protocol's shape, streamed or not."""
 
 import json
-import secrets
-import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
-
-from starlette.responses import JSONResponse, Response
 
 from memwiki.fronts.proxy import responses
 from memwiki.fronts.proxy.history import Message
@@ -63,66 +58,3 @@ def _join_blocks(events: list[Message]) -> Message:
             with suppress(ValueError):
                 block["input"] = json.loads("".join(pieces[index]))
     return {"content": list(blocks.values())}
-
-
-def local_reply(text: str, request: Message, protocol: str) -> Response:
-    """`protocol` is the last word of the route."""
-    shapes = {"messages": _as_message, "responses": responses.as_response}
-    whole, events = shapes.get(protocol, _as_completion)(text, request)
-    if not request.get("stream"):
-        return JSONResponse(whole)
-    lines = [
-        (f"event: {event['type']}\n" if protocol in shapes else "")
-        + f"data: {json.dumps(event)}\n\n"
-        for event in events
-    ]
-    end = "" if protocol in shapes else "data: [DONE]\n\n"
-    return Response("".join([*lines, end]), media_type="text/event-stream")
-
-
-def _as_completion(text: str, request: Message) -> tuple[Message, list[Message]]:
-    head = {
-        "id": f"chatcmpl-{secrets.token_hex(12)}",
-        "created": int(time.time()),
-        "model": request.get("model", ""),
-    }
-    message = {"role": "assistant", "content": text}
-    usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
-    chunks: list[Message] = [
-        {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
-        {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]},
-    ]
-    if (request.get("stream_options") or {}).get("include_usage"):
-        chunks.append({"choices": [], "usage": usage})
-    choice = {"index": 0, "message": message, "finish_reason": "stop"}
-    whole = {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
-    return whole, [{**head, "object": "chat.completion.chunk", **chunk} for chunk in chunks]
-
-
-def _as_message(text: str, request: Message) -> tuple[Message, list[Message]]:
-    usage = {"input_tokens": 0, "output_tokens": 0}
-    end: dict[str, Any] = {"stop_reason": "end_turn", "stop_sequence": None}
-    head = {
-        "id": f"msg_{secrets.token_hex(12)}",
-        "type": "message",
-        "role": "assistant",
-        "model": request.get("model", ""),
-        "usage": usage,
-    }
-    return {**head, **end, "content": [{"type": "text", "text": text}]}, [
-        {"type": "message_start", "message": {**head, **dict.fromkeys(end), "content": []}},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": end, "usage": usage},
-        {"type": "message_stop"},
-    ]
-
-
-def refusal(text: str, status: int) -> Response:
-    """The clients of all protocols read this shape."""
-    kind = "authentication_error" if status == 401 else "api_error"
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return JSONResponse(
-        {"type": "error", "error": {"type": kind, "message": text}}, status, headers
-    )

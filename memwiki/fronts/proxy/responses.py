@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import time
 
 from memwiki.fronts.proxy.history import ITEMS, Message
 from memwiki.sources.fields import as_object, objects_in, text_of
@@ -88,13 +87,9 @@ def is_a_response(whole: Message) -> bool:
 def reply_in(events: list[Message]) -> Message:
     """Read a stream's events, or one whole response. The message gets the response's id."""
     done = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
-    whole = [
-        event.get("response", event) for event in events if "response" in event or "id" in event
-    ]
+    whole = [e.get("response", e) for e in events if "response" in e or "id" in e]
     items = done or objects_in(whole[-1].get("output") if whole else None)
-    blocks = [
-        block for m in as_messages(items) if m["role"] == "assistant" for block in m["content"]
-    ]
+    blocks = [b for m in as_messages(items) if m["role"] == "assistant" for b in m["content"]]
     if not blocks:  # it was cut off
         deltas = (e.get("delta") for e in events if e.get("type") == "response.output_text.delta")
         blocks = [{"type": "text", "text": "".join(map(str, deltas))}]
@@ -104,31 +99,3 @@ def reply_in(events: list[Message]) -> Message:
 def own_id(request: Message) -> str:
     """A client that goes on from this answer must name one that the server knows."""
     return str(request.get("previous_response_id") or f"{OWN_ID}{secrets.token_hex(12)}")
-
-
-def as_response(text: str, request: Message) -> tuple[Message, list[Message]]:
-    """Give a whole answer, and the same as a stream's events. `request` has its `id`."""
-    part = {"type": "output_text", "text": text, "annotations": []}
-    item = {"type": "message", "id": f"msg_{secrets.token_hex(12)}", "role": "assistant"}
-    done = item | {"status": "completed", "content": [part]}
-    head = {
-        "id": request["id"],
-        "object": "response",
-        "created_at": int(time.time()),
-        "model": request.get("model", ""),
-    }
-    usage = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
-    whole = head | {"status": "completed", "output": [done], "usage": usage}
-    place = {"item_id": item["id"], "output_index": 0, "content_index": 0}
-    events: dict[str, Message] = {
-        "created": {"response": head | {"status": "in_progress", "output": []}},
-        "output_item.added": {"output_index": 0, "item": done | {"content": []}},
-        "content_part.added": place | {"part": part | {"text": ""}},
-        "output_text.delta": place | {"delta": text},
-        "output_text.done": place | {"text": text},
-        "content_part.done": place | {"part": part},
-        "output_item.done": {"output_index": 0, "item": done},
-        "completed": {"response": whole},
-    }
-    numbered = enumerate(events.items())
-    return whole, [{"type": f"response.{k}", "sequence_number": n, **e} for n, (k, e) in numbered]

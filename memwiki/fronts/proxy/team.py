@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from memwiki.errors import MemwikiError, Notify, cause_of
 from memwiki.fronts.proxy.app import KEY_HEADERS, Proxy
-from memwiki.fronts.proxy.replies import refusal
+from memwiki.fronts.proxy.own_replies import refusal
 from memwiki.fronts.proxy.upstream import Upstream
 from memwiki.fronts.proxy.users import Users, folder_named, read_users
 from memwiki.store.workspace import Person, find_workspace, served_person
@@ -19,7 +19,7 @@ _TOKEN, _PROJECT = "x-memwiki-token", "x-memwiki-project"
 _NOT_FOR_THE_SERVER = ("x-memwiki-", "x-forwarded-", "forwarded", "x-real-ip")
 
 
-class Team:
+class TeamProxy:
     def __init__(self, file: Path, upstream: Upstream, notify: Notify) -> None:
         self._file, self._upstream, self._notify = file, upstream, notify
         self._proxies: dict[tuple[Person, Path], Proxy] = {}
@@ -70,9 +70,8 @@ class Team:
             before = served_person.set(person)
             try:
                 notify = partial(_log, person.home / ".memwiki" / "proxy.log")
-                self._proxies[person, folder] = Proxy(
-                    find_workspace(folder), self._upstream, notify
-                )
+                workspace = find_workspace(folder)
+                self._proxies[person, folder] = Proxy(workspace, self._upstream, notify)
             finally:
                 served_person.reset(before)
         return self._proxies[person, folder]

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from memwiki.config import web_address
 from memwiki.errors import UsageError
 from memwiki.store.http import client_options
 
@@ -48,16 +49,15 @@ class Upstream:
 
 
 def _checked(url: str, own_port: int) -> str:
-    url = f"http://{url}" if re.match(r"(?:localhost|127\.0\.0\.1):\d", url) else url
     try:
-        parts = urlsplit(url)
-        is_web = parts.scheme in ("http", "https") and parts.port != 0 and httpx.URL(url).host
+        parts = urlsplit(url := web_address(url))
+        is_web = httpx.URL(url).host
     except (ValueError, httpx.InvalidURL):
-        is_web = False
+        is_web = ""
     if not is_web:
         raise UsageError("--upstream: it must be an http:// or https:// address.")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise UsageError("--upstream: leave out any user, key or query. The client sends its own.")
     if parts.hostname in ("localhost", "127.0.0.1") and parts.port == own_port:
         raise UsageError("--upstream is the proxy's own address. Choose another --port.")
-    return re.sub(r"/chat/completions$|(?<=/v1)/messages$", "", url.rstrip("/"))
+    return re.sub(r"/chat/completions$|(?<=/v1)/messages$", "", url)

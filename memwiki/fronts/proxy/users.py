@@ -36,10 +36,8 @@ class Users(BaseModel):
     def holder_of(self, token: str) -> str:
         """The name is empty where the token is nobody's."""
         given = _hash(token)
-        found = [
-            name for name, u in self.users.items() if hmac.compare_digest(u.token_sha256, given)
-        ]
-        return "".join(found) if token else ""
+        hashes = ((name, user.token_sha256) for name, user in self.users.items() if token)
+        return next((name for name, known in hashes if hmac.compare_digest(known, given)), "")
 
     def person(self, name: str, file: Path) -> Person:
         return Person(name, folder_named(self.users[name].home or f"homes/{name}", file))

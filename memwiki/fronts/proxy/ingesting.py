@@ -18,7 +18,9 @@ from memwiki.store.workspace import Person, Workspace, served_person
 from memwiki.text.prose import counted
 
 
-def file_idle(workspace: Workspace, person: Person | None, asked: Set[str], notify: Notify) -> None:
+def ingest_idle(
+    workspace: Workspace, person: Person | None, asked: Set[str], notify: Notify
+) -> None:
     """Also ingest those that were `asked` for, by their names."""
     served_person.set(person)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -28,7 +30,7 @@ def file_idle(workspace: Workspace, person: Person | None, asked: Set[str], noti
             captured = capture(workspace, options)
             captured.only = {*asked, *_idle(store_of(workspace))}
             if captured.only:
-                _file(workspace, replace(options, captured=captured), notify)
+                _ingest(workspace, replace(options, captured=captured), notify)
         except NothingMatchesError:
             pass  # nothing was said in them
         except (MemwikiError, OSError) as error:
@@ -41,13 +43,12 @@ def _idle(store: Store) -> list[str]:
     return [found.name for found in idle if found and any(e.is_proxied for e in found.events)]
 
 
-def _file(workspace: Workspace, options: Options, notify: Notify) -> None:
+def _ingest(workspace: Workspace, options: Options, notify: Notify) -> None:
     report = ingest(workspace, options, notify)
     if report.ingested:
         notify(f"Ingested {counted(report.ingested, 'turn')}.")
     if report.waiting_for_a_model:
         notify(report.why_turns_wait)
-    for cause in filter(
-        None, [report.waiting, report.stopped, *report.problems, *report.set_aside]
-    ):
+    causes = [report.waiting, report.stopped, *report.problems, *report.set_aside]
+    for cause in filter(None, causes):
         notify(f"Not ingested yet: {cause}")
