@@ -53,12 +53,12 @@ class _Agent(Command):
 
     def _failed(self, cause: str, request: Request, spent: Reply) -> Reply:
         if spent.completion_tokens or MODERATED.search(cause):
-            return spent._replace(fault=BatchError(cause))
+            return spent._replace(defect=BatchError(cause))
         if OVERFLOW.search(cause):
             self._window = narrowed_window(self._settings, self._window, request)
             return spent._replace(prompt_tokens=0, failure=TooLargeError(cause))
         # The program has tried again already. Claude Code's usage has told that no model answered.
-        failure = CallError(cause, wait=float("inf"), suspect=self._name != "claude")
+        failure = CallError(cause, wait=float("inf"), blames_batch=self._name != "claude")
         return spent._replace(failure=failure)
 
 

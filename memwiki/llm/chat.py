@@ -2,24 +2,22 @@
 
 import json
 import re
-import time
 from contextlib import closing, suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
 
 from memwiki import limits
-from memwiki.config import PRESETS, Settings
+from memwiki.config import Settings
 from memwiki.errors import MemwikiError
 from memwiki.llm.provider import (
-    MODERATED,
     OVERFLOW,
     BatchError,
     CallError,
     ProviderDownError,
     Reply,
     Request,
+    RequestChangedError,
     TooLargeError,
     assumed_window,
     at,
@@ -29,17 +27,12 @@ from memwiki.llm.provider import (
     positive,
     reply_budget,
 )
-from memwiki.privacy.escapes import strip_terminal_escapes
-from memwiki.privacy.secrets import redact_secrets
+from memwiki.llm.refusals import Refusal, safe_to_show
 from memwiki.store import http
-from memwiki.text.prose import shorten
 from memwiki.text.tokens import estimate_tokens
 
 _THINKING = re.compile(r"\s*<think>(?:(?!</think>).)*(?:</think>\s*)?", re.DOTALL)
-_NO_SUCH_MODEL = re.compile(
-    r"(?i)model.{0,80}(?:not.found|not exist|deprecated|retired|no longer|not a valid)|valid model"
-)
-_STATED_WINDOW = re.compile(r"(?:\bLimit:?|context length is) (\d{4,7})\b")
+
 _MOST_DOUBLINGS, _SHORTEST_REPLY, _LONGEST_REPLY = 3, 256, 32_768
 _WINDOW_OF_OLLAMAS_V1 = 4096
 
@@ -92,16 +85,15 @@ class Chat:
             url = self._url + self._ROUTE
             answer = http.fetch(self._client, url, body, seconds, limits.REPLY_BYTES)
         except http.TooLargeError:
-            raise TooLargeError(
-                f"the reply from {self._where} is over the limit of 4 MiB"
-            ) from None
+            cause = f"the reply from {self._where} is over the limit of 4 MiB"
+            raise TooLargeError(cause) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             return Reply("", 0, 0, failure=CallError(f"Cannot reach {self._where}: {error}"))
         except httpx.TimeoutException:
             cause = f"{self._where} did not answer in {seconds:g} s (`timeoutSeconds`)"
-            raise CallError(cause, wait=float("inf"), suspect=True) from None
+            raise CallError(cause, wait=float("inf"), blames_batch=True) from None
         except httpx.HTTPError as error:
-            raise CallError(f"{self._where} broke off: {error}", suspect=True) from None
+            raise CallError(f"{self._where} broke off: {error}", blames_batch=True) from None
         try:
             data = self._as_completion(json.loads(answer.body))
         except (ValueError, RecursionError):
@@ -112,12 +104,10 @@ class Chat:
         told = at(data, "error") or at(data, "choices", 0, "error") or at(data, 0, "error")
         if answer.status == 200 and not told and at(data, "choices", 0):
             return self._reply(data, request, spent)
-        status = answer.status
-        if status == 200:  # the real status may be inside
-            status = positive(at(told, "code")) or 500
-        failure = self._failure(answer, status, told or data, request)
+        refusal = Refusal(answer, told or data, self._where, self._key)
+        failure = self._failure(refusal, request)
         # A request that was turned away was read by no model.
-        if status < 500 or (isinstance(failure, CallError) and failure.wait == 0):
+        if refusal.status < 500 or isinstance(failure, RequestChangedError):
             spent = spent._replace(prompt_tokens=read or 0)
         return spent._replace(failure=failure)
 
@@ -130,11 +120,9 @@ class Chat:
         if not self._doublings:
             return min(usual, self._longest_reply)
         # A hosted model's window is only assumed, and is larger.
-        room = (
-            window - estimate_tokens(request.system + request.user)
-            if self._window
-            else self._longest_reply
-        )
+        room = self._longest_reply
+        if self._window:
+            room = window - estimate_tokens(request.system + request.user)
         return min(max(usual, min(usual << self._doublings, room)), self._longest_reply)
 
     def _body(self, request: Request) -> dict[str, Any]:
@@ -180,27 +168,27 @@ class Chat:
         # Some servers put the whole answer where the reasoning belongs.
         text = content or at(message, "reasoning_content") or at(message, "reasoning") or ""
         read = spent.prompt_tokens or 0
-        fault: MemwikiError | None = None
+        defect: MemwikiError | None = None
         if finish == "error":
             cause = f"{self._where} failed while answering"
-            return spent._replace(failure=CallError(cause, suspect=True))
+            return spent._replace(failure=CallError(cause, blames_batch=True))
         asks_again = False
         if finish == "length":
             answer = _THINKING.sub("", str(content or "")).strip()
             cut_off = TooLargeError("the reply was cut off (`maxTokens`)")
-            fault = cut_off if answer else self._thinks_too_long(request)
+            defect = cut_off if answer else self._thinks_too_long(request)
             # Reasoning is often hidden, and shows only in how little was left for the answer.
             written = spent.completion_tokens or self._reply_limit(request)
             asks_again = estimate_tokens(answer) < written / 2 and self._raise_limit(request)
         elif finish == "content_filter" or at(message, "refusal"):
-            fault = BatchError("the model refused to answer")
+            defect = BatchError("the model refused to answer")
         elif self._was_truncated(request, read):
             self._window = min(self.window(), max(read, 4096))
-            fault = TooLargeError(
+            defect = TooLargeError(
                 f"the server read only {read} tokens of the prompt (`contextWindow`)"
             )
-        model = self._safe(str(data.get("model") or self.model))[:80]
-        return spent._replace(text=str(text), model=model, fault=fault, asks_again=asks_again)
+        model = safe_to_show(str(data.get("model") or self.model), self._key)[:80]
+        return spent._replace(text=str(text), model=model, defect=defect, asks_again=asks_again)
 
     def _raise_limit(self, request: Request) -> bool:
         """A reply that is mostly reasoning gets no shorter for a smaller batch."""
@@ -209,7 +197,7 @@ class Chat:
         return self._reply_limit(request) > before
 
     def _lower_limit(self, said: str, request: Request) -> bool:
-        """Wordings vary, but where a figure above the limit is named, the prompt is at fault."""
+        """Wordings vary, but where a figure above the limit is named, the prompt is at defect."""
         sent = self._reply_limit(request)
         plain = re.sub(r"(?<=\d),(?=\d{3}\b)", "", said)
         named = set(map(int, re.findall(r"(?<![\w-])\d{4,7}(?![\w-])", plain)))
@@ -233,60 +221,26 @@ class Chat:
             return True
         return at_a_window and read < 0.6 * estimate_tokens(prompt)
 
-    def _failure(self, answer: http.Answer, status: int, error: Any, request: Request) -> Exception:
-        whole, said = json.dumps(error, default=str)[:5000], _reason(error)[:5000]
-        detail = self._safe(said) or "no completion and no reason"
-        cause = f"{self._where} answered HTTP {answer.status}: {detail.rstrip('.')}"
-        if status == 402 or "insufficient_quota" in whole:
-            return ProviderDownError(f"{cause}.\nAdd credit, or choose another model or provider.")
-        if status in (400, 403) and MODERATED.search(whole):
-            return BatchError(cause)
-        if status in (401, 403):
-            advice = "Check the API key" if self._key else "Set MEMWIKI_API_KEY"
-            return ProviderDownError(f"{cause}.\n{advice}, or choose another provider.")
-        names_the_limit = status in (400, 422) and re.search(r"(?i)max\w*.?tokens", whole)
-        if names_the_limit and self._lower_limit(said, request):
-            return CallError(cause, wait=0)
-        # Waiting cannot help a request that is larger than a whole minute's allowance.
-        if status == 413 or ("too large" in said if status == 429 else OVERFLOW.search(whole)):
-            stated = positive(at(error, "n_ctx")) or int(at(_STATED_WINDOW.search(said), 1) or 0)
-            window = self.window()
-            self._window = min(window, stated or narrowed_window(self._settings, window, request))
-            return TooLargeError(cause)
-        if status in (400, 404, 410) and _NO_SUCH_MODEL.search(said):
-            return ProviderDownError(f"{cause}.\n{self._what_to_choose()}")
-        if status in (400, 404, 422, 500) and self._adapt(whole, self._body(request)):
-            return CallError(cause, wait=0)
-        if status in (408, 409, 429) or status > 500:
-            wait = _retry_after(answer.headers, at(error, "metadata", "headers"))
-            until = f". Its limit ends in {wait / 60:,.0f} minutes" if wait and wait > 120 else ""
-            return CallError(cause + until, wait=wait, busy=status in (429, 503, 529))
-        if status in (400, 422, 500):
-            return CallError(cause, wait=None if status == 500 else float("inf"), suspect=True)
-        advice = "Check `model` and `baseUrl` in .memwiki/config.json."
-        if re.search("(?i)data policy|no endpoints", whole):
-            is_strict = not self._settings.allow_data_collection
-            advice = (
-                f"No host{' that keeps prompts private' if is_strict else ''} is left for "
-                f"{self.model}. Choose a paid model with --model, or `--provider claude`, `codex` "
-                f"or `ollama`{', or set `allowDataCollection`' if is_strict else ''}."
-            )
-        return ProviderDownError(f"{cause}.\n{advice}")
-
-    def _what_to_choose(self) -> str:
-        usual = PRESETS[self._settings.provider].model
-        if self._settings.provider == "ollama":
-            return f"Run `ollama pull {self.model}`, or pass --model with one of `ollama list`."
-        named = f'"{usual}"' if usual not in ("", self.model) else "one that the provider lists"
-        return f'Set "model" to {named} in .memwiki/config.json, or pass --model.'
+    def _failure(self, refusal: Refusal, request: Request) -> Exception:
+        """Where it can, this changes how the next request is made."""
+        if denial := refusal.denial():
+            return denial
+        if refusal.names_the_reply_limit and self._lower_limit(refusal.reason, request):
+            return RequestChangedError(refusal.cause)
+        if refusal.is_overflow:
+            narrowed = narrowed_window(self._settings, self.window(), request)
+            self._window = min(self.window(), refusal.stated_window or narrowed)
+            return TooLargeError(refusal.cause)
+        if refusal.may_name_a_field and self._adapt(refusal.text, self._body(request)):
+            return RequestChangedError(refusal.cause)
+        return refusal.as_error(self._settings, self.model)
 
     def _adapt(self, error: str, body: dict[str, Any]) -> bool:
         """Swap or drop, once, a field that the server names in its refusal."""
         if self._limit_field in error and "swapped" not in self._refused:
             self._refused.add("swapped")
-            self._limit_field = (
-                {"max_tokens", "max_completion_tokens"} - {self._limit_field}
-            ).pop()
+            is_old = self._limit_field == "max_tokens"
+            self._limit_field = "max_completion_tokens" if is_old else "max_tokens"
             return True
         hints = {
             self._limit_field: self._limit_field,
@@ -296,43 +250,21 @@ class Chat:
             "temperature": "temperature|requested parameters",
             "response_format": "response.format|schema|structured.output|grammar|requested param",
         }
-        named = (
-            f for f, hint in hints.items() if f in body and re.search(hint, error, re.IGNORECASE)
-        )
+        named = (f for f, hint in hints.items() if f in body and re.search(hint, error, re.I))
         field = next(named, "")
         self._refused.add(field)
         return bool(field)
 
     def models(self) -> list[dict[str, Any]]:
         listed = at(self._look_up("/models"), "data")
-        return (
-            [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
-        )
+        return [m for m in listed if isinstance(m, dict)] if isinstance(listed, list) else []
 
     def _look_up(self, route: str, body: dict[str, str] | None = None) -> Any:
         """Give None where the server does not say."""
         with suppress(httpx.HTTPError, http.TooLargeError, ValueError, RecursionError):
-            return json.loads(
-                http.fetch(self._client, self._url + route, body, 3, limits.REPLY_BYTES).body
-            )
+            answer = http.fetch(self._client, self._url + route, body, 3, limits.REPLY_BYTES)
+            return json.loads(answer.body)
         return None
-
-    def _safe(self, text: str) -> str:
-        """Servers repeat the key in their errors."""
-        text = text.replace(self._key, "[key]") if len(self._key) > 3 else text
-        return shorten(" ".join(redact_secrets(strip_terminal_escapes(text[:2000])).split()), 300)
-
-
-def _reason(error: Any, depth: int = 8) -> str:
-    """A gateway wraps its host's error in its own, at times as a string of JSON."""
-    if isinstance(error, str):
-        with suppress(ValueError, RecursionError):
-            error = json.loads(error) if error.startswith(("{", "[")) else error
-    if isinstance(error, dict):
-        error = [error.get(key) for key in ("error", "message", "msg", "detail", "metadata", "raw")]
-    if isinstance(error, list) and depth:
-        return ": ".join(dict.fromkeys(filter(None, (_reason(part, depth - 1) for part in error))))
-    return error if isinstance(error, str) else ""
 
 
 def is_openrouter(settings: Settings) -> bool:
@@ -350,22 +282,7 @@ def price_of(settings: Settings, prompt_tokens: int, completion_tokens: int) -> 
         closing(Chat(settings, settings.model, "")) as chat,
     ):
         mine = [at(m, "pricing") for m in chat.models() if m.get("id") == settings.model]
-        prices = [float(at(mine, 0, kind)) for kind in ("prompt", "completion")]
-        # A router's price is given as -1.
-        return (
-            prices[0] * prompt_tokens + prices[1] * completion_tokens if min(prices) >= 0 else None
-        )
-    return None
-
-
-def _retry_after(headers: httpx.Headers, in_the_error: Any) -> float | None:
-    with suppress(KeyError, ValueError):
-        return max(0.01, float(headers["retry-after-ms"]) / 1000)
-    with suppress(KeyError, ValueError):
-        return max(0.01, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
-        return max(0.01, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    with suppress(TypeError, ValueError):  # OpenRouter's, in milliseconds since 1970
-        reset = headers.get("x-ratelimit-reset") or at(in_the_error, "X-RateLimit-Reset")
-        return wait if (wait := float(reset) / 1000 - time.time()) > 0 else None
+        reading, writing = (float(at(mine, 0, kind)) for kind in ("prompt", "completion"))
+        if min(reading, writing) >= 0:  # a router's price is given as -1
+            return reading * prompt_tokens + writing * completion_tokens
     return None

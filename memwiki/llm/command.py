@@ -118,7 +118,7 @@ class Command:
         return {}
 
     def _failed(self, cause: str, request: Request, spent: Reply) -> Reply:
-        return spent._replace(failure=CallError(cause, suspect=True))
+        return spent._replace(failure=CallError(cause, blames_batch=True))
 
     def _wait(self, process: "subprocess.Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
         seconds = self._settings.timeout_seconds
@@ -132,7 +132,7 @@ class Command:
                 return process.returncode
             if time.monotonic() > deadline:
                 cause = f"`{self.model}` did not finish in {seconds:g} s (`timeoutSeconds`)"
-                raise CallError(cause, wait=float("inf"), suspect=True)
+                raise CallError(cause, wait=float("inf"), blames_batch=True)
 
 
 def _size(file: IO[bytes]) -> int:

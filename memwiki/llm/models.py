@@ -18,10 +18,11 @@ from memwiki.llm.provider import (
     ProviderDownError,
     Reply,
     Request,
+    RequestChangedError,
     TooLargeError,
     api_key,
 )
-from memwiki.llm.record import Record, Records
+from memwiki.llm.record import ModelRecord, ModelRecords
 from memwiki.store.workspace import Workspace
 from memwiki.text.tokens import estimate_tokens
 
@@ -71,7 +72,7 @@ class Models:
         """`task` is ingest, consolidate or answer: a model has a record for each."""
         self.meter = Meter(workspace.local / "usage.json", settings.daily_token_limit, notify)
         self._notify, self._unattended, self._task = notify, unattended, task
-        self._providers, self._records = _providers(settings, notify), Records(workspace)
+        self._providers, self._records = _providers(settings, notify), ModelRecords(workspace)
         # It asks again by itself when an answer misses the schema, and each request is paid for.
         self._corrects_itself = settings.provider == "claude"
         self._failures = Counter[str]()
@@ -84,9 +85,9 @@ class Models:
 
     def note_refused(self, operations: int) -> None:
         """Count refusals against the model that answered last."""
-        self._note(self._last, Record(refused=operations))
+        self._note(self._last, ModelRecord(refused=operations))
 
-    def _note(self, provider: Provider, more: Record) -> None:
+    def _note(self, provider: Provider, more: ModelRecord) -> None:
         self._last = provider
         self._records.add(self._task, provider.model, more)
 
@@ -119,13 +120,13 @@ class Models:
         def once(request: Request) -> tuple[Parsed, str]:
             reply = self._call_or_blame(provider, request)
             try:
-                if reply.fault:
-                    raise reply.fault
+                if reply.defect:
+                    raise reply.defect
                 parsed = parse(reply.text)
             except MemwikiError:
-                self._note(provider, Record(unusable=1))
+                self._note(provider, ModelRecord(unusable=1))
                 raise
-            self._note(provider, Record(successes=1))
+            self._note(provider, ModelRecord(successes=1))
             return parsed, reply.model
 
         if self._failures[provider.model] >= _MOST_FAILURES:
@@ -149,7 +150,7 @@ class Models:
             return self._call_with_retries(provider, request)
         except CallError as error:
             # If the provider answers a trivial request, it is this batch that it cannot take.
-            if error.suspect and self._answers_probe(provider):
+            if error.blames_batch and self._answers_probe(provider):
                 raise _FailsOnThisBatchError(str(error)) from None
             raise ProviderDownError(
                 f"{error}.\nWhat is left stays pending; try again later."
@@ -168,10 +169,10 @@ class Models:
             try:
                 if not (reply := self._call(provider, request)).asks_again:
                     return reply
-                self._note(provider, Record(unusable=1))
+                self._note(provider, ModelRecord(unusable=1))
+            except RequestChangedError:  # which happens only a few times
+                continue
             except CallError as error:
-                if error.wait == 0:  # the request was changed, which happens only a few times
-                    continue
                 pauses = UNATTENDED_PAUSES if self._unattended and error.busy else PAUSES
                 if tries >= len(pauses) or (error.wait or 0) > _LONGEST_WAIT:
                     raise
@@ -194,9 +195,11 @@ class Models:
             estimate_tokens(reply.text[:100_000]) if written is None else written,
             reply.cost,
         )
-        was_changed = isinstance(reply.failure, CallError) and reply.failure.wait == 0
+        was_changed = isinstance(reply.failure, RequestChangedError)
         taken, cost = round((time.monotonic() - start) * 1000), round(reply.cost * 1e6)
-        self._note(provider, Record(0 if was_changed else 1, milliseconds=taken, microdollars=cost))
+        self._note(
+            provider, ModelRecord(0 if was_changed else 1, milliseconds=taken, microdollars=cost)
+        )
         if reply.failure:
             raise reply.failure
         return reply

@@ -6,6 +6,7 @@ from memwiki.config import Settings
 from memwiki.errors import Notify, quiet
 from memwiki.llm.chat import Chat
 from memwiki.llm.provider import Request, assumed_window, at, positive
+from memwiki.llm.refusals import safe_to_show
 
 
 class Ollama(Chat):
@@ -22,14 +23,11 @@ class Ollama(Chat):
     def _ask_server(self) -> None:
         shown = self._look_up("/api/show", {"model": self.model})
         if host := at(shown, "remote_host"):
-            where = self._safe(str(host))
+            where = safe_to_show(str(host), self._key)
             self._notify(f"Ollama runs {self.model} at {where}, so the text leaves this machine.")
         self._family, about = str(at(shown, "details", "family")), at(shown, "model_info")
-        sizes = (
-            [v for k, v in about.items() if k.endswith(".context_length")]
-            if isinstance(about, dict)
-            else []
-        )
+        facts = about.items() if isinstance(about, dict) else ()
+        sizes = [value for name, value in facts if name.endswith(".context_length")]
         self._window = min([assumed_window(self._settings), *filter(None, map(positive, sizes))])
 
     def _body(self, request: Request) -> dict[str, Any]:

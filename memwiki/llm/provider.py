@@ -1,4 +1,4 @@
-"""What a provider is asked and with which key, what it answers, and whose fault a failure is."""
+"""What a provider is asked and with which key, what it answers, and whose defect a failure is."""
 
 import os
 import re
@@ -42,7 +42,7 @@ class Reply(NamedTuple):
     """Both are None where the provider does not say."""
     cost: float = 0.0
     model: str = ""
-    fault: MemwikiError | None = None
+    defect: MemwikiError | None = None
     """The call was paid for, but its text is of no use."""
     asks_again: bool = False
     """The provider has changed how it asks, and the same request may now succeed."""
@@ -80,21 +80,28 @@ class CallError(Exception):
     """A call failed in a way that may pass."""
 
     def __init__(
-        self, cause: str, *, wait: float | None = None, busy: bool = False, suspect: bool = False
+        self,
+        cause: str,
+        *,
+        wait: float | None = None,
+        busy: bool = False,
+        blames_batch: bool = False,
     ) -> None:
         super().__init__(cause)
         self.wait, self.busy = wait, busy
-        self.suspect = suspect
+        self.blames_batch = blames_batch
         """The batch may be what makes it fail."""
+
+
+class RequestChangedError(CallError):
+    """The server refused a part of the request, which the provider has now changed."""
 
 
 def assumed_window(settings: Settings) -> int:
     """Give the window to plan for where the server does not say."""
     usual = _USUAL_WINDOWS.get(settings.provider, 32_768)
-    if (
-        urlsplit(settings.base_url).hostname == "api.openai.com"
-        and settings.provider not in PROGRAMS
-    ):
+    is_openai = urlsplit(settings.base_url).hostname == "api.openai.com"
+    if is_openai and settings.provider not in PROGRAMS:
         usual = 128_000
     if settings.provider != "ollama":
         usual = max(usual, 3 * settings.max_tokens)

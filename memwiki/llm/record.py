@@ -12,7 +12,7 @@ _PROVEN = 5
 """So many successes make a record count."""
 
 
-class Record(NamedTuple):
+class ModelRecord(NamedTuple):
     calls: int = 0
     successes: int = 0
     unusable: int = 0
@@ -31,20 +31,22 @@ class Record(NamedTuple):
         return round(failed + refused, 1), *per_call
 
 
-class Records:
+class ModelRecords:
     def __init__(self, workspace: Workspace) -> None:
         self._path = workspace.local / "records.json"
 
-    def all(self) -> dict[tuple[str, str], Record]:
+    def all(self) -> dict[tuple[str, str], ModelRecord]:
         """The keys are a task and a model."""
         state = State(self._path, quiet)
         names = {tuple(key.split(" ", 2)[1:]) for key in state if key.count(" ") > 1}
         return {
-            (task, model): Record(*(state.number(f"{f} {task} {model}") for f in Record._fields))
+            (task, model): ModelRecord(
+                *(state.number(f"{f} {task} {model}") for f in ModelRecord._fields)
+            )
             for task, model in sorted(names)
         }
 
-    def add(self, task: str, model: str, more: Record) -> None:
+    def add(self, task: str, model: str, more: ModelRecord) -> None:
         state = State(self._path, quiet)
         keys = {f"{field} {task} {model}": n for field, n in more._asdict().items() if n}
         with suppress(MemwikiError, OSError):  # a read must work in a read-only checkout
@@ -53,6 +55,8 @@ class Records:
     def best_of(self, task: str, models: Sequence[str]) -> str:
         """Choose the first, unless one with enough successes has done better."""
         records = self.all()
-        known = {m: record for m in models if (record := records.get((task, m), Record())).calls}
+        known = {
+            m: record for m in models if (record := records.get((task, m), ModelRecord())).calls
+        }
         ranked = [m for m in known if m == models[0] or known[m].successes >= _PROVEN]
         return min(ranked, key=lambda model: known[model].rank, default=models[0])

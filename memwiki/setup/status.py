@@ -20,7 +20,7 @@ from memwiki.ingest.report import CHOOSE_A_MODEL
 from memwiki.llm.meter import Spending, spending
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
-from memwiki.llm.record import Records
+from memwiki.llm.record import ModelRecords
 from memwiki.recall.context import brief
 from memwiki.recall.for_the_user import sessions_waiting
 from memwiki.recall.memory import with_memory
@@ -118,7 +118,7 @@ def _look(index: Index, notify: Notify, progress: Progress) -> Status:
     found.spent = spending(workspace.local / "usage.json", notify)
     found.records = [
         {"task": task, "model": model, **record._asdict()}
-        for (task, model), record in Records(workspace).all().items()
+        for (task, model), record in ModelRecords(workspace).all().items()
     ]
     state = State(workspace.local / "state.json", notify)
     found.last_ingest = state.text("last_ingest_at")
