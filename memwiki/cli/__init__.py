@@ -5,7 +5,7 @@ import os
 import sys
 
 from memwiki import __version__
-from memwiki.cli import output, quick
+from memwiki.cli import output
 from memwiki.errors import MemwikiError, cause_of
 
 
@@ -42,10 +42,15 @@ def _run(arguments: list[str]) -> None:
         from memwiki.cli import hook
 
         hook.run(rest[1:])
-    elif not quick.run(command, arguments):
-        from memwiki.cli.app import build_app
+        return
+    if command in ("query", "context"):
+        from memwiki.cli.reading import run_without_typer
 
-        build_app(command)([command, *arguments] if command else [], prog_name="memwiki")
+        if run_without_typer(command, arguments):
+            return
+    from memwiki.cli.app import build_app
+
+    build_app(command)([command, *arguments] if command else [], prog_name="memwiki")
 
 
 def _split_leading(arguments: list[str]) -> tuple[list[str], list[str]]:

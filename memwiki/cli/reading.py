@@ -1,7 +1,8 @@
-"""`query` and `context`, which run on every prompt and so must start without Typer."""
+"""`query` and `context`. They run on every prompt, and Typer takes longer to load than they do."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from memwiki.cli.output import notify, say, say_json
 from memwiki.cli.values import parse_count, stack_of
@@ -10,6 +11,12 @@ from memwiki.recall.memory import Memory, with_memory
 from memwiki.store.layers import Stack
 
 _MOST = 10_000
+_SHARED = {"-C": "folder", "--global": "use_global", "--agent": "agent", "--json": "as_json"}
+OPTIONS = {
+    "query": {"--type": "page_type", "--limit": "limit", "--answer": "answer", **_SHARED},
+    "context": {"--max-tokens": "max_tokens", "--project": "project", "--for": "task", **_SHARED},
+}
+_SWITCHES = ("--global", "--answer", "--json")
 
 
 def show_context(
@@ -97,3 +104,25 @@ def _show_answer(stack: Stack, question: str, page_type: str, limit: int, as_jso
     else:
         lines = [f"[{number}] {one.address}: {one.title}" for number, one in cited.items()]
         say("\n\n".join(filter(None, [text, "\n".join(lines)])))
+
+
+def run_without_typer(command: str, arguments: list[str]) -> bool:
+    """Say whether it ran. Anything unusual, such as --help or a mistake, is left to Typer."""
+    values: dict[str, Any] = {}
+    words, rest = [], arguments[::-1]
+    while rest:
+        argument = rest.pop()
+        if not argument.startswith("-"):
+            words.append(argument)
+        elif argument in OPTIONS[command] and (argument in _SWITCHES or rest):
+            value = argument in _SWITCHES or rest.pop()
+            values[OPTIONS[command][argument]] = Path(str(value)) if argument == "-C" else value
+        else:
+            return False
+    if bool(words) != (command == "query"):
+        return False
+    if words:
+        show_query(words, **values)
+    else:
+        show_context(**values)
+    return True

@@ -84,7 +84,7 @@ def ask_about(tidying: Tidying, row: PageRow, models: Models, redactor: Redactor
     return PageAdvice(fingerprint(chunks), shown, models.ask(request, _parse)[0])
 
 
-def follow(tidying: Tidying, row: PageRow, answer: PageAdvice, redactor: Redactor) -> None:
+def follow_advice(tidying: Tidying, row: PageRow, answer: PageAdvice, redactor: Redactor) -> None:
     by_id = {chunk.claim: chunk for chunk in claims_to_show(tidying, row)}
     advice = answer.advice
     shown = {short: by_id[claim] for short, claim in answer.claims.items() if claim in by_id}
@@ -100,7 +100,7 @@ def follow(tidying: Tidying, row: PageRow, answer: PageAdvice, redactor: Redacto
             steps = [(chunk.text, chunk.claim) for chunk in named(procedure.steps)]
             make_skill(tidying, redactor.text(procedure.title), steps)
     for chunks in map(named, advice.contradictions):
-        _settle(tidying, tidying.page(row.path), chunks)
+        _settle_contradiction(tidying, tidying.page(row.path), chunks)
     for chunks in map(named, advice.duplicates):
         alike = [c.claim for c in chunks if c is chunks[0] or is_covered(c.text, chunks[0].text)]
         merge_claims(tidying, tidying.page(row.path), alike)
@@ -110,7 +110,7 @@ def follow(tidying: Tidying, row: PageRow, answer: PageAdvice, redactor: Redacto
             split_off(tidying, row.path, title, {c.claim for c in named(subject.claims)})
 
 
-def _settle(tidying: Tidying, page: Page, chunks: list[ChunkRow]) -> None:
+def _settle_contradiction(tidying: Tidying, page: Page, chunks: list[ChunkRow]) -> None:
     """The model says which claims cannot all hold. Their evidence's dates say which does."""
     times = {chunk: evidence.evidence_time(tidying.index, chunk.claim) or 0 for chunk in chunks}
     for chunk in times:

@@ -112,14 +112,14 @@ class _Run:
 
     def tidied(self, answers: Mapping[str, by_model.PageAdvice]) -> "_Run":
         """An answer counts only if its page's claims have not changed since it was asked for."""
-        waiting, done = self._prepare(), self.result.done
+        waiting, done, redactor = self._prepare(), self.result.done, self._configuration.redactor
         answered = [
             row
             for row in waiting
             if row.path in answers and answers[row.path].fingerprint == self._fingerprint(row)
         ]
         for row in answered:
-            by_model.follow(self._tidying, row, answers[row.path], self._configuration.redactor)
+            by_model.follow_advice(self._tidying, row, answers[row.path], redactor)
             self._tidying.settle()
         self.result.waiting_for_a_model = len(waiting) - len(answered)
         self._step(long_pages.split_by_file)

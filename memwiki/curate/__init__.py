@@ -1,1 +1,1 @@
-"""Changes that a person asks for by hand: remember, mv and undo."""
+"""Changes that a person asks for by hand: remember, mv, undo and verdicts on rules."""

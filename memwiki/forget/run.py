@@ -11,7 +11,7 @@ from memwiki.forget import this_machine
 from memwiki.forget.erase import erase
 from memwiki.forget.matching import Matching
 from memwiki.forget.scope import ForgetScope
-from memwiki.forget.target import Contents, NoMatchError, find_target
+from memwiki.forget.target import NoMatchError, WikiContents, find_target
 from memwiki.forget.thinning import as_previewed, neutral_name
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
@@ -126,7 +126,7 @@ def has_text(workspace: Workspace, text: str, notify: Notify) -> bool:
 def has_match(workspace: Workspace, what: str, notify: Notify) -> bool:
     def look(index: Index) -> bool:
         try:
-            find_target(Contents(WikiMap(Changeset(workspace), notify), index), what, set())
+            find_target(WikiContents(WikiMap(Changeset(workspace), notify), index), what, set())
         except MemwikiError as error:  # several matches count too
             is_lacking = isinstance(error, NoMatchError)
             return not is_lacking or _plan_for_conversations(workspace, what) is not None
@@ -137,12 +137,12 @@ def has_match(workspace: Workspace, what: str, notify: Notify) -> bool:
 
 def _plan(workspace: Workspace, what: str, notify: Notify, machine_only: bool) -> Plan:
     def plan(index: Index) -> Plan:
-        contents = Contents(WikiMap(changeset := Changeset(workspace), notify), index)
+        contents = WikiContents(WikiMap(changeset := Changeset(workspace), notify), index)
         forgotten = evidence.forgotten_marks(index)
         target = find_target(contents, what, forgotten)
         if machine_only:
             claims = [p for p in target.passages if not p.is_human and p.id != p.entry]
-            if target.is_section or (not claims and not target.again):
+            if target.is_section or (not claims and not target.is_back):
                 kind = "a page or session" if target.pages else "not a claim that memwiki wrote"
                 raise MemwikiError(f"That is {kind}. A person can remove it with `memwiki forget`.")
             target = target._replace(passages=claims)

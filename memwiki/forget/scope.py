@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Set
 from functools import cached_property, partial
 
-from memwiki.forget.target import Contents, Target
+from memwiki.forget.target import Target, WikiContents
 from memwiki.index import evidence
 from memwiki.publish.relink import is_linked_by_hand
 from memwiki.text.likeness import Wording
@@ -18,7 +18,7 @@ from memwiki.wiki.sessions import is_plain, without_time
 
 class ForgetScope:
     def __init__(
-        self, contents: Contents, target: Target, forgotten: Set[str], machine_only: bool
+        self, contents: WikiContents, target: Target, forgotten: Set[str], machine_only: bool
     ) -> None:
         self.contents, self._typed, self._machine_only = contents, target.typed, machine_only
         self.pages = set(target.pages)
@@ -28,7 +28,7 @@ class ForgetScope:
         self.titles: dict[str, str] = {}
         """These headings and titles go. The keys are their marks."""
         self.renamed: set[str] = set()
-        self.returned = forgotten if target.again else set()
+        self.returned = forgotten if target.is_back else set()
         """These mark what was forgotten before, where that is to go again."""
         seeds = [p for p in self.gone if p.says_something]
         if target.pages:  # what these repeat stands on its own evidence
@@ -37,7 +37,7 @@ class ForgetScope:
         for path in self.pages:
             if contents.pages[path].type == "session":
                 self.spent |= evidence.keys_in(contents.index, ledger_path(path))
-        if target.again:
+        if target.is_back:
             self.spent |= {key for start, key in contents.keys.items() if start in forgotten}
             self._take(p for p in contents.passages if p.id in forgotten)
         self._take_copies(seeds)

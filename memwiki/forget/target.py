@@ -25,7 +25,7 @@ class NoMatchError(MemwikiError):
     pass
 
 
-class Contents:
+class WikiContents:
     def __init__(self, wiki: WikiMap, index: Index) -> None:
         self.wiki, self.index = wiki, index
         self.pages = {o.path: wiki.page(o.path) for o in wiki.pages() if not o.is_unreadable}
@@ -49,12 +49,12 @@ class Target(NamedTuple):
     pages: Sequence[str] = ()
     typed: Wording | None = None
     """The passages were found by these words."""
-    again: bool = False
+    is_back: bool = False
     """The target is whatever was forgotten before, and is back."""
     is_section: bool = False
 
 
-def find_target(contents: Contents, what: str, forgotten: Set[str]) -> Target:
+def find_target(contents: WikiContents, what: str, forgotten: Set[str]) -> Target:
     what = legible(what).strip()
     if not what:
         raise UsageError("Say what to forget: a claim's id or words, a page or a session.")
@@ -62,7 +62,7 @@ def find_target(contents: Contents, what: str, forgotten: Set[str]) -> Target:
     name = marker[1] if marker else what.lower().removeprefix("mw:").partition(":")[0]
     by_id = [passage for passage in contents.passages if passage.id == name]
     if name in forgotten and not any(passage.is_human for passage in by_id):
-        return Target(again=True)
+        return Target(is_back=True)
     if by_id:
         return Target(by_id)
     if pages := _pages_named(contents, _session_of(contents, what) or what):
@@ -75,13 +75,13 @@ def find_target(contents: Contents, what: str, forgotten: Set[str]) -> Target:
     raise NoMatchError(f"Nothing matches “{shorten(what, 100)}”. {_hint(contents, what)}")
 
 
-def _session_of(contents: Contents, slug: str) -> str:
+def _session_of(contents: WikiContents, slug: str) -> str:
     """Give the id of the session whose conversation a slug names, if it has a page."""
     sessions = (s for page in contents.pages.values() if name_in(slug) for s in page.session_ids)
     return next((session for session in sessions if name_of(session) == name_in(slug)), "")
 
 
-def _pages_named(contents: Contents, name: str) -> list[str]:
+def _pages_named(contents: WikiContents, name: str) -> list[str]:
     """Find one page, or all the parts of one session."""
     pages = contents.pages
     sessions = {path: page.session_ids for path, page in pages.items() if page.type == "session"}
@@ -95,7 +95,7 @@ def _pages_named(contents: Contents, name: str) -> list[str]:
     return found
 
 
-def _saying(contents: Contents, typed: Wording) -> list[Passage]:
+def _saying(contents: WikiContents, typed: Wording) -> list[Passage]:
     """Session pages and the overview count only for words that no other page has."""
     passages = [passage for passage in contents.passages if passage.says_something]
     found = [passage for passage in passages if passage.wording.has(typed)]
@@ -114,7 +114,7 @@ def _one_fact(matches: list[Passage], typed: Wording) -> list[Passage]:
     raise _several([(passage, passage.wording.text) for passage in matches])
 
 
-def _headed(contents: Contents, typed: Wording) -> list[Passage]:
+def _headed(contents: WikiContents, typed: Wording) -> list[Passage]:
     """Find an observation by words of its title, or what stands under any other whole heading."""
     firsts = [facts[0] for facts in contents.facts.values() if facts]
     titles = [(p, wording_of(name)) for p in firsts for name in p.blocks[0].section[-1:]]
@@ -140,7 +140,7 @@ def _several(matches: list[tuple[Passage, str]]) -> MemwikiError:
     return MemwikiError("\n".join([opening, *lines]))
 
 
-def _hint(contents: Contents, what: str) -> str:
+def _hint(contents: WikiContents, what: str) -> str:
     choices = {path: page.title for path, page in contents.pages.items()}
     choices |= {p.id: p.wording.text for p in contents.passages if not p.is_evidence and not p.link}
     close = process.extractOne(

@@ -18,7 +18,7 @@ from memwiki.llm.provider import (
     Reply,
     Request,
     TooLargeError,
-    at,
+    dig,
     narrowed_window,
 )
 
@@ -107,10 +107,10 @@ class Codex(_Agent):
         """Join its events, as the result object that Claude Code would give."""
         result: dict[str, Any] = {}
         for event in map(super()._result_in, output.split("\n")):
-            if at(event, "item", "type") == "agent_message":
-                result["result"] = at(event, "item", "text")
+            if dig(event, "item", "type") == "agent_message":
+                result["result"] = dig(event, "item", "text")
             elif event.get("type") == "turn.failed":
-                result |= {"is_error": True, "result": at(event, "error", "message")}
+                result |= {"is_error": True, "result": dig(event, "error", "message")}
             result["usage"] = event.get("usage") or result.get("usage")
         return result
 

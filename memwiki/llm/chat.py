@@ -20,8 +20,8 @@ from memwiki.llm.provider import (
     RequestChangedError,
     TooLargeError,
     assumed_window,
-    at,
     authorization,
+    dig,
     dollars,
     narrowed_window,
     positive,
@@ -74,9 +74,9 @@ class Chat:
             self.model = self.model or next((str(m.get("id", "")) for m in listed), "")
             mine = [m for m in listed if m.get("id") == self.model]
             # llama.cpp answers to any name.
-            about = at(mine or (listed if len(listed) == 1 and is_custom else []), 0)
+            about = dig(mine or (listed if len(listed) == 1 and is_custom else []), 0)
             paths = ("meta", "n_ctx"), ("max_model_len",), ("context_length",)
-            sizes = (positive(at(about, *path)) for path in paths)
+            sizes = (positive(dig(about, *path)) for path in paths)
             self._window = self._window or next(filter(None, sizes), None)
 
     def complete(self, request: Request) -> Reply:
@@ -98,11 +98,13 @@ class Chat:
             data = self._as_completion(json.loads(answer.body))
         except (ValueError, RecursionError):
             data = None
-        usage = at(data, "usage")
-        read, written = (positive(at(usage, f"{kind}_tokens")) for kind in ("prompt", "completion"))
-        spent = Reply("", read, written, dollars(at(usage, "cost")))
-        told = at(data, "error") or at(data, "choices", 0, "error") or at(data, 0, "error")
-        if answer.status == 200 and not told and at(data, "choices", 0):
+        usage = dig(data, "usage")
+        read, written = (
+            positive(dig(usage, f"{kind}_tokens")) for kind in ("prompt", "completion")
+        )
+        spent = Reply("", read, written, dollars(dig(usage, "cost")))
+        told = dig(data, "error") or dig(data, "choices", 0, "error") or dig(data, 0, "error")
+        if answer.status == 200 and not told and dig(data, "choices", 0):
             return self._reply(data, request, spent)
         refusal = Refusal(answer, told or data, self._where, self._key)
         failure = self._failure(refusal, request)
@@ -160,13 +162,13 @@ class Chat:
         return body
 
     def _reply(self, data: dict[str, Any], request: Request, spent: Reply) -> Reply:
-        message = at(data, "choices", 0, "message")
-        finish = at(data, "choices", 0, "finish_reason")
-        content = at(message, "content")
+        message = dig(data, "choices", 0, "message")
+        finish = dig(data, "choices", 0, "finish_reason")
+        content = dig(message, "content")
         if isinstance(content, list):
-            content = "".join(str(at(part, "text") or "") for part in content)
+            content = "".join(str(dig(part, "text") or "") for part in content)
         # Some servers put the whole answer where the reasoning belongs.
-        text = content or at(message, "reasoning_content") or at(message, "reasoning") or ""
+        text = content or dig(message, "reasoning_content") or dig(message, "reasoning") or ""
         read = spent.prompt_tokens or 0
         defect: MemwikiError | None = None
         if finish == "error":
@@ -180,7 +182,7 @@ class Chat:
             # Reasoning is often hidden, and shows only in how little was left for the answer.
             written = spent.completion_tokens or self._reply_limit(request)
             asks_again = estimate_tokens(answer) < written / 2 and self._raise_limit(request)
-        elif finish == "content_filter" or at(message, "refusal"):
+        elif finish == "content_filter" or dig(message, "refusal"):
             defect = BatchError("the model refused to answer")
         elif self._was_truncated(request, read):
             self._window = min(self.window(), max(read, 4096))
@@ -256,7 +258,7 @@ class Chat:
         return bool(field)
 
     def models(self) -> list[dict[str, Any]]:
-        listed = at(self._look_up("/models"), "data")
+        listed = dig(self._look_up("/models"), "data")
         return [m for m in listed if isinstance(m, dict)] if isinstance(listed, list) else []
 
     def _look_up(self, route: str, body: dict[str, str] | None = None) -> Any:
@@ -281,8 +283,8 @@ def price_of(settings: Settings, prompt_tokens: int, completion_tokens: int) -> 
         suppress(TypeError, ValueError, MemwikiError),
         closing(Chat(settings, settings.model, "")) as chat,
     ):
-        mine = [at(m, "pricing") for m in chat.models() if m.get("id") == settings.model]
-        reading, writing = (float(at(mine, 0, kind)) for kind in ("prompt", "completion"))
+        mine = [dig(m, "pricing") for m in chat.models() if m.get("id") == settings.model]
+        reading, writing = (float(dig(mine, 0, kind)) for kind in ("prompt", "completion"))
         if min(reading, writing) >= 0:  # a router's price is given as -1
             return reading * prompt_tokens + writing * completion_tokens
     return None

@@ -23,7 +23,7 @@ from memwiki.llm.provider import (
     Request,
     TooLargeError,
     assumed_window,
-    at,
+    dig,
     dollars,
     positive,
 )
@@ -103,7 +103,7 @@ class Command:
         reply = _spending_in(result)._replace(model=self.model)
         if not code and not result.get("is_error"):
             return reply._replace(text=answer if isinstance(answer, str) else json.dumps(answer))
-        told = " ".join(str(result.get("result") or at(result, "errors", -1) or "").split())
+        told = " ".join(str(result.get("result") or dig(result, "errors", -1) or "").split())
         how = f"exited with {code}" if code else "reported an error"
         lines = map(_last_line, [told] if told else [complaint, output[-2000:]])
         reasons = "; ".join(dict.fromkeys(filter(None, lines))) or "it gave no reason"

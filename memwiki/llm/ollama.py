@@ -5,7 +5,7 @@ from typing import Any
 from memwiki.config import Settings
 from memwiki.errors import Notify, quiet
 from memwiki.llm.chat import Chat
-from memwiki.llm.provider import Request, assumed_window, at, positive
+from memwiki.llm.provider import Request, assumed_window, dig, positive
 from memwiki.llm.refusals import safe_to_show
 
 
@@ -18,14 +18,14 @@ class Ollama(Chat):
 
     def is_only_compatible(self) -> bool:
         """A gateway in front of Ollama may have only /v1."""
-        return not at(self._look_up("/api/version"), "version")
+        return not dig(self._look_up("/api/version"), "version")
 
     def _ask_server(self) -> None:
         shown = self._look_up("/api/show", {"model": self.model})
-        if host := at(shown, "remote_host"):
+        if host := dig(shown, "remote_host"):
             where = safe_to_show(str(host), self._key)
             self._notify(f"Ollama runs {self.model} at {where}, so the text leaves this machine.")
-        self._family, about = str(at(shown, "details", "family")), at(shown, "model_info")
+        self._family, about = str(dig(shown, "details", "family")), dig(shown, "model_info")
         facts = about.items() if isinstance(about, dict) else ()
         sizes = [value for name, value in facts if name.endswith(".context_length")]
         self._window = min([assumed_window(self._settings), *filter(None, map(positive, sizes))])
@@ -44,7 +44,7 @@ class Ollama(Chat):
         }
 
     def _as_completion(self, answer: Any) -> Any:
-        if not at(answer, "message"):
+        if not dig(answer, "message"):
             return answer
         choice = {"message": answer["message"], "finish_reason": answer.get("done_reason")}
         usage = {

@@ -118,7 +118,8 @@ def reply_budget(settings: Settings, window: int) -> int:
     return min(settings.max_tokens, window // 3)
 
 
-def at(value: Any, *path: str | int) -> Any:
+def dig(value: Any, *path: str | int) -> Any:
+    """Follow a path into JSON of any shape. Give None where it leads nowhere."""
     for step in path:
         try:
             value = None if isinstance(value, str) else value[step]

@@ -14,7 +14,7 @@ from memwiki.llm.provider import (
     BatchError,
     CallError,
     ProviderDownError,
-    at,
+    dig,
     positive,
 )
 from memwiki.privacy.escapes import strip_terminal_escapes
@@ -33,7 +33,7 @@ class Refusal:
         self._headers, self._error, self._has_key = answer.headers, error, bool(key)
         # Behind a 200, the real status may be inside.
         self.status = (
-            (positive(at(error, "code")) or 500) if answer.status == 200 else answer.status
+            (positive(dig(error, "code")) or 500) if answer.status == 200 else answer.status
         )
         self.text, self.reason = json.dumps(error, default=str)[:5000], _reason(error)[:5000]
         detail = safe_to_show(self.reason, key) or "no completion and no reason"
@@ -62,8 +62,8 @@ class Refusal:
 
     @property
     def stated_window(self) -> int:
-        in_words = at(_STATED_WINDOW.search(self.reason), 1)
-        return positive(at(self._error, "n_ctx")) or int(in_words or 0)
+        in_words = dig(_STATED_WINDOW.search(self.reason), 1)
+        return positive(dig(self._error, "n_ctx")) or int(in_words or 0)
 
     @property
     def may_name_a_field(self) -> bool:
@@ -96,7 +96,7 @@ class Refusal:
         return ProviderDownError(f"{self.cause}.\n{advice}")
 
     def _retry_after(self) -> float | None:
-        headers, in_the_error = self._headers, at(self._error, "metadata", "headers")
+        headers, in_the_error = self._headers, dig(self._error, "metadata", "headers")
         with suppress(KeyError, ValueError):
             return max(0.01, float(headers["retry-after-ms"]) / 1000)
         with suppress(KeyError, ValueError):
@@ -105,7 +105,7 @@ class Refusal:
             moment = parsedate_to_datetime(headers["retry-after"])
             return max(0.01, moment.timestamp() - time.time())
         with suppress(TypeError, ValueError):  # OpenRouter's, in milliseconds since 1970
-            reset = headers.get("x-ratelimit-reset") or at(in_the_error, "X-RateLimit-Reset")
+            reset = headers.get("x-ratelimit-reset") or dig(in_the_error, "X-RateLimit-Reset")
             return wait if (wait := float(reset) / 1000 - time.time()) > 0 else None
         return None
 

@@ -43,12 +43,12 @@ class Line(NamedTuple):
     is_exported: bool
     """It is in the block that `export --rules` keeps."""
     is_code: bool
-    is_turned: bool
+    is_negated: bool
     """It is struck through, or stands under a heading such as "Never do this"."""
 
     def says(self, words: list[str]) -> bool:
         """It has the words exactly, as the whole of it or of one of its sentences."""
-        if self.is_turned or " ".join(words) not in self.wording.phrase:
+        if self.is_negated or " ".join(words) not in self.wording.phrase:
             return False
         return any(
             Wording(s).words == words for s in (self.wording.text, *sentences(self.wording.text))

@@ -46,7 +46,7 @@ from memwiki.text.tokens import estimate_tokens, rough_tokens
 _SOON_MS = 30 * DAY_MS
 
 
-class Problem(NamedTuple):
+class Trouble(NamedTuple):
     what: str
     mend: str
 
@@ -90,12 +90,12 @@ class Status:
     """Only a wiki on its own branch has this."""
     records: list[dict[str, Any]] = field(default_factory=list)
     """There is one for each model at each task."""
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Trouble] = field(default_factory=list)
 
     def note(self, error: MemwikiError | str, mend: str = "") -> None:
         """An error's second line says what to do."""
         what, _, advice = str(error).partition("\n")
-        self.problems.append(Problem(what, mend or advice))
+        self.problems.append(Trouble(what, mend or advice))
 
 
 def status(workspace: Workspace, notify: Notify, progress: Progress = unseen) -> Status:

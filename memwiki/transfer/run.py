@@ -18,8 +18,12 @@ from memwiki.store.workspace import global_workspace
 from memwiki.text.encoding import decode
 from memwiki.text.prose import counted
 from memwiki.transfer.archive import Archive, from_json, is_archive
-from memwiki.transfer.markdown_files import MarkdownFolder, read_folder, split_personal
-from memwiki.transfer.notes import NoteImport
+from memwiki.transfer.markdown_files import (
+    MarkdownFolder,
+    MarkdownImport,
+    read_folder,
+    split_personal,
+)
 from memwiki.transfer.restore import restore
 
 
@@ -68,7 +72,7 @@ def _import(
     def fill() -> tuple[bool, list[str]]:
         if isinstance(source, Archive):
             return restore(changeset, source, notify), []
-        return False, NoteImport(changeset, source, configuration.redactor, notify).run()
+        return False, MarkdownImport(changeset, source, configuration.redactor, notify).run()
 
     if dry_run:
         fill()

@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 import typer
 
-from memwiki.cli import quick
+from memwiki.cli import reading
 from memwiki.cli.app import build_app
 from memwiki.store.workspace import Workspace
 from tests.project import observation, page_text
@@ -242,7 +242,7 @@ def test_when_embeddings_fail_keywords_still_answer(wiki, answer):
 def test_the_quick_parser_knows_the_options_that_typer_knows(command):
     declared = typer.main.get_command(build_app(command)).commands[command].params
     options = {option.opts[0]: option.name for option in declared if option.opts[0][0] == "-"}
-    assert options == quick.OPTIONS[command]
+    assert options == reading.OPTIONS[command]
 
 
 def test_what_the_quick_parser_leaves_goes_to_typer(wiki):

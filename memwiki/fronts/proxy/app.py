@@ -41,7 +41,7 @@ _LARGEST_BYTES = 64 * MIB
 _RECALL_SECONDS = 5
 
 
-class _Chat(NamedTuple):
+class _ChatRequest(NamedTuple):
     protocol: str
     sent: Message
     history: History
@@ -58,7 +58,7 @@ class _Chat(NamedTuple):
         return json.dumps(fields, separators=(",", ":")).encode()
 
 
-class _Plan(NamedTuple):
+class _Outgoing(NamedTuple):
     headers: RawHeaders
     body: bytes
     without_context: Callable[[], bytes] | None = None
@@ -96,7 +96,7 @@ class Proxy:
                 await answering
 
     async def _answer(self, request: Request, body: bytes, send: Send) -> None:
-        plan = _Plan(passed_on(request.headers.raw), body)
+        outgoing = _Outgoing(passed_on(request.headers.raw), body)
         route = _CHAT.fullmatch(request.scope["path"].rstrip("/"))
         if route and request.method == "POST" and not self._is_denied(request.headers):
             try:
@@ -105,16 +105,16 @@ class Proxy:
                     reply = await self._carry_out(chat)
                     return await reply(request.scope, request.receive, send)
                 if chat:
-                    plan = await self._with_memory(request, chat, plan)
+                    outgoing = await self._with_memory(request, chat, outgoing)
             except Exception as error:  # a failure of memory must not fail the request
                 self._notify(f"Passed on without memory: {describe(error)}")
-        return await self._relay(request, plan, send)
+        return await self._relay(request, outgoing, send)
 
     def _is_denied(self, headers: Headers) -> bool:
         names = "\n".join(headers.get(name, "") for name in _NAME_HEADERS).lower()
         return any(denied in names for denied in self._denied)
 
-    async def _read(self, headers: Headers, body: bytes, protocol: str) -> _Chat | None:
+    async def _read(self, headers: Headers, body: bytes, protocol: str) -> _ChatRequest | None:
         field = "input" if protocol == "responses" else "messages"
         if not (sent := _chat_in(headers, body, field)):
             return None
@@ -124,7 +124,7 @@ class Proxy:
         if caller.previous:  # whose id is known only once that answer is recorded
             await self._in_turn(lambda: "")
         conversation, caller = self._conversations.find_or_start(history, caller)
-        return _Chat(protocol, sent, history, caller, conversation)
+        return _ChatRequest(protocol, sent, history, caller, conversation)
 
     async def _in_turn(self, job: Callable[[], str]) -> str:
         """Run it on the recorder's thread, after all that waits there."""
@@ -140,7 +140,7 @@ class Proxy:
         self._recorder.later(run)
         return await asyncio.wrap_future(done)
 
-    async def _carry_out(self, chat: _Chat) -> Response:
+    async def _carry_out(self, chat: _ChatRequest) -> Response:
         conversation, name = chat.conversation, responses.own_id(chat.sent)
 
         def job() -> str:
@@ -156,7 +156,9 @@ class Proxy:
 
         return local_reply(await self._in_turn(job), chat.sent | {"id": name}, chat.protocol)
 
-    async def _with_memory(self, request: Request, chat: _Chat, plain: _Plan) -> _Plan:
+    async def _with_memory(
+        self, request: Request, chat: _ChatRequest, plain: _Outgoing
+    ) -> _Outgoing:
         _, _, history, caller, conversation = chat
         headers, at, is_off = request.headers, now_ms(), conversation.is_off
         # A call for a title needs none. A compaction keeps it, for the sake of prompt caches.
@@ -180,13 +182,13 @@ class Proxy:
 
         context = "" if is_without else conversation.context
         if not (context or history.is_changed or caller.previous.startswith(responses.OWN_ID)):
-            return _Plan(sent, plain.body, None, record)
+            return _Outgoing(sent, plain.body, None, record)
         sent = passed_on(sent, b"content-length", b"content-encoding")
         if not context:
-            return _Plan(sent, without_context(), None, record)
-        return _Plan(sent, chat.encoded(history.with_context(context)), without_context, record)
+            return _Outgoing(sent, without_context(), None, record)
+        return _Outgoing(sent, chat.encoded(history.with_context(context)), without_context, record)
 
-    async def _recall(self, chat: _Chat) -> None:
+    async def _recall(self, chat: _ChatRequest) -> None:
         conversation, task = chat.conversation, chat.history.task()
         recalling = asyncio.to_thread(opening_context, self._workspace, task, chat.sent)
         try:
@@ -198,28 +200,28 @@ class Proxy:
         if conversation.context is None:  # a second try may have been faster
             conversation.context = context
 
-    async def _relay(self, request: Request, plan: _Plan, send: Send) -> None:
+    async def _relay(self, request: Request, outgoing: _Outgoing, send: Send) -> None:
         path, query = request.scope["raw_path"], request.scope["query_string"]
         target = (path + b"?" + query if query else path).decode("latin-1")
-        call = partial(self._upstream.send, request.method, target, plan.headers)
+        call = partial(self._upstream.send, request.method, target, outgoing.headers)
         try:
-            answer = await call(plan.body)
-            if plan.without_context and answer.status_code in (400, 413):
+            answer = await call(outgoing.body)
+            if outgoing.without_context and answer.status_code in (400, 413):
                 why = b"".join([piece async for piece in answer.aiter_raw()])
                 stream = httpx.ByteStream(why)
                 answer = httpx.Response(answer.status_code, headers=answer.headers, stream=stream)
                 if _TOO_LONG.search(why):
                     self._notify("Too long for the model, so sent again without the context.")
-                    answer = await call(plan.without_context())
+                    answer = await call(outgoing.without_context())
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             # Other errors may quote a header.
             cause = error if isinstance(error, httpx.ConnectError) else type(error).__name__
             self._notify(text := f"memwiki proxy: no answer from {self._upstream.url}: {cause}")
             return await refusal(text, 502)(request.scope, request.receive, send)
-        return await self._pass_back(answer, plan, send)
+        return await self._pass_back(answer, outgoing, send)
 
-    async def _pass_back(self, answer: httpx.Response, plan: _Plan, send: Send) -> None:
-        record, kept = plan.record if answer.is_success else None, bytearray()
+    async def _pass_back(self, answer: httpx.Response, outgoing: _Outgoing, send: Send) -> None:
+        record, kept = outgoing.record if answer.is_success else None, bytearray()
         try:
             start = {"status": answer.status_code, "headers": passed_on(answer.headers.raw)}
             await send({"type": "http.response.start", **start})
