@@ -53,7 +53,7 @@ def run(
     """Check links, frontmatter, names, and claims against the code. Exits 1 if errors remain."""
     if dry_run and not fix:
         raise UsageError("--dry-run goes with --fix. Without --fix, lint writes nothing anyway.")
-    if (against is not None) + bool(dismissed) + fix > 1:
+    if sum([against is not None, bool(dismissed), fix]) > 1:
         raise UsageError("Give only one of --fix, --against and --dismiss.")
     workspace = workspace_of(folder, use_global)
     if dismissed:

@@ -50,12 +50,9 @@ def _find(wiki: WikiMap, name: str) -> str:
     if len(found) > 1:
         raise MemwikiError(f"“{name}” may mean {' or '.join(found)}. Give the path.")
     if not found:
-        close = process.extractOne(
-            name, [outline.path for outline in wiki.pages()], score_cutoff=70
-        )
-        raise MemwikiError(
-            f"No page is called “{name}”." + (f" Did you mean {close[0]}?" if close else "")
-        )
+        close = process.extractOne(name, [o.path for o in wiki.pages()], score_cutoff=70)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise MemwikiError(f"No page is called “{name}”.{hint}")
     return found[0]
 
 
@@ -95,7 +92,7 @@ def _rename(wiki: WikiMap, old: str, name: str) -> str:
 
 
 def _destination(page: Page, name: str) -> tuple[str, str]:
-    """The new path and title, from a title, a slug, a path or a folder."""
+    """Make the new path and title of a title, a slug, a path or a folder."""
     name = bare_name(name.strip().replace("\\", "/"))
     folder, last = posixpath.dirname(page.path), name
     if ".." in name.split("/") or name.startswith("/") or not name:

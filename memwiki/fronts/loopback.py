@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 Hosts = Callable[[], list[str]]
-"""Gives the names under which a reverse proxy may pass requests on."""
+"""It gives the names under which a reverse proxy may pass requests on."""
 HOST = "127.0.0.1"
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
 
@@ -63,12 +63,11 @@ def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts) -> "ASGIApp":
     def refusal(headers: Headers) -> str:
         host, site = headers.get("host", ""), headers.get("sec-fetch-site")
         allowed = {name.lower() for name in hosts()}
-        if not _OWN_HOST.fullmatch(host) and allowed.isdisjoint(
-            {host.lower(), host.lower().partition(":")[0]}
-        ):
+        names = {host.lower(), host.lower().partition(":")[0]}
+        if not _OWN_HOST.fullmatch(host) and allowed.isdisjoint(names):
             return f"memwiki answers only as {HOST} or localhost, or as a users file's `hosts`."
         if not has_pages:
-            return "memwiki takes no calls from a browser." * bool(site or "origin" in headers)
+            return "memwiki takes no calls from a browser." if site or "origin" in headers else ""
         is_visit = headers.get("sec-fetch-dest") == "document"
         is_own = headers.get("origin", f"http://{host}") == f"http://{host}"
         is_own &= is_visit or site in (None, "none", "same-origin")
@@ -82,7 +81,7 @@ def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts) -> "ASGIApp":
 
 
 def serve(app: "ASGIApp", listener: socket.socket, *, has_pages: bool, hosts: Hosts = list) -> None:
-    """Behind the guard, until SIGINT or SIGTERM."""
+    """Serve behind the guard, until SIGINT or SIGTERM."""
     import uvicorn
 
     config = uvicorn.Config(

@@ -18,7 +18,7 @@ from memwiki.llm.provider import (
     Reply,
     Request,
     TooLargeError,
-    at,
+    dig,
     narrowed_window,
 )
 
@@ -53,12 +53,12 @@ class _Agent(Command):
 
     def _failed(self, cause: str, request: Request, spent: Reply) -> Reply:
         if spent.completion_tokens or MODERATED.search(cause):
-            return spent._replace(fault=BatchError(cause))
+            return spent._replace(defect=BatchError(cause))
         if OVERFLOW.search(cause):
             self._window = narrowed_window(self._settings, self._window, request)
             return spent._replace(prompt_tokens=0, failure=TooLargeError(cause))
         # The program has tried again already. Claude Code's usage has told that no model answered.
-        failure = CallError(cause, wait=float("inf"), suspect=self._name != "claude")
+        failure = CallError(cause, wait=float("inf"), blames_batch=self._name != "claude")
         return spent._replace(failure=failure)
 
 
@@ -104,13 +104,13 @@ class Codex(_Agent):
         return arguments, prompt
 
     def _result_in(self, output: str) -> dict[str, Any]:
-        """Its events, as the result object that Claude Code would give."""
+        """Join its events, as the result object that Claude Code would give."""
         result: dict[str, Any] = {}
         for event in map(super()._result_in, output.split("\n")):
-            if at(event, "item", "type") == "agent_message":
-                result["result"] = at(event, "item", "text")
+            if dig(event, "item", "type") == "agent_message":
+                result["result"] = dig(event, "item", "text")
             elif event.get("type") == "turn.failed":
-                result |= {"is_error": True, "result": at(event, "error", "message")}
+                result |= {"is_error": True, "result": dig(event, "error", "message")}
             result["usage"] = event.get("usage") or result.get("usage")
         return result
 

@@ -23,7 +23,7 @@ from memwiki.llm.provider import (
     Request,
     TooLargeError,
     assumed_window,
-    at,
+    dig,
     dollars,
     positive,
 )
@@ -75,7 +75,7 @@ class Command:
         pass
 
     def _prepare(self, request: Request, folder: Path) -> tuple[list[str], str]:
-        """Its arguments and its input. `folder` is the empty one that it runs in."""
+        """Give the program's arguments and its input. `folder` is the empty one that it runs in."""
         return self._arguments, f"{request.system}\n\n{request.user}\n"
 
     def complete(self, request: Request) -> Reply:
@@ -103,7 +103,7 @@ class Command:
         reply = _spending_in(result)._replace(model=self.model)
         if not code and not result.get("is_error"):
             return reply._replace(text=answer if isinstance(answer, str) else json.dumps(answer))
-        told = " ".join(str(result.get("result") or at(result, "errors", -1) or "").split())
+        told = " ".join(str(result.get("result") or dig(result, "errors", -1) or "").split())
         how = f"exited with {code}" if code else "reported an error"
         lines = map(_last_line, [told] if told else [complaint, output[-2000:]])
         reasons = "; ".join(dict.fromkeys(filter(None, lines))) or "it gave no reason"
@@ -118,7 +118,7 @@ class Command:
         return {}
 
     def _failed(self, cause: str, request: Request, spent: Reply) -> Reply:
-        return spent._replace(failure=CallError(cause, suspect=True))
+        return spent._replace(failure=CallError(cause, blames_batch=True))
 
     def _wait(self, process: "subprocess.Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
         seconds = self._settings.timeout_seconds
@@ -132,7 +132,7 @@ class Command:
                 return process.returncode
             if time.monotonic() > deadline:
                 cause = f"`{self.model}` did not finish in {seconds:g} s (`timeoutSeconds`)"
-                raise CallError(cause, wait=float("inf"), suspect=True)
+                raise CallError(cause, wait=float("inf"), blames_batch=True)
 
 
 def _size(file: IO[bytes]) -> int:

@@ -1,4 +1,4 @@
-"""What a provider is asked and with which key, what it answers, and whose fault a failure is."""
+"""What a provider is asked and with which key, what it answers, and whose defect a failure is."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from memwiki.errors import MemwikiError
 from memwiki.text.tokens import estimate_tokens
 
 CLAUDE_MODEL = "sonnet"
-"""Not in PRESETS, or `install` would save it, and it would outlast a change of `provider`."""
+"""It is not in PRESETS, or `install` would save it, and it would outlast a change of `provider`."""
 OVERFLOW = re.compile(
     r"context[ _-](?:length|size|window|overflow|limit)|exceed_context|too (?:long|large)"
     r"|too many tokens|maximum context|tokens to keep|exceeds the max",
@@ -32,7 +32,7 @@ class Request(NamedTuple):
     user: str
     schema: dict[str, Any] | None = None
     reply_tokens: int = 0
-    """Where the task needs more than `maxTokens`."""
+    """It is set where the task needs more than `maxTokens`."""
 
 
 class Reply(NamedTuple):
@@ -42,7 +42,7 @@ class Reply(NamedTuple):
     """Both are None where the provider does not say."""
     cost: float = 0.0
     model: str = ""
-    fault: MemwikiError | None = None
+    defect: MemwikiError | None = None
     """The call was paid for, but its text is of no use."""
     asks_again: bool = False
     """The provider has changed how it asks, and the same request may now succeed."""
@@ -80,21 +80,28 @@ class CallError(Exception):
     """A call failed in a way that may pass."""
 
     def __init__(
-        self, cause: str, *, wait: float | None = None, busy: bool = False, suspect: bool = False
+        self,
+        cause: str,
+        *,
+        wait: float | None = None,
+        busy: bool = False,
+        blames_batch: bool = False,
     ) -> None:
         super().__init__(cause)
         self.wait, self.busy = wait, busy
-        self.suspect = suspect
+        self.blames_batch = blames_batch
         """The batch may be what makes it fail."""
 
 
+class RequestChangedError(CallError):
+    """The server refused a part of the request, which the provider has now changed."""
+
+
 def assumed_window(settings: Settings) -> int:
-    """The window to plan for where the server does not say."""
+    """Give the window to plan for where the server does not say."""
     usual = _USUAL_WINDOWS.get(settings.provider, 32_768)
-    if (
-        urlsplit(settings.base_url).hostname == "api.openai.com"
-        and settings.provider not in PROGRAMS
-    ):
+    is_openai = urlsplit(settings.base_url).hostname == "api.openai.com"
+    if is_openai and settings.provider not in PROGRAMS:
         usual = 128_000
     if settings.provider != "ollama":
         usual = max(usual, 3 * settings.max_tokens)
@@ -102,7 +109,7 @@ def assumed_window(settings: Settings) -> int:
 
 
 def narrowed_window(settings: Settings, window: int, refused: Request) -> int:
-    """After a prompt was too long. Otherwise pages would fill the room that half a batch frees."""
+    """Narrow it after a prompt was too long, or pages would fill the room that a halving frees."""
     smaller = max(_SMALL_WINDOW, estimate_tokens(refused.system + refused.user) * 2 // 3)
     return window if settings.context_window else min(window, smaller)
 
@@ -111,7 +118,8 @@ def reply_budget(settings: Settings, window: int) -> int:
     return min(settings.max_tokens, window // 3)
 
 
-def at(value: Any, *path: str | int) -> Any:
+def dig(value: Any, *path: str | int) -> Any:
+    """Follow a path into JSON of any shape. Give None where it leads nowhere."""
     for step in path:
         try:
             value = None if isinstance(value, str) else value[step]
@@ -137,7 +145,7 @@ def api_key(settings: Settings) -> str:
 
 
 def key_variable(settings: Settings) -> str:
-    """The first that holds a key, or nothing where the provider needs none."""
+    """Name the first that holds a key, or nothing where the provider needs none."""
     host = urlsplit(settings.base_url).hostname
     vendors = [p.api_key_env for p in PRESETS.values() if urlsplit(p.base_url).hostname == host]
     for name in (settings.api_key_env, "MEMWIKI_API_KEY", "LLM_API_KEY", *vendors):

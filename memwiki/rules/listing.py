@@ -41,14 +41,14 @@ class Rule(NamedTuple):
     is_at_home: bool
     """Otherwise its page is in the user layer."""
     sayings: Sequence[Saying] = ()
-    """The latest first."""
+    """The latest comes first."""
     people: int = 0
     said_by: Mapping[str, str] = {}
-    """A name for each saying's key, as far as git tells."""
+    """Each saying's key leads to a name, as far as git tells."""
     said_again: int = 0
     written_in: str | None = None
     against: Sequence[tuple[str, str]] = ()
-    """The id and text of each later remark that disputes it."""
+    """These are the id and text of each later remark that disputes it."""
 
     @property
     def short_id(self) -> str:
@@ -67,7 +67,7 @@ class Rule(NamedTuple):
 
     @property
     def facts(self) -> str:
-        people = f" by {self.people} people" * (self.people > 1)
+        people = f" by {self.people} people" if self.people > 1 else ""
         again = f"said again in {self.said_again} since it was told or written down"
         facts = {
             "kept" if self.chunk.claim else "written by hand": self.state == KEPT,
@@ -81,7 +81,7 @@ class Rule(NamedTuple):
     @property
     def warnings(self) -> list[str]:
         disputes = [f"Disputed by {name[:_ID_SHOWN]}: {text}" for name, text in self.against]
-        return disputes + [_ENFORCE] * (self.said_again >= _TOO_OFTEN)
+        return [*disputes, _ENFORCE] if self.said_again >= _TOO_OFTEN else disputes
 
     @property
     def is_agreed(self) -> bool:
@@ -94,13 +94,13 @@ class Rule(NamedTuple):
 
 
 def rules_of(index: Index) -> list[Rule]:
-    """Of this wiki alone, the strongest first, with no look at the instruction files."""
+    """List this wiki's alone, the strongest first, with no look at the instruction files."""
     listing = _Listing(index, index, None)
     return [listing.counted(rule) for rule in listing.rules()]
 
 
 def all_rules(index: Index, *, dropped_too: bool = False, part: slice = _ALL) -> list[Rule]:
-    """The team's, then the person's own for this project. The most often said go first."""
+    """List the team's, then the person's own for this project. The most often said go first."""
     files = InstructionFiles(index.workspace)
 
     def listed(*indexes: Index) -> list[Rule]:
@@ -146,7 +146,7 @@ class _Listing:
             )
 
     def _items(self, chunks: Sequence[ChunkRow]) -> dict[str, list[ChunkRow]]:
-        """By id, in their order."""
+        """Join the chunks of each rule under its id, in their order."""
         by_number, items = {chunk.id: chunk for chunk in chunks}, dict[str, list[ChunkRow]]()
         before = statements.ids_before(self._index, (c.id for c in chunks if c.goes_on))
         following = {earlier: by_number[later] for later, earlier in before.items()}
@@ -211,12 +211,12 @@ class _Listing:
 
 
 def _starts(sayings: Sequence[Saying]) -> list[int]:
-    """When it was first said in each session. The sayings have the latest first."""
+    """Say when it was first said in each session. The sayings have the latest first."""
     return [*{tag_in(one.ledger) or one.ledger: one.at for one in sayings}.values()]
 
 
 def _line_with(rule: Rule, files: InstructionFiles) -> Line | None:
-    """The one that an editor named, or else one with the same words."""
+    """Find the one that an editor named, or else one with the same words."""
     for saying in rule.sayings:
         if line := files.by_handle.get(saying.line):
             return line

@@ -20,7 +20,7 @@ from memwiki.ingest.report import CHOOSE_A_MODEL
 from memwiki.llm.meter import Spending, spending
 from memwiki.llm.models import destination
 from memwiki.llm.provider import key_variable
-from memwiki.llm.record import Records
+from memwiki.llm.record import ModelRecords
 from memwiki.recall.context import brief
 from memwiki.recall.for_the_user import sessions_waiting
 from memwiki.recall.memory import with_memory
@@ -46,7 +46,7 @@ from memwiki.text.tokens import estimate_tokens, rough_tokens
 _SOON_MS = 30 * DAY_MS
 
 
-class Problem(NamedTuple):
+class Trouble(NamedTuple):
     what: str
     mend: str
 
@@ -61,19 +61,18 @@ class Status:
     source_answers: bool = False
     pending: int | None = None
     waiting_for_a_model: int = 0
-    """Of those that are pending."""
+    """These are among the pending."""
     backlog: int = 0
-    """Of those that are pending: older than the choice of a model, so only taken by hand."""
+    """These are pending and older than the choice of a model, so only taken by hand."""
     backlog_tokens: int = 0
-    """The least that a model would be sent for those, and for those that wait for one."""
+    """A model would be sent at least this for the backlog, and for what waits for a model."""
     on_other_branches: dict[str, int] = field(default_factory=dict)
-    """Observations that this branch lacks, by where they are."""
+    """This branch lacks so many observations, by where they are."""
     conversations: int = 0
-    """How many this machine keeps, and where."""
     conversations_folder: str = ""
     set_aside: list[str] = field(default_factory=list)
     undone: int = 0
-    """Observations that wait for `ingest --redo`."""
+    """So many observations wait for `ingest --redo`."""
     last_ingest: str = ""
     provider: str = ""
     provider_ready: bool = False
@@ -88,15 +87,15 @@ class Status:
     observation_tokens: int | None = None
     context_tokens: int = 0
     unshared: Unshared | None = None
-    """Of a wiki on its own branch."""
+    """Only a wiki on its own branch has this."""
     records: list[dict[str, Any]] = field(default_factory=list)
-    """Of each model at each task."""
-    problems: list[Problem] = field(default_factory=list)
+    """There is one for each model at each task."""
+    problems: list[Trouble] = field(default_factory=list)
 
     def note(self, error: MemwikiError | str, mend: str = "") -> None:
         """An error's second line says what to do."""
         what, _, advice = str(error).partition("\n")
-        self.problems.append(Problem(what, mend or advice))
+        self.problems.append(Trouble(what, mend or advice))
 
 
 def status(workspace: Workspace, notify: Notify, progress: Progress = unseen) -> Status:
@@ -119,7 +118,7 @@ def _look(index: Index, notify: Notify, progress: Progress) -> Status:
     found.spent = spending(workspace.local / "usage.json", notify)
     found.records = [
         {"task": task, "model": model, **record._asdict()}
-        for (task, model), record in Records(workspace).all().items()
+        for (task, model), record in ModelRecords(workspace).all().items()
     ]
     state = State(workspace.local / "state.json", notify)
     found.last_ingest = state.text("last_ingest_at")
