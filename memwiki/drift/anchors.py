@@ -12,12 +12,11 @@ from memwiki.drift.source_file import PROSE, RECORD, SourceFile, whole_words
 from memwiki.drift.versions import Versions
 from memwiki.privacy.secrets import REDACTED
 
-_BEFORE, _AFTER = 2, 6
+_COMMITS_BEFORE, _COMMITS_AFTER = 2, 6
 """So many commits to a claim's files may be the work that its evidence is about."""
 WORK_SECONDS = 30 * 86_400
 _MOST_LINES, _NEARLY_BEST = 5, 0.75
-_NEAR = 6
-"""Words."""
+_NEAR_WORDS = 6
 _LITERAL = re.compile(r"""(["'])[\w./:-]+\1|\b(?:[Tt]rue|[Ff]alse)\b""")
 
 
@@ -29,6 +28,10 @@ class Line(NamedTuple):
     @property
     def text(self) -> str:
         return self.file.lines[self.number]
+
+    @property
+    def rank(self) -> int:
+        return self.file.rank_at(self.number)
 
     @property
     def is_secret(self) -> bool:
@@ -49,11 +52,6 @@ class Value(NamedTuple):
         text = self.line.text
         before, after = text[: self.start].split(" ")[-4:], text[self.start :].split(" ")[:3]
         return (" ".join(before)[-50:] + " ".join(after)[:40]).replace("`", "")
-
-    @property
-    def opening(self) -> str:
-        """Its line up to it."""
-        return self.line.text[: self.start]
 
     @property
     def is_number(self) -> bool:
@@ -78,19 +76,19 @@ class Anchors:
 
     def __init__(self, commit: str, files: Iterable[SourceFile], mentions: Mentions) -> None:
         """With no commit, the files are today's."""
-        self.commit, self._mentions = commit, mentions
+        self.commit, self.mentions = commit, mentions
         self.files = [file for file in files if file.exists]
         self._readable = [f for f in self.files if f.rank > RECORD and not f.is_private]
 
     def lines_naming(self, name: Name) -> list[Line]:
         """Those in code first."""
         lines = (Line(file, n) for file in self._readable for n in file.naming(name))
-        return sorted(lines, key=lambda line: -line.file.rank_at(line.number))
+        return sorted(lines, key=lambda line: -line.rank)
 
     @cached_property
     def _terms_by_line(self) -> dict[Line, set[str]]:
         found: dict[Line, set[str]] = defaultdict(set)
-        for term in self._mentions.terms:
+        for term in self.mentions.terms:
             for file in self._readable:
                 for number in file.wording(term):
                     found[Line(file, number)].add(term)
@@ -100,7 +98,7 @@ class Anchors:
     def _weights(self) -> dict[str, float]:
         """A term counts by how rare it is in these files."""
         lines = sum(file.text.count("\n") + 1 for file in self._readable)
-        counts = {t: sum(len(f.wording(t)) for f in self._readable) for t in self._mentions.terms}
+        counts = {t: sum(len(f.wording(t)) for f in self._readable) for t in self.mentions.terms}
         return {term: math.log(1 + lines / count) for term, count in counts.items() if count}
 
     def terms_on(self, line: Line) -> set[str]:
@@ -120,7 +118,7 @@ class Anchors:
     @cached_property
     def values(self) -> dict[str, list[Value]]:
         """For each value that the claim gives, where it stands beside the claim's other words."""
-        mentions, found = self._mentions, {}
+        mentions, found = self.mentions, {}
         words = [name.text for name in mentions.names] + mentions.booleans
         for claimed in (*mentions.numbers, *words):
             lines = [*self._terms_by_line] if claimed in mentions.numbers else self._named_lines
@@ -128,7 +126,8 @@ class Anchors:
             values = [
                 value
                 for line in lines
-                if part in as_number(line.text).lower() and not _is_comment(line)
+                if part in as_number(line.text).lower()
+                if line.rank == line.file.rank  # it is no comment
                 for value in values_on(line)
                 if says(value.written, claimed) and self._is_about(value, claimed)
             ]
@@ -140,15 +139,15 @@ class Anchors:
 
     @cached_property
     def _named_lines(self) -> list[Line]:
-        names = self._mentions.names
+        names = self.mentions.names
         return list(dict.fromkeys(line for name in names for line in self.lines_naming(name)))
 
     def name_before(self, value: Value) -> Name | None:
         """The claim's name that stands nearest before a value."""
-        key = " ".join(value.key[-_NEAR:] if value.line.file.rank == PROSE else value.key)
+        key = " ".join(value.key[-_NEAR_WORDS:] if value.line.file.rank == PROSE else value.key)
         places = {
             at: name
-            for name in self._mentions.names
+            for name in self.mentions.names
             for spelling in name.spellings
             if name.text != value.written and (words := re.findall(r"\w+", spelling))
             for at in whole_words(key, " ".join(words))
@@ -162,28 +161,23 @@ class Anchors:
         """
         if self.name_before(value):
             return True
-        is_in_prose = value.line.file.rank == PROSE
-        if is_in_prose and not words_beside(claimed, value.line.text) & self._mentions.words_beside(
-            claimed
-        ):
-            return False
-        terms = len(self.terms_on(value.line))
-        is_tied = terms > (len(claimed) < 2)
-        return value.is_number and bool(value.key) and is_tied
+        line = value.line
+        if line.file.rank == PROSE:
+            beside = words_beside(claimed, line.text) & words_beside(claimed, self.mentions.text)
+            if not beside:
+                return False
+        needed = 2 if len(claimed) < 2 else 1
+        return value.is_number and bool(value.key) and len(self.terms_on(line)) >= needed
 
     @cached_property
     def borne_out(self) -> set[Name | str]:
-        names = self._mentions.names
+        names = self.mentions.names
         paths = [f"/{file.path}" for file in self.files]
         return {
             *(name for name in names if any(file.naming(name) for file in self._readable)),
             *(name for name in names if any(f"/{name.text}" in path for path in paths)),
             *self.values,
         }
-
-
-def _is_comment(line: Line) -> bool:
-    return line.file.rank > PROSE == line.file.rank_at(line.number)
 
 
 def anchored(versions: Versions, paths: Sequence[str], seconds: int, mentions: Mentions) -> Anchors:
@@ -210,9 +204,9 @@ def _commits_around(versions: Versions, paths: Sequence[str], seconds: int) -> l
     known, here = versions.ancestors(start), history.on_this_branch
     touching = {c.id: c for p in paths for c in history.touching.get(p, ()) if c.id not in known}
     commits = sorted(touching.values(), key=lambda c: (c.written, history.order[c.id]))
-    before = [c for c in commits if seconds - WORK_SECONDS < c.written < seconds][-_BEFORE:]
+    before = [c for c in commits if seconds - WORK_SECONDS < c.written < seconds][-_COMMITS_BEFORE:]
     end = history.next_written(seconds) + WORK_SECONDS
     after = [c for c in commits if seconds <= c.written < end]
     # This branch's own go first, so that another counts only for what this one never had.
-    own = [c.id for c in (*before, *after) if c.id in here][: _BEFORE + _AFTER]
-    return [start, *own, *(c.id for c in (*before, *after[:_AFTER]) if c.id not in here)]
+    own = [c.id for c in (*before, *after) if c.id in here][: _COMMITS_BEFORE + _COMMITS_AFTER]
+    return [start, *own, *(c.id for c in (*before, *after[:_COMMITS_AFTER]) if c.id not in here)]

@@ -4,6 +4,7 @@ So something counts as gone only where git shows that it was there.
 """
 
 from functools import cached_property
+from itertools import chain
 
 from memwiki.drift.anchors import WORK_SECONDS, Anchors, Line, anchored
 from memwiki.drift.mentions import Name
@@ -35,7 +36,7 @@ class Check:
         self.paths = list(dict.fromkeys(map(self._versions.followed, paths)))
         self.watched = {*paths, *self.paths}
         """The files on which the verdict depends. It is whole once there is a verdict."""
-        self._trail = Trail(self._versions, self.anchors, self.watched)
+        self._trail = Trail(self._versions, self.anchors, self.watched, self.seconds)
 
     @cached_property
     def today(self) -> Anchors:
@@ -67,40 +68,41 @@ class Check:
         )
 
     def _paths_concerned(self) -> list[str]:
-        """The evidence's files, and those that the statement's names lead to."""
-        versions, paths = self._versions, list(self.statement.files)
-        for name in (name for name in self.mentions.names if name.is_distinct):
-            called = versions.called(name.text)
-            if not (called and all(map(versions.exists, called))):
-                called = [
-                    f for p in called for f in (versions.files_once_in(p) if p[-1] == "/" else [p])
-                ]
-                paths += called[:_FEW_FILES]
-            elif len(called) == 1 and called[0][-1] != "/":
-                paths += called
-            if called or any(versions.today(p).rank_of(name) == CODE for p in self.statement.files):
-                continue
-            files = [file for file in self._code.files_naming(name) if file.rank == CODE]
-            paths += [file.path for file in files] * (len(files) <= _FEW_FILES)
-            if self._code.rank_today(name) < CODE:
-                lost = sorted(
-                    {removal.path for removal in self._code.removals(name, self.statement.files)},
-                    key=code_first,
-                )
-                paths += lost[:_FEW_FILES]
+        """Give the evidence's files, and those that the statement's names lead to."""
+        paths = list(self.statement.files)
+        for name in self.mentions.names:
+            if name.is_distinct:
+                paths += self._files_called(name) or self._files_with(name)
         return list(dict.fromkeys(paths))
+
+    def _files_called(self, name: Name) -> list[str]:
+        """A name may be the path of one file, or of files or a folder that have gone."""
+        versions = self._versions
+        called = versions.called(name.text)
+        if all(map(versions.exists, called)):
+            return called if len(called) == 1 and not called[0].endswith("/") else []
+        files = (versions.files_once_in(path) if path.endswith("/") else [path] for path in called)
+        return list(chain(*files))[:_FEW_FILES]
+
+    def _files_with(self, name: Name) -> list[str]:
+        """Find the code that has or had a name which is no path, unless the evidence's has it."""
+        versions, own = self._versions, self.statement.files
+        if versions.called(name.text) or any(versions.today(p).rank_of(name) == CODE for p in own):
+            return []
+        today = [file.path for file in self._code.files_naming(name) if file.rank == CODE]
+        lost = sorted({removal.path for removal in self._code.removals(name, own)}, key=code_first)
+        return (today if len(today) <= _FEW_FILES else []) + lost[:_FEW_FILES]
 
     @cached_property
     def changes(self) -> list[Change]:
         """The sure ones first."""
         names, values = self.mentions.names, self.anchors.values
         found = [self._of_path(name) or self._of_name(name) for name in names]
-        found += (value_change(self._trail, self.mentions, self.seconds, v) for v in values)
+        found += (value_change(self._trail, value) for value in values)
         # Where its values stand, a claim holds, whatever became of other lines with its words.
-        is_settled = any(change and change.is_sure for change in found) or (
-            values and not any(found)
-        )
-        if not (is_settled or self.statement.is_reason or self.mentions.gives_a_cause):
+        values_stand = values and not any(found)
+        is_sure = any(change and change.is_sure for change in found)
+        if not (values_stand or is_sure or self.statement.is_reason or self.mentions.gives_a_cause):
             found.insert(0, wording_change(self._trail, self.statement.files))
         kept = (self._as_the_claim_means_it(change) for change in found if change)
         changes = sorted(filter(None, kept), key=lambda change: not change.is_sure)
@@ -112,10 +114,7 @@ class Check:
         if not files or self.statement.is_reason or any(map(versions.was_ever_here, files)):
             return []
         names = [name for name in self.mentions.names if name.is_distinct]
-        if any(
-            self._code.rank_today(n) or any(map(versions.exists, versions.called(n.text)))
-            for n in names
-        ):
+        if any(self._code.rank_today(name) or self._is_a_path_today(name) for name in names):
             return []
         is_known = any(path in history.touching for path in files)
         if not (names or is_known) or history.is_shallow or self._code.ignored.issuperset(files):
@@ -138,16 +137,16 @@ class Check:
         is_doubtful = is_next and self.mentions.tells_of_absence and not change.now
         return change._replace(is_sure=False) if is_doubtful else change
 
-    def _of_path(self, name: Name) -> Change | None:
+    def _is_a_path_today(self, name: Name) -> bool:
         versions = self._versions
-        called = versions.called(name.text) if name.is_distinct else []
-        if not called or any(map(versions.exists, called)):
+        return name.is_distinct and any(map(versions.exists, versions.called(name.text)))
+
+    def _of_path(self, name: Name) -> Change | None:
+        if not name.is_distinct or self._is_a_path_today(name):
             return None
-        had = [
-            f
-            for f in self.anchors.files
-            if any(f.path == p or (p[-1] == "/" and f.path.startswith(p)) for p in called)
-        ]
+        versions, called = self._versions, self._versions.called(name.text)
+        folders = tuple(path for path in called if path.endswith("/"))
+        had = [f for f in self.anchors.files if f.path in called or f.path.startswith(folders)]
         if not had:
             return None
         file, commit = had[0], versions.deletion_of(had[0].path)
@@ -155,13 +154,10 @@ class Check:
             return self._trail.elsewhere(name.text, Line(file, 0))
         if file.path not in called:  # a folder goes with its last file
             lost = (versions.deletion_of(f) for p in called for f in versions.files_once_in(p))
-            commit = max(
-                (c for c in lost if c is not None), key=lambda c: self._history.order.get(c, 2**62)
-            )
-        now = versions.followed(file.path)
-        if file.path not in called:
+            order = self._history.order
+            commit = max((c for c in lost if c is not None), key=lambda c: order.get(c, len(order)))
             cause = f"`{name.text}` is gone {when(commit, 'since')}"
-        elif versions.exists(now):
+        elif versions.exists(now := versions.followed(file.path)):
             cause = f"`{name.text}` moved {when(commit)}, and is now `{now}`"
         else:
             cause = f"`{name.text}` was deleted {when(commit)}"
@@ -175,12 +171,9 @@ class Check:
 
     def _of_name(self, name: Name) -> Change | None:
         versions, lines = self._versions, self.anchors.lines_naming(name)
-        if not lines or (
-            name.is_distinct and any(map(versions.exists, versions.called(name.text)))
-        ):
+        if not lines or self._is_a_path_today(name):
             return None
-        line = lines[0]
-        was = line.file.rank_at(line.number)
+        line, was = lines[0], lines[0].rank
         own = [versions.today(versions.followed(file.path)) for file in self.anchors.files]
         if any(file.rank_of(name) >= was for file in own):
             return self._of_unused(name, lines, own)
@@ -201,7 +194,7 @@ class Check:
 
     def _of_unused(self, name: Name, lines: list[Line], own: list[SourceFile]) -> Change | None:
         """Only its definition is left."""
-        had = [line for line in lines if line.file.rank_at(line.number) == CODE]
+        had = [line for line in lines if line.rank == CODE]
         if not name.is_distinct or not had[1:] or count_in_code(name, own) != 1:
             return None
         files = {*own, *self._code.files_naming(name)}

@@ -14,9 +14,9 @@ from memwiki.drift.suspicion import Pair, Suspicion
 from memwiki.drift.versions import Versions
 from memwiki.privacy.redactor import private_lines
 
-_AROUND, _LONGEST_LINE = 5, 300
-_ROWS_OF_DIFF, _MOST_PLACES, _OF_A_NAME = 60, 3, 3.0
-_OF_THE_BEST, _LONG_FILE = 0.4, 4000
+_CONTEXT_ROWS, _LONGEST_LINE = 5, 300
+_ROWS_OF_DIFF, _MOST_PLACES, _WEIGHT_OF_A_NAME = 60, 3, 3.0
+_LEAST_SHARE, _LONG_FILE = 0.4, 4000
 
 
 class Row(NamedTuple):
@@ -44,9 +44,7 @@ class Hunk(NamedTuple):
 
 def why_withheld(check: Check, versions: Versions) -> str:
     """A model that saw only part of the code would retire what is true."""
-    if any(versions.today(path).is_private for path in check.watched) or any(
-        file.is_private for file in check.anchors.files
-    ):
+    if any(map(versions.is_private, check.watched)):
         return "it rests on a path in `excludePaths`"
     if any(map(versions.is_uncommitted, check.watched)):
         return "its code has changes that are not committed"
@@ -73,26 +71,26 @@ def excerpt(suspicion: Suspicion) -> list[Hunk]:
     shown: dict[str, set[int]] = {}
 
     def show(path: str, at: int) -> None:
-        near = range(max(0, at - _AROUND), min(at + _AROUND + 1, len(diffs[path])))
+        near = range(max(0, at - _CONTEXT_ROWS), min(at + _CONTEXT_ROWS + 1, len(diffs[path])))
         shown.setdefault(path, set()).update(near)
 
     weighed = sorted(_weighed(suspicion, diffs), key=lambda found: -found[0])
     for weight, path, at in weighed:
-        if weight >= _OF_THE_BEST * weighed[0][0] and sum(map(len, shown.values())) < _ROWS_OF_DIFF:
+        if weight >= _LEAST_SHARE * weighed[0][0] and sum(map(len, shown.values())) < _ROWS_OF_DIFF:
             show(path, at)
     places = [*map(check.place_of, check.changes[:2]), *check.today.wording[:2]]
     places += _named_today(check)[:_MOST_PLACES]
-    for line in (place for place in places if place.file.text and not place.file.is_private):
-        if line.file.path not in diffs:  # it has not changed
-            diffs[line.file.path] = [
-                Row(" ", Line(line.file, n)) for n in range(len(line.file.lines))
-            ]
-        rows = diffs[line.file.path]
-        show(line.file.path, next((n for n, row in enumerate(rows) if row.line == line), 0))
+    for line in places:
+        if not (file := line.file).text or file.is_private:
+            continue
+        if file.path not in diffs:  # it has not changed
+            diffs[file.path] = [Row(" ", Line(file, n)) for n in range(len(file.lines))]
+        show(file.path, next((n for n, row in enumerate(diffs[file.path]) if row.line == line), 0))
     hunks: list[Hunk] = []
     for path, numbers in shown.items():
         for at in sorted(numbers):
-            hunks += [] if at - 1 in numbers else [Hunk(path, [])]
+            if at - 1 not in numbers:
+                hunks.append(Hunk(path, []))
             hunks[-1].rows.append(diffs[path][at])
     return hunks
 
@@ -108,11 +106,11 @@ def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tupl
     for pair in suspicion.pairs:
         weights: dict[Line, float] = {}
         for file in pair:
-            found = [(_OF_A_NAME, file.naming(name)) for name in mentions.names]
+            found = [(_WEIGHT_OF_A_NAME, file.naming(name)) for name in mentions.names]
             for factor, numbers in (*found, *((1.0, file.wording(t)) for t in mentions.terms)):
                 for line in (Line(file, number) for number in numbers):
                     weight = factor * math.log(1 + len(file.lines) / len(numbers))
-                    weights[line] = weights.get(line, 0) + weight * file.rank_at(line.number)
+                    weights[line] = weights.get(line, 0) + weight * line.rank
         for at, (sign, line) in enumerate(diffs[pair.new.path]):
             if sign != " " and line.text:
                 yield weights.get(line, 0), pair.new.path, at
@@ -123,12 +121,12 @@ def _diff(pair: Pair) -> list[Row]:
     """The whole file. A line that was only indented anew has not changed."""
     old, new = (file.lines if file.text else [] for file in pair)
     # difflib's is easier to read, but can take a minute over a long file.
-    is_long, rows = len(old) > _LONG_FILE, []
     steps = (
         Indel.opcodes(old, new).as_list()
-        if is_long
+        if len(old) > _LONG_FILE
         else SequenceMatcher(None, old, new).get_opcodes()
     )
+    rows = []
     for kind, start, end, new_start, new_end in steps:
         if kind != "equal":
             rows += [Row("-", Line(pair.old, number)) for number in range(start, end)]

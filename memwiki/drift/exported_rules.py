@@ -52,7 +52,7 @@ def body_for(workspace: Workspace, notify: Notify) -> str:
         if workspace.on_own_branch
         else f"{code_span(f'{_from_the_top(workspace)}index.md')} lists all pages."
     )
-    more = "The wiki has more, under the heading Rules." * (fitting != rules)
+    more = "The wiki has more, under the heading Rules." if fitting != rules else ""
     parts = [rules_block.RULES_HEADING, _NOTE, "\n".join(fitting) or "There are none yet.", more]
     return "\n\n".join(filter(None, [*parts, rules_block.PAGES_HEADING, where, "\n".join(pages)]))
 

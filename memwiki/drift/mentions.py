@@ -44,10 +44,11 @@ class Name(NamedTuple):
         if self.is_flag:
             first, *rest = (bare := self.text[2:]).split("-")
             joined = ["_".join([first, *rest]), first + "".join(map(str.title, rest)), bare]
-            return [self.text, f'"{bare}"', f"'{bare}'", *joined * bool(rest)]
+            return [self.text, f'"{bare}"', f"'{bare}'", *(joined if rest else [])]
         last = re.split(r"\.|::", self.text)[-1]
         is_member = last != self.text and "/" not in self.text
-        return [self.text, *[last] * (is_member and (len(last) > 4 or not last.islower()))]
+        is_telling = len(last) > 4 or not last.islower()
+        return [self.text, last] if is_member and is_telling else [self.text]
 
 
 class Mentions:
@@ -65,11 +66,11 @@ class Mentions:
         numbers = NUMBER.findall(_LABEL.sub(" ", unnamed))
         self.numbers = list(dict.fromkeys(map(as_number, numbers)))
         self.booleans = list(dict.fromkeys(re.findall(r"\b(?:true|false)\b", text.lower())))
-        self._text = text
+        self.text = text
 
     @cached_property
     def terms(self) -> list[str]:
-        said = _FILE.sub(" ", self._text)
+        said = _FILE.sub(" ", self.text)
         words = re.findall(r"[^\W\d_]{2,}", levelled(said))
         return list(dict.fromkeys(stem(w) for w in words if w not in STOP_WORDS))[:_MOST_TERMS]
 
@@ -77,22 +78,19 @@ class Mentions:
     def spellings(self) -> list[str]:
         return [spelling for name in self.names for spelling in name.spellings]
 
-    def words_beside(self, number: str) -> set[str]:
-        return words_beside(number, self._text)
-
     @property
     def gives_a_cause(self) -> bool:
-        return bool(re.search(GIVES_A_CAUSE, self._text))
+        return bool(re.search(GIVES_A_CAUSE, self.text))
 
     @property
     def tells_of_absence(self) -> bool:
-        return bool(re.search(_ABSENCE, _SPAN.sub(" ", self._text), re.IGNORECASE))
+        return bool(re.search(_ABSENCE, _SPAN.sub(" ", self.text), re.IGNORECASE))
 
     def expects_absence_of(self, subject: str) -> bool:
         """As in "replaced `a` and `b`" or "`a` was dropped". With no subject, of anything."""
         if not subject:
             return self.tells_of_absence
-        marked = re.sub(r"`[^`]+`,?", lambda m: "\0" if subject in m[0] else "", self._text)
+        marked = re.sub(r"`[^`]+`,?", lambda m: "\0" if subject in m[0] else "", self.text)
         word = r"[^\w.,;\0]*(?:[\w'-]++[^\w.,;\0]*+){0,%d}"
         near = f"{_ABSENCE}{word % 5}\0|\0{word % 3}{_ABSENCE}"
         return bool(re.search(near, marked.replace(subject, "\0"), re.IGNORECASE))

@@ -42,15 +42,13 @@ def readme_lead(root: Path, redactor: Redactor) -> tuple[str, str]:
             words = re.sub(r"^([*_]{1,2})(.+?)\1", r"\2", chunk.text)
             # Of a paragraph that leads into a list, the sentences before that will do.
             words = " ".join(sentences(words)[:-1]) if words.endswith(":") else words
-            is_prose = len(words.split()) > 3 or (len(words) > 9 and not words.isascii())
-            is_menu = re.search(r" [|·•] ", words)
             is_about = not chunk.section or _ABOUT.search(chunk.section[0])
-            if (
-                chunk.is_paragraph
-                and is_about
-                and is_prose
-                and words.lstrip("`")[:1].isalnum()
-                and not is_menu
-            ):
+            if chunk.is_paragraph and is_about and _is_prose(words):
                 return words, name
     return "", ""
+
+
+def _is_prose(words: str) -> bool:
+    is_long = len(words.split()) > 3 or (len(words) > 9 and not words.isascii())
+    is_menu = re.search(r" [|·•] ", words)
+    return is_long and words.lstrip("`")[:1].isalnum() and not is_menu

@@ -33,7 +33,8 @@ class CodeSearch:
             for statement, mentions in self.mentions.items()
             for name in mentions.names
             if statement.files or name.is_distinct
-            if count_in_code(name, map(today, statement.files)) <= name.is_distinct
+            # One line may be all that is left of a name: its definition.
+            if count_in_code(name, map(today, statement.files)) <= (1 if name.is_distinct else 0)
         }
         found = self.versions.history.files_with({s for name in names for s in name.spellings})
         return {
@@ -47,7 +48,7 @@ class CodeSearch:
         return [file for file in files if file.rank_of(name) > RECORD]
 
     def rank_today(self, name: Name) -> int:
-        if self._places.get(name, [])[_FILES_READ:]:
+        if len(self._places.get(name, [])) > _FILES_READ:
             return CODE
         return max((file.rank_of(name) for file in self.files_naming(name)), default=0)
 
@@ -84,9 +85,9 @@ class CodeSearch:
         found: dict[Name, list[Removal]] = defaultdict(list)
         spellings = [(spelling, name) for name in names for spelling in name.spellings]
         for commit, path, lines in self.versions.history.removals({s for s, _ in spellings}, paths):
-            had = {n for s, n in spellings if s in lines and [*whole_words(lines, s)]}
-            for name in had if rank_of(path) > RECORD else ():
-                found[name].append(Removal(commit, path))
+            if rank_of(path) > RECORD:
+                for name in {n for s, n in spellings if s in lines and list(whole_words(lines, s))}:
+                    found[name].append(Removal(commit, path))
         return found
 
 

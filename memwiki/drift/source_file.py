@@ -51,9 +51,8 @@ class SourceFile:
     @cached_property
     def safe_lines(self) -> list[str]:
         """As written. The file is redacted whole, since a key or a private span has many lines."""
-        untouched = {
-            line.strip() for line in self._redactor.from_a_source(self.text).split("\n")
-        } | {""}
+        redacted = self._redactor.from_a_source(self.text)
+        untouched = {"", *(line.strip() for line in redacted.split("\n"))}
         lines = self.text.split("\n")
         return [line.rstrip() if line.strip() in untouched else REDACTED for line in lines]
 

@@ -17,7 +17,7 @@ from memwiki.wiki.claims import digest
 
 _OWN_WORK_SECONDS = 3600
 """A commit so soon after the evidence is the work that the claim tells of."""
-_MOST_LINES = 8
+_COMMON_NAME_LINES = 8
 """A name that a file has more often is on some line of any change to it."""
 
 
@@ -89,7 +89,7 @@ class Suspicion:
         if self._is_open:
             return list(range(len(file.lines)))
         places = map(file.naming, self.check.mentions.names)
-        return sorted({number for found in places if len(found) <= _MOST_LINES for number in found})
+        return sorted({n for found in places if len(found) <= _COMMON_NAME_LINES for n in found})
 
     @property
     def state(self) -> str:

@@ -28,9 +28,12 @@ def when(commit: str, word: str = "in") -> str:
 
 
 class Trail:
-    def __init__(self, versions: Versions, anchors: Anchors, watched: set[str]) -> None:
-        """`watched` has the files on which the verdict depends, and grows."""
-        self.versions, self.anchors, self.watched = versions, anchors, watched
+    def __init__(
+        self, versions: Versions, anchors: Anchors, watched: set[str], seconds: int
+    ) -> None:
+        """`watched` gains the files on which the verdict depends. `seconds` dates the evidence."""
+        self.versions, self.anchors = versions, anchors
+        self.watched, self.seconds = watched, seconds
 
     def near(self, line: Line) -> Iterator[SourceFile]:
         """The files in which a line may stand today."""
@@ -47,10 +50,9 @@ class Trail:
         for number in range(line.number, max(-1, line.number - 200), -1):
             if (text := line.file.lines[number]) and file.lines.count(text) == 1:
                 at = file.lines.index(text)
-                passed = takewhile(
-                    file.line_set.__contains__, line.file.lines[number : line.number]
-                )
-                return Line(file, max(0, min(at + len(list(passed)), len(file.lines) - 2)))
+                between = line.file.lines[number : line.number]
+                at += len(list(takewhile(lambda text: text in file.line_set, between)))
+                return Line(file, max(0, min(at, len(file.lines) - 2)))
         return Line(file, 0)
 
     def elsewhere(self, subject: str, line: Line) -> Change | None:
@@ -59,19 +61,15 @@ class Trail:
         if commit in history.on_this_branch or history.is_shallow:
             return None
         where = history.branch_with(commit) or f"commit {commit[:7]}"
-        return Change(
-            True, f"this branch never had `{subject}`; {where} has", line, None, subject, "", True
-        )
+        cause = f"this branch never had `{subject}`; {where} has"
+        return Change(True, cause, line, subject=subject, is_elsewhere=True)
 
     def lives_on(self, line: Line) -> bool:
         terms = self.anchors.terms_on(line)
         for file in self.near(line):
             is_own = file.path == self.versions.followed(line.file.path)
-            if line.text in file.line_set or (
-                (is_own or len(terms) > 2)
-                and file.rank >= line.file.rank
-                and file.wording_all(terms)
-            ):
+            may_be_reworded = (is_own or len(terms) > 2) and file.rank >= line.file.rank
+            if line.text in file.line_set or (may_be_reworded and file.wording_all(terms)):
                 self.watched.add(file.path)
                 return True
         return False

@@ -3,15 +3,16 @@
 import re
 
 from memwiki.drift.anchors import Line, Value, says, values_on
-from memwiki.drift.mentions import Mentions, Name
+from memwiki.drift.mentions import Name
 from memwiki.drift.source_file import CODE, SourceFile
 from memwiki.drift.trail import Change, Trail, when
 
 _UNITS = (60, 1000, 1024)
+_COMPUTED = re.compile(r"[\d_.]+(?:[xob][\dA-Fa-f]|e\d| ?(?:[*+]|<<) ?\(?\d)")
 
 
-def value_change(trail: Trail, mentions: Mentions, seconds: int, claimed: str) -> Change | None:
-    """`seconds` is the evidence's time.
+def value_change(trail: Trail, claimed: str) -> Change | None:
+    """Tell whether a number or a literal that the claim gives still stands where it stood.
 
     A name that has a new value counts, though the old one stands elsewhere, as in a help text.
     """
@@ -28,7 +29,7 @@ def value_change(trail: Trail, mentions: Mentions, seconds: int, claimed: str) -
         elif says(new.written, claimed):
             found.append(None)
         else:
-            found.append(replaced := _replaced(trail, mentions, seconds, old, new, claimed))
+            found.append(replaced := _replaced(trail, old, new, claimed))
             if replaced and replaced.is_sure and name and old.line.file.rank == CODE:
                 return replaced
     return max(filter(None, found), key=lambda change: change.is_sure) if all(found) else None
@@ -62,30 +63,29 @@ def _successor(trail: Trail, old: Value, name: Name | None, values: list[Value])
         for value in values
         if value.is_number == old.is_number and value.line.text not in old.line.file.line_set
         if value.line.text not in trail.then(value.line.file).line_set
+        if _sign(value) == _sign(old)
     ]
-    same = [value for value in alike if value.key == old.key and _sign(value) == _sign(old)]
+    same = [value for value in alike if value.key == old.key]
     if not same and name and name.is_distinct:
         end = re.findall(r"\w+", name.spellings[-1])[-1]
-        same = [v for v in alike if end in v.key[-2:] and _sign(v) == _sign(old)]
-        same *= end in old.key[-2:]
+        if end in old.key[-2:]:
+            same = [value for value in alike if end in value.key[-2:]]
     return same[0] if len({value.written for value in same}) == 1 else None
 
 
 def _sign(value: Value) -> str:
     """What sets it, such as `=`, and not what compares with it. A string's inside is left out."""
-    return "".join(
-        re.findall(r"[^\w\s\"']+", re.sub(r"[\"'][^\w\s\"':,]*$", "", value.opening))[-1:]
-    )
+    before = re.sub(r"[\"'][^\w\s\"':,]*$", "", value.line.text[: value.start])
+    return "".join(re.findall(r"[^\w\s\"']+", before)[-1:])
 
 
-def _replaced(
-    trail: Trail, mentions: Mentions, seconds: int, old: Value, new: Value, claimed: str
-) -> Change | None:
-    commit = _commit_that_replaced(trail, seconds, old, new)
+def _replaced(trail: Trail, old: Value, new: Value, claimed: str) -> Change | None:
+    commit = _commit_that_replaced(trail, old, new)
     is_secret = old.line.is_secret or new.line.is_secret
     quoted = claimed if is_secret else old.line.text[:80]
     if commit is None and (change := trail.elsewhere(quoted, old.line)):
         return change._replace(now=new.line, subject=claimed)
+    mentions = trail.anchors.mentions
     said = [*mentions.numbers, *(name.text for name in mentions.names), *mentions.booleans]
     is_said = any(says(new.written, other) for other in said)  # a list, or the claim knew
     if is_said and not old.is_number:
@@ -103,7 +103,7 @@ def _replaced(
     return Change(is_sure, cause, old.line, new.line, claimed, commit or "")
 
 
-def _commit_that_replaced(trail: Trail, seconds: int, old: Value, new: Value) -> str | None:
+def _commit_that_replaced(trail: Trail, old: Value, new: Value) -> str | None:
     """Empty where that is not committed, and None where this branch never had the old line."""
     versions, history = trail.versions, trail.versions.history
 
@@ -114,7 +114,7 @@ def _commit_that_replaced(trail: Trail, seconds: int, old: Value, new: Value) ->
             (v.key, v.written) == (new.key, new.written) for line in lines for v in values_on(line)
         )
 
-    start = history.checked_out_at(seconds)
+    start = history.checked_out_at(trail.seconds)
     paths = dict.fromkeys([old.line.file.path, new.line.file.path])
     changes = [(c.id, path) for path in paths for c in versions.changes_to(path, start)]
     changes.sort(key=lambda change: history.order[change[0]])
@@ -131,17 +131,10 @@ def _may_be_equal(old: Value, new: Value) -> bool:
     if not old.is_number:
         return False
     is_same_sum = old.line.text.replace(old.written, new.written, 1) == new.line.text
-    if says(old.written, new.written) or (any(map(_is_computed, (old, new))) and not is_same_sum):
+    is_computed = any(_COMPUTED.match(value.line.text, value.start) for value in (old, new))
+    if says(old.written, new.written) or (is_computed and not is_same_sum):
         return True
     if max(old.written.count("."), new.written.count(".")) > 1:
         return False
     low, high = sorted([float(old.written), float(new.written)])
     return any(low * unit**power == high for unit in _UNITS for power in (0, 1, 2))
-
-
-def _is_computed(value: Value) -> bool:
-    return bool(
-        re.match(
-            r"[\d_.]+(?:[xob][\dA-Fa-f]|e\d| ?(?:[*+]|<<) ?\(?\d)", value.line.text[value.start :]
-        )
-    )

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 DRIFTED, CHANGED, UNCHECKED = "drifted", "changed", "unchecked"
-_MARKS = {"": "", UNCHECKED: " (unchecked)"} | dict.fromkeys(
-    (DRIFTED, CHANGED), " (code changed since)"
-)
+_CHANGED_SINCE = " (code changed since)"
+_MARKS = {"": "", UNCHECKED: " (unchecked)", DRIFTED: _CHANGED_SINCE, CHANGED: _CHANGED_SINCE}
 _ELSEWHERE = " (not in this branch's code)"
 _REASONS = ("reasons", "context", "decision", "consequences")
 _MOST_FILES = 30
@@ -30,7 +29,7 @@ def statement_of(text: str, heading: str, files: Iterable[str], at: int) -> Stat
     heading = heading.partition(" › ")[0].casefold()
     inside = (f for f in files if not re.match(r"[/~:]|\w:", f) and ".." not in f.split("/"))
     if heading == "rules":
-        return Statement(text, (), at, True, True)
+        return Statement(text, (), at, is_reason=True, is_rule=True)
     return Statement(text, tuple(dict.fromkeys(inside))[:_MOST_FILES], at, heading in _REASONS)
 
 

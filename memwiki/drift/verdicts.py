@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from memwiki.drift.search import CodeSearch
     from memwiki.drift.versions import Versions
     from memwiki.git.code_history import CodeHistory
-    from memwiki.privacy.redactor import Redactor
 
 READ_SECONDS = 3.0
 """How long a read waits for verdicts. A hook does not wait at all."""
@@ -65,6 +64,7 @@ class Verdicts:
         self._may_wait, self._may_write = seconds != 0, may_write
         self._on_disk, self._checksum = cache(self._read), cache(self._sum)
         self._patch = cache(self._changes_since)
+        self._redactor = cache(lambda: quick_redactor(workspace))
         self._checked: dict[Statement, Verdict] = {}
         self._versions: tuple[int, Versions] | None = None
         """With the moment from which they know the history."""
@@ -140,7 +140,7 @@ class Verdicts:
     def _head(self) -> str:
         """A clone that is deepened knows more, at the same commit."""
         with suppress(MemwikiError):
-            return self.history.head + " shallow" * self.history.is_shallow
+            return self.history.head + (" shallow" if self.history.is_shallow else "")
         return ""
 
     def _changes_since(self, commit: str) -> str | None:
@@ -160,16 +160,12 @@ class Verdicts:
         since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS
         if not self._versions or since < self._versions[0]:
             history = CodeHistory(self._code, since, self._deadline, ref)
-            self._versions = since, Versions(history, self._redactor, self._on_disk)
+            self._versions = since, Versions(history, self._redactor(), self._on_disk)
         with closing(self._versions[1].history):
             yield CodeSearch(self._versions[1], statements)
 
-    @cached_property
-    def _redactor(self) -> "Redactor":
-        return quick_redactor(self._workspace)
-
     def _redacted(self, verdict: Verdict) -> Verdict:
-        return verdict._replace(cause=verdict.cause and self._redactor.text(verdict.cause))
+        return verdict._replace(cause=verdict.cause and self._redactor().text(verdict.cause))
 
     def since(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """What has become of each since one commit, whatever its evidence's time."""
@@ -193,9 +189,10 @@ class Verdicts:
         with self.code_for(statements) as code:
             for statement in statements:
                 try:
-                    check = Check(code, statement) if self.history.head else None
-                    verdict = self._redacted(check.verdict()) if check else HOLDS
-                    sums = {path: self._checksum(path) for path in check.watched} if check else {}
+                    verdict, sums = HOLDS, {}
+                    if self.history.head:
+                        verdict = self._redacted((check := Check(code, statement)).verdict())
+                        sums = {path: self._checksum(path) for path in check.watched}
                     if any(sums[p] < 0 and p in code.versions.history.present for p in sums):
                         sums[_STAGED] = self._checksum(_STAGED)
                     found[statement] = _Kept(verdict, self._head, self._moved, sums)
@@ -241,8 +238,10 @@ class ChunkVerdicts:
     def _look_up(self, chunks: Iterable[ChunkRow]) -> None:
         new = [chunk for chunk in chunks if chunk not in self._known]
         self._known |= dict.fromkeys(new, HOLDS)
-        statements = {chunk: s for chunk in new if self.verdicts and (s := self.statement(chunk))}
-        kept = self.verdicts.kept([*statements.values()]) if self.verdicts and statements else {}
+        if not self.verdicts:
+            return
+        statements = {chunk: found for chunk in new if (found := self.statement(chunk))}
+        kept = self.verdicts.kept([*statements.values()]) if statements else {}
         for chunk, statement in statements.items():
             verdict, stands = kept.get(statement, (HOLDS, False))
             self._note(chunk, verdict)
@@ -253,10 +252,9 @@ class ChunkVerdicts:
                     self._known[chunk] = Verdict(UNCHECKED)
 
     def _note(self, chunk: ChunkRow, verdict: Verdict) -> None:
-        is_dismissed = verdict.level and evidence.is_dismissed(
-            self._index, chunk.claim, verdict.state
-        )
-        self._known[chunk] = HOLDS if is_dismissed else verdict
+        if verdict.level and evidence.is_dismissed(self._index, chunk.claim, verdict.state):
+            verdict = HOLDS
+        self._known[chunk] = verdict
 
     def check(self, chunks: Iterable[ChunkRow] = ()) -> bool:
         """Check these and all that is wanted, together. Says whether anything was checked."""

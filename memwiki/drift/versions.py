@@ -111,13 +111,9 @@ class Versions:
 
     def was_ever_here(self, path: str) -> bool:
         """As far back as the history goes."""
-        is_own = path.startswith(self.history.code.wiki_prefix)
-        return (
-            is_own
-            or self.exists(path)
-            or bool(self.changes_to(path))
-            or path in self.history.renames()
-        )
+        if path.startswith(self.history.code.wiki_prefix) or self.exists(path):
+            return True
+        return bool(self.changes_to(path)) or path in self.history.renames()
 
     def files_once_in(self, folder: str) -> list[str]:
         known = {*self.history.touching, *self.history.renames()}

@@ -7,7 +7,10 @@ from memwiki.drift.trail import Change, Trail
 
 
 def wording_change(trail: Trail, sources: Sequence[str]) -> Change | None:
-    """`sources` are the files of the claim's evidence."""
+    """Tell what became of the lines with a claim's words. Short of deletion, that is a hint.
+
+    `sources` are the files of the claim's evidence.
+    """
     lines, weight = trail.anchors.wording, trail.anchors.weight
     lost = [line for line in lines if not trail.lives_on(line)]
     share = sum(map(weight, lost)) / sum(map(weight, lines)) if lost else 0
@@ -22,7 +25,7 @@ def wording_change(trail: Trail, sources: Sequence[str]) -> Change | None:
 def _was_deleted(trail: Trail, sources: Sequence[str]) -> bool:
     """Code, and no mere comment, had its words. All such files went, and nothing moved."""
     versions, anchors = trail.versions, trail.anchors
-    in_code = [line for line in anchors.wording if line.file.rank_at(line.number) == CODE]
+    in_code = [line for line in anchors.wording if line.rank == CODE]
     files = [file.path for file in anchors.files if file.path in sources]
     return (
         any(len(anchors.terms_on(line)) > 2 for line in in_code)

@@ -87,12 +87,12 @@ def claims_made_and_deleted(wiki: Path, commits: Sequence[str]) -> set[str]:
     found = _in_log(run_git(wiki, *asked, stdin="\n".join([*commits, ""]).encode()).out)
     deleted = {claim for c in found if not c.change and not c.unwritten for claim in c.lost}
     deleted &= {claim for commit in found for claim in commit.gained}
-    return claims_lacking_at(wiki, "HEAD", deleted) if deleted else deleted
+    return claims_lacking_at(wiki, "HEAD", deleted)
 
 
 def claims_lacking_at(wiki: Path, commit: str, ids: Collection[str]) -> set[str]:
     """None of them, where that commit has no wiki at all."""
-    if run_git(wiki, "cat-file", "-e", f"{commit}:./{TEAM_FILE}").code:
+    if not ids or run_git(wiki, "cat-file", "-e", f"{commit}:./{TEAM_FILE}").code:
         return set()
     markers = "".join(f"<!--mw:{claim}:\n" for claim in ids).encode()
     asked = ("grep", "--no-color", "--text", "-h", "-o", "-F", "-f", "-", commit, "--", ".")
@@ -109,8 +109,8 @@ def removed_on(top: Path, side: str, other: str, path: str) -> set[str]:
 def pages_deleted_on(top: Path, side: str, other: str) -> dict[str, str]:
     """In the commits which one side of a merge has alone. Each with its last blob."""
     asked = ("--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=D", "--format=")
-    fields = run_git(top, *PLAIN_LOG, *asked, "--reverse", f"{other}..{side}", "--", "*.md").fields
-    return {path: about.split()[2] for about, path in zip(*[iter(fields)] * 2, strict=False)}
+    found = run_git(top, *PLAIN_LOG, *asked, "--reverse", f"{other}..{side}", "--", "*.md")
+    return {path: about.split()[2] for about, path in found.rows(2)}
 
 
 def _reverts(wiki: Path, seconds: int = 0) -> list[ClaimCommit]:

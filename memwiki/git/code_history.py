@@ -13,13 +13,14 @@ from memwiki import limits
 from memwiki.errors import MemwikiError
 from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import OWN_BRANCH, has_own_branch
-from memwiki.git.run import NO_ANSWER, Blobs, literal, run_git
+from memwiki.git.run import Blobs, literal, run_git
 from memwiki.wiki.names import TEAM_FILE
 
 # Whatever the user's settings are, and with no download into a partial clone.
 _PLAIN = ("-c", "protocol.allow=never", "-c", "log.showRoot=false", "-c", "core.quotePath=false")
 _LOG = ("log", "--no-renames", "--no-show-signature", "--no-color", "--no-relative")
 _PATCH = ("-p", "-U0", "--no-textconv", "--no-ext-diff", "--no-prefix")
+_GREP = ("grep", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
 _STAGED = ("diff-index", "--cached", "HEAD")
 _PATTERN_CHARS = 20_000
 """Windows takes no longer command line."""
@@ -67,12 +68,10 @@ class CodeHistory:
 
     def _git(self, *arguments: str, stdin: str = "") -> str:
         """Exit code 1 is an answer: nothing was found."""
-        given = os.fsencode(stdin)
         if (arguments, stdin) not in self._failed:
-            done = run_git(
-                self.code.top, *_PLAIN, *arguments, stdin=given, seconds=self.time_left()
-            )
-            if done is not NO_ANSWER and done.code in (0, 1):
+            given, seconds = os.fsencode(stdin), self.time_left()
+            done = run_git(self.code.top, *_PLAIN, *arguments, stdin=given, seconds=seconds)
+            if done.code in (0, 1):
                 return os.fsdecode(done.out)
             self._failed[arguments, stdin] = done.cause
         raise NoAnswerError(self._failed[arguments, stdin])
@@ -199,19 +198,12 @@ class CodeHistory:
     def files_with(self, words: Collection[str]) -> dict[str, set[str]]:
         """Where each stands today, perhaps inside a longer word."""
         matches: dict[str, set[str]] = defaultdict(set)
-        is_sparse = "S" in self._listed.values()
-        options = (
-            "-aozE",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "--no-recurse-submodules",
-            "-f",
-            "-",
-        )
-        places = [self.head] if self.ref else ["--untracked", *["--cached"] * is_sparse]
+        places = [self.head if self.ref else "--untracked"]
+        if "S" in self._listed.values():  # a sparse checkout has files in the index alone
+            places.append("--cached")
         for where in places if words else ():
-            listed = self._git("grep", *options, where, *self._code_only, stdin=_any_of(words))
+            asked = (*_GREP, "-aozE", "-f", "-", where, *self._code_only)
+            listed = self._git(*asked, stdin=_any_of(words))
             for path, _, match in (line.partition("\0") for line in listed.split("\n")):
                 matches[match].add(path.removeprefix(f"{where}:"))
         # Of two words that start alike, git reports the longer.
@@ -226,18 +218,13 @@ class CodeHistory:
         """
         ordered = sorted(words)
         step = _PATTERN_CHARS // (2 * max(map(len, ordered), default=1) + 1)
+        among = ("--", *map(literal, paths)) if paths else self._code_only
+        log = (*_LOG, "--format=%x01%H", "--date-order", "--full-history", self._since)
         for start in range(0, len(ordered), step):
-            among = (f"-G{_any_of(ordered[start : start + step])}", "--diff-filter=MD", self.head)
-            options = (
-                *_PATCH,
-                *among,
-                *(("--", *map(literal, paths)) if paths else self._code_only),
-            )
-            patches = f"\n\n{'' if self.ref else self._git('diff-index', *options)}\n"
-            patches += self._git(
-                *_LOG, "--format=%x01%H", "--date-order", "--full-history", self._since, *options
-            )
-            for record in patches[1:].split("\n\x01"):
+            pattern = _any_of(ordered[start : start + step])
+            options = (*_PATCH, f"-G{pattern}", "--diff-filter=MD", self.head, *among)
+            uncommitted = "" if self.ref else self._git("diff-index", *options)
+            for record in f"\n{uncommitted}\n{self._git(*log, *options)}".split("\n\x01"):
                 commit, _, patch = record.partition("\n")
                 for file in f"\n{patch}".split("\ndiff --git ")[1:]:
                     path, *lines = re.findall(r"(?m)^-(.*)", file) or [""]
@@ -248,13 +235,12 @@ class CodeHistory:
         return self._git("diff-tree", "-r", *_PATCH, commit, "HEAD", *self._code_only)
 
     def merge_base(self, ref: str) -> str:
-        if not self._git(
-            "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}"
-        ):
+        commit = f"{ref}^{{commit}}"
+        if not self._git("rev-parse", "--quiet", "--verify", "--end-of-options", commit):
             raise MemwikiError(f"Git knows no commit `{ref}`. Fetch it first.")
         if base := self._git("merge-base", "--end-of-options", ref, "HEAD").strip():
             return base
-        advice = " Run `git fetch --unshallow` first." * self.is_shallow
+        advice = " Run `git fetch --unshallow` first." if self.is_shallow else ""
         raise MemwikiError(f"`{ref}` and HEAD have no commit in common here.{advice}")
 
     def commits_since(self, base: str) -> set[str]:

@@ -12,7 +12,7 @@ from memwiki.git.run import ask_git, literal, run_git
 _LARGE_INDEX_BYTES = 2_000_000
 """About 20,000 files."""
 _BRANCHES = ("refs/heads", "refs/remotes")
-_USUAL_TRUNKS = ("main", "master", "trunk")
+USUAL_TRUNKS = ("main", "master", "trunk")
 
 
 class CodeRepository(NamedTuple):
@@ -37,23 +37,14 @@ class CodeRepository(NamedTuple):
         Where looking at every file would take long, of uncommitted changes only the `likely`.
         """
         since = ("--no-ext-diff", "--no-textconv", "--merge-base", trunk)
+        # Counting lines leaves out a file that was only touched.
+        options, not_the_wiki = ("--numstat", "-z", *since), self.less_the_wiki()
         counted, among = "", ["."]
         if self._is_large():
-            counted = self._ask(
-                "diff-tree",
-                "-r",
-                "--numstat",
-                "-z",
-                *since,
-                "HEAD",
-                "--",
-                ".",
-                *self.less_the_wiki(),
-            )
+            counted = self._ask("diff-tree", "-r", *options, "HEAD", "--", ".", *not_the_wiki)
             among = _inside(likely())
-        # Counting lines leaves out a file that was only touched.
-        options = ("--numstat", "-z", *since, "--", *among, *self.less_the_wiki())
-        counted += self._ask("diff-index", *options) if among else ""
+        if among:
+            counted += self._ask("diff-index", *options, "--", *among, *not_the_wiki)
         paths = list(dict.fromkeys(e.split("\t", 2)[-1] for e in counted.split("\0") if e))
         if ".gitignore" in paths:
             patch = self._ask("diff-index", "-p", "-U0", *since, "--", ".gitignore")
@@ -101,7 +92,7 @@ class CodeRepository(NamedTuple):
         def names() -> Iterator[str]:
             yield refs.get(f"{remote}HEAD", "").removeprefix(remote)
             for place in (remote, local):
-                yield from (name for name in _USUAL_TRUNKS if place + name in refs)
+                yield from (name for name in USUAL_TRUNKS if place + name in refs)
             yield self._ask("config", "init.defaultBranch").strip()
             yield self._first_branch()
             own = [ref.removeprefix(local) for ref in refs if ref.startswith(local)]

@@ -14,12 +14,9 @@ def git_top(start: Path) -> Path | None:
 
 
 def git_dir(top: Path) -> Path:
-    link = top / ".git"
-    return (
-        link
-        if link.is_dir()
-        else top / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
-    )
+    if (link := top / ".git").is_dir():
+        return link
+    return top / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
 
 
 def _common_dir(top: Path) -> Path | None:
@@ -70,7 +67,7 @@ def has_own_branch(folder: Path) -> bool:
 
 def is_tracked(path: Path) -> bool:
     """Also true for a file in a tracked symlink or submodule, and in any letter case."""
-    if not any((folder / ".git").exists() for folder in path.parents):
+    if not git_top(path.parent):
         return False
     above = path.parent.parent
     inner = f"{path.parent.name}/{path.name}".lower()
@@ -81,9 +78,8 @@ def is_tracked(path: Path) -> bool:
 
 
 def ignored_files(folder: Path) -> set[str]:
-    return set(
-        run_git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard").fields
-    )
+    found = run_git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+    return set(found.fields)
 
 
 def init_repository(folder: Path) -> None:

@@ -28,7 +28,7 @@ def new_versions(top: Path, folder: str, branches: Iterable[str]) -> Iterator[tu
             with suppress(ValueError):  # the branch has no such folder
                 trees.setdefault(os.fsdecode(objects.get_object_header(f"{ref}:{folder}")[0]), ref)
         # Git lists each tree, then those of its files that it has not listed yet.
-        asked = "".join(f"{'^' * (ref == 'HEAD')}{tree}\n" for tree, ref in trees.items())
+        asked = "".join(f"^{t}\n" if ref == "HEAD" else f"{t}\n" for t, ref in trees.items())
         listed = run_git(top, "rev-list", "--objects", "--stdin", stdin=asked.encode()).text
         for name in (line[:40] for line in listed.splitlines()):
             if name in trees:

@@ -44,10 +44,10 @@ def message_for(writes: Sequence[str], prefix: str, ledger_lines: int) -> str:
     writes = [write.removeprefix(f"{USUAL_PREFIX} ") for write in writes]
     subjects = [write.partition("\n")[0] for write in writes]
     subject, *body = writes[0].split("\n")
-    if writes[1:]:
+    if len(writes) > 1:
         subject, body = f"{len(writes)} updates", ["", *(f"- {line}" for line in subjects[:50])]
     lines = [part for line in body for part in textwrap.wrap(line, _WIDTH) or [""]][:_MOST_LINES]
-    notes = " ".join(map(_note, writes) if not writes[1:] else _joined_notes(writes))
+    notes = " ".join(_joined_notes(writes)) if len(writes) > 1 else _note(writes[0])
     name = os.urandom(4).hex()[:7]
     trailer = textwrap.shorten(f"Memwiki-Change: {name} lines:{ledger_lines} {notes}", _WIDTH)
     return "\n".join([shorten(f"{prefix} {subject}".strip(), _WIDTH), *lines, "", trailer])
@@ -55,14 +55,15 @@ def message_for(writes: Sequence[str], prefix: str, ledger_lines: int) -> str:
 
 def _note(write: str) -> str:
     verb = "".join(re.findall(r"^\w+", write))
-    details = [*re.findall(r"(?m)^Undoes: (\w{7})", write), *filter(None, [_ingested(write)])]
-    return ":".join([verb, *map(str, details[:1])])
+    undone = re.search(r"(?m)^Undoes: (\w{7})", write)
+    detail = undone[1] if undone else _ingested(write)
+    return f"{verb}:{detail}" if detail else verb
 
 
 def _joined_notes(writes: Sequence[str]) -> list[str]:
     others = dict.fromkeys(_note(write) for write in writes if not _ingested(write))
-    count = sum(map(_ingested, writes))
-    return [f"writes:{len(writes)}", *[f"ingest:{count}"] * bool(count), *others]
+    ingested = [f"ingest:{count}"] if (count := sum(map(_ingested, writes))) else []
+    return [f"writes:{len(writes)}", *ingested, *others]
 
 
 def _ingested(subject: str) -> int:
@@ -81,8 +82,10 @@ def changes_named_in(message: str) -> set[str]:
 
 def own_change(commit: str, message: str) -> OwnChange | None:
     """None for a person's commit, and for a squash of several."""
-    first = message.partition("\n")[0]
-    if trailers := _TRAILER.findall(message):
+    first, trailers = message.partition("\n")[0], _TRAILER.findall(message)
+    if len(trailers) > 1:
+        return None
+    if trailers:
         name, notes = trailers[0][0], [note.partition(":") for note in trailers[0][1].split()]
         subject = "".join(re.findall(rf"(?<!\S){_VERBS}.*", first)) or first
     elif found := _WITHOUT_TRAILER.search(first):
@@ -94,7 +97,7 @@ def own_change(commit: str, message: str) -> OwnChange | None:
         return None
     numbers = {word: int(number) for word, _, number in notes if number.isdecimal()}
     is_one_write, count = "writes" not in numbers, numbers.get("ingest", 0)
-    change = OwnChange(
+    return OwnChange(
         name,
         subject,
         frozenset(word for word, _, _ in notes) - {"lines", "writes"},
@@ -103,4 +106,3 @@ def own_change(commit: str, message: str) -> OwnChange | None:
         is_one_write,
         numbers.get("lines", count if is_one_write and count else None),
     )
-    return None if trailers[1:] else change

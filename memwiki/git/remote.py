@@ -51,7 +51,9 @@ def absolute(url: str, start: Path) -> str:
 def usual_remote(code: Path) -> str:
     """The name of the code's `origin`, or of its only remote."""
     names = run_git(code, "remote").text.split()
-    return "origin" if "origin" in names else "".join(names[:1]) * (len(names) == 1)
+    if len(names) == 1:
+        return names[0]
+    return "origin" if "origin" in names else ""
 
 
 def remote_with_a_wiki(code: Path) -> str:
@@ -69,7 +71,7 @@ def remote_with_a_wiki(code: Path) -> str:
         return ""
     if not commit_at(code, commit):
         _without_asking(code, "fetch", "--quiet", "--no-tags", "--refmap=", "--", usual, BRANCH)
-    return usual * is_a_wiki(code, commit)
+    return usual if is_a_wiki(code, commit) else ""
 
 
 def _without_asking(
@@ -120,9 +122,8 @@ class Remote:
         if name := followed if self.url else name or usual_remote(self._code):
             url, push_url = (setting(self._code, f"remote.{name}.{k}") for k in ("url", "pushurl"))
             if url:
-                self.point_at(
-                    absolute(url, self._code), push_url and absolute(push_url, self._code), name
-                )
+                push_url = absolute(push_url, self._code) if push_url else ""
+                self.point_at(absolute(url, self._code), push_url, name)
 
     def fetch(self) -> str:
         """The commit that the branch is at; empty where the remote has no such branch."""

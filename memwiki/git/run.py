@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -37,6 +37,10 @@ class GitResult(NamedTuple):
     @property
     def fields(self) -> list[str]:
         return [os.fsdecode(field) for field in self.out.split(b"\0") if field]
+
+    def rows(self, width: int) -> Iterator[tuple[str, ...]]:
+        """Give the fields in groups, where git prints so many for each file."""
+        return zip(*[iter(self.fields)] * width, strict=False)
 
     @property
     def cause(self) -> str:

@@ -166,9 +166,7 @@ class _Merge:
             return kept
         if data is None:
             return None
-        return kept._replace(
-            blob=self._repository.write("hash-object", "-w", "--stdin", stdin=data)
-        )
+        return _File(kept.mode, self._repository.write("hash-object", "-w", "--stdin", stdin=data))
 
     def _both_changed(self, path: str, sides: Versions) -> Merged:
         if only_grows(path) or path == ".gitattributes":

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memwiki.errors import MemwikiError
+from memwiki.git.code_repository import USUAL_TRUNKS
 from memwiki.git.folders import OWN_BRANCH, add_local_excludes, ignored_files
 from memwiki.git.own_commits import trailer_of
 from memwiki.git.run import NO_ANSWER, GitResult, at_a_terminal, literal, run_git
@@ -21,7 +22,6 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "a cherry-pick",
     "REVERT_HEAD": "a revert",
 }
-_USUAL_DEFAULTS = ("main", "master", "trunk")
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
 # Windows allows a command line of 32,767 characters.
@@ -89,18 +89,13 @@ class WikiRepository:
 
     @cached_property
     def _default_branches(self) -> list[str]:
-        usual = [f"refs/{at}/{name}" for name in _USUAL_DEFAULTS for at in ("heads", "remotes/*")]
-        asked = (
-            "for-each-ref",
-            "--format=%(refname) %(symref)",
-            "refs/remotes/origin/HEAD",
-            *usual,
-        )
-        refs = [line.split() for line in self.git(*asked).text.splitlines()]
+        usual = [f"refs/{at}/{name}" for name in USUAL_TRUNKS for at in ("heads", "remotes/*")]
+        asked = ("for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/origin/HEAD")
+        refs = [line.split() for line in self.git(*asked, *usual).text.splitlines()]
         named = [ref[1].removeprefix("refs/remotes/origin/") for ref in refs if ref[1:]]
         # A clone of a clone takes whatever branch that was on for the default.
         present = {ref[0].rpartition("/")[2] for ref in refs}
-        return [*named, *[name for name in _USUAL_DEFAULTS if name in present][:1]]
+        return [*named, *[name for name in USUAL_TRUNKS if name in present][:1]]
 
     def unfinished(self) -> str:
         """The merge, rebase or the like that the user is in the middle of."""
@@ -116,8 +111,8 @@ class WikiRepository:
 
     def count(self, commit: str, besides: str) -> int:
         """The commits that one has and another, which may be none, lacks."""
-        asked = ("rev-list", "--count", commit, *[f"^{besides}"] * bool(besides), "--")
-        return int(self.git(*asked).text or 0)
+        commits = f"{besides}..{commit}" if besides else commit
+        return int(self.git("rev-list", "--count", commits, "--").text or 0)
 
     def paths_since(self, earlier: str, commit: str) -> list[str]:
         """Those that differ; all, where there is no earlier commit."""
@@ -316,8 +311,7 @@ class WikiRepository:
     def ignoring(self, paths: Sequence[str]) -> dict[str, str]:
         """Those that git ignores, each with the rule and where that stands."""
         names = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        found = self.git("check-ignore", "--verbose", "-z", "--stdin", stdin=names).fields
-        rules = zip(*[iter(found)] * 4, strict=False)
+        rules = self.git("check-ignore", "--verbose", "-z", "--stdin", stdin=names).rows(4)
         return {path: f"`{rule}` in {file}:{n}" for file, n, rule, path in rules if rule[0] != "!"}
 
     def exclude(self, patterns: list[str]) -> None:

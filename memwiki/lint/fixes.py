@@ -8,7 +8,7 @@ from memwiki.errors import Notify
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
 from memwiki.index.outlines import Outline
-from memwiki.lint.page_rules import findings_on
+from memwiki.lint.page_rules import findings_on, has_value
 from memwiki.publish.listings import add_listings, catch_up
 from memwiki.publish.relink import linkers, mend_broken_links, move_pages
 from memwiki.publish.returned import take_out
@@ -20,10 +20,8 @@ from memwiki.wiki import catalog
 from memwiki.wiki.heads import required_keys
 from memwiki.wiki.links import href, path_key
 from memwiki.wiki.merge.conflict_markers import resolved, without_doubles
-from memwiki.wiki.names import is_slug, slugify, stem_of, type_of_folder
+from memwiki.wiki.names import DATE_KEYS, is_slug, slugify, stem_of, type_of_folder
 from memwiki.wiki.page import Page
-
-_DATE_KEYS = ("created_at", "created", "date", "updated_at", "updated", "last_updated")
 
 
 def fix(wiki: WikiMap, off: Collection[str], back: set[str]) -> None:
@@ -34,13 +32,14 @@ def fix(wiki: WikiMap, off: Collection[str], back: set[str]) -> None:
         return [o for o in outlines if any(finding.rule == rule for finding in findings_on(o))]
 
     for outline in breaking("conflict_markers"):
-        _resolve_conflicts(wiki, outline)
+        if data := resolved(wiki.page(outline.path)):
+            wiki.put(outline.path, data)
     for outline in breaking("invalid_frontmatter"):
         if outline.read_only and (data := without_doubles(wiki.page(outline.path))):
             wiki.put(outline.path, data)
     for outline in breaking("invalid_frontmatter"):
         if not outline.read_only and type_of_folder(outline.path):
-            wiki.put(outline.path, _filled(wiki.page(outline.path)))
+            wiki.put(outline.path, _with_required_keys(wiki.page(outline.path)))
     _correct_slugs(wiki, [outline for outline in breaking("invalid_slug") if not outline.read_only])
     if back:
         take_out(wiki, [o.path for o in wiki.pages() if back.intersection(o.sealed)], back)
@@ -78,20 +77,16 @@ def _lacks_a_page(wiki: WikiMap) -> bool:
     )
 
 
-def _resolve_conflicts(wiki: WikiMap, outline: Outline) -> None:
-    if data := resolved(wiki.page(outline.path)):
-        wiki.put(outline.path, data)
-
-
-def _filled(page: Page) -> bytes:
+def _with_required_keys(page: Page) -> bytes:
     head = page.editable_head
-    dates = [at for key in _DATE_KEYS if (at := parse_moment(head.text(key))) and at > 0]
-    keys = required_keys(
-        page.type, page.path, page.title, min(dates, default=int(time.time()) * 1000)
-    )
-    keys |= {"updated_at": timestamp(max(dates))} if dates else {}
-    for key, value in (keys if page.head.raw else keys | {"authored_by": "human"}).items():
-        if not (head.text(key) or head.items(key) or head.pairs(key)):
+    moments = (parse_moment(head.text(key)) for keys in DATE_KEYS.values() for key in keys)
+    dates = [at for at in moments if at and at > 0] or [int(time.time()) * 1000]
+    keys = required_keys(page.type, page.path, page.title, min(dates))
+    keys["updated_at"] = timestamp(max(dates))
+    if not page.head.raw:
+        keys["authored_by"] = "human"
+    for key, value in keys.items():
+        if not has_value(head, key):
             head = head.with_value(key, value)
     page.head = head
     return page.to_bytes()

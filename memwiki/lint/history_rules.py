@@ -1,7 +1,6 @@
 """Rules that compare the pages and the ledger with git's history."""
 
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import PurePosixPath
 
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.lint.findings import Finding
@@ -9,6 +8,7 @@ from memwiki.publish.parted import parted
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.text.dates import minute_of
 from memwiki.wiki.ledger import Entry, Missing, in_order, rests_in
+from memwiki.wiki.names import session_page_of
 
 
 def returned_findings(wiki: WikiMap, claims: set[str]) -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def parted_findings(
     suspects: dict[str, Missing] = {}
     places: dict[str, tuple[str, int]] = {}
     for path, entries in ledgers.items() if repository else ():
-        page = f"sessions/{PurePosixPath(path).stem}.md"
+        page = session_page_of(path)
         for entry, missing in _missing(entries, present, page in wiki.files):
             suspects[entry.key] = missing
             places[entry.key] = page if page in wiki.files else path, entry.at
@@ -33,13 +33,12 @@ def parted_findings(
     for key in found.surely | found.perhaps:
         page, at = places[key]
         lacking = "its evidence" if suspects[key].entry else "its claims"
-        yield Finding(
-            page,
-            1,
-            "parted",
+        command = "memwiki ingest --redo" if key in found.perhaps else "memwiki ingest"
+        detail = (
             f"the ledger has the observation of {minute_of(at)} UTC, but {lacking} never reached "
-            f"this branch; `memwiki ingest{' --redo' * (key in found.perhaps)}` takes it again",
+            f"this branch; `{command}` takes it again"
         )
+        yield Finding(page, 1, "parted", detail)
 
 
 def _missing(

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
-from itertools import islice
 
 from memwiki.index.outlines import Outline
 from memwiki.lint.findings import Finding
@@ -59,13 +58,11 @@ def text_findings(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) ->
     for line, mark in page.unbalanced:
         other = "end" if mark == "start" else "start"
         detail = f"human:{mark} has no human:{other}"
-        yield Finding(
-            page.path, line + count_newlines(page.head.raw) + 1, "unbalanced_human_block", detail
-        )
+        line += count_newlines(page.head.raw) + 1
+        yield Finding(page.path, line, "unbalanced_human_block", detail)
     for line, kind in _secrets(page, text, patterns).items():
-        yield Finding(
-            page.path, line, "secret", f"{kind}; remove it, and revoke it if it was pushed"
-        )
+        detail = f"{kind}; remove it, and revoke it if it was pushed"
+        yield Finding(page.path, line, "secret", detail)
 
 
 def forgotten_findings(page: Page, text: str, banned: Banned, marks: Set[str]) -> Iterator[Finding]:
@@ -102,8 +99,8 @@ def _secrets(page: Page, text: str, patterns: Sequence[re.Pattern[str]]) -> dict
             found.setdefault(line, secret.kind)
     # Each claim was redacted on its own, and before it had escapes and a citation.
     for block, claim in page.claims():
-        for secret in islice(find_secrets(plain(claim.text)), block.sealed):
-            found.setdefault(page.line_of(block), secret.kind)
+        if block.sealed and (first := next(find_secrets(plain(claim.text)), None)):
+            found.setdefault(page.line_of(block), first.kind)
     return found
 
 
@@ -141,15 +138,15 @@ def _page_findings(page: Page, text: str) -> Iterator[Finding]:
         yield Finding(path, 1, "oversized", detail)
 
 
+def has_value(head: Head, key: str) -> bool:
+    return bool(head.text(key) or head.items(key) or head.pairs(key))
+
+
 def _head_faults(head: Head, page_type: str) -> Iterator[tuple[str, str]]:
     if not head.raw:
         yield "", "the page has no frontmatter"
         return
-    if missing := [
-        key
-        for key in REQUIRED
-        if not head.text(key) and not head.items(key) and not head.pairs(key)
-    ]:
+    if missing := [key for key in REQUIRED if not has_value(head, key)]:
         yield "", f"missing {', '.join(missing)}"
     allowed = {"type": (page_type,), "authored_by": names.AUTHORS}
     if page_type == "entity":
@@ -157,7 +154,7 @@ def _head_faults(head: Head, page_type: str) -> Iterator[tuple[str, str]]:
     for key in dict.fromkeys([*REQUIRED, *allowed, "confidence", "schema_version"]):
         value = head.text(key)
         if not value:
-            if head.items(key) or head.pairs(key):
+            if has_value(head, key):
                 yield key, f"`{key}` must be one value; put it in quotes"
         elif expected := _expected(head, key, allowed.get(key, ())):
             yield key, f"`{key}` is “{shorten(value, 40)}” but must be {expected}"
@@ -166,17 +163,15 @@ def _head_faults(head: Head, page_type: str) -> Iterator[tuple[str, str]]:
 def _expected(head: Head, key: str, choices: tuple[str, ...]) -> str:
     """What the key's value should be, where it is not."""
     if choices and head.word(key) not in choices:
-        return (
-            f"{choices[0]}, as its folder says" if key == "type" else f"one of {', '.join(choices)}"
-        )
+        listed = ", ".join(choices)
+        return f"{listed}, as its folder says" if key == "type" else f"one of {listed}"
     if key == "id" and not _ID.fullmatch(head.text(key)):
         return "a ULID or a UUID"
     if key.endswith("_at") and parse_moment(head.text(key)) is None:
         return "a date such as 2026-04-18"
-    number = head.number(key) if key in ("confidence", "schema_version") else 1
-    if key == "confidence" and (number is None or not 0 <= number <= 1):
+    if key == "confidence" and ((number := head.number(key)) is None or not 0 <= number <= 1):
         return "a number from 0 to 1"
-    return "1" if key == "schema_version" and number != 1 else ""
+    return "1" if key == "schema_version" and head.number(key) != 1 else ""
 
 
 def _slug_fault(page: Page) -> str:

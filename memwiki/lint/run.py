@@ -25,7 +25,9 @@ from memwiki.lint.wiki_rules import (
 from memwiki.privacy.redactor import Redactor
 from memwiki.publish.changeset import Changeset, by_path
 from memwiki.publish.returned import mended_log, returned
+from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import writing
 from memwiki.store.journal import Change
 from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
@@ -62,9 +64,6 @@ def lint(
     changeset = Changeset(workspace)
     if not fix or dry_run:
         return _examine(changeset, notify, fix, against)
-    from memwiki.publish.run import publish
-    from memwiki.publish.writer import writing
-
     with writing(workspace, "lint --fix", notify) as writer:
         result = _examine(changeset, notify, fix, against)
         publish(writer, changeset, commit="never")
@@ -99,20 +98,19 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
         fix_lists(wiki, repository, waiting is not None, notify)
     findings = [finding for outline in wiki.outlines.values() for finding in findings_on(outline)]
     private = {(finding.page, finding.line) for finding in findings if finding.rule == PRIVATE}
-    findings += stale_findings(wiki, now_ms())
-    findings += (
-        Finding(o.path, 1, "unreadable", o.read_only)
-        for o in wiki.outlines.values()
-        if o.is_unreadable
-    )
-    findings += link_findings(wiki, [workspace.project, *team.projects], waiting or set())
-    findings += name_findings(wiki)
-    findings += import_findings(wiki)
-    findings += ledger_findings(wiki, ledgers, off)
-    findings += returned_findings(wiki, back)
-    findings += () if "parted" in off else parted_findings(wiki, repository, ledgers)
-    findings += () if "exported_rules" in off or against else exported_findings(workspace)
-    findings = findings if against is None else []
+    if against is None:
+        unreadable = (outline for outline in wiki.outlines.values() if outline.is_unreadable)
+        findings += (Finding(one.path, 1, "unreadable", one.read_only) for one in unreadable)
+        findings += stale_findings(wiki, now_ms())
+        findings += link_findings(wiki, [workspace.project, *team.projects], waiting or set())
+        findings += name_findings(wiki)
+        findings += import_findings(wiki)
+        findings += ledger_findings(wiki, ledgers, off)
+        findings += returned_findings(wiki, back)
+        findings += () if "parted" in off else parted_findings(wiki, repository, ledgers)
+        findings += () if "exported_rules" in off else exported_findings(workspace)
+    else:
+        findings = []
     is_off = off >= {DRIFTED, CHANGED}
     doubts, unchecked = ([], 0) if is_off else doubts_in(wiki, ledgers, notify, against)
     findings += (doubt.finding() for doubt in doubts)

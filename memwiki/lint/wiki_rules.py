@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from os.path import relpath
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from memwiki.errors import MemwikiError
 from memwiki.index.outlines import OF_ALL, CurrentClaim, Outline, cache_of
@@ -27,7 +27,7 @@ from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.forgotten import titles_back_in
 from memwiki.wiki.ledger import FORGOTTEN, LISTED, Entry, listed_in, read_ledger
 from memwiki.wiki.links import should_resolve
-from memwiki.wiki.names import LEDGER, NOTES, stem_of
+from memwiki.wiki.names import LEDGER, NOTES, session_page_of, stem_of
 
 _STALE_DAYS = 90
 
@@ -46,9 +46,8 @@ def link_findings(
                 found = wiki.targets.resolve(outline.path, link)
                 known[asked] = found, wiki.targets.namesakes(link) or found
             leads_to, found = known[asked]
-            for path in leads_to if saves_orphans and link.target else ():
-                if path != outline.path:
-                    linked.add(path)
+            if saves_orphans and link.target:
+                linked.update(path for path in leads_to if path != outline.path)
             if len(found) == 1:
                 continue
             shown = shorten(f"[[{link.target}]]" if link.is_wikilink else link.target, 120)
@@ -58,9 +57,8 @@ def link_findings(
             elif link.is_citation:
                 yield Finding(outline.path, link.line, "dead_citation", f"{shown} does not exist")
             elif should_resolve(outline.path, link):
-                yield Finding(
-                    outline.path, link.line, "broken_link", f"{shown} leads to no page or file"
-                )
+                detail = f"{shown} leads to no page or file"
+                yield Finding(outline.path, link.line, "broken_link", detail)
     homes = {fold(project) for project in (*projects, NOTES)}
     for outline in wiki.knowledge():
         # The project's own page is where reading starts, as do notes and files at the wiki's top.
@@ -80,9 +78,7 @@ def name_findings(wiki: WikiMap) -> Iterator[Finding]:
     for outline in wiki.knowledge():
         by_type[outline.type or outline.path.rpartition("/")[0]][outline.path] = outline.title
         names = dict.fromkeys(map(fold, [outline.title, stem_of(outline.path), *outline.names]))
-        others = [
-            (name, first_with_name.setdefault(name, outline)) for name in names if outline.type
-        ]
+        others = [(n, first_with_name.setdefault(n, outline)) for n in names if outline.type]
         if clash := next(((n, other) for n, other in others if other.type != outline.type), None):
             detail = f"“{clash[0]}” also names the {clash[1].type} {clash[1].path}"
             yield Finding(outline.path, outline.title_line, "duplicate_name", detail)
@@ -114,18 +110,14 @@ def stale_findings(wiki: WikiMap, now: int) -> Iterator[Finding]:
 
 
 def import_findings(wiki: WikiMap) -> Iterator[Finding]:
-    workspace = wiki.workspace
+    workspace, is_personal = wiki.workspace, wiki.workspace.is_global
     for outline in wiki.pages():
         if not outline.imports:
             continue
         # A personal page is read in many projects, and its `@project/…` need not be in each.
-        wanted = [
-            i for i in outline.imports if not (workspace.is_global and "project/" in i.target)
-        ]
-        importer = Importer(None if workspace.is_global else workspace, every_condition=True)
-        for found in importer.follow(
-            workspace.wiki / outline.path, wanted, trusted=workspace.is_global
-        ):
+        wanted = [i for i in outline.imports if not (is_personal and "project/" in i.target)]
+        importer = Importer(None if is_personal else workspace, every_condition=True)
+        for found in importer.follow(workspace.wiki / outline.path, wanted, trusted=is_personal):
             if found.problem:
                 yield Finding(outline.path, found.line, "broken_import", found.problem)
 
@@ -175,17 +167,16 @@ def _against_a_file(
     wiki: WikiMap, line: Line, ledger: str, entry: Entry, claim: CurrentClaim
 ) -> Finding:
     file = Path(relpath(wiki.workspace.root / line.file, wiki.workspace.wiki)).as_posix()
-    session = wiki.page(f"sessions/{PurePosixPath(ledger).stem}.md")
+    session = wiki.page(session_page_of(ledger))
     passages = entry.quoted.get(claim.id, "").split()
     said = " ".join(
         plain(one.text).replace("**", "", 2) for _, one in session.claims() if one.id in passages
     )
-    evidence = f"{session.path} speaks against this line" + (
-        f": “{shorten(said, 200)}”" if said else "."
-    )
+    quote = f": “{shorten(said, 200)}”" if said else "."
     wording = shorten(plain(claim.text), 300)
     wording = wording.replace("`", "") if line.is_code else wording
-    return Finding(file, line.number, "disputed", f"{evidence} Proposed wording: {wording}")
+    detail = f"{session.path} speaks against this line{quote} Proposed wording: {wording}"
+    return Finding(file, line.number, "disputed", detail)
 
 
 def with_forgotten(ledgers: Mapping[str, list[Entry]]) -> list[str]:
@@ -204,7 +195,7 @@ def _returned(
         keys = behind.get(claim_id, set())
         return claim_id if claim_id in marks else min(keys) if keys and keys <= marks else ""
 
-    sessions = {f"sessions/{PurePosixPath(path).stem}.md" for path in ledgers}
+    sessions = {session_page_of(path) for path in ledgers}
     for outline in wiki.pages():
         if outline.path in sessions or any(mark_of(claim.id) for claim in outline.claims):
             page = wiki.page(outline.path)

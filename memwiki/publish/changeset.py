@@ -79,7 +79,8 @@ class Changeset:
     def create(self, path: str, keys: Mapping[str, object], own: Mapping[str, object]) -> Page:
         self._bases.setdefault(path, None)
         self._pages[path] = heads.new_page(path, keys, own)
-        self.also_name(path, [str(keys["title"])] * (keys["type"] != "session"))
+        if keys["type"] != "session":
+            self.also_name(path, [str(keys["title"])])
         return self._pages[path]
 
     def free_path(self, page_type: str, title: str) -> str:
@@ -145,8 +146,9 @@ def by_path(changes: Sequence[Change]) -> list[Change]:
     def place(change: Change) -> tuple[int, str]:
         if change.is_ledger:
             return 0, ""
-        makes_way = change.new is None and path_key(change.path) in made
-        return 1 if makes_way else 2 + (change.new is None), change.path
+        if change.new is not None:
+            return 2, change.path
+        return (1 if path_key(change.path) in made else 3), change.path
 
     return sorted(changes, key=place)
 
@@ -157,9 +159,8 @@ def diff_of(changes: Iterable[Change], prefix: str) -> str:
 
 def _file_diff(path: str, old: bytes | None, new: bytes | None) -> str:
     before, after = [split_lines(text_in(data)) for data in (old, new)]
-    source, target = (
-        "/dev/null" if data is None else f"{side}/{path}" for side, data in (("a", old), ("b", new))
-    )
+    source = "/dev/null" if old is None else f"a/{path}"
+    target = "/dev/null" if new is None else f"b/{path}"
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
         for line in unified_diff(before, after, source, target)

@@ -57,7 +57,9 @@ class OwedCommit:
     def note(self, changes: Sequence[Change], message: str, whole: bool) -> None:
         """Before the changes are written. With `whole`, all files are committed or none."""
         repository, owed = self._repository, self._files
-        others = [c.path for c in changes if c.base is not None and not _is_own(*c[:2], owed)]
+        others = [
+            c.path for c in changes if c.base is not None and not _is_own(c.path, c.base, owed)
+        ]
         status = repository.status(others) if others else {}
         theirs = {path for path in others if status.get(path, "!!") != "!!"}
         committed = {c.path: _hash(c.base) for c in changes}
@@ -156,9 +158,8 @@ class OwedCommit:
         if any(now[path] == written[path] for path in gone - restored):
             self._take_back([path for path in status if path.startswith(LEDGER)])
             # A person may have committed the ledger meanwhile, and that is never rewritten.
-            self._state.save(
-                discarded=sorted({*discarded_keys(self._workspace), *self._state.texts("keys")})
-            )
+            discarded = {*discarded_keys(self._workspace), *self._state.texts("keys")}
+            self._state.save(discarded=sorted(discarded))
 
     def _restore(self, path: str, stash: str, claims: set[str]) -> bool:
         old, stashed = (self._repository.file_at(at, path) for at in (f"{stash}^", stash))
@@ -166,24 +167,20 @@ class OwedCommit:
         if self._files.get(path, "?").split(" ")[-1] == _hash(stashed):
             write_change(self._workspace, Change(path, old, stashed))
         elif is_page(path) and now and stashed:  # a person's edits stay in the stash
-            write_change(
-                self._workspace, Change(path, now, _with_claims(path, now, stashed, claims))
-            )
+            restored = _with_claims(path, now, stashed, claims)
+            write_change(self._workspace, Change(path, now, restored))
         if (new := self._workspace.read(path)) != now:
             self._state.save(files=self._files | {path: _hash(new)})
         return new != now
 
     def _take_back(self, ledgers: list[str]) -> None:
-        pages = b"".join(
-            self._workspace.read(path) or b"" for path in filter(is_page, self._written)
-        )
+        workspace = self._workspace
+        pages = b"".join(workspace.read(path) or b"" for path in filter(is_page, self._written))
         for path in ledgers:
             entries = (entry for entry in self._new_entries(path) if entry.editor)
             if lost := [e for e in entries if any(c.encode() not in pages for c in e.added)]:
-                data = self._workspace.read(path) or b""
-                write_change(
-                    self._workspace, Change(path, data, without_entries(data, lost) or None)
-                )
+                data = workspace.read(path) or b""
+                write_change(workspace, Change(path, data, without_entries(data, lost) or None))
                 self._notify(
                     f"The claims of {counted(len(lost), 'observation')} were discarded before "
                     "their commit, so that is pending again."
@@ -192,7 +189,7 @@ class OwedCommit:
 
 def _ledger_lines_added(change: Change) -> int:
     before, after = ((data or b"").count(b"\n") for data in (change.base, change.new))
-    return max(after - before, 0) * change.is_ledger
+    return max(after - before, 0) if change.is_ledger else 0
 
 
 def _is_own(path: str, data: bytes | None, owed: dict[str, str]) -> bool:

@@ -56,9 +56,7 @@ def _dropped_by_a_merge(wiki: Path, commits: list[ClaimCommit], ids: set[str]) -
     """Claims that no other commit took out, and that were not folded into one of the same words."""
     removed = {claim for commit in commits for claim in commit.lost}
     seals = {c: seal for commit in commits for c, seal in commit.gained.items() if c in ids}
-    if not (gone := seals.keys() - removed):
-        return gone
-    gone = claims_lacking_at(wiki, "HEAD", gone)
+    gone = claims_lacking_at(wiki, "HEAD", seals.keys() - removed)
     for commit in commits_naming(wiki, {seals[claim] for claim in gone}):
         gone -= {c for c in gone if c not in commit.gained and seals[c] in commit.gained.values()}
     return gone

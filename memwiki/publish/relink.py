@@ -74,9 +74,7 @@ def mend_links(
         ]
         if stale and not outline.read_only and (page := wiki.unchanged(outline)):
             text = page.render()
-            splices = [
-                s for link, t in stale for s in repointed(text, outline.path, link, t, after)
-            ]
+            splices = [s for link, t in stale for s in repointed(text, page.path, link, t, after)]
             wiki.put(outline.path, spliced(page, splices))
 
 
@@ -155,7 +153,7 @@ def _moved_to(link: Link, wiki: WikiMap) -> list[str]:
     if not link.is_wikilink and not path.startswith(".") and (wiki.workspace.root / path).exists():
         return []  # it means that file of the project, from the wrong place
     name = posixpath.basename(link.target.replace("\\", "/"))
-    return targets.by_file("", name) or knowledge_called(wiki, name) if name else []
+    return (targets.by_file("", name) or knowledge_called(wiki, name)) if name else []
 
 
 def knowledge_called(wiki: WikiMap, name: str) -> list[str]:

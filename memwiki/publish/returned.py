@@ -51,7 +51,7 @@ def returned(
             back.add(claim)
     back |= {c for commit, ids in by_removal.items() for c in claims_lacking_at(wiki, commit, ids)}
     # What is not committed, a person has just put back.
-    return back - claims_lacking_at(wiki, "HEAD", back) if back else back
+    return back - claims_lacking_at(wiki, "HEAD", back)
 
 
 def _restores(repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommit) -> bool:
@@ -76,7 +76,9 @@ def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> No
 def mended_log(changeset: Changeset, ledgers: Collection[str]) -> bytes | None:
     """Less the forgotten titles and texts that it has again, if it has any."""
     banned = Banned(bans_of(changeset.workspace))
-    log, encoding = decode(changeset.read(LOG) or b"" if ledgers or banned else b"")
+    if not ledgers and not banned:
+        return None
+    log, encoding = decode(changeset.read(LOG) or b"")
     back = titles_back_in(log, ledgers, changeset.read)
     mended = LOGGED_SESSION.sub(lambda m: session_title(m[2]) if m[0] in back else m[0], log)
     lines = (n for n in split_lines(mended) if not (is_generated(n) and banned.is_in(plain(n))))

@@ -23,16 +23,10 @@ class WikiMap:
     """For edits that reach across pages. They go into the changeset, and the map follows them."""
 
     def __init__(
-        self,
-        changeset: Changeset,
-        notify: Notify,
-        inspection: Inspection | None = None,
+        self, changeset: Changeset, notify: Notify, inspection: Inspection | None = None
     ) -> None:
-        self.changeset, self.workspace, self._inspection = (
-            changeset,
-            changeset.workspace,
-            inspection,
-        )
+        self.changeset, self.workspace = changeset, changeset.workspace
+        self._inspection = inspection
         self._aliases, files = self.workspace.aliases(notify), self.workspace.walk()
         self.files, self._stamps = set(files), stamps_of(files)
         self.outlines = outlines_of(self.workspace, files, notify, inspection)

@@ -40,8 +40,11 @@ class Writer:
         self._owed: OwedCommit | None = None
 
     def start(self, is_urgent: bool) -> None:
-        with suppress(*[LockedError] * is_urgent):
-            self._take_lock(1 if is_urgent else None)
+        if is_urgent:
+            with suppress(LockedError):
+                self._take_lock(wait=1)
+        else:
+            self._take_lock(wait=None)
         self._first_branch = self.branch()
         if self.repository and self.has_lock:
             self._owed = OwedCommit(self.workspace, self.repository, self.notify)
@@ -111,7 +114,8 @@ class Writer:
 
     def owe_commit(self, changes: Sequence[Change], message: str, whole: bool) -> None:
         if self._owed:
-            self._owed.note(changes, message * self.configuration.settings.auto_commit, whole)
+            commits = self.configuration.settings.auto_commit
+            self._owed.note(changes, message if commits else "", whole)
 
     def has_uncommitted_changes(self) -> bool:
         return bool(self._owed and self._owed.own_changes())

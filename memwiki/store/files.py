@@ -86,7 +86,7 @@ def replace_file(
 
 
 def _rename(source: Path, target: Path) -> None:
-    for pause in (0.02, 0.1, 0.5) * (os.name == "nt"):  # there, a reader holds a rename up
+    for pause in (0.02, 0.1, 0.5) if os.name == "nt" else ():  # there, a reader holds a rename up
         with suppress(PermissionError):
             return os.replace(source, target)
         time.sleep(pause)

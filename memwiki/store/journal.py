@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,9 +78,8 @@ def recover(
         notify("Undoing a write that was interrupted on another branch.")
         written = [c for c in reversed(changes) if workspace.read(c.path, any_size=True) == c.new]
         loose = uncommitted([change.path for change in written])
-        _roll_forward(
-            workspace, [Change(c.path, c.new, c.base) for c in written if c.path in loose]
-        )
+        undoing = [Change(c.path, c.new, c.base) for c in written if c.path in loose]
+        _roll_forward(workspace, undoing)
 
 
 def _has_lost_a_page(workspace: Workspace, changes: Sequence[Change], done: int) -> bool:
@@ -109,16 +109,14 @@ def write_change(workspace: Workspace, change: Change) -> None:
 
 def _write(workspace: Workspace, change: Change) -> bool:
     """False when the file was saved again while its replacement was being prepared."""
-    target, current = workspace.file(change.path), workspace.read(change.path, any_size=True)
+    read = partial(workspace.read, change.path, any_size=True)
+    target, current = workspace.file(change.path), read()
     data = change.new if current == change.base else _reconciled(change, current)
     if data == current:
         return True
     if data is not None:
-        return replace_file(
-            target, data, lambda: workspace.read(change.path, any_size=True) == current
-        )
-    with suppress(FileNotFoundError):
-        target.unlink()
+        return replace_file(target, data, lambda: read() == current)
+    target.unlink(missing_ok=True)
     return True
 
 

@@ -59,11 +59,8 @@ class Importer:
 
     def _follow(self, wanted: Import, place: _Place, line: int) -> Iterator[Imported]:
         active = re.split(r"[\s,:;]+", os.environ.get("MEMWIKI_ENV", "").lower())
-        if (
-            wanted.condition
-            and wanted.condition.lower() not in active
-            and not self._every_condition
-        ):
+        is_on = self._every_condition or not wanted.condition or wanted.condition.lower() in active
+        if not is_on:
             return
         path, _, heading = wanted.target.partition("#")
         try:

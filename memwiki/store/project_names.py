@@ -33,9 +33,8 @@ class ProjectNames:
         """Without `may_write`, a name that is taken is only held in memory."""
         self._file, self._may_write = user_folder() / "repositories.json", may_write
         self._clones = self._read()
-        self._first_commits = cache(
-            partial(first_commits, seconds=None if may_write else _READ_SECONDS)
-        )
+        seconds = None if may_write else _READ_SECONDS
+        self._first_commits = cache(partial(first_commits, seconds=seconds))
 
     def name_of(self, identity: Identity) -> str:
         """The one that the repository has, or would get."""
@@ -99,10 +98,10 @@ class ProjectNames:
     def _find(self, identity: Identity) -> _Clone | None:
         """What was last seen at its place comes first. Git is asked only as a last resort."""
         clones = sorted(self._clones, key=lambda c: c.identity.place == identity.place)[::-1]
-        same = (
-            c for c in clones if c.identity == identity or c.identity.is_same_repository(identity)
-        )
-        return next(same, None) or next((c for c in clones if self._goes_on(c, identity)), None)
+        for clone in clones:
+            if clone.identity == identity or clone.identity.is_same_repository(identity):
+                return clone
+        return next((clone for clone in clones if self._goes_on(clone, identity)), None)
 
     def _goes_on(self, old: _Clone, new: Identity) -> bool:
         """Whether it is a known clone that has got another remote, or has moved and has none."""

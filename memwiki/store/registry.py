@@ -1,5 +1,6 @@
 """The list of a user's repositories, in ~/.memwiki/projects.json."""
 
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,8 @@ def _document() -> dict[str, Any]:
 
 
 def registered() -> dict[str, Path]:
-    return {
-        name: Path(entry["path"]).expanduser() for name, entry in _document()["projects"].items()
-    }
+    projects = _document()["projects"]
+    return {name: Path(entry["path"]).expanduser() for name, entry in projects.items()}
 
 
 def register(root: Path, name: str) -> str:
@@ -33,9 +33,7 @@ def register(root: Path, name: str) -> str:
         known, document = registered(), _document()
         listed = next((known_as for known_as, path in known.items() if path.resolve() == root), "")
         if not listed:
-            names = (
-                f"{name}-{number}" if number > 1 else name for number in range(1, len(known) + 2)
-            )
+            names = (f"{name}-{number}" if number > 1 else name for number in count(1))
             listed = next(free for free in names if free not in known)
             document["projects"][listed] = {"path": str(root)}
             write_json(user_folder() / "projects.json", document)

@@ -55,7 +55,7 @@ def origin_of(session: str) -> Origin | None:
 
 
 def has_ended(session: str) -> bool:
-    return (origin := origin_of(session)) is not None and origin.state == _ENDED
+    return bool(session and end_of(session))
 
 
 def end_of(session: str) -> int:
@@ -77,7 +77,8 @@ def note_origin(session: str, folder: Path, transcript: str, *, is_its_end: bool
     origin = origin_of(session) or Origin(
         str(folder), str(top), str(main), clone_stamp(top), identity_of(main).origin
     )
-    origin = origin._replace(transcript=transcript or origin.transcript, state=_ENDED * is_its_end)
+    ended = _ENDED if is_its_end else ""
+    origin = origin._replace(transcript=transcript or origin.transcript, state=ended)
     with suppress(OSError, MemwikiError):
         make_private((state := _state(session or Path(transcript).stem)).path.parent)
         state.save(**origin._asdict())
@@ -88,10 +89,8 @@ def handed_transcripts() -> dict[Path, int]:
     """They may lie anywhere. Each comes with its session's end, as `end_of` gives it."""
     states = (State(file, quiet) for file in user_folder().glob("sessions/*.json"))
     ends = ((_origin_in(state), _end_in(state)) for state in states)
-    handed = sorted(
-        (end, origin.transcript) for origin, end in ends if origin and origin.transcript
-    )
-    return {Path(transcript): end for end, transcript in handed}
+    handed = [(end, origin.transcript) for origin, end in ends if origin and origin.transcript]
+    return {Path(transcript): end for end, transcript in sorted(handed)}
 
 
 def drop_old_origins() -> None:

@@ -105,7 +105,8 @@ class Workspace(NamedTuple):
         """A file in the wiki. No path or symlink leads out of it, or into a `.git`."""
         parts = path.split("/")
         target = self.wiki.joinpath(*parts)
-        hidden = any(p.startswith(".") for p in parts[parts[0] in OWN_DOT_NAMES :])
+        others = parts[1:] if parts[0] in OWN_DOT_NAMES else parts
+        hidden = any(part.startswith(".") for part in others)
         if hidden or not all(parts) or normcase(realpath(target)) != normcase(target):
             raise MemwikiError(
                 f"{target} is a symlink or leads out of the wiki; it is not followed."
@@ -244,11 +245,9 @@ def nearest_workspace(start: Path) -> Workspace | None:
         nearer = (f for f in folders[:-1] if f.name != ".memwiki")
         return workspace_at(next((f for f in nearer if (f / "wiki" / TEAM_FILE).is_file()), top))
     for folder in folders:
-        if (folder / "wiki" / TEAM_FILE).is_file() or (
-            (folder / "wiki").is_dir()
-            and folder / ".memwiki" != user_folder()
-            and (folder / ".memwiki").is_dir()
-        ):
+        wiki, local = folder / "wiki", folder / ".memwiki"
+        was_set_up = wiki.is_dir() and local != user_folder() and local.is_dir()
+        if was_set_up or (wiki / TEAM_FILE).is_file():
             return workspace_at(folder)
         if folder.name != "wiki" and (folder / TEAM_FILE).is_file():
             return workspace_at(folder, wiki=folder)
@@ -268,14 +267,10 @@ def workspace_for_agent(start: Path) -> tuple[Workspace, str | None]:
     Nobody asked for this wiki by name, and a folder that is merely called wiki may be code.
     """
     nearest = nearest_workspace(start)
-    if (
-        nearest
-        and not nearest.is_global
-        and any(
-            file.is_file() for file in (nearest.wiki / TEAM_FILE, nearest.local / "config.json")
-        )
-    ):
-        return nearest, None
+    if nearest and not nearest.is_global:
+        signs = (nearest.wiki / TEAM_FILE, nearest.local / "config.json")
+        if any(file.is_file() for file in signs):
+            return nearest, None
     return global_workspace(), workspace_at(start).folder
 
 

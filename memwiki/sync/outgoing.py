@@ -167,9 +167,7 @@ class Outgoing:
                 added = Counter(step.new.splitlines()) - Counter(step.old.splitlines())
                 if any(b'"forgotten"' in line or b'"mark"' in line for line in added):
                     return True
-            elif (gone := step.removed) and gone & self._forgotten_lines(
-                step.path, step.old
-            ).keys():
+            elif step.removed and step.removed & self._forgotten_lines(step.path, step.old).keys():
                 return True
         return False
 
@@ -296,7 +294,6 @@ class Outgoing:
     def _versions(self, unpushed: Unpushed) -> Iterator[tuple[str, bytes]]:
         """Of each file, the newest first. A merge has only those that none of its parents has."""
         asked = ("--topo-order", "--format=", "--raw", "-c", "-z", "--no-abbrev", "--no-renames")
-        fields = self._repository.git(*PLAIN_LOG, *asked, unpushed.range, "--").fields
-        for about, path in zip(*[iter(fields)] * 2, strict=True):
+        for about, path in self._repository.git(*PLAIN_LOG, *asked, unpushed.range, "--").rows(2):
             if not path.startswith(LEDGER):
                 yield path, self._blobs.read(about.split()[-2], limits.PAGE_BYTES) or b""

@@ -50,7 +50,7 @@ def _described(writer: Writer, repository: WikiRepository, clash: Clash, theirs:
     place = f"{repository.wiki / clash.path}:{clash.line}\n"
     if not clash.ours and not clash.theirs:
         return place
-    wrote = [f"-S{clash.theirs}"] * bool(clash.theirs)
+    wrote = [f"-S{clash.theirs}"] if clash.theirs else []
     asked = ("-n1", "--format=%an", *wrote, theirs, "--", literal(clash.path))
     sides = {"you": clash.ours, repository.git(*PLAIN_LOG, *asked).text or "they": clash.theirs}
     redactor = writer.configuration.redactor

@@ -7,14 +7,13 @@ observation are in a ledger file of their own, so that no import restores it eit
 import json
 import re
 from collections.abc import Callable, Iterable, Set
-from pathlib import PurePosixPath
 
 from memwiki.text.encoding import decode
 from memwiki.text.words import fold
 from memwiki.wiki.body import Block, heading_level, heading_text
 from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.ledger import FORGOTTEN, VERSION, entries_since, read_ledger
-from memwiki.wiki.names import stem_of
+from memwiki.wiki.names import session_page_of, stem_of
 from memwiki.wiki.page import Page
 from memwiki.wiki.passages import Passage, passages_of
 from memwiki.wiki.sessions import LOGGED_SESSION, without_time
@@ -110,7 +109,7 @@ def titles_back_in(
 
     `ledgers` are the files that have a forgotten observation.
     """
-    sessions = {f"sessions/{PurePosixPath(path).stem}.md": path for path in ledgers}
+    sessions = {session_page_of(path): path for path in ledgers}
     marks = marks_in(read(path) or b"" for path in sessions.values())
     back: dict[str, str] = {}
     for link in LOGGED_SESSION.finditer(log) if marks else ():

@@ -92,5 +92,9 @@ def type_of_folder(path: str) -> str:
     return TYPES.get(folder.lower(), "") if slash else ""
 
 
+def session_page_of(ledger: str) -> str:
+    return f"sessions/{ledger.rpartition('/')[2].removesuffix('.jsonl')}.md"
+
+
 def ledger_path(session_page: str) -> str:
     return f"{LEDGER}/{session_page.rpartition('/')[2].removesuffix('.md')}.jsonl"

@@ -44,12 +44,10 @@ def resolved(page: Page) -> bytes | None:
     for block, claim in list(base.claims()):
         if block.machine_claim and (claim.id, claim.struck) not in shared:
             base.remove_with_headings(block)
-    base.head = ours.head = theirs.head = merge_heads(
-        Head(), *sorted((ours.head, theirs.head), key=lambda h: h.text("id"))
-    ).head
-    merged = merge_page(
-        page.path, *(page.encoding.encode(p.render()) for p in (base, ours, theirs))
-    )
+    heads = sorted((ours.head, theirs.head), key=lambda head: head.text("id"))
+    base.head = ours.head = theirs.head = merge_heads(Head(), *heads).head
+    sides = (page.encoding.encode(side.render()) for side in (base, ours, theirs))
+    merged = merge_page(page.path, *sides)
     return None if merged.conflicted else merged.data
 
 
@@ -118,11 +116,10 @@ def _people_differ(ours: Page, theirs: Page) -> bool:
     both = [{b.section for b in page.blocks} for page in (ours, theirs)]
     origin = _origin(ours.head, theirs.head)
     titles = {page.title_block.source for page in (ours, theirs) if page.title_block}
-    retitled = merge_heads(origin, ours.head, theirs.head).conflicts or (
-        origin.raw and len(titles) > 1
-    )
+    if merge_heads(origin, ours.head, theirs.head).conflicts or (origin.raw and len(titles) > 1):
+        return True
     bare_heading = (headings(ours) - both[1]) | (headings(theirs) - both[0])
-    return by_people(ours) != by_people(theirs) or bool(retitled or bare_heading - {(OPEN,)})
+    return by_people(ours) != by_people(theirs) or bool(bare_heading - {(OPEN,)})
 
 
 def _without_twins(page: Page) -> Page:

@@ -49,9 +49,8 @@ def _fold_head(source: Page, target: Page) -> None:
     head = head.with_items("aliases", [name for key, name in names.items() if key not in own])
     for key in ("tags", "related", "prerequisites"):
         head = head.with_items(key, old.items(key))
-    head = with_sources(
-        head.with_pairs("identifiers", old.pairs("identifiers")), old.items("sources")
-    )
+    head = head.with_pairs("identifiers", old.pairs("identifiers"))
+    head = with_sources(head, old.items("sources"))
     for key in old.values:
         if key not in MACHINE_KEYS and key not in head.values and key != "redirect":
             head = head.with_entry(key, old.entry(key))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
 
 Item = TypeVar("Item", bound=Hashable)
@@ -55,14 +56,15 @@ def origins(base: Sequence[Item], side: Sequence[Item]) -> list[int | None]:
     return places
 
 
+def shared_start(one: Sequence[Item], other: Sequence[Item]) -> list[Item]:
+    pairs = zip(one, other, strict=False)
+    return [item for item, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+
+
 def _changes(base: Sequence[Item], side: Sequence[Item], number: int) -> list[_Change[Item]]:
     # Most of a page is untouched, and difflib is quadratic on what it is given.
-    head, shortest = 0, min(len(base), len(side))
-    while head < shortest and base[head] == side[head]:
-        head += 1
-    tail = 0
-    while tail < shortest - head and base[-1 - tail] == side[-1 - tail]:
-        tail += 1
+    head = len(shared_start(base, side))
+    tail = len(shared_start(base[head:][::-1], side[head:][::-1]))
     old, new = base[head : len(base) - tail], side[head : len(side) - tail]
     changes = []
     for tag, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes():

@@ -18,7 +18,7 @@ from memwiki.wiki.forgotten import KEY, without_forgotten
 from memwiki.wiki.heads import BY_MACHINE, note_persons_text
 from memwiki.wiki.merge.doubles import drop_doubles, places_in
 from memwiki.wiki.merge.head import merge_heads
-from memwiki.wiki.merge.lines import Conflict, merge_sequences, origins
+from memwiki.wiki.merge.lines import Conflict, merge_sequences, origins, shared_start
 from memwiki.wiki.page import Page
 
 CONFLICT_EXIT = 3
@@ -126,7 +126,7 @@ class _Merge:
         taken_over = self._taken_over()
         old = [token for token in old if _claim_id(token) not in taken_over]
         self.in_base = set(old)
-        body = self._assemble(merge_sequences(old or _shared_start(one, other), one, other))
+        body = self._assemble(merge_sequences(old or shared_start(one, other), one, other))
         page = Page(self.first.path, ended(head.raw, self.newline) + body, self.first.encoding)
         if not self.conflicted:
             drop_doubles(page, *places)
@@ -190,8 +190,8 @@ class _Merge:
         for block in page.blocks:
             if block.claim and block.claim.id not in self.repeated:
                 # Once struck through, a claim is not the same line in a new place.
-                moved = block.sealed and block.claim.struck
-                tokens.append(f"{_CLAIM}{'~' * moved}{block.claim.id}")
+                struck = "~" if block.sealed and block.claim.struck else ""
+                tokens.append(f"{_CLAIM}{struck}{block.claim.id}")
                 continue
             for line in split_lines(block.source):
                 tokens.append(line.rstrip("\r\n"))
@@ -282,7 +282,8 @@ class _Merge:
             if makes_way(page, standing, claim):
                 page.add(*added)
         elif claim.id not in self.deleted or self.redirected:
-            (move_in if claim.sessions and claim.id not in self.old else Page.add)(page, *added)
+            add = move_in if claim.sessions and claim.id not in self.old else Page.add
+            add(page, *added)
 
 
 def _claim_id(token: str) -> str:
@@ -291,13 +292,6 @@ def _claim_id(token: str) -> str:
 
 def _sections(page: Page) -> set[Section]:
     return {block.section for block in page.blocks if block.kind == "heading"}
-
-
-def _shared_start(one: list[str], other: list[str]) -> list[str]:
-    count = 0
-    while count < min(len(one), len(other)) and one[count] == other[count]:
-        count += 1
-    return one[:count]
 
 
 def merge_index(base: bytes, ours: bytes, theirs: bytes) -> Merged:

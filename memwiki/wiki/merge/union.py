@@ -27,7 +27,7 @@ def unite(ours: Page, theirs: Page, known: Container[str]) -> None:
                 if block.claim and (old := ours.find(block.claim.id)) and old.machine_claim:
                     ours.remove(old)
             text = MARKER.sub(lambda m: "" if ours.find(m[1]) else m[0], source)
-            _add_text(ours, text, first.section)
+            ours.add_text(_fitted(ours, text), first.section)
     for block in theirs.blocks:
         if block.kind == "heading" and block.section and _is_bare(theirs, block):
             ours.heading(block.section)
@@ -64,11 +64,7 @@ def _unite_heads(ours: Page, theirs: Page) -> None:
         else:
             note = f"The imported page had:\n\n```yaml\n{entry.rstrip()}\n```\n"
             if _comparable(note) not in _comparable(ours.render()):
-                _add_text(ours, note, ("Imported",))
-
-
-def _add_text(page: Page, text: str, section: tuple[str, ...]) -> None:
-    page.add_text(_fitted(page, text), section)
+                ours.add_text(_fitted(ours, note), ("Imported",))
 
 
 def _fitted(page: Page, text: str) -> str:
