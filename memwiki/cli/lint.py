@@ -82,7 +82,7 @@ def run(
 
 
 def _dismiss(workspace: Workspace, places: list[str], as_json: bool) -> None:
-    from memwiki.lint.dismiss import dismiss
+    from memwiki.lint.code_rules import dismiss
 
     doubts, writer = dismiss(workspace, places, notify)
     if as_json:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from memwiki import limits
-from memwiki.git.page_merge import Versions, merge_versions
+from memwiki.git.merge import Versions, merge_versions
 from memwiki.store.files import read_limited
 from memwiki.wiki.merge.three_way import CONFLICT_EXIT
 

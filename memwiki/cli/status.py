@@ -6,7 +6,7 @@ from memwiki.cli.progress import progress_bar
 from memwiki.cli.values import workspace_of
 from memwiki.setup.status import Status, status
 from memwiki.store.workspace import is_page
-from memwiki.sync.unshared import Unshared
+from memwiki.sync.run import Unshared
 from memwiki.text.prose import counted
 
 

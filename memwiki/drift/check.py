@@ -7,13 +7,11 @@ from functools import cached_property
 from itertools import chain
 
 from memwiki.drift.anchors import WORK_SECONDS, Anchors, Line, anchored
+from memwiki.drift.changes import Change, Trail, value_change, when, wording_change
 from memwiki.drift.mentions import Name
-from memwiki.drift.search import CodeSearch, code_first, count_in_code
 from memwiki.drift.source_file import CODE, PROSE, TEST, SourceFile, rank_of
-from memwiki.drift.trail import Change, Trail, when
-from memwiki.drift.value_changes import value_change
 from memwiki.drift.verdict import CHANGED, DRIFTED, HOLDS, Statement, Verdict
-from memwiki.drift.wording_changes import wording_change
+from memwiki.drift.versions import CodeSearch, code_first, count_in_code
 from memwiki.wiki.claims import digest
 
 _FEW_FILES = 3

@@ -31,8 +31,7 @@ from memwiki.text.words import PLACEHOLDER_LEADS
 from memwiki.wiki.sessions import SPEAKERS
 
 if TYPE_CHECKING:
-    from memwiki.drift.search import CodeSearch
-    from memwiki.drift.versions import Versions
+    from memwiki.drift.versions import CodeSearch, Versions
     from memwiki.git.code_history import CodeHistory
 
 READ_SECONDS = 3.0
@@ -153,8 +152,7 @@ class Verdicts:
     @contextmanager
     def code_for(self, statements: Sequence[Statement], ref: str = "") -> Iterator["CodeSearch"]:
         from memwiki.drift.anchors import WORK_SECONDS
-        from memwiki.drift.search import CodeSearch
-        from memwiki.drift.versions import Versions
+        from memwiki.drift.versions import CodeSearch, Versions
         from memwiki.git.code_history import CodeHistory
 
         since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS

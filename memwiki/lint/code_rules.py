@@ -1,7 +1,10 @@
-"""The wiki's claims against the code. They are read from its files, since lint needs no index."""
+"""Find the claims that the code speaks against, and dismiss those that a person says still hold.
+
+The claims are read from the wiki's files, since lint needs no index.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os.path import relpath
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +13,15 @@ from memwiki.drift.exported_rules import out_of_date
 from memwiki.drift.verdict import CHANGED, Statement, Verdict, statement_of
 from memwiki.drift.verdicts import Verdicts
 from memwiki.errors import MemwikiError, Notify
+from memwiki.index import evidence
+from memwiki.index.database import Index, open_index
 from memwiki.index.outlines import CurrentClaim
 from memwiki.lint.findings import Finding
+from memwiki.lint.wiki_rules import ledgers_of
+from memwiki.publish.changeset import Changeset
+from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import Writer, writing
 from memwiki.store.shell import join_command
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted, shorten
@@ -103,3 +112,36 @@ def exported_findings(workspace: Workspace) -> Iterator[Finding]:
         command = join_command(["memwiki", "export", "--rules", relpath(file, workspace.root)])
         page = Path(relpath(file, workspace.wiki)).as_posix()
         yield Finding(page, line, "exported_rules", f"its rules are out of date: run `{command}`")
+
+
+def dismiss(
+    workspace: Workspace, places: Sequence[str], notify: Notify
+) -> tuple[list[Doubt], Writer]:
+    """Hide each finding until its code changes again. A place is `FILE:LINE` or a claim's id."""
+    with writing(workspace, "lint --dismiss", notify) as writer:
+        changeset = Changeset(workspace)
+        doubts, _ = doubts_in(WikiMap(changeset, notify), ledgers_of(workspace), notify)
+        chosen = list(dict.fromkeys(_doubt_at(place, doubts) for place in places))
+
+        def note(index: Index) -> None:
+            for _, claim, verdict in chosen:
+                key = evidence.keys_of(index, claim.id)[-1]
+                changeset.revise(index, key).dismissed[claim.id] = verdict.state
+
+        with open_index(workspace, notify) as index:
+            index.attempt(note)
+            named = ", ".join(f"{doubt.claim.id} ({doubt.verdict.state})" for doubt in chosen)
+            changeset.describe(f"dismiss the finding on {named}")
+            publish(writer, changeset, index)
+    return chosen, writer
+
+
+def _doubt_at(place: str, doubts: Sequence[Doubt]) -> Doubt:
+    given = "/" + place.strip().rstrip(":").replace("\\", "/")
+    for doubt in doubts:
+        if given == f"/{doubt.claim.id}" or given.endswith(f"/{doubt.page}:{doubt.claim.line}"):
+            return doubt
+    raise MemwikiError(
+        f"Lint has no `drifted` or `changed` finding at “{place}”, so nothing was dismissed.\n"
+        "Give FILE:LINE as `memwiki lint` prints it, or the claim's id."
+    )

@@ -10,7 +10,6 @@ from memwiki.index.outlines import Inspection
 from memwiki.index.schema import code_checksum
 from memwiki.lint.code_rules import doubts_in, exported_findings
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
-from memwiki.lint.history_rules import parted_findings, returned_findings
 from memwiki.lint.page_rules import PRIVATE, findings_on, inspect
 from memwiki.lint.wiki_rules import (
     import_findings,
@@ -18,6 +17,8 @@ from memwiki.lint.wiki_rules import (
     ledgers_of,
     link_findings,
     name_findings,
+    parted_findings,
+    returned_findings,
     stale_findings,
     unlisted_claims,
     with_forgotten,

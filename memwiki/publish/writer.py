@@ -13,8 +13,7 @@ from memwiki.store import journal
 from memwiki.store.files import TEMPORARY_FILES
 from memwiki.store.journal import Change, LockedError, writer_lock
 from memwiki.store.settings import Configuration, load_configuration
-from memwiki.store.wiki_place import check_not_moved, check_place
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import Workspace, check_not_moved, check_place
 
 _WAIT_WITH_AN_ANSWER = 600.0
 """Seconds. A model's answer is paid for, and is not given up lightly."""

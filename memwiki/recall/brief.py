@@ -42,7 +42,7 @@ class Brief:
         leads = self._leads(page) if page else []
         is_own = not self._project and not workspace.is_global
         if not leads and is_own and any(workspace.root.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*")):
-            from memwiki.drift.readme import readme_lead  # it loads the redactor, which is slow
+            from memwiki.store.readme import readme_lead  # it loads the redactor, which is slow
 
             leads = list(filter(None, readme_lead(workspace.root, quick_redactor(workspace))[:1]))
         return Part("**What this is.**", self._new(leads), FIRST, separator=" ")

@@ -15,9 +15,9 @@ from memwiki.setup.surroundings import has_linters
 from memwiki.store.files import read_limited, replace_file, scaffold, write_json
 from memwiki.store.settings import load_user_settings
 from memwiki.store.shell import THIS_PROGRAM
-from memwiki.store.wiki_place import check_place
 from memwiki.store.workspace import (
     Workspace,
+    check_place,
     global_workspace,
     is_page,
     nearest_workspace,

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memwiki.drift.readme import project_file, readme_lead
 from memwiki.errors import Notify
 from memwiki.index import lookup
 from memwiki.index.database import with_index
@@ -16,6 +15,7 @@ from memwiki.publish.changeset import Changeset
 from memwiki.publish.run import publish
 from memwiki.publish.writer import writing
 from memwiki.store.files import parse_json
+from memwiki.store.readme import project_file, readme_lead
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import day_of, now_ms

@@ -38,7 +38,7 @@ from memwiki.store.registry import registered
 from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.shell import split_command
 from memwiki.store.workspace import Workspace, global_workspace
-from memwiki.sync.unshared import Unshared, unshared
+from memwiki.sync.run import Unshared, unshared
 from memwiki.text.dates import DAY_MS, day_of, now_ms
 from memwiki.text.prose import counted
 from memwiki.text.tokens import estimate_tokens, rough_tokens

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memwiki import limits
 from memwiki.errors import MemwikiError
-from memwiki.git.tree_merge import settle_whole_files
+from memwiki.git.merge import settle_whole_files
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.lint.findings import Finding
 from memwiki.lint.page_rules import text_findings

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.folders import OWN_BRANCH
+from memwiki.git.merge import merge_commits
 from memwiki.git.own_branch import own_repository
 from memwiki.git.remote import FETCHED, SHARED, Remote, RemoteError, commit_at
-from memwiki.git.tree_merge import merge_commits
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.lint.findings import Finding
 from memwiki.publish.writer import Writer, writing
@@ -226,3 +227,23 @@ def _check_not_rewritten(repository: WikiRepository, remote: Remote, theirs: str
             "would bring back what was taken out.\n"
             f"`{git} rebase --onto {THEIRS} {shared[:12]}` puts your new commits on top of it."
         )
+
+
+class Unshared(NamedTuple):
+    """This is what the team does not have yet, as far as is known without asking the remote."""
+
+    remote: str
+    commits: int
+    files: list[str]
+    """Those that the commits change, and those with uncommitted edits."""
+    last_sync: str
+    failure: str
+
+
+def unshared(workspace: Workspace) -> Unshared:
+    repository, state = own_repository(workspace.root, workspace.wiki), last_sync(workspace)
+    remote = Remote(workspace.wiki, workspace.root, may_ask=False)
+    shared = commit_at(workspace.wiki, SHARED)
+    files = sorted({*repository.paths_since(shared, "HEAD"), *repository.uncommitted()})
+    commits = repository.count("HEAD", shared)
+    return Unshared(str(remote), commits, files, state.text("at"), state.text("failure"))

@@ -1,8 +1,8 @@
 """Merge a commit into the wiki's branch: all of it, or nothing and the reason."""
 
 from memwiki.errors import MemwikiError
+from memwiki.git.merge import Clash, merge_commits
 from memwiki.git.run import PLAIN_LOG, literal
-from memwiki.git.tree_merge import Clash, merge_commits
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.index.database import open_index
 from memwiki.publish.returned import keep_out

@@ -18,7 +18,7 @@ from memwiki.setup.status import status
 from memwiki.store.files import State
 from memwiki.store.layers import stack_around
 from memwiki.store.workspace import Workspace, is_page
-from memwiki.sync.unshared import unshared
+from memwiki.sync.run import unshared
 
 _FINDINGS, _UNSYNCED_PAGES = 50, 200
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memwiki.drift.check import Check
-from memwiki.drift.excerpt import Hunk, excerpt, why_withheld
-from memwiki.drift.suspicion import Suspicion
+from memwiki.drift.suspicion import Hunk, Suspicion, excerpt, why_withheld
 from memwiki.drift.verdict import DRIFTED
 from memwiki.drift.verdicts import ChunkVerdicts, Verdicts
 from memwiki.errors import Notify

@@ -5,9 +5,11 @@ claims are added again as an ingest would add them. So two ingests never conflic
 """
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterator, Set
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from memwiki.text.dates import parse_moment
 from memwiki.text.encoding import decode
 from memwiki.text.lines import ended, split_lines
 from memwiki.wiki.body import OPEN, Block, Section
@@ -15,9 +17,8 @@ from memwiki.wiki.catalog import Listing, read_listing, region_of, with_listing
 from memwiki.wiki.claim_edits import makes_way, move_in
 from memwiki.wiki.claims import Claim
 from memwiki.wiki.forgotten import KEY, without_forgotten
-from memwiki.wiki.heads import BY_MACHINE, note_persons_text
-from memwiki.wiki.merge.doubles import drop_doubles, places_in
-from memwiki.wiki.merge.head import merge_heads
+from memwiki.wiki.frontmatter import Head
+from memwiki.wiki.heads import BY_MACHINE, LIST_KEYS, MACHINE_KEYS, note_persons_text, with_sources
 from memwiki.wiki.merge.lines import Conflict, merge_sequences, origins, shared_start
 from memwiki.wiki.page import Page
 
@@ -25,6 +26,11 @@ CONFLICT_EXIT = 3
 """The merge driver's exit code when it ran and left conflict markers."""
 
 _CLAIM = "\0claim:"
+_STATUS_ORDER = ("", "unknown", "proposed", "active", "accepted", "archived", "superseded")
+Place = tuple[Section, str, str]
+"""A paragraph's section, the claim that it stands right under, and its words."""
+_DISTINCT_WORDS = 6
+"""Two people do not write so many alike by chance, so these are one paragraph in any section."""
 
 
 class Merged(NamedTuple):
@@ -310,3 +316,120 @@ def merge_index(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     text, encoding = decode(merged.data)
     listing = Listing(lines, one.cut | other.cut)
     return Merged(encoding.encode(with_listing(text, listing)), merged.conflicted)
+
+
+class MergedHead(NamedTuple):
+    head: Head
+    conflicts: list[str]
+    """Keys that both sides set differently. The head has the first side's value."""
+
+
+def merge_heads(base: Head, first: Head, second: Head) -> MergedHead:
+    if first.raw == base.raw or not first.raw:
+        return MergedHead(second, [])
+    if second.raw in (base.raw, first.raw, ""):
+        return MergedHead(first, [])
+    # The result is an edit of one side, so that side should be the one whose comments changed.
+    swap = _comments(first) == _comments(base) != _comments(second)
+    head, other = (second, first) if swap else (first, second)
+    conflicts = []
+    for key in dict.fromkeys([*other.values, *base.values]):
+        was, kept, offered = (side.entry(key) for side in (base, head, other))
+        if offered in (was, kept):
+            continue
+        if kept == was or _same(key, base, head):
+            head = head.with_entry(key, offered)
+        elif _same(key, base, other) or _same(key, head, other):
+            continue
+        elif (reconciled := _reconcile(key, base, head, other)) is not None:
+            head = reconciled
+        else:
+            head = head.with_entry(key, first.entry(key))
+            # With no base two ingests may have made the page, and neither's title is a person's.
+            by_machines = all(side.word("authored_by") in BY_MACHINE for side in (first, second))
+            if base.raw or key not in MACHINE_KEYS or not by_machines:
+                conflicts.append(key)
+    for comment in _comments(other):
+        if comment not in _comments(base) and comment not in head.raw:
+            head = head.with_entry("", comment)
+    return MergedHead(head, conflicts)
+
+
+def _comments(head: Head) -> list[str]:
+    return [line for line in head.raw.splitlines(keepends=True) if line.startswith("#")]
+
+
+def _same(key: str, one: Head, other: Head) -> bool:
+    """Equal but for quoting or layout, as after a formatter."""
+    read = [(h.items(key), h.pairs(key), h.entry(key).partition(" #")[2]) for h in (one, other)]
+    return key in MACHINE_KEYS and key in one.values and key in other.values and read[0] == read[1]
+
+
+def _reconcile(key: str, base: Head, head: Head, other: Head) -> Head | None:
+    """Settle a key that both sides changed, where its meaning says how."""
+    sides = (head, other)
+    if key in ("updated_at", "created_at"):
+        pick = max if key == "updated_at" else min
+        winner = pick(sides, key=lambda side: parse_moment(side.text(key)) or 0)
+    elif key in ("confidence", "schema_version"):
+        winner = max(sides, key=lambda side: side.number(key) or 0)
+    elif key == "id":
+        winner = min(sides, key=lambda side: side.text(key) or "~")
+    elif key == "status" and all(side.word(key) in _STATUS_ORDER for side in sides):
+        winner = max(sides, key=lambda side: _STATUS_ORDER.index(side.word(key)))
+    elif key == "kind" and any(side.word(key) in ("", "unknown") for side in sides):
+        winner = other if head.word(key) in ("", "unknown") else head
+    elif key == "authored_by":
+        return head.with_value(key, "mixed")
+    elif key == "identifiers":
+        mine, offered = head.pairs(key), other.pairs(key)
+        agree = all(mine.get(name, value) == value for name, value in offered.items())
+        return head.with_pairs(key, offered) if agree else None
+    elif key == "sources":
+        return with_sources(head, other.items(key))
+    elif key in LIST_KEYS:
+        gone = set(base.items(key)) - set(other.items(key))
+        if gone & set(head.items(key)):
+            head = head.with_value(key, [item for item in head.items(key) if item not in gone])
+        return head.with_items(key, [i for i in other.items(key) if i not in base.items(key)])
+    else:
+        return None
+    return head.with_entry(key, winner.entry(key))
+
+
+def _paragraphs(page: Page) -> Iterator[tuple[Place, list[Block]]]:
+    above = ""
+    for kind, run in groupby(page.blocks, lambda block: block.kind):
+        blocks = list(run)
+        words = "\n".join(block.source.rstrip() for block in blocks)
+        if kind == "text" and any(map(str.isalnum, words)) and "<!--" not in words:
+            is_distinct = len(words.split()) >= _DISTINCT_WORDS
+            yield (() if is_distinct else blocks[0].section, above, words), blocks
+        above = blocks[-1].claim.id if blocks[-1].claim else ""
+
+
+def places_in(page: Page) -> Counter[Place]:
+    headings = ((block.section, "", "") for block in page.blocks if block.kind == "heading")
+    return Counter([*headings, *(place for place, _ in _paragraphs(page))])
+
+
+def drop_doubles(page: Page, first: Counter[Place], second: Counter[Place]) -> None:
+    """Remove the paragraphs and empty headings that each side has once and the page has twice.
+
+    A branch that goes on after its squash merge has the same new text as main, and no base has it.
+    """
+    surplus = {
+        p for p, count in places_in(page).items() if count == 2 and first[p] == second[p] == 1
+    }
+    for place, blocks in reversed(list(_paragraphs(page))):
+        if place in surplus:
+            surplus.remove(place)
+            for block in blocks:
+                page.remove(block)
+    filled = [block for block in page.blocks if block.kind != "blank"]
+    for block, after in pairwise([*filled, Block("heading", "")]):
+        is_empty = after.kind == "heading" and len(after.section) <= len(block.section)
+        place = block.section, "", ""
+        if block.kind == "heading" and is_empty and place in surplus and block.section:
+            surplus.remove(place)
+            page.remove(block)

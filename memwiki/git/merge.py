@@ -1,31 +1,51 @@
-"""Merge two commits of a wiki on its own branch, away from the files that people read.
+"""Merge a page for git's merge driver, and two whole commits for `sync`.
 
-Pages are merged as the merge driver does it. Git's own merge would leave a conflict on disk.
+`sync` merges away from the files that people read. Git's own merge would leave a conflict on disk.
 """
 
 import os
 import re
 from contextlib import closing
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memwiki import limits
-from memwiki.git.claim_history import pages_deleted_on
+from memwiki.git.claim_history import pages_deleted_on, removed_on
 from memwiki.git.folding import folded_on
-from memwiki.git.page_merge import Versions, merge_versions
 from memwiki.git.run import Blobs
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.text.encoding import decode
 from memwiki.text.lines import split_lines
+from memwiki.wiki.catalog import INDEX, region_of
 from memwiki.wiki.forgotten import marks_in
 from memwiki.wiki.merge.files import left_of_deleted, merge_growing, merge_settings
-from memwiki.wiki.merge.three_way import Merged, merge_text
+from memwiki.wiki.merge.three_way import Merged, less_removed, merge_index, merge_page, merge_text
 from memwiki.wiki.names import LEDGER, TEAM_FILE, only_grows
 from memwiki.wiki.page import Page
 
 _MOST_BASES = 100
 _MARKED = re.compile(r"(?ms)^<{7} ours\r?\n(.*?)^={7}\r?\n(.*?)^>{7} theirs")
+
+
+class Versions(NamedTuple):
+    base: bytes
+    ours: bytes
+    theirs: bytes
+
+
+def merge_versions(
+    top: Path, path: str, sides: Versions, commits: tuple[str, str] | None
+) -> Merged:
+    """`path` is from the repository's top. `commits` are ours and theirs, where they are known."""
+    if PurePosixPath(path).name == INDEX and any(region_of(decode(side)[0]) for side in sides):
+        return merge_index(*sides)
+    page, (base, ours, theirs) = "/".join(path.split("/")[-2:]), sides
+    if commits:
+        by_us, by_them = removed_on(top, *commits, path), removed_on(top, *commits[::-1], path)
+        ours = less_removed(page, sides.ours, base, sides.theirs, by_them)
+        theirs = less_removed(page, sides.theirs, base, sides.ours, by_us)
+    return merge_page(page, base, ours, theirs)
 
 
 class Clash(NamedTuple):
