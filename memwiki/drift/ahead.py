@@ -15,7 +15,7 @@ _MOST, _AT_ONCE, _SECONDS = 10_000, 2000, 120
 
 
 def check_ahead(workspace: Workspace, first: Sequence[str] = ()) -> None:
-    """The claims with these ids, then others that a hook may tell. One process at a time."""
+    """Check the claims with these ids, then others that a hook may tell. One process does so."""
     if not workspace.code or not workspace.worktree_cache.is_dir():
         return
     with (

@@ -23,7 +23,7 @@ _LITERAL = re.compile(r"""(["'])[\w./:-]+\1|\b(?:[Tt]rue|[Ff]alse)\b""")
 class Line(NamedTuple):
     file: SourceFile
     number: int
-    """From 0."""
+    """Lines count from 0."""
 
     @property
     def text(self) -> str:
@@ -39,7 +39,7 @@ class Line(NamedTuple):
 
 
 class Value(NamedTuple):
-    """A number or a literal, with what stands before it on its line."""
+    """This is a number or a literal. `key` has the words before it on its line."""
 
     line: Line
     key: tuple[str, ...]
@@ -48,7 +48,6 @@ class Value(NamedTuple):
 
     @property
     def in_context(self) -> str:
-        """With the few words around it."""
         text = self.line.text
         before, after = text[: self.start].split(" ")[-4:], text[self.start :].split(" ")[:3]
         return (" ".join(before)[-50:] + " ".join(after)[:40]).replace("`", "")
@@ -72,7 +71,7 @@ def says(written: str, claimed: str) -> bool:
 
 
 class Anchors:
-    """What one commit has of a claim, in the files that the claim is about."""
+    """Find what one commit has of a claim, in the files that the claim is about."""
 
     def __init__(self, commit: str, files: Iterable[SourceFile], mentions: Mentions) -> None:
         """With no commit, the files are today's."""
@@ -81,7 +80,7 @@ class Anchors:
         self._readable = [f for f in self.files if f.rank > RECORD and not f.is_private]
 
     def lines_naming(self, name: Name) -> list[Line]:
-        """Those in code first."""
+        """Lines of code come first."""
         lines = (Line(file, n) for file in self._readable for n in file.naming(name))
         return sorted(lines, key=lambda line: -line.rank)
 
@@ -109,7 +108,7 @@ class Anchors:
 
     @cached_property
     def wording(self) -> list[Line]:
-        """The lines that have the most of the claim's rarer words."""
+        """Give the lines that have the most of the claim's rarer words."""
         lines = [line for line, terms in self._terms_by_line.items() if len(terms) > 1]
         lines.sort(key=lambda line: (-self.weight(line), line.file.path, line.number))
         best = lines[:_MOST_LINES]
@@ -117,7 +116,7 @@ class Anchors:
 
     @cached_property
     def values(self) -> dict[str, list[Value]]:
-        """For each value that the claim gives, where it stands beside the claim's other words."""
+        """Find where each value that the claim gives stands beside the claim's other words."""
         mentions, found = self.mentions, {}
         words = [name.text for name in mentions.names] + mentions.booleans
         for claimed in (*mentions.numbers, *words):
@@ -143,7 +142,7 @@ class Anchors:
         return list(dict.fromkeys(line for name in names for line in self.lines_naming(name)))
 
     def name_before(self, value: Value) -> Name | None:
-        """The claim's name that stands nearest before a value."""
+        """Give the claim's name that stands nearest before a value."""
         key = " ".join(value.key[-_NEAR_WORDS:] if value.line.file.rank == PROSE else value.key)
         places = {
             at: name

@@ -15,15 +15,15 @@ _COMPUTED = re.compile(r"[\d_.]+(?:[xob][\dA-Fa-f]|e\d| ?(?:[*+]|<<) ?\(?\d)")
 
 
 class Change(NamedTuple):
-    """One thing of a claim's that the code no longer has."""
+    """The code no longer has one thing that a claim gives."""
 
     is_sure: bool
     cause: str
     line: Line
-    """Where it stood."""
+    """It stood here."""
     now: Line | None = None
     subject: str = ""
-    """The claim's own word for it."""
+    """The claim calls it this."""
     commit: str = ""
     is_elsewhere: bool = False
 
@@ -41,16 +41,16 @@ class Trail:
         self.watched, self.seconds = watched, seconds
 
     def near(self, line: Line) -> Iterator[SourceFile]:
-        """The files in which a line may stand today."""
+        """Give the files in which a line may stand today."""
         files = self.versions.neighbours(line.file.path, self.anchors.commit)
         return (file for file in files if not file.is_private)
 
     def then(self, file: SourceFile) -> SourceFile:
-        """One of today's files, as the anchors' commit has it."""
+        """Give one of today's files as the anchors' commit has it."""
         return self.versions.at(self.anchors.commit, file.path)
 
     def place_of(self, line: Line) -> Line:
-        """Where a line stood, in today's file: after the nearest one above it that is left."""
+        """Find a line's place in today's file, after the nearest one above it that is left."""
         file = self.versions.today(self.versions.followed(line.file.path))
         for number in range(line.number, max(-1, line.number - 200), -1):
             if (text := line.file.lines[number]) and file.lines.count(text) == 1:
@@ -61,7 +61,7 @@ class Trail:
         return Line(file, 0)
 
     def elsewhere(self, subject: str, line: Line) -> Change | None:
-        """For what the anchors' commit has, and this branch never had."""
+        """Report what the anchors' commit has, if this branch never had that commit."""
         history, commit = self.versions.history, self.anchors.commit
         if commit in history.on_this_branch or history.is_shallow:
             return None
@@ -80,7 +80,7 @@ class Trail:
         return False
 
     def since(self, line: Line) -> tuple[str, str]:
-        """The commit in which a line left its file, and words that say when that was."""
+        """Give the commit in which a line left its file, and words that say when that was."""
         versions, path = self.versions, line.file.path
         for name in dict.fromkeys([versions.followed(path), path]):
             if line.text in versions.committed(name).line_set:
@@ -116,7 +116,7 @@ def value_change(trail: Trail, claimed: str) -> Change | None:
 
 
 def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> Value | None:
-    """The value itself where it still stands, else the one that took its place."""
+    """Give the value itself where it still stands, else the one that took its place."""
     terms, own = trail.anchors.terms_on(old.line), trail.versions.followed(old.line.file.path)
     for file in trail.near(old.line):
         has_it = old.line.text in file.line_set and file.rank >= old.line.file.rank
@@ -137,7 +137,7 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
 
 
 def _successor(trail: Trail, old: Value, name: Name | None, values: list[Value]) -> Value | None:
-    """The one value that now stands where the old one did, on a line that is new."""
+    """Give the one value that now stands where the old one did, on a line that is new."""
     alike = [
         value
         for value in values
@@ -154,7 +154,7 @@ def _successor(trail: Trail, old: Value, name: Name | None, values: list[Value])
 
 
 def _sign(value: Value) -> str:
-    """What sets it, such as `=`, and not what compares with it. A string's inside is left out."""
+    """Give the sign that sets it, such as `=`. A string's inside is left out."""
     before = re.sub(r"[\"'][^\w\s\"':,]*$", "", value.line.text[: value.start])
     return "".join(re.findall(r"[^\w\s\"']+", before)[-1:])
 
@@ -184,7 +184,7 @@ def _replaced(trail: Trail, old: Value, new: Value, claimed: str) -> Change | No
 
 
 def _commit_that_replaced(trail: Trail, old: Value, new: Value) -> str | None:
-    """Empty where that is not committed, and None where this branch never had the old line."""
+    """It is empty if that is not committed, and None if this branch never had the old line."""
     versions, history = trail.versions, trail.versions.history
 
     def has_new(file: SourceFile) -> bool:

@@ -19,7 +19,7 @@ _SAME_SITTING = 6 * 3600
 
 
 class Check:
-    """One statement. With `base`, it is anchored to that commit and not to its evidence's time."""
+    """Check one statement. With `base`, it is anchored there and not at its evidence's time."""
 
     def __init__(self, code: CodeSearch, statement: Statement, base: str = "") -> None:
         self._code, self._versions, self._history = code, code.versions, code.versions.history
@@ -33,12 +33,12 @@ class Check:
             self.anchors = anchored(self._versions, paths, self.seconds, self.mentions)
         self.paths = list(dict.fromkeys(map(self._versions.followed, paths)))
         self.watched = {*paths, *self.paths}
-        """The files on which the verdict depends. It is whole once there is a verdict."""
+        """The verdict depends on these files. The set is whole once there is a verdict."""
         self._trail = Trail(self._versions, self.anchors, self.watched, self.seconds)
 
     @cached_property
     def today(self) -> Anchors:
-        """What stands in the claim's place now."""
+        """Find what stands in the claim's place now."""
         moved = (change.now.file.path for change in self.changes if change.now)
         paths = dict.fromkeys([*self.paths, *moved, *sorted(self.watched)])
         return Anchors("", map(self._versions.today, paths), self.mentions)
@@ -93,7 +93,7 @@ class Check:
 
     @cached_property
     def changes(self) -> list[Change]:
-        """The sure ones first."""
+        """The sure ones come first."""
         names, values = self.mentions.names, self.anchors.values
         found = [self._of_path(name) or self._of_name(name) for name in names]
         found += (value_change(self._trail, value) for value in values)
@@ -191,7 +191,7 @@ class Check:
         return Change(is_sure, cause, line, None, name.text, commit)
 
     def _of_unused(self, name: Name, lines: list[Line], own: list[SourceFile]) -> Change | None:
-        """Only its definition is left."""
+        """Notice a name of which only the definition is left."""
         had = [line for line in lines if line.rank == CODE]
         if not name.is_distinct or not had[1:] or count_in_code(name, own) != 1:
             return None

@@ -31,7 +31,7 @@ _NOTE = "`memwiki export --rules` writes this part. To change it, edit the wiki 
 
 
 def body_for(workspace: Workspace, notify: Notify) -> str:
-    """From the project's wiki alone: no personal layer has a say."""
+    """Write the block from the project's wiki alone: no personal layer has a say."""
     team = load_team(workspace, notify)
     redactor = Redactor(team.redaction_patterns, team.exclude_paths, bans_of(workspace))
 
@@ -75,7 +75,7 @@ def count_left_out(workspace: Workspace) -> int:
 
 
 def says_the_same(one: str, other: str) -> bool:
-    """In any order, since rules change places as people repeat them."""
+    """The order does not count, since rules change places as people repeat them."""
     seals = [{*map(rules_block.seal_of, rules_block.items_in(body))} for body in (one, other)]
     return seals[0] == seals[1]
 

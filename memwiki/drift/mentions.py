@@ -11,15 +11,15 @@ _NOISE = re.compile(
     r"\b\w+://[^\s`]+|\d{4}-\d\d-\d\d|#\d+|(?<=[a-z]):\d+(?:[-–,]\d+)*"
     r"|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b"
 )
-"""Addresses, dates, references to issues, line numbers and commits."""
+"""This matches addresses, dates, references to issues, line numbers and commits."""
 _TOKEN = re.compile(r"(?<![\w-])--[a-z][\w-]*|[@.]?\w[\w@./:-]*", re.ASCII)
 _IN_CODE = re.compile(r"\w_|_\w|[a-z\d][A-Z]|[a-z][-./:]+\w|^[-.@]|/$", re.ASCII)
 _IN_PROSE = re.compile(r"\w_\w|^[a-z]+[A-Z][a-z]|^--|/.*\w\.[a-z]+$|^\w[\w.-]+\w\.[a-z]{2,4}$")
-"""The shapes that tell a name from a word. Backticks make it safe to accept more of them."""
+"""These shapes tell a name from a word. Backticks make it safe to accept more of them."""
 _FILE = re.compile(r"(?:(?<![\w./-])(?:[\w.-]+/)+|`)[\w-]+\.[a-z]{2,4}\b(?![\w/(])")
 NUMBER = re.compile(r"(?<![A-Za-z\d_.])v?(\d+(?:_\d+)*(?:\.\d+)*)")
 _LABEL = re.compile(r"(?<=[A-Za-z]-)\d+(?!\.?\d)|§ ?[\d.-]+")
-"""A number that is part of what something is called, as in step-2."""
+"""Such a number is part of what something is called, as in step-2."""
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ABSENCE = (
@@ -87,7 +87,7 @@ class Mentions:
         return bool(re.search(_ABSENCE, _SPAN.sub(" ", self.text), re.IGNORECASE))
 
     def expects_absence_of(self, subject: str) -> bool:
-        """As in "replaced `a` and `b`" or "`a` was dropped". With no subject, of anything."""
+        """Know "replaced `a` and `b`" and "`a` was dropped". With no subject, anything counts."""
         if not subject:
             return self.tells_of_absence
         marked = re.sub(r"`[^`]+`,?", lambda m: "\0" if subject in m[0] else "", self.text)
@@ -102,7 +102,7 @@ def _tokens(text: str) -> list[str]:
 
 
 def words_beside(number: str, text: str) -> set[str]:
-    """The stems of the two words before it and the two after it, wherever it stands."""
+    """Give the stems of the two words before it and the two after it, wherever it stands."""
     words = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)*", levelled(text))
     places = (at for at, word in enumerate(words) if f"{word}.".startswith(f"{number}."))
     near = (word for at in places for word in words[max(0, at - 2) : at + 3])

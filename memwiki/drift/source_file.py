@@ -12,7 +12,7 @@ from memwiki.text.encoding import text_in
 from memwiki.wiki.rules_block import without_block
 
 RECORD, PROSE, TEST, CODE = range(1, 5)
-"""How much it says about today's code that a name stands on a line, the least first."""
+"""A rank says how much a name on such a line tells about today's code, the least first."""
 _RECORD_FILE = re.compile(
     r"(?i)(?:^|/)(?:change|history|news|release.?notes)[^/]*\.(?:md|rst|txt)$"
     r"|(?:^|/)(?:changelog|changes|news)(?:/.*\.(?:md|rst|txt)|/[^.]*)?$"
@@ -41,7 +41,7 @@ class SourceFile:
 
     @cached_property
     def lines(self) -> list[str]:
-        """With white space levelled, and so the same after most reformatting."""
+        """White space is levelled, so they are the same after most reformatting."""
         return [" ".join(line[:_LONGEST_LINE].split()) for line in self.text.split("\n")]
 
     @cached_property
@@ -50,7 +50,7 @@ class SourceFile:
 
     @cached_property
     def safe_lines(self) -> list[str]:
-        """As written. The file is redacted whole, since a key or a private span has many lines."""
+        """The file is redacted whole, since a key or a private span has many lines."""
         redacted = self._redactor.from_a_source(self.text)
         untouched = {"", *(line.strip() for line in redacted.split("\n"))}
         lines = self.text.split("\n")
@@ -60,18 +60,18 @@ class SourceFile:
         return min(self.rank, PROSE) if _COMMENT.match(self.lines[number]) else self.rank
 
     def naming(self, name: Name) -> list[int]:
-        """The numbers, from 0, of the lines that have the name in any spelling."""
+        """Give the numbers, from 0, of the lines that have the name in any spelling."""
         if name not in self._named:
             starts = (at for spelling in name.spellings for at in whole_words(self.text, spelling))
             self._named[name] = sorted({bisect_left(self._ends, at) for at in starts})
         return self._named[name]
 
     def rank_of(self, name: Name) -> int:
-        """0 where the file lacks it."""
+        """It is 0 where the file lacks the name."""
         return max(map(self.rank_at, self.naming(name)), default=0)
 
     def wording(self, term: str) -> set[int]:
-        """The lines on which a word, or a part of a name, starts with this stem."""
+        """Give the lines on which a word, or a part of a name, starts with this stem."""
         if term not in self._worded:
             text, ends = self._levelled
             self._worded[term] = {
@@ -103,7 +103,7 @@ def _places(text: str, part: str) -> Iterator[int]:
 
 
 def whole_words(text: str, word: str) -> Iterator[int]:
-    """Where it starts. A hyphen goes on with a word that has one: `--force-all` is no `--force`."""
+    """Give where it starts. A word with a hyphen runs on at one: `--force-all` is no `--force`."""
     joins = "_-" if "-" in word else "_"
     for at in _places(text, word):
         before, after = text[at - 1 : at], text[at + len(word) : at + len(word) + 1]

@@ -30,13 +30,13 @@ _LEAST_SHARE, _LONG_FILE = 0.4, 4000
 
 
 class Pair(NamedTuple):
-    """One of a claim's files, as the claim knew it and today."""
+    """This is one of a claim's files, as the claim knew it and today."""
 
     old: SourceFile
     new: SourceFile
 
     def changed(self, numbers_in: Callable[[SourceFile], list[int]]) -> Iterator[Line]:
-        """Of the lines that are chosen from each version, those that the other lacks."""
+        """Choose lines from each version, and give those that the other version lacks."""
         for file, other in (self[::-1], self):
             lines = (Line(file, number) for number in numbers_in(file))
             yield from (line for line in lines if line.text and line.text not in other.line_set)
@@ -80,7 +80,7 @@ class Suspicion:
         return [p for p in pairs if p.old.text != p.new.text and p.new.rank > RECORD]
 
     def may_show_old(self, pair: Pair) -> bool:
-        """Not where its lines may since have been marked private, or moved to an excluded file."""
+        """Old lines may since have been marked private, or moved to an excluded file."""
         versions, paths = self._versions, {file.path for file in pair}
         commits = (commit for path in paths for commit in versions.changes_to(path, self._base))
         beside = {path for commit in commits for path in commit.changes}
@@ -88,7 +88,7 @@ class Suspicion:
 
     @cached_property
     def lines(self) -> list[Line]:
-        """The changed lines of its own files that bear on it, today's first."""
+        """Give the changed lines of its own files that bear on it, today's first."""
         own = set(map(self._versions.followed, self.check.statement.files))
         pairs = (pair for pair in self.pairs if pair.new.path in own or not own)
         return [line for pair in pairs for line in pair.changed(self._bearing_on_it)]
@@ -121,7 +121,6 @@ class Suspicion:
 
 class Row(NamedTuple):
     sign: str
-    """As a diff has it."""
     line: Line
 
     @property
@@ -160,12 +159,11 @@ def why_withheld(check: Check, versions: Versions) -> str:
 
 
 def _named_today(check: Check) -> list[Line]:
-    """The first line with each of the claim's names."""
     return [line for name in check.mentions.names for line in check.today.lines_naming(name)[:1]]
 
 
 def excerpt(suspicion: Suspicion) -> list[Hunk]:
-    """Around the changed lines with most of its names and words, and around where it stands now."""
+    """Show the changed lines with most of its names and words, and where it stands now."""
     check = suspicion.check
     diffs = {pair.new.path: _fit_to_show(pair, suspicion) for pair in suspicion.pairs}
     shown: dict[str, set[int]] = {}
@@ -201,7 +199,7 @@ def _fit_to_show(pair: Pair, suspicion: Suspicion) -> list[Row]:
 
 
 def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tuple[float, str, int]]:
-    """Each changed row, by how rare the claim's names and words on it are."""
+    """Weigh each changed row by how rare the claim's names and words on it are."""
     mentions = suspicion.check.mentions
     for pair in suspicion.pairs:
         weights: dict[Line, float] = {}
@@ -218,7 +216,7 @@ def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tupl
 
 @lru_cache(maxsize=64)
 def _diff(pair: Pair) -> list[Row]:
-    """The whole file. A line that was only indented anew has not changed."""
+    """Compare the whole file. A line that was only indented anew has not changed."""
     old, new = (file.lines if file.text else [] for file in pair)
     # difflib's is easier to read, but can take a minute over a long file.
     steps = (

@@ -13,12 +13,12 @@ _MOST_FILES = 30
 
 
 class Statement(NamedTuple):
-    """A claim, or a passage of a session."""
+    """A statement is a claim, or a passage of a session."""
 
     text: str
     files: tuple[str, ...]
     at: int
-    """When its newest evidence was observed."""
+    """Its newest evidence was observed then."""
     is_reason: bool = False
     """It tells why, which stays true when the lines around it change."""
     is_rule: bool = False
@@ -35,23 +35,23 @@ def statement_of(text: str, heading: str, files: Iterable[str], at: int) -> Stat
 
 class Verdict(NamedTuple):
     level: str = ""
-    """Empty where nothing speaks against the statement."""
+    """It is empty where nothing speaks against the statement."""
     cause: str = ""
     """It may quote the code, and so is never sent to a model unasked."""
     path: str = ""
     line: int = 1
-    """In today's code."""
+    """The path and the line are in today's code."""
     state: str = ""
-    """A hash of the code at issue, by which a dismissal lasts until that changes."""
+    """This hashes the code at issue, so that a dismissal lasts until that changes."""
     is_elsewhere: bool = False
     """The code did not change: this branch never had it."""
     commit: str = ""
-    """The one that made the change, where that is known."""
+    """It made the change, where that is known."""
     is_uncommitted: bool = False
 
     @property
     def mark(self) -> str:
-        """What follows the statement where it is told."""
+        """This follows the statement where it is told."""
         return _ELSEWHERE if self.is_elsewhere else _MARKS[self.level]
 
 

@@ -35,22 +35,22 @@ if TYPE_CHECKING:
     from memwiki.git.code_history import CodeHistory
 
 READ_SECONDS = 3.0
-"""How long a read waits for verdicts. A hook does not wait at all."""
+"""A read waits so long for verdicts. A hook does not wait at all."""
 _LONGEST_PATCH = limits.MIB
 _STAGED = ".git/index"
-"""What a verdict also depends on where git has a file that the disk lacks."""
+"""A verdict also depends on this where git has a file that the disk lacks."""
 
 
 class _Kept(NamedTuple):
     verdict: Verdict
     head: str
     moved: int
-    """When HEAD last moved, which a hook can learn without git."""
+    """HEAD last moved then, which a hook can learn without git."""
     checksums: dict[str, int]
 
 
 class Verdicts:
-    """Of the code as it stands when each file is first looked at. Make one for each answer."""
+    """Each file counts as it stands when it is first looked at, so make one for each answer."""
 
     def __init__(
         self, workspace: Workspace, code: CodeRepository, seconds: float | None, may_write: bool
@@ -66,9 +66,9 @@ class Verdicts:
         self._redactor = cache(lambda: quick_redactor(workspace))
         self._checked: dict[Statement, Verdict] = {}
         self._versions: tuple[int, Versions] | None = None
-        """With the moment from which they know the history."""
+        """The number is the moment from which they know the history."""
         self.failure = ""
-        """Why some statements are unchecked."""
+        """This says why some statements are unchecked."""
 
     def _read(self, path: str) -> bytes | None:
         """A symlink is not followed, since it may lead out of the repository."""
@@ -100,7 +100,7 @@ class Verdicts:
         return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
     def kept(self, statements: Sequence[Statement]) -> dict[Statement, tuple[Verdict, bool]]:
-        """Each one's last verdict, if it has any, and whether that still stands."""
+        """Give each one's last verdict, if it has any, and whether that still stands."""
         found = {s: (self._checked[s], True) for s in statements if s in self._checked}
         keys = {self._key(s): s for s in statements if s not in found}
         moved_on: dict[str, _Kept] = {}
@@ -143,7 +143,7 @@ class Verdicts:
         return ""
 
     def _changes_since(self, commit: str) -> str | None:
-        """None where it would be quicker to check anew."""
+        """Give none where it would be quicker to check anew."""
         with suppress(MemwikiError):
             patch = self.history.changes_since(commit)
             return patch if len(patch) < _LONGEST_PATCH else None
@@ -166,7 +166,7 @@ class Verdicts:
         return verdict._replace(cause=verdict.cause and self._redactor().text(verdict.cause))
 
     def since(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
-        """What has become of each since one commit, whatever its evidence's time."""
+        """Tell what has become of each since one commit, whatever its evidence's time."""
         from memwiki.drift.check import Check
         from memwiki.git.code_history import NoAnswerError
 
@@ -204,17 +204,17 @@ class Verdicts:
 
 
 class ChunkVerdicts:
-    """The verdicts on what an index holds, less those that a person has dismissed."""
+    """Give the verdicts on what an index holds, less those that a person has dismissed."""
 
     def __init__(self, index: Index, seconds: float | None = READ_SECONDS) -> None:
         code, self._index = index.workspace.code, index
         self.verdicts = code and Verdicts(index.workspace, code, seconds, index.may_write)
         self._known: dict[ChunkRow, Verdict] = {}
         self.wanted: dict[ChunkRow, Statement] = {}
-        """Those that were asked about, and have no verdict that stands."""
+        """These were asked about, and have no verdict that stands."""
 
     def statement(self, chunk: ChunkRow) -> Statement | None:
-        """None for a record or what was only said, and where no evidence tells when it was true."""
+        """Records, what was only said, and text with no dated evidence have none."""
         if (
             not chunk.claim
             or chunk.standing == schema.SUPERSEDED
@@ -255,7 +255,7 @@ class ChunkVerdicts:
         self._known[chunk] = verdict
 
     def check(self, chunks: Iterable[ChunkRow] = ()) -> bool:
-        """Check these and all that is wanted, together. Says whether anything was checked."""
+        """Check these and all that is wanted, together, and say whether anything was checked."""
         self._look_up(chunks)
         found = self.verdicts.fresh([*dict.fromkeys(self.wanted.values())]) if self.verdicts else {}
         for chunk in [chunk for chunk, statement in self.wanted.items() if statement in found]:
@@ -267,7 +267,7 @@ class ChunkVerdicts:
         return self.of(chunk).level == DRIFTED and not chunk.is_human
 
     def warnings_for(self, page: PageRow) -> list[str]:
-        """For whoever is handed a whole page, with its drifted claims in it."""
+        """Warn whoever is handed a whole page, with its drifted claims in it."""
         chunks = [c for c in current_on(self._index, page.id) if c.claim]
         self.check(chunks)
         drifted = (chunk for chunk in chunks if self.of(chunk).level == DRIFTED)

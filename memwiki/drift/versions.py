@@ -54,13 +54,13 @@ class Versions:
         return self.today(path).text.split() != self.committed(path).text.split()
 
     def changes_to(self, path: str, after: str = "") -> list[Commit]:
-        """This branch's commits, the oldest first, less those that `after` has."""
+        """Give this branch's commits, the oldest first, less those that `after` has."""
         here, known = self.history.on_this_branch, self.ancestors(after)
         touching = self.history.touching.get(path, ())
         return [commit for commit in touching if commit.id in here and commit.id not in known]
 
     def deletion_of(self, path: str) -> str | None:
-        """The commit in which this branch lost a file; empty where that is only staged."""
+        """Give the commit in which this branch lost a file. It is empty if that is only staged."""
         if path in self.history.present:
             return None
         if path in self.history.renames():
@@ -68,7 +68,7 @@ class Versions:
         return next((c.id for c in self.changes_to(path)[::-1] if c.changes[path] == "D"), None)
 
     def _followed(self, path: str) -> str:
-        """Where a file is today. One that was deleted keeps its last name."""
+        """A file that was deleted keeps its last name."""
         for _ in range(20):
             commit = self.deletion_of(path)
             moved = commit is not None and (self.history.renames(commit).get(path))
@@ -79,7 +79,7 @@ class Versions:
 
     @cached_property
     def _by_last_part(self) -> dict[str, set[str]]:
-        """Every file and folder that is or was there. A folder's path ends in a slash."""
+        """List every file and folder that is or was there. A folder's path ends in a slash."""
         found: dict[str, set[str]] = defaultdict(set)
         for path in {*self.history.present, *self.history.touching, *self.history.renames()}:
             folder, _, name = path.rpartition("/")
@@ -93,7 +93,7 @@ class Versions:
         return found
 
     def _called(self, name: str) -> list[str]:
-        """The paths that end so. A whole path stands for itself alone."""
+        """Give the paths that end so. A whole path stands for itself alone."""
         bare = name.removeprefix("./").rstrip("/")
         known = self._by_last_part.get(bare.rpartition("/")[2], ())
         found = sorted(path for path in known if f"/{path}".rstrip("/").endswith(f"/{bare}"))
@@ -108,14 +108,13 @@ class Versions:
         return folders
 
     def exists(self, path: str) -> bool:
-        """Also where git ignores it now."""
+        """A file that git now ignores exists too."""
         if path in self.history.present or (path.endswith("/") and path in self._folders):
             return True
         is_on_disk = not path.endswith("/") and os.path.lexists(self.history.code.top / path)
         return is_on_disk and (not self.history.ref or self.is_ignored(path))
 
     def was_ever_here(self, path: str) -> bool:
-        """As far back as the history goes."""
         if path.startswith(self.history.code.wiki_prefix) or self.exists(path):
             return True
         return bool(self.changes_to(path)) or path in self.history.renames()
@@ -125,7 +124,7 @@ class Versions:
         return sorted(path for path in known if path.startswith(folder))
 
     def neighbours(self, path: str, after: str) -> Iterator[SourceFile]:
-        """Where lines of a file may be today: in it, or in one that was changed with it."""
+        """A file's lines may be in it today, or in one that was changed with it."""
         own = self.followed(path)
         yield self.today(own)
         commits = [c for name in {path, own} for c in self.changes_to(name, after)]
@@ -166,7 +165,7 @@ class CodeSearch:
         }
 
     def files_naming(self, name: Name) -> list[SourceFile]:
-        """Of a name that its statement's files have once at most. Where there are many, some."""
+        """Only a name that its statement's files have once at most is looked for."""
         files = map(self.versions.today, self._places.get(name, [])[:_FILES_READ])
         return [file for file in files if file.rank_of(name) > RECORD]
 
@@ -182,7 +181,7 @@ class CodeSearch:
         return history.ignored([path for path in files if path not in history.present])
 
     def removals(self, name: Name, paths: Sequence[str]) -> list[Removal]:
-        """Where a name that no code has today was taken out, the latest first.
+        """Tell where a name that no code has today was taken out, the latest first.
 
         Where git cannot read all of the history, only `paths` are looked at.
         """

@@ -22,22 +22,21 @@ _LATEST_BY_PEOPLE, _IDS_A_CALL = 200, 1000
 class ClaimCommit(NamedTuple):
     commit: str
     seconds: int
-    """The author's time, which a rebase keeps."""
+    """A rebase keeps this, the author's time."""
     change: OwnChange | None
     gained: dict[str, str]
-    """The id of each claim, with its seal."""
+    """This has the id of each claim, with its seal."""
     lost: set[str]
     """A claim that only moved or changed is neither gained nor lost."""
     changes_a_claim: bool
     unsaid: set[str]
-    """The lines that it took out, stripped."""
     entries: list[Entry]
     unwritten: list[Entry]
-    """The ledger lines that it added, and those that it took out."""
+    """The commit added the ledger's `entries`, and took these out."""
 
 
 def _commits(folder: Path, *arguments: str, path: str = ".") -> list[ClaimCommit]:
-    """Children before their parents."""
+    """Children come before their parents."""
     return _in_log(run_git(folder, *PLAIN_LOG, *_PATCHES, *arguments, "--", path).out)
 
 
@@ -61,7 +60,7 @@ def _parsed(commit: str, seconds: str, message: str, patch: str) -> ClaimCommit:
 
 
 def commits_naming(wiki: Path, ids: Collection[str]) -> list[ClaimCommit]:
-    """With only those of their files whose changes have one of these claims, seals or keys."""
+    """Each commit has only the files whose changes hold one of these claims, seals or keys."""
     names = sorted(filter(str.isalnum, ids))
     return [
         commit
@@ -75,14 +74,14 @@ def whole_commit(wiki: Path, commit: str) -> ClaimCommit:
 
 
 def claims_lately_removed(wiki: Path) -> set[str]:
-    """By any commit but an ingest. Some may only have moved to a new file."""
+    """Ingests do not count. Some of the claims may only have moved to a new file."""
     not_ingests = ("--invert-grep", "--grep=^memwiki: ingest ", "--grep=^Memwiki-Change:.* ingest:")
     commits = _commits(wiki, f"-n{_LATEST_BY_PEOPLE}", "--diff-filter=MD", *not_ingests)
     return {claim for commit in commits for claim in commit.lost}
 
 
 def claims_made_and_deleted(wiki: Path, commits: Sequence[str]) -> set[str]:
-    """Those that one of these commits gained, and that a person deleted, other than by a revert."""
+    """Give the claims that these commits gained and a person deleted, other than by a revert."""
     asked = (*PLAIN_LOG, *_PATCHES, "--no-walk", "--stdin")
     found = _in_log(run_git(wiki, *asked, stdin="\n".join([*commits, ""]).encode()).out)
     deleted = {claim for c in found if not c.change and not c.unwritten for claim in c.lost}
@@ -91,7 +90,7 @@ def claims_made_and_deleted(wiki: Path, commits: Sequence[str]) -> set[str]:
 
 
 def claims_lacking_at(wiki: Path, commit: str, ids: Collection[str]) -> set[str]:
-    """None of them, where that commit has no wiki at all."""
+    """A commit that has no wiki at all lacks none."""
     if not ids or run_git(wiki, "cat-file", "-e", f"{commit}:./{TEAM_FILE}").code:
         return set()
     markers = "".join(f"<!--mw:{claim}:\n" for claim in ids).encode()
@@ -101,13 +100,13 @@ def claims_lacking_at(wiki: Path, commit: str, ids: Collection[str]) -> set[str]
 
 
 def removed_on(top: Path, side: str, other: str, path: str) -> set[str]:
-    """The claims and the lines that left a page in the commits of one side of a merge alone."""
+    """Give the claims and lines that left a page in the commits of one side of a merge alone."""
     commits = _commits(top, f"{other}..{side}", path=literal(path))
     return {gone for commit in commits for gone in (*commit.lost, *commit.unsaid)}
 
 
 def pages_deleted_on(top: Path, side: str, other: str) -> dict[str, str]:
-    """In the commits which one side of a merge has alone. Each with its last blob."""
+    """Give those that one side of a merge alone deleted, each with its last blob."""
     asked = ("--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=D", "--format=")
     found = run_git(top, *PLAIN_LOG, *asked, "--reverse", f"{other}..{side}", "--", "*.md")
     return {path: about.split()[2] for about, path in found.rows(2)}
@@ -125,7 +124,7 @@ def lines_reverted(wiki: Path) -> set[str]:
 
 
 def reverted_since(wiki: Path, seconds: int) -> set[str]:
-    """The observations that `git revert` took out, each by the id of its entry."""
+    """Give the observations that `git revert` took out, each by the id of its entry."""
     reverted: set[str] = set()
     for commit in _reverts(wiki, seconds):
         keys = {entry.key[:12] for entry in commit.unwritten if entry.editor}

@@ -34,10 +34,10 @@ class Commit(NamedTuple):
     id: str
     parents: list[str]
     written: int
-    """The author's time, in seconds, which a rebase keeps."""
+    """A rebase keeps this, the author's time in seconds."""
     landed: int
     changes: dict[str, str]
-    """Each path's status letter. A merge has none, and nor has the first commit."""
+    """This has each path's status letter. A merge has none, and nor has the first commit."""
 
 
 class CodeHistory:
@@ -78,7 +78,7 @@ class CodeHistory:
 
     @cached_property
     def head(self) -> str:
-        """Empty before the first commit."""
+        """It is empty before the first commit."""
         return self._git("rev-parse", "--quiet", "--verify", self.ref or "HEAD").strip()
 
     @cached_property
@@ -87,7 +87,7 @@ class CodeHistory:
 
     @cached_property
     def commits(self) -> dict[str, Commit]:
-        """Parents before children. The reflog still has a branch that was deleted."""
+        """Parents come before children. The reflog still has a branch that was deleted."""
         options = ("--format=%x01%H %at %ct %P", "--name-status", "-z", "--date-order", self._since)
         among = ("--sparse", "--full-history", *self._code_only)
         refs = ("--branches", "--remotes", "--reflog", "HEAD", "--not", *self._wiki_branches())
@@ -119,12 +119,12 @@ class CodeHistory:
         return sorted(commit.written for commit in self.commits.values() if commit.changes)
 
     def next_written(self, seconds: int) -> int:
-        """When the first commit from this moment on was written."""
+        """Tell when the first commit from this moment on was written."""
         place = bisect_left(self._times, seconds)
         return self._times[place] if place < len(self._times) else seconds
 
     def ancestors(self, commit: str) -> set[str]:
-        """With the commit itself."""
+        """A commit is among its own."""
         found, waiting = set(), [commit]
         while waiting:
             if (name := waiting.pop()) not in found:
@@ -137,7 +137,7 @@ class CodeHistory:
         return self.ancestors(self.head)
 
     def checked_out_at(self, seconds: int) -> str:
-        """This branch's commit at a moment; before it had any, its first."""
+        """Give this branch's commit at a moment, or its first if it had none yet."""
         name = self.head
         while (commit := self.commits.get(name)) and commit.landed > seconds and commit.parents:
             name = commit.parents[0]
@@ -169,7 +169,7 @@ class CodeHistory:
 
     @property
     def present(self) -> Collection[str]:
-        """Staged or untracked. Until it is staged, a move looks like a deletion."""
+        """Untracked files count. Until it is staged, a move looks like a deletion."""
         return self._listed
 
     @cached_property
@@ -183,7 +183,7 @@ class CodeHistory:
         return {path[2:] for path in done.fields} if done.code in (0, 1) else set(paths)
 
     def renames(self, commit: str = "") -> dict[str, str]:
-        """Of one commit, or of what is staged. A file that was deleted has no new name."""
+        """Give those of one commit, or else the staged ones. A deleted file has no new name."""
         if self.ref and not commit:
             return {}
         if commit not in self._renames:
@@ -196,7 +196,7 @@ class CodeHistory:
         return self._renames[commit]
 
     def files_with(self, words: Collection[str]) -> dict[str, set[str]]:
-        """Where each stands today, perhaps inside a longer word."""
+        """Find where each stands today, perhaps inside a longer word."""
         matches: dict[str, set[str]] = defaultdict(set)
         places = [self.head if self.ref else "--untracked"]
         if "S" in self._listed.values():  # a sparse checkout has files in the index alone
@@ -212,7 +212,7 @@ class CodeHistory:
     def removals(
         self, words: Collection[str], paths: Collection[str] = ()
     ) -> Iterator[tuple[str, str, str]]:
-        """The commit, path and removed lines of each change that may have taken one of these out.
+        """Give the commit, path and removed lines of each change that may have taken a word out.
 
         The latest first. What is not committed has no commit. With `paths`, only in those.
         """
@@ -231,7 +231,6 @@ class CodeHistory:
                     yield commit, path.removeprefix("-- ").rstrip("\t"), "\n".join(lines)
 
     def changes_since(self, commit: str) -> str:
-        """Up to HEAD, as a patch."""
         return self._git("diff-tree", "-r", *_PATCH, commit, "HEAD", *self._code_only)
 
     def merge_base(self, ref: str) -> str:
@@ -252,5 +251,5 @@ class CodeHistory:
 
 
 def _any_of(words: Collection[str]) -> str:
-    """One extended pattern. Git takes minutes over as many fixed strings."""
+    """Make one extended pattern, since git takes minutes over as many fixed strings."""
     return "|".join(re.sub(r"[][.*+?^$(){}|\\]", r"\\\g<0>", word) for word in words)

@@ -10,7 +10,7 @@ from memwiki.git.folders import git_dir
 from memwiki.git.run import ask_git, literal, run_git
 
 _LARGE_INDEX_BYTES = 2_000_000
-"""About 20,000 files."""
+"""That is about 20,000 files."""
 _BRANCHES = ("refs/heads", "refs/remotes")
 USUAL_TRUNKS = ("main", "master", "trunk")
 
@@ -32,7 +32,7 @@ class CodeRepository(NamedTuple):
         return [f for f in run_git(self.top, "ls-files", "-z").fields if not f.startswith(own)]
 
     def changed_files(self, trunk: str, likely: Callable[[], Sequence[str]]) -> list[str]:
-        """Since the branch left the trunk, uncommitted changes included, less memwiki's own.
+        """Give what changed since the branch left the trunk, committed or not, less memwiki's own.
 
         Where looking at every file would take long, of uncommitted changes only the `likely`.
         """
@@ -58,7 +58,7 @@ class CodeRepository(NamedTuple):
         return False
 
     def has_landed_since(self, trunk: str, seconds: int, paths: Sequence[str]) -> bool:
-        """Whether the trunk has a later commit that touches one of these, or with none, any."""
+        """With `paths`, only a commit that touches one of them counts."""
         among = ("--", *(_inside(paths) or ["."]), *self.less_the_wiki())
         return bool(self._ask("rev-list", "-1", f"--max-age={seconds}", trunk, *among))
 
@@ -66,7 +66,7 @@ class CodeRepository(NamedTuple):
         return self._ask("symbolic-ref", "--quiet", "--short", "HEAD").strip()
 
     def commits_since(self, trunk: str) -> tuple[int, list[str]]:
-        """How many the trunk lacks, and the subjects of the user's own, the latest first."""
+        """Count those that the trunk lacks, and give the user's own subjects, latest first."""
         log = ("log", "--no-show-signature", "--no-merges", "-n1000", "--format=<%ae> %s")
         lines = self._ask(*log, f"{trunk}..HEAD", "--", ".", *self.less_the_wiki()).splitlines()
         user = self._ask("var", "GIT_AUTHOR_IDENT") if lines else ""
@@ -80,7 +80,7 @@ class CodeRepository(NamedTuple):
         return next(iter(self.default_branch()), "HEAD")
 
     def default_branch(self) -> list[str]:
-        """Its refs, the remote's first. None where this clone lacks it, or git cannot tell."""
+        """Give its refs, the remote's first, or none if this clone lacks it or git cannot tell."""
         listed = self._ask("for-each-ref", "--format=%(refname) %(symref)", *_BRANCHES)
         refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
         # A remote that was only added, perhaps to fetch a pull request, has no HEAD.
@@ -104,7 +104,7 @@ class CodeRepository(NamedTuple):
         return next(filter(None, both), [])
 
     def _first_branch(self) -> str:
-        """The one that the repository began on, for as long as the reflog knows."""
+        """The repository began on it, as far as the reflog knows."""
         log = self._ask("log", "--walk-reflogs", "--format=%gD %gs", "--branches")
         began = re.findall(r"(?m)^(?:refs/heads/)?(\S+)@\{.*?\} commit \(initial\):", log)
         return began[0] if len(began) == 1 else ""

@@ -20,7 +20,7 @@ def git_dir(top: Path) -> Path:
 
 
 def _common_dir(top: Path) -> Path | None:
-    """None unless this is a linked worktree."""
+    """Only a linked worktree has one."""
     try:
         own = git_dir(top)
         return (own / (own / "commondir").read_text("utf-8").strip()).resolve()
@@ -29,7 +29,7 @@ def _common_dir(top: Path) -> Path | None:
 
 
 def shared_git_dir(top: Path) -> Path:
-    """The one that all worktrees of a repository have in common."""
+    """All worktrees of a repository have this one in common."""
     return _common_dir(top) or git_dir(top)
 
 
@@ -38,7 +38,7 @@ def is_bare(place: Path) -> bool:
 
 
 def linked_worktrees(top: Path) -> list[Path]:
-    """With those whose folders are gone, as long as git lists them. `top` may be bare."""
+    """Those whose folders are gone count as long as git lists them. `top` may be bare."""
     links = (top if is_bare(top) else shared_git_dir(top)).glob("worktrees/*/gitdir")
     return [
         (link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links
@@ -46,19 +46,19 @@ def linked_worktrees(top: Path) -> list[Path]:
 
 
 def main_worktree(top: Path) -> Path:
-    """The main worktree of a linked one; any other top folder is its own."""
+    """A folder that is no linked worktree is its own."""
     if not (common := _common_dir(top)):
         return top
     return common.parent if common.name.startswith(".") else common
 
 
 def own_git_dir(top: Path) -> Path:
-    """Where a wiki on its own branch keeps its commits, so that they outlive its folder."""
+    """A wiki on its own branch keeps its commits here, so that they outlive its folder."""
     return shared_git_dir(top) / OWN_BRANCH
 
 
 def has_own_branch(folder: Path) -> bool:
-    """Whether this is a repository's top, with a wiki on its own branch. No clone brings that."""
+    """Only a repository's top can have a wiki on its own branch. No clone brings that."""
     try:
         return (own_git_dir(folder) / "HEAD").is_file()
     except (OSError, ValueError):
@@ -66,7 +66,7 @@ def has_own_branch(folder: Path) -> bool:
 
 
 def is_tracked(path: Path) -> bool:
-    """Also true for a file in a tracked symlink or submodule, and in any letter case."""
+    """A file in a tracked symlink or submodule counts too, and so does any letter case."""
     if not git_top(path.parent):
         return False
     above = path.parent.parent
@@ -92,7 +92,7 @@ def is_submodule(folder: Path) -> bool:
 
 
 def add_local_excludes(file: Path, patterns: list[str]) -> None:
-    """To git's `info/exclude`, which no commit carries."""
+    """`file` is git's `info/exclude`, which no commit carries."""
     old = file.read_bytes() if file.exists() else b""
     if added := appended(old, patterns)[len(old) :]:
         file.parent.mkdir(exist_ok=True)

@@ -22,12 +22,12 @@ class Commit(NamedTuple):
     tree: str
     parents: list[str]
     author: dict[str, str]
-    """As git takes it from the environment."""
+    """These are git's environment variables for the author."""
     message: str
 
 
 class Unpushed:
-    """The commits of HEAD that `theirs`, which may be none, lacks. Children come first."""
+    """These are the commits of HEAD that `theirs`, which may be none, lacks, children first."""
 
     def __init__(self, repository: WikiRepository, theirs: str, prefix: str) -> None:
         self._repository, self._theirs, self._prefix = repository, theirs, prefix
@@ -37,11 +37,11 @@ class Unpushed:
         self._names = {commit.name for commit in self.commits}
 
     def parents_of(self, commit: Commit) -> list[str]:
-        """Those that are not pushed either."""
+        """Only those that are not pushed either count."""
         return [parent for parent in commit.parents if parent in self._names]
 
     def to_fold(self, is_last: Callable[[Commit], bool]) -> list[Commit]:
-        """The newest commit that `is_last`, and all before it. Only a straight line can stay."""
+        """Give the newest commit that `is_last`, and all before it. Only a straight line stays."""
         last = next((n for n, commit in enumerate(self.commits) if is_last(commit)), None)
         if last is None:
             return []
@@ -58,7 +58,7 @@ class Unpushed:
         self._repository.write("update-ref", "-m", FOLD, "HEAD", tip, self.head)
 
     def folded_without(self, paths: Sequence[str]) -> str:
-        """One commit for them all, on no branch, that has these files as the remote has them."""
+        """Make one commit of them all, on no branch, with these files as the remote has them."""
         repository = self._repository
         with repository.spare_index() as index:
             repository.write("read-tree", self.head, index=index)
@@ -98,7 +98,7 @@ def _replaced_by(commit: Commit) -> list[str]:
 
 
 def folded_on(repository: WikiRepository, side: str, other: str) -> list[str]:
-    """The commits of `other` that count as ancestors of `side`, where a fold has replaced them.
+    """Give the commits of `other` that a fold on `side` replaced. They count as its ancestors.
 
     Teammates who each move a wiki bring one history. Without it as the base of their merge, what
     was deleted since would come back.

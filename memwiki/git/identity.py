@@ -16,10 +16,10 @@ _MOST_LOCAL_CLONES = 5
 
 class Identity(NamedTuple):
     place: str
-    """The main worktree, a bare repository, or a folder outside git."""
+    """It is the main worktree, a bare repository, or a folder outside git."""
     origin: str = ""
     stamp: str = ""
-    """Of git's config file. A renamed folder keeps it, and a new clone in its place does not."""
+    """A renamed folder keeps its git config's stamp, and a new clone in its place does not."""
 
     def is_same_repository(self, other: "Identity") -> bool:
         """Only the origin counts: two clients' repositories may share a template and its remote."""
@@ -30,7 +30,7 @@ class Identity(NamedTuple):
 
 
 def repository_around(folder: Path) -> Path | None:
-    """Its main worktree."""
+    """Give its main worktree."""
     try:
         top = git_top(folder.resolve())
     except (OSError, ValueError):
@@ -48,7 +48,7 @@ def identity_of(place: Path) -> Identity:
 
 
 def clone_stamp(folder: Path) -> str:
-    """The same for all of one clone's folders, also after a move. Empty outside git."""
+    """It is the same for all of one clone's folders, also after a move, and empty outside git."""
     with suppress(OSError, ValueError):
         place = folder if is_bare(folder) else folder.is_dir() and repository_around(folder)
         if place:
@@ -64,7 +64,7 @@ def first_commits(place: Path, seconds: float | None) -> list[str]:
 
 
 def address_of(url: str, start: Path) -> str:
-    """Host and path with no credentials, so that the spellings of one remote compare equal.
+    """Give host and path with no credentials, so that the spellings of one remote compare equal.
 
     A remote on this machine that is a clone itself stands for its own origin.
     """
@@ -88,7 +88,7 @@ def _config(place: Path) -> Path:
 
 
 def _remote_url(place: Path) -> str:
-    """Of `origin`, or else of the only remote."""
+    """Take that of `origin`, or else of the only remote."""
     with suppress(OSError, ValueError):
         config = os.fsdecode(_config(place).read_bytes())
         urls = {name: quoted or bare.strip() for name, quoted, bare in re.findall(_REMOTE, config)}

@@ -49,11 +49,11 @@ def merge_versions(
 
 
 class Clash(NamedTuple):
-    """A line that two people both changed. Where the file has no lines, the texts are empty."""
+    """Two people both changed this line. Where the file has no lines, the texts are empty."""
 
     path: str
     line: int = 1
-    """In our version."""
+    """It counts in our version."""
     ours: str = ""
     theirs: str = ""
 
@@ -69,7 +69,7 @@ _Tree = dict[str, _File]
 def merge_commits(
     repository: WikiRepository, ours: str, theirs: str, message: str
 ) -> tuple[str, list[Clash]]:
-    """A commit that has both; or none, and the clashes. No branch and no file is changed."""
+    """Give a commit that has both, or else the clashes. No branch and no file is changed."""
     base = repository.git("merge-base", ours, theirs).text if ours else ours
     if base in (ours, theirs):
         return (theirs if base == ours else ours), []

@@ -20,7 +20,7 @@ class _Objects(Git):
 
 
 def new_versions(top: Path, folder: str, branches: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Each version of a folder's files that HEAD lacks, with the first branch that has it."""
+    """Give each version of a folder's files that HEAD lacks, with the first branch that has it."""
     objects, trees = _Objects(top), dict[str, str]()
     inherited = {name: os.environ.pop(name) for name in INHERITED if name in os.environ}
     try:

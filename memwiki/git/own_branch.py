@@ -16,13 +16,13 @@ _NEVER_SHARED = [
     *(".*", "*~", r"\#*#", "Thumbs.db"),
     *(f"!/{name}" for name in (*OWN_DOT_NAMES, ".gitignore", ".github", ".gitlab-ci.yml")),
 ]
-"""What editors and systems leave in a folder, such as `.obsidian/` and swap files."""
+"""Editors and systems leave these in a folder, such as `.obsidian/` and swap files."""
 _WHO_COMMITS = r"^(user\.|gpg\.|commit\.gpgsign$)"
 _MOVING = "refs/memwiki/moving"
 
 
 def make_clone(code: Path, wiki: Path) -> WikiRepository:
-    """Safe to repeat. Where the folder was deleted, its files come back from the last commit."""
+    """This is safe to repeat. A deleted folder's files come back from the last commit."""
     git_dir = own_git_dir(code)
     asked = ("rev-parse", "--show-object-format", "--git-path", "info/exclude")
     object_format, excludes = run_git(code, *asked).text.split("\n")
@@ -49,7 +49,7 @@ def make_clone(code: Path, wiki: Path) -> WikiRepository:
 
 
 def own_repository(code: Path, wiki: Path) -> WikiRepository:
-    """Never the code's, which git would find from a folder that has lost its `.git`."""
+    """It is never the code's, which git would find from a folder that has lost its `.git`."""
     repository = WikiRepository.around(wiki)
     if not repository or repository.git_dir.resolve() != own_git_dir(code).resolve():
         raise MemwikiError(
@@ -67,7 +67,7 @@ def branches_with_the_wiki(old: WikiRepository) -> list[str]:
 
 
 def copy_history(old: WikiRepository, ref: str, new: WikiRepository) -> str:
-    """The wiki's part of a branch of the code, as commits of `new`. Empty if it has none.
+    """Copy the wiki's part of a branch of the code into `new`, and give its tip if it has one.
 
     Every clone makes the same commits of the same history, and reuses those with the same files,
     so that teammates who each move their wiki have ancestors in common.
@@ -102,7 +102,7 @@ def copy_history(old: WikiRepository, ref: str, new: WikiRepository) -> str:
 
 
 def _commits_of(old: WikiRepository, ref: str) -> Iterator[tuple[str, str, list[str], bytes]]:
-    """Parents first. Each with the wiki's tree, its parents, and who and why for `fast-import`."""
+    """Give each commit, parents first, with the wiki's tree, its parents and its heading."""
     layout = "--format=%H %P%nauthor %an <%ae> %ad%ncommitter %cn <%ce> %cd%n%B"
     order = ("-z", "--reverse", "--topo-order", "--parents", "--date=raw", "--no-mailmap")
     rows = [f.split("\n", 3) for f in old.git(*PLAIN_LOG, *order, layout, ref, "--", ".").fields]
@@ -116,7 +116,7 @@ def _commits_of(old: WikiRepository, ref: str) -> Iterator[tuple[str, str, list[
 
 
 def commit_folder(folder: Path, parent: str, new: WikiRepository, message: str) -> str:
-    """The files on disk, as a commit after `parent`. An earlier one serves if it has the same."""
+    """Commit the files on disk after `parent`. An earlier commit serves if it has the same."""
     with new.spare_index() as index:
         if parent:
             new.write("read-tree", parent, index=index)

@@ -14,14 +14,14 @@ from memwiki.text.prose import shorten
 
 USUAL_PREFIX = "memwiki:"
 FOLD = "fold"
-"""The verb of a commit that `sync` made of several."""
+"""This is the verb of a commit that `sync` made of several."""
 _TRAILER = re.compile(r"(?m)^Memwiki-Change: (\w{7})(.*)")
 _VERBS = (
     r"(?:ingest|rename|merge|remember|import|undo|forget|consolidate|withdraw|record|dismiss"
     r"|decide|recheck|mend|\d+ updates)\b"
 )
 _WITHOUT_TRAILER = re.compile(rf"(?<!\S){USUAL_PREFIX} ({_VERBS}.*)")
-"""A subject as the first release wrote it."""
+"""The first release wrote only such a subject."""
 _INGESTED = re.compile(r"ingest ([\d,]+) obs")
 _WIDTH, _MOST_LINES = 100, 100
 """commitlint's conventional rules allow no longer line."""
@@ -29,7 +29,7 @@ _WIDTH, _MOST_LINES = 100, 100
 
 class OwnChange(NamedTuple):
     name: str
-    """Seven hex digits: the trailer's, or else the commit's."""
+    """These seven hex digits are the trailer's, or else the commit's."""
     subject: str
     verbs: frozenset[str] = frozenset()
     observations: int = 0
@@ -71,7 +71,7 @@ def _ingested(subject: str) -> int:
 
 
 def trailer_of(message: str) -> str:
-    """Or git's own word for the reflog, where there is none."""
+    """A message with no trailer gets git's own word for the reflog."""
     return found[0] if (found := _TRAILER.search(message)) else "commit"
 
 
@@ -81,7 +81,7 @@ def changes_named_in(message: str) -> set[str]:
 
 
 def own_change(commit: str, message: str) -> OwnChange | None:
-    """None for a person's commit, and for a squash of several."""
+    """A person's commit has none, and nor has a squash of several."""
     first, trailers = message.partition("\n")[0], _TRAILER.findall(message)
     if len(trailers) > 1:
         return None

@@ -12,7 +12,7 @@ from memwiki.wiki.names import TEAM_FILE
 BRANCH = f"refs/heads/{OWN_BRANCH}"
 FETCHED = f"refs/remotes/origin/{OWN_BRANCH}"
 SHARED = "refs/memwiki/shared"
-"""The newest commit that the remote is known to have had. A fetch by hand does not move it."""
+"""This is the newest commit that the remote is known to have had. A fetch by hand leaves it."""
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -49,7 +49,7 @@ def absolute(url: str, start: Path) -> str:
 
 
 def usual_remote(code: Path) -> str:
-    """The name of the code's `origin`, or of its only remote."""
+    """Name the code's `origin`, or its only remote."""
     names = run_git(code, "remote").text.split()
     if len(names) == 1:
         return names[0]
@@ -57,7 +57,7 @@ def usual_remote(code: Path) -> str:
 
 
 def remote_with_a_wiki(code: Path) -> str:
-    """The name of the code's remote that has the branch. Asks nobody for a password."""
+    """Name the code's remote that has the branch, and ask nobody for a password."""
     usual = usual_remote(code)
     for name in dict.fromkeys([usual, *run_git(code, "remote").text.split()]):
         if name and is_a_wiki(code, f"refs/remotes/{name}/{OWN_BRANCH}"):
@@ -126,7 +126,7 @@ class Remote:
                 self.point_at(absolute(url, self._code), push_url, name)
 
     def fetch(self) -> str:
-        """The commit that the branch is at; empty where the remote has no such branch."""
+        """Give the commit that the branch is at, or nothing where the remote has no such branch."""
         found = self._connect("fetch", "--quiet", "--no-tags", "origin", f"+{BRANCH}:{FETCHED}")
         if "couldn't find remote ref" in found.err:
             self._git("update-ref", "-d", FETCHED)
@@ -142,7 +142,7 @@ class Remote:
         return commit_at(self._wiki, FETCHED)
 
     def push(self, commit: str) -> str:
-        """Why it failed, if it did."""
+        """Say why it failed, if it did."""
         done = self._connect("push", "--quiet", "--no-follow-tags", "origin", f"{commit}:{BRANCH}")
         return without_passwords(done.words or done.cause) if done.code else ""
 

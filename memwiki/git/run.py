@@ -22,7 +22,7 @@ PLAIN_LOG = (
     *(word for setting in _PLAIN_SETTINGS for word in ("-c", setting)),
     *("log", "--no-color", "--no-ext-diff", "--no-textconv"),
 )
-"""`git log`, with the same output whatever the user's settings are."""
+"""This `git log` has the same output whatever the user's settings are."""
 
 
 class GitResult(NamedTuple):
@@ -44,14 +44,14 @@ class GitResult(NamedTuple):
 
     @property
     def cause(self) -> str:
-        """The one line that best says why it failed."""
+        """Give the one line that best says why it failed."""
         lines = [line.strip() for line in f"{self.err}\n{self.text}".splitlines() if line.strip()]
         failed = [n for n in lines if "fail" in n.lower() or n.startswith(("error", "fatal"))]
         return (failed or lines or ["it gave no reason"])[0][:200]
 
     @property
     def words(self) -> str:
-        """What git, and any hook that it ran, said last."""
+        """Give what git, and any hook that it ran, said last."""
         lines = [line.rstrip()[:200] for line in f"{self.text}\n{self.err}".splitlines()]
         return "\n".join([line for line in lines if line and not line.startswith("hint:")][-15:])
 
@@ -116,19 +116,19 @@ def _environment() -> dict[str, str]:
 
 
 class Blobs:
-    """One git that reads many files, for callers that must not wait for GitPython to load."""
+    """One git reads many files, for callers that must not wait for GitPython to load."""
 
     def __init__(self, folder: Path, *options: str) -> None:
         self._command = ["git", "-C", str(folder), *options, "cat-file", "--batch"]
         self._git: Popen[bytes] | None = None
 
     def read(self, name: str, limit: int) -> bytes | None:
-        """None for anything but a file of at most `limit` bytes."""
+        """Give none for anything but a file of at most `limit` bytes."""
         kind, data = self._object(name)
         return data if kind == b"blob" and len(data) <= limit else None
 
     def lacks(self, commit: str, path: str) -> bool:
-        """Whether the commit has a file whose content git cannot read."""
+        """Say whether the commit has a file whose content git cannot read."""
         folder, _, name = path.rpartition("/")
         entry = re.compile(rb"100\d{3} %b\0" % re.escape(os.fsencode(name)))
         is_listed = path.isprintable() and entry.search(self._object(f"{commit}:{folder}")[1])
@@ -158,7 +158,7 @@ class Blobs:
 
 
 def ask_git(folder: Path, *arguments: str) -> str | None:
-    """For a read, which goes on without the answer: None where git is missing or slow.
+    """Give None where git is missing or slow, since a read goes on without the answer.
 
     Use plumbing, since `diff` writes the index.
     """
@@ -167,7 +167,7 @@ def ask_git(folder: Path, *arguments: str) -> str | None:
 
 
 def _input_file(data: bytes) -> BinaryIO:
-    """Not a pipe, from which git would take half a list of paths if memwiki were killed."""
+    """From a pipe, git would take half a list of paths if memwiki were killed."""
     if not data:
         return open(os.devnull, "rb")
     from tempfile import TemporaryFile

@@ -14,16 +14,16 @@ _WHOLE_PATCH = ("-p", "-U1000000", "--no-color", "--no-ext-diff", "--no-textconv
 
 class PageCommit(NamedTuple):
     commit: str
-    """Empty for what is not committed yet."""
+    """It is empty for what is not committed yet."""
     date: str
     author: str
     subject: str
     diff: str
-    """With both versions whole."""
+    """It has both versions whole."""
 
 
 def page_commits(wiki: Path, path: str, most: int) -> list[PageCommit] | None:
-    """The newest first. None where git gave no answer in time."""
+    """Give the newest first, or None where git gave no answer in time."""
     asked = ("--follow", f"-n{most}", "--format=%x00%h%n%as%n%an%n%s")
     if (log := ask_git(wiki, *PLAIN_LOG, *asked, *_WHOLE_PATCH, "--", literal(path))) is None:
         return None
@@ -34,7 +34,7 @@ def page_commits(wiki: Path, path: str, most: int) -> list[PageCommit] | None:
 
 
 def added_lines(wiki: Path, path: str) -> Iterator[tuple[str, list[str]]]:
-    """Each commit of a file, the oldest first, with the lines that it added."""
+    """Give each commit of a file, the oldest first, with the lines that it added."""
     log = ask_git(wiki, *PLAIN_LOG, "--reverse", "-p", "-U0", "--format=%x00%h", "--", path) or ""
     for commit, *diff in (part.split("\n") for part in log.split("\0")[1:]):
         yield commit, [line[1:] for line in diff if line.startswith("+")]
@@ -42,10 +42,9 @@ def added_lines(wiki: Path, path: str) -> Iterator[tuple[str, list[str]]]:
 
 class Author(NamedTuple):
     mark: str
-    """As `mark_of` gives it."""
     name: str
     address: str
-    """These two are hashes, of what `.mailmap` makes of them."""
+    """The name and the address are hashes of what `.mailmap` makes of them."""
     shown: str = ""
 
     @classmethod
@@ -58,20 +57,20 @@ def mark_of(name: str, address: str) -> str:
 
 
 def own_mark(folder: Path) -> str:
-    """Empty where git does not know who the user is."""
+    """It is empty where git does not know who the user is."""
     found = re.match(r"(.*?) <(.*)>", legible(ask_git(folder, "var", "GIT_AUTHOR_IDENT") or ""))
     return mark_of(*found.groups()) if found else ""
 
 
 def blame(folder: Path, file: str) -> list[tuple[str, int]]:
-    """Each line, and when it was written."""
+    """Give each line, and when it was written."""
     told = ask_git(folder, "blame", "-w", "--no-textconv", "--line-porcelain", "--", file) or ""
     found = re.findall(r"(?m)^author-time (\d+)\n(?:[^\t].*\n)*\t(.*)", legible(told))
     return [(text, int(seconds) * 1000) for seconds, text in found]
 
 
 def first_authors(wiki: Path, folder: str) -> dict[str, tuple[Author, int]]:
-    """Who committed each file in a folder first, and when."""
+    """Tell who committed each file in a folder first, and when."""
     asked = ("--reverse", "--no-renames", "--diff-filter=A", "--name-only", "--relative")
     form = "--format=%x00%p%n%at%n%an%n%ae%n%aN%n%aE"
     log = ask_git(wiki, *PLAIN_LOG, *asked, form, "--", literal(folder)) or ""

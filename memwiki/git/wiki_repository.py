@@ -36,7 +36,7 @@ class GitRefusedError(MemwikiError):
 
 
 class HookRefusedError(GitRefusedError):
-    """With the last lines that git and its hooks printed."""
+    """Its text is the last lines that git and its hooks printed."""
 
 
 def _path_list(paths: Iterable[str]) -> bytes:
@@ -66,14 +66,14 @@ class WikiRepository:
         return run_git(self.wiki, *arguments, stdin=stdin)
 
     def head(self) -> str:
-        """Empty before the first commit."""
+        """It is empty before the first commit."""
         return self.git("rev-parse", "--quiet", "--verify", "HEAD").text
 
     def is_ancestor(self, commit: str, of: str) -> bool:
         return not self.git("merge-base", "--is-ancestor", commit, of).code
 
     def branch(self) -> str:
-        """Empty on a detached HEAD."""
+        """It is empty on a detached HEAD."""
         # An ingest asks several times a batch. With reftables, the file holds a placeholder.
         head = os.fsdecode((self.git_dir / "HEAD").read_bytes()).strip().removeprefix("ref: ")
         if not head.startswith("refs/heads/") or head.endswith("/.invalid"):
@@ -81,7 +81,7 @@ class WikiRepository:
         return head.removeprefix("refs/heads/")
 
     def is_on_default_branch(self) -> bool:
-        """Where git knows of none, any branch is; but not in a shallow clone, which lacks some."""
+        """Where git knows of none, any branch is, except in a shallow clone, which lacks some."""
         branch, known = self.branch(), self._default_branches
         if branch == OWN_BRANCH and not self.prefix:
             return True
@@ -98,30 +98,30 @@ class WikiRepository:
         return [*named, *[name for name in USUAL_TRUNKS if name in present][:1]]
 
     def unfinished(self) -> str:
-        """The merge, rebase or the like that the user is in the middle of."""
+        """Name the merge, rebase or the like that the user is in the middle of."""
         return next((what for n, what in _UNFINISHED.items() if (self.git_dir / n).exists()), "")
 
     def has_staged_changes(self) -> bool:
         return bool(self.git("diff", "--cached", "--name-only", "-z").out)
 
     def paths_in(self, *commits: str) -> list[str]:
-        """Those that one commit changed, or that differ between two."""
+        """Give those that one commit changed, or that differ between two."""
         options = ("-r", "-z", "--root", "--no-commit-id", "--name-only", "--relative")
         return self.git("diff-tree", *options, *commits).fields
 
     def count(self, commit: str, besides: str) -> int:
-        """The commits that one has and another, which may be none, lacks."""
+        """Count the commits that one has and another, which may be none, lacks."""
         commits = f"{besides}..{commit}" if besides else commit
         return int(self.git("rev-list", "--count", commits, "--").text or 0)
 
     def paths_since(self, earlier: str, commit: str) -> list[str]:
-        """Those that differ; all, where there is no earlier commit."""
+        """Give those that differ, or all where there is no earlier commit."""
         if earlier:
             return self.paths_in(earlier, commit)
         return self.git("ls-tree", "-r", "-z", "--name-only", commit).fields
 
     def file_at(self, revision: str, path: str) -> bytes | None:
-        """As a checkout would write it, line endings and all."""
+        """Give it as a checkout would write it, line endings and all."""
         found = self.git("cat-file", "--filters", f"{revision}:./{path}")
         return None if found.code else found.out
 
@@ -129,7 +129,7 @@ class WikiRepository:
         return self.git("rev-list", "-g", f"-n{_LATEST_STASHES}", "refs/stash", "--").text.split()
 
     def stashes_with(self, paths: Collection[str]) -> dict[str, str]:
-        """For each of these that a stash changes or adds, the latest that does."""
+        """Give the latest stash that changes or adds each of these."""
         return {
             path: stash
             for stash in reversed(self._stashes())
@@ -142,19 +142,19 @@ class WikiRepository:
         return any(file.is_file() and os.access(file, os.X_OK) for file in files)
 
     def status(self, paths: Sequence[str]) -> dict[str, str]:
-        """Git's two-letter status of those paths that differ from HEAD; `!!` where ignored."""
+        """Give git's two-letter status of the paths that differ from HEAD, or `!!` if ignored."""
         few = len(paths) <= _MOST_PATHS_AS_ARGUMENTS
         specs = [literal(path) for path in paths] if few else ["."]
         changed = self._status("--untracked-files=all", "--ignored=traditional", "--", *specs)
         return {p: changed[self.prefix + p] for p in paths if self.prefix + p in changed}
 
     def uncommitted(self) -> dict[str, str]:
-        """The status of every file in the wiki that differs from HEAD, and is not ignored."""
+        """Give the status of every file in the wiki that differs from HEAD, and is not ignored."""
         changed = self._status("--untracked-files=all", "--", ".")
         return {path.removeprefix(self.prefix): code for path, code in changed.items()}
 
     def changed_besides(self, paths: Sequence[str]) -> list[str]:
-        """Other tracked files that differ from HEAD, relative to the repository."""
+        """Give other tracked files that differ from HEAD, relative to the repository."""
         own = {self.prefix + path for path in paths}
         return sorted(self._status("--untracked-files=no").keys() - own)
 
@@ -190,7 +190,7 @@ class WikiRepository:
     def _commit_versions(
         self, command: Sequence[str], paths: Sequence[str], versions: Mapping[str, bytes]
     ) -> None:
-        """Through an index of its own, as `commit --only` does with what is on disk."""
+        """Use an index of its own, as `commit --only` does with what is on disk."""
         self.write("-c", "core.safecrlf=false", "add", *_LISTED, stdin=_path_list(paths))
         for path, data in versions.items():
             blob = self.write("hash-object", "-w", "--stdin", f"--path={path}", stdin=data)
@@ -206,7 +206,7 @@ class WikiRepository:
 
     @contextmanager
     def spare_index(self) -> Iterator[Path]:
-        """An empty one, under a name that no git of a killed run is still using."""
+        """It is empty, and has a name that no git of a killed run is still using."""
         index = self.git_dir / f"memwiki-index-{os.getpid()}"
         index.unlink(missing_ok=True)
         try:
@@ -217,7 +217,7 @@ class WikiRepository:
     def commit_tree(
         self, tree: str, parents: Sequence[str], message: str, author: Mapping[str, str] = {}
     ) -> str:
-        """A commit that is on no branch yet."""
+        """Make a commit that is on no branch yet."""
         options = [*(["-S"] if self._signs else []), *(f"-p{one}" for one in parents if one)]
         return self.write(
             *self.identity, "commit-tree", *options, "-m", message, tree, given=author
@@ -242,7 +242,7 @@ class WikiRepository:
         index: Path | None = None,
         given: Mapping[str, str] = {},
     ) -> str:
-        """Run a git that must succeed, with `given` in its environment. Gives what it printed."""
+        """Run a git that must succeed, with `given` in its environment, and give its output."""
         variables = {**given, "GIT_INDEX_FILE": str(index)} if index else dict(given)
         if "--message" in arguments:  # a hook may replace the message, but not the reflog's line
             variables["GIT_REFLOG_ACTION"] = trailer_of(arguments[arguments.index("--message") + 1])
@@ -275,13 +275,13 @@ class WikiRepository:
 
     @cached_property
     def identity(self) -> list[str]:
-        """Git's options for where the user has set none."""
+        """These options name an author where the user has set none."""
         if not any(self.git("var", f"GIT_{who}_IDENT").code for who in ("AUTHOR", "COMMITTER")):
             return []
         return ["-c", "user.name=memwiki", "-c", "user.email=memwiki@localhost"]
 
     def files_elsewhere(self, folder: str) -> Iterable[tuple[str, bytes]]:
-        """Each version of a folder's files that only another local branch or a stash has.
+        """Give each version of a folder's files that only another local branch or a stash has.
 
         Each comes with that place, in words.
         """
@@ -309,7 +309,7 @@ class WikiRepository:
         return ignored_files(self.wiki)
 
     def ignoring(self, paths: Sequence[str]) -> dict[str, str]:
-        """Those that git ignores, each with the rule and where that stands."""
+        """Give those that git ignores, each with the rule and where that stands."""
         names = b"".join(os.fsencode(path) + b"\0" for path in paths)
         rules = self.git("check-ignore", "--verbose", "-z", "--stdin", stdin=names).rows(4)
         return {path: f"`{rule}` in {file}:{n}" for file, n, rule, path in rules if rule[0] != "!"}

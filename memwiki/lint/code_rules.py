@@ -44,7 +44,7 @@ class Doubt(NamedTuple):
 def doubts_in(
     wiki: WikiMap, ledgers: Mapping[str, list[Entry]], notify: Notify, against: str | None = None
 ) -> tuple[list[Doubt], int]:
-    """With the number of claims that could not be checked.
+    """Give the doubts, and the number of claims that could not be checked.
 
     With `against`, only those that the changes since that commit have a part in.
     """
@@ -90,7 +90,7 @@ def _milder(verdict: Verdict, other: Verdict) -> Verdict:
 def _statements(
     wiki: WikiMap, ledgers: Mapping[str, list[Entry]]
 ) -> Iterator[tuple[str, CurrentClaim, Statement]]:
-    """As the index has them, so that a verdict found here serves the next hook."""
+    """Give them as the index has them, so that a verdict found here serves the next hook."""
     footings: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for entries in ledgers.values():
         files: dict[str, set[str]] = defaultdict(set)

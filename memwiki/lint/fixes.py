@@ -66,7 +66,7 @@ def fix_lists(
 
 
 def _lacks_a_page(wiki: WikiMap) -> bool:
-    """Such as one that `remember`, `mv` or `import` made on a branch."""
+    """`remember`, `mv` or `import` may have made one on a branch."""
     outline = wiki.outlines.get(catalog.INDEX)
     text = wiki.page(catalog.INDEX).render() if outline and not outline.read_only else ""
     lines, cut = catalog.read_listing(text)[0]

@@ -26,7 +26,7 @@ from memwiki.wiki.sessions import ENTRY_TIMES
 REQUIRED = ("id", "type", "title", "slug", "created_at", "updated_at")
 OVERSIZED_CHARS = 60_000
 PRIVATE = "private"
-"""No rule: it marks a line that no other finding may quote."""
+"""This is no rule: it marks a line that no other finding may quote."""
 _OWN_KEYS = re.compile(
     r"(?m)^(?:id|slug|sources|created_at|updated_at|memory_session_id|session_ids|confidence"
     r"|forgotten):[^\r\n]*"
@@ -38,7 +38,7 @@ _ID = re.compile(r"[0-9A-Za-z]{26}|[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-
 def inspect(
     redactor: Redactor, marks: Set[str], page: Page, text: str
 ) -> tuple[list[Finding], bool]:
-    """A file's findings, and whether it has text that must not be kept anywhere."""
+    """Give a file's findings, and whether it has text that must not be kept anywhere."""
     found = list(text_findings(page, text, redactor.patterns))
     found += _page_findings(page, text) if is_page(page.path) else ()
     found += forgotten_findings(page, text, redactor.banned, marks)
@@ -161,7 +161,7 @@ def _head_faults(head: Head, page_type: str) -> Iterator[tuple[str, str]]:
 
 
 def _expected(head: Head, key: str, choices: tuple[str, ...]) -> str:
-    """What the key's value should be, where it is not."""
+    """Say what the key's value should be, where it is not."""
     if choices and head.word(key) not in choices:
         listed = ", ".join(choices)
         return f"{listed}, as its folder says" if key == "type" else f"one of {listed}"

@@ -42,11 +42,11 @@ from memwiki.wiki.names import FOLDERS, MARKS_FILE, TEAM_FILE
 
 class Result(NamedTuple):
     findings: list[Finding]
-    """What remains after any fixes."""
+    """These remain after any fixes."""
     by_type: dict[str, int]
     changes: list[Change]
     unchecked: int
-    """Claims for which git could not read the code."""
+    """Git could not read the code for so many claims."""
 
     @property
     def fixed(self) -> list[str]:
@@ -61,7 +61,7 @@ def lint(
     dry_run: bool = False,
     against: str | None = None,
 ) -> Result:
-    """With `against`, only the claims that the changes since that commit touch."""
+    """With `against`, check only the claims that the changes since that commit touch."""
     changeset = Changeset(workspace)
     if not fix or dry_run:
         return _examine(changeset, notify, fix, against)

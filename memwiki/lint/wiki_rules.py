@@ -142,7 +142,7 @@ def ledgers_of(workspace: Workspace) -> dict[str, list[Entry]]:
 
 
 def unlisted_claims(workspace: Workspace, ledgers: Mapping[str, list[Entry]]) -> set[str] | None:
-    """Those that other branches brought. None where the shared lists lack no observation."""
+    """Give those that other branches brought, or None if the shared lists lack no observation."""
     waiting = [entry for entries in ledgers.values() for entry in entries if entry.unlisted]
     listed = listed_in(workspace.read(LISTED)) if waiting else ()
     waiting = [entry for entry in waiting if entry.key not in listed]
@@ -223,7 +223,7 @@ def _returned(
 def _place(
     wiki: WikiMap, handle: str, current: Mapping[str, tuple[str, CurrentClaim]]
 ) -> tuple[str, int] | None:
-    """Where a person's disputed text stands, if they have not changed it."""
+    """Find where a person's disputed text stands, if they have not changed it."""
     if held := current.get(page_of_handle(handle)):
         path, claim = held
         return (path, claim.line) if handle_of(claim.id, claim.text) == handle else None
@@ -272,7 +272,7 @@ def parted_findings(
 def _missing(
     entries: list[Entry], present: Collection[str], has_page: bool
 ) -> Iterator[tuple[Entry, Missing]]:
-    """As `evidence.missing_from_pages` finds them in the index, which lint does without."""
+    """Find what `evidence.missing_from_pages` finds in the index, which lint does without."""
     claims: dict[str, list[str]] = {}
     for claim, key in rests_in(entries):
         claims.setdefault(key, []).append(claim)

@@ -29,9 +29,9 @@ class Changeset:
         """`read` stands in for the files on disk, such as another changeset's."""
         self.workspace, self._read = workspace, read or workspace.read
         self.message = ""
-        """Of the commit. With none, the files go into the next commit that memwiki makes."""
+        """With no commit message, the files go into the next commit that memwiki makes."""
         self.log: list[str] = []
-        """Lines for log.md. With none, it and index.md are left as they are."""
+        """With no lines for log.md, it and index.md are left as they are."""
         self.withdraws = False
         """It takes claims away, so the ledger is written before the pages and not after."""
         self._bases: dict[str, bytes | None] = {}
@@ -41,7 +41,7 @@ class Changeset:
         self._names: dict[str, str] = {}
 
     def describe(self, summary: str) -> None:
-        """For the log and the commit, so it must hold nothing private."""
+        """The summary goes into the log and the commit, so it must hold nothing private."""
         self.message = summary
         # A personal layer that `install` never set up is only its pages.
         if not self.workspace.is_global or self.read(catalog.INDEX) is not None:
@@ -56,7 +56,7 @@ class Changeset:
         return path in self._bases
 
     def read(self, path: str) -> bytes | None:
-        """The file as the changeset leaves it so far."""
+        """Give the file as the changeset leaves it so far."""
         if path in self._pages:
             return self._pages[path].to_bytes()
         return self._edited[path] if path in self._edited else self.base(path)
@@ -89,7 +89,7 @@ class Changeset:
         return next(path for path in paths if self.read(path) is None)
 
     def resolve(self, index: Index, name: str, identifiers: Sequence[str] = ()) -> str | None:
-        """The path of the knowledge page that a name stands for, also of one made here."""
+        """Give the path of the knowledge page that a name stands for, also of one made here."""
         for known in map(fold, (*identifiers, name)):
             if known in self._names:
                 return self._names[known]
@@ -100,11 +100,11 @@ class Changeset:
         self._names |= {fold(name): path for name in names}
 
     def record(self, ledger: str, entry: Entry) -> None:
-        """A line for the ledger. It may still be filled in."""
+        """Add a line to the ledger. It may still be filled in."""
         self._entries[entry.key] = ledger, entry
 
     def revise(self, index: Index, key: str) -> Entry:
-        """A later line for an observation that the ledger has."""
+        """Add a later line for an observation that the ledger has."""
         if key not in self._entries:
             if not (known := evidence.record_of(index, key)):
                 return Entry(key)
@@ -129,14 +129,14 @@ class Changeset:
         return [change for change in settled if change.new != change.base]
 
     def changes(self) -> list[Change]:
-        """In the order in which they were made. A page that was open must be opened anew."""
+        """They come in the order in which they were made. An open page must be opened anew."""
         self.settle()
         edited = (Change(path, self._bases[path], new) for path, new in self._edited.items())
         return [change for change in edited if change.new != change.base]
 
 
 def by_path(changes: Sequence[Change]) -> list[Change]:
-    """The ledger, what is written, then what is deleted.
+    """Put the ledger first, then what is written, then what is deleted.
 
     But a file whose successor differs only in letter case goes first: on macOS and Windows the
     two are one file.

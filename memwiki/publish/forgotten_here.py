@@ -12,7 +12,7 @@ from memwiki.text.encoding import text_in
 from memwiki.wiki.names import LEDGER
 
 Line = tuple[str, str]
-"""A file of the ledger, and a line of it."""
+"""This is a file of the ledger, and a line of it."""
 
 
 def _kept(workspace: Workspace) -> list[Line]:
@@ -38,7 +38,7 @@ def keep_copy(workspace: Workspace, changes: Iterable[Change]) -> None:
 
 
 def lost_lines(writer: Writer) -> dict[str, list[str]]:
-    """Those that no branch has any more, by file. What `git revert` took out is let go."""
+    """Give those that no branch has any more, by file. What `git revert` took out is let go."""
     workspace, repository, kept = writer.workspace, writer.repository, _kept(writer.workspace)
     texts = {path: text_in(workspace.read(path)) for path in dict(kept)}
     lost = [(path, line) for path, line in kept if line not in texts[path]]

@@ -30,7 +30,7 @@ from memwiki.wiki.page import Page
 
 
 def is_too_large(change: Change) -> bool:
-    """To be indexed or committed. Only an import brings such a file."""
+    """Such a file is neither indexed nor committed. Only an import brings one."""
     return not only_grows(change.path) and len(change.new or b"") > limits.PAGE_BYTES
 
 
@@ -75,7 +75,7 @@ def _put_listing(changeset: Changeset, listing: catalog.Listing) -> None:
 
 
 def _renew_lines(changeset: Changeset, fresh: catalog.Listing) -> None:
-    """Only those of the changeset's pages that are listed already."""
+    """Renew only the lines of the changeset's pages that are listed already."""
     old = catalog.read_listing(decode(_current(changeset, catalog.INDEX))[0])[0]
     changed = {href(catalog.INDEX, change.path) for change in changeset.changes()}
     lines = {t: fresh.lines.get(t, "") if t in changed else line for t, line in old.lines.items()}

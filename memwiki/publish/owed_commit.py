@@ -17,7 +17,7 @@ _FILE = "uncommitted.json"
 
 
 def discarded_keys(workspace: Workspace) -> list[str]:
-    """Observations of a write from which git took pages away before they were committed."""
+    """Git took pages of these observations away before they were committed."""
     return State(workspace.cache / _FILE, quiet).texts("discarded")
 
 
@@ -26,12 +26,12 @@ def _hash(data: bytes | None) -> str:
 
 
 class OwedCommit:
-    """Kept on disk, so that a commit that has to wait can be made up by a later run."""
+    """It is kept on disk, so that a commit that has to wait can be made up by a later run."""
 
     def __init__(self, workspace: Workspace, repository: WikiRepository, notify: Notify) -> None:
         self._workspace, self._repository, self._notify = workspace, repository, notify
         self.left: set[str] = set()
-        """Files that also hold a person's uncommitted edits."""
+        """These files also hold a person's uncommitted edits."""
         self._told_of_ignored = False
         self.read()
 
@@ -45,17 +45,17 @@ class OwedCommit:
 
     @property
     def _files(self) -> dict[str, str]:
-        """Those that hold nothing of a person's, each with its hashes before and after."""
+        """These hold nothing of a person's. Each has its hashes before and after."""
         return self._state.mapping("files")
 
     @property
     def _written(self) -> dict[str, str]:
-        """All, each with the hash that it had in HEAD."""
+        """Give every file that was written, with the hash that it had in HEAD."""
         before = {path: hashes.split(" ")[0] for path, hashes in self._files.items()}
         return before | self._state.mapping("committed")
 
     def note(self, changes: Sequence[Change], message: str, whole: bool) -> None:
-        """Before the changes are written. With `whole`, all files are committed or none."""
+        """Call this before the write. With `whole`, all files are committed or none."""
         repository, owed = self._repository, self._files
         others = [
             c.path for c in changes if c.base is not None and not _is_own(c.path, c.base, owed)
@@ -87,7 +87,7 @@ class OwedCommit:
             self._told_of_ignored = True
 
     def own_changes(self) -> dict[str, str]:
-        """Git's status of each file that is memwiki's to commit."""
+        """Give git's status of each file that is memwiki's to commit."""
         owed = self._files
         status = self._repository.status(sorted({*owed, *scaffold(), TEAM_FILE}))
         changed = {path: code for path, code in status.items() if code != "!!"}
@@ -102,7 +102,7 @@ class OwedCommit:
         return own if own.keys() & owed.keys() else {}
 
     def commit(self, status: dict[str, str], prefix: str, hooks: bool) -> str:
-        """Of the files that `own_changes` gave. Gives the commit's hash."""
+        """Commit the files that `own_changes` gave, and give the commit's hash."""
         message = message_for(self.messages, prefix, self._state.number("lines"))
         try:
             return self._repository.commit(status, self._claims_alone(status), message, hooks)
@@ -117,7 +117,7 @@ class OwedCommit:
             self._state.save(files={}, committed={}, messages=[], lines=0, keys=[])
 
     def _claims_alone(self, own: Collection[str]) -> dict[str, bytes]:
-        """Of each page that a person is editing too: its committed text, plus the new claims."""
+        """For each page that a person is editing too, add the new claims to its committed text."""
         shared = [path for path in self._written if is_page(path) and path not in own]
         status = self._repository.status(shared) if shared else {}
         shared = [path for path, code in status.items() if code == " M"]

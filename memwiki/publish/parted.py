@@ -53,7 +53,7 @@ def parted(
 
 
 def _dropped_by_a_merge(wiki: Path, commits: list[ClaimCommit], ids: set[str]) -> set[str]:
-    """Claims that no other commit took out, and that were not folded into one of the same words."""
+    """No other commit took these claims out, or folded them into one of the same words."""
     removed = {claim for commit in commits for claim in commit.lost}
     seals = {c: seal for commit in commits for c, seal in commit.gained.items() if c in ids}
     gone = claims_lacking_at(wiki, "HEAD", seals.keys() - removed)

@@ -22,7 +22,7 @@ def spliced(page: Page, splices: Sequence[Splice]) -> bytes:
 
 
 def repointed(text: str, source: str, link: Link, target: str, targets: Targets) -> list[Splice]:
-    """The link leading to `target`, and showing the words that it showed."""
+    """Make the link lead to `target`, and go on showing the words that it showed."""
     if not link.is_wikilink:
         return [(*link.target_span, href(source, target))]
     name = target.removesuffix(".md")
@@ -41,7 +41,7 @@ def repointed(text: str, source: str, link: Link, target: str, targets: Targets)
 
 
 def linkers(wiki: WikiMap) -> dict[str, set[str]]:
-    """For each file, the pages that link to it."""
+    """Give the pages that link to each file."""
     found: dict[str, set[str]] = {}
     for outline in wiki.outlines.values():
         for link in outline.links:
@@ -81,7 +81,7 @@ def mend_links(
 def _new_target(
     link: Link, origin: str, source: str, before: Targets, after: Targets, moves: Mapping[str, str]
 ) -> str:
-    """Where the link must now be pointed; nothing if it can stay as it is."""
+    """Say where the link must now be pointed, or nothing if it can stay as it is."""
     found = before.resolve(origin, link) if link.target else []
     if not found:  # a link to the project's code must follow the page to its new depth
         outside = link.path_from(origin)
@@ -148,7 +148,7 @@ def unlist(wiki: WikiMap, deleted: Collection[str]) -> None:
 
 
 def _moved_to(link: Link, wiki: WikiMap) -> list[str]:
-    """The same name in another folder. A name that is only near, `sync` to `async`, is another."""
+    """Look for the same name in another folder. A near name, `sync` to `async`, is another."""
     targets, path = wiki.targets, posixpath.normpath(link.target)
     if not link.is_wikilink and not path.startswith(".") and (wiki.workspace.root / path).exists():
         return []  # it means that file of the project, from the wrong place
@@ -157,7 +157,7 @@ def _moved_to(link: Link, wiki: WikiMap) -> list[str]:
 
 
 def knowledge_called(wiki: WikiMap, name: str) -> list[str]:
-    """By title or alias. A session that has the title is not that page."""
+    """Find it by title or alias. A session that has the title is not that page."""
     return [path for path in wiki.targets.by_name(name) if not path.startswith("sessions/")]
 
 

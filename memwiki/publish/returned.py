@@ -55,7 +55,7 @@ def returned(
 
 
 def _restores(repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommit) -> bool:
-    """On purpose. A rebase replays an earlier ingest, whose ledger lines are there already."""
+    """Say if it was on purpose. A rebase replays an ingest whose ledger lines are there already."""
     if gain.seconds < removal.seconds or not repository.is_ancestor(removal.commit, gain.commit):
         return False
     is_ingest = gain.change and gain.change.observations
@@ -63,7 +63,7 @@ def _restores(repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommi
 
 
 def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> None:
-    """From these pages, with whatever else was forgotten on them."""
+    """Take the claims off these pages, with whatever else was forgotten on them."""
     ledgers = (wiki.workspace.read(path) or b"" for path in wiki.workspace.walk(LEDGER))
     marks, files = {*claims, *marks_in(ledgers)}, set(wiki.files)
     for path in sorted(set(paths)):
@@ -74,7 +74,7 @@ def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> No
 
 
 def mended_log(changeset: Changeset, ledgers: Collection[str]) -> bytes | None:
-    """Less the forgotten titles and texts that it has again, if it has any."""
+    """Give the log less the forgotten titles and texts that it has again, if it has any."""
     banned = Banned(bans_of(changeset.workspace))
     if not ledgers and not banned:
         return None

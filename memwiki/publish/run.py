@@ -49,7 +49,7 @@ def _write(writer: Writer, changeset: Changeset, index: Index | None, commit: Co
 
 
 def publish_catching_up(writer: Writer, index: Index) -> None:
-    """In a commit of its own, which no `undo` takes back."""
+    """Catch up in a commit of its own, which no `undo` takes back."""
 
     def filled(index: Index) -> Changeset:
         catch_up(changeset := Changeset(writer.workspace), index)
@@ -60,7 +60,7 @@ def publish_catching_up(writer: Writer, index: Index) -> None:
 
 
 def _in_write_order(changeset: Changeset) -> list[Change]:
-    """So that a write which is cut short, and whose journal is lost, still loses no observation.
+    """A write that is cut short, and whose journal is lost, must still lose no observation.
 
     No claim is on disk without its evidence, and none is in the ledger without being on a page.
     """

@@ -20,7 +20,7 @@ from memwiki.wiki.page import Page
 
 
 class WikiMap:
-    """For edits that reach across pages. They go into the changeset, and the map follows them."""
+    """Edits that reach across pages go into the changeset, and the map follows them."""
 
     def __init__(
         self, changeset: Changeset, notify: Notify, inspection: Inspection | None = None
@@ -39,7 +39,7 @@ class WikiMap:
         return (o for o in self.pages() if o.title and o.type != "session" and not o.redirect)
 
     def pages_called(self, name: str) -> list[str]:
-        """By file, or else by title or alias."""
+        """Look by file, or else by title or alias."""
         file = name.removeprefix(".memwiki/")
         found = self.targets.by_file("", file) or self.targets.by_name(name)
         return [path for path in found if is_page(path)]
@@ -56,18 +56,17 @@ class WikiMap:
         return data
 
     def _may_have_changed(self, path: str) -> bool:
-        """Since its outline was made."""
         with suppress(OSError):
             now = stamps_of({path: os.stat(f"{self.workspace.wiki}/{path}")}).get(path, UNSETTLED)
             return now == UNSETTLED or now != self._stamps.get(path)
         return True
 
     def page(self, path: str) -> Page:
-        """A copy, which counts once it is `put` back."""
+        """Give a copy, which counts once it is `put` back."""
         return Page.from_bytes(path, self.read(path) or b"")
 
     def unchanged(self, outline: Outline) -> Page | None:
-        """The page, unless it was saved meanwhile and the outline's offsets no longer hold."""
+        """Give the page, unless it was saved meanwhile and the outline's offsets no longer hold."""
         page = self.page(outline.path)
         now = replace(self.outlines[outline.path], remarks=outline.remarks)
         return page if now == outline else None

@@ -16,7 +16,7 @@ from memwiki.store.settings import Configuration, load_configuration
 from memwiki.store.workspace import Workspace, check_not_moved, check_place
 
 _WAIT_WITH_AN_ANSWER = 600.0
-"""Seconds. A model's answer is paid for, and is not given up lightly."""
+"""A model's answer is paid for, and is not given up lightly."""
 
 
 class Writer:
@@ -31,10 +31,10 @@ class Writer:
         self.repository = workspace.wiki_repository()
         self.has_lock = False
         self.others_wrote = False
-        """While the lock was let go. Whoever has caught up with that resets it."""
+        """They did so while the lock was let go. Whoever has caught up with that resets it."""
         self.commits: list[str] = []
         self.deferred = ""
-        """Why the last commit was not made."""
+        """This says why the last commit was not made."""
         self._command, self._lock, self._turn = command, ExitStack(), ""
         self._owed: OwedCommit | None = None
 
@@ -63,7 +63,7 @@ class Writer:
 
     @contextmanager
     def unlocked(self) -> Iterator[None]:
-        """For while a model thinks or a server answers. Anything may have changed afterwards."""
+        """Let go while a model thinks or a server answers. Anything may have changed afterwards."""
         self.let_go()
         try:
             yield
@@ -83,7 +83,7 @@ class Writer:
 
     @property
     def left(self) -> set[str]:
-        """Files that also hold a person's uncommitted edits, and are theirs to commit."""
+        """These files also hold a person's uncommitted edits, and are theirs to commit."""
         is_for_sync = self.workspace.on_own_branch
         return self._owed.left if self._owed and not is_for_sync else set()
 
@@ -95,7 +95,7 @@ class Writer:
         return self.repository.branch() if self.repository else ""
 
     def why_wait(self, unattended: bool) -> str:
-        """Why this is no moment for a long job to write, if it is none."""
+        """Say why this is no moment for a long job to write, if it is none."""
         repository = self.repository
         if not repository:
             return ""
@@ -159,7 +159,7 @@ def why_refused(error: GitRefusedError) -> str:
 
 
 def keeps_lists(workspace: Workspace, repository: WikiRepository | None) -> bool:
-    """Whether a write changes the index page, the log and the project's list of pages."""
+    """Say whether a write changes the index page, the log and the project's list of pages."""
     if not repository or workspace.on_own_branch or workspace.is_global:
         return True
     return repository.is_on_default_branch()

@@ -69,7 +69,7 @@ def sole_daemon(folder: Path) -> Iterator[Callable[[], bool]]:
 
 
 def shared_daemon_folder() -> Path:
-    """For the one daemon that serves all registered projects."""
+    """One daemon serves all registered projects from here."""
     return user_folder() / "all-projects"
 
 

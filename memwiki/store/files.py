@@ -24,7 +24,7 @@ _STRING_OR_EXTRA = re.compile(
 
 
 def read_limited(path: Path | str, limit: int) -> bytes | None:
-    """A regular file's bytes, or None where there is no file."""
+    """Give a regular file's bytes, or None where there is no file."""
     try:
         info = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -108,7 +108,7 @@ def parse_json(text: str) -> Any:
 
 
 def without_extras(text: str) -> str:
-    """JSON with blanks for its comments and trailing commas."""
+    """Put blanks in the place of JSON's comments and trailing commas."""
     return _STRING_OR_EXTRA.sub(lambda m: m[1] or re.sub(r"[^\n]", " ", m[0]), text)
 
 
@@ -127,14 +127,14 @@ def read_json_object(path: Path, limit: int = limits.SETTINGS_BYTES) -> dict[str
 
 
 def unchecked_setting(path: Path, name: str) -> list[Any]:
-    """One setting as a list, for a read: validating them all takes longer than a search."""
+    """Give one setting as a list, for a read: validating them all takes longer than a search."""
     settings = read_json_object(path).items()
     found = (v for key, v in settings if setting_key(key) == name.lower() and v)
     return [item for value in found for item in (value if isinstance(value, list) else [value])]
 
 
 def bundled(name: str) -> bytes:
-    """A file of prompts/ or wiki-template/: in the wheel, or else beside a checkout's package."""
+    """Read a file of prompts/ or wiki-template/, in the wheel or beside a checkout's package."""
     package = Path(__file__).parent.parent
     source = package / "bundled" / name
     return (source if source.exists() else package.parent / name).read_bytes().replace(b"\r", b"")
@@ -142,13 +142,13 @@ def bundled(name: str) -> bytes:
 
 @cache
 def scaffold() -> dict[str, bytes]:
-    """The files that a new wiki starts with."""
+    """A new wiki starts with these files."""
     names = ("index.md", "log.md", ".gitattributes", *LINTER_SETTINGS)
     return {name: bundled(f"wiki-template/{name.lstrip('.')}") for name in names}
 
 
 class State:
-    """A small local JSON file. None holds knowledge, so a damaged one is started afresh."""
+    """This small local JSON file holds no knowledge, so a damaged one is started afresh."""
 
     def __init__(self, path: Path, notify: Notify) -> None:
         self.path = path

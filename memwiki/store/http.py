@@ -29,7 +29,7 @@ def is_local(url: str) -> bool:
 
 
 def shown_address(url: str) -> str:
-    """The address without a user, password or query."""
+    """Leave out any user, password and query."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 

@@ -24,7 +24,7 @@ WAIT_SECONDS = 20.0
 class Change(NamedTuple):
     path: str
     base: bytes | None
-    """The file as it was read; None where there was none."""
+    """This is the file as it was read, or None where there was none."""
     new: bytes | None
     """None deletes the file."""
 
@@ -83,7 +83,7 @@ def recover(
 
 
 def _has_lost_a_page(workspace: Workspace, changes: Sequence[Change], done: int) -> bool:
-    """Before an ingest's ledger was written, which would then count what is on no page."""
+    """If an ingest's ledger is not written yet, it would count what is on no page."""
     if not changes or not changes[-1].is_ledger or any(c.is_ledger for c in changes[:done]):
         return False
     return any(c.base and not workspace.file(c.path).exists() for c in changes if not c.is_ledger)
@@ -102,13 +102,13 @@ def _roll_forward(workspace: Workspace, changes: Sequence[Change], done: int = 0
 
 
 def write_change(workspace: Workspace, change: Change) -> None:
-    """One file, which needs neither journal nor lock. What was saved meanwhile is merged in."""
+    """One file needs neither journal nor lock. What was saved meanwhile is merged in."""
     while not _write(workspace, change):
         pass
 
 
 def _write(workspace: Workspace, change: Change) -> bool:
-    """False when the file was saved again while its replacement was being prepared."""
+    """Give false when the file was saved again while its replacement was being prepared."""
     read = partial(workspace.read, change.path, any_size=True)
     target, current = workspace.file(change.path), read()
     data = change.new if current == change.base else _reconciled(change, current)
@@ -187,7 +187,7 @@ def writer_lock(
 def editing_lock(
     workspace: Workspace, command: str, notify: Notify
 ) -> AbstractContextManager[object]:
-    """Held for a whole job that may call a model, so that no two pay for the same work."""
+    """Hold it for a whole job that may call a model, so that no two pay for the same work."""
     return writer_lock(workspace, command, notify, name="editing")
 
 

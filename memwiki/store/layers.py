@@ -28,7 +28,7 @@ class Layer(NamedTuple):
     scope: str
     workspace: Workspace
     place: str = ""
-    """For a wiki further up in a monorepo, the way to it, such as `../..`."""
+    """This is the way to a wiki further up in a monorepo, such as `../..`."""
 
     @property
     def label(self) -> str:
@@ -36,17 +36,17 @@ class Layer(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """The layers that are read together."""
+    """These layers are read together."""
 
     layers: list[Layer]
     home: Layer
-    """The one that the brief is about: the nearest project wiki, else the user's."""
+    """The brief is about this one: the nearest project wiki, else the user's."""
     here: Workspace | None
-    """The reader's project, which may have no wiki. With none, the user layer is read whole."""
+    """The reader's project may have no wiki. With no project, the user layer is read whole."""
 
     @property
     def guest(self) -> Workspace | None:
-        """The reader's project, where the user's wiki stands in for one of its own."""
+        """Give the reader's project, where the user's wiki stands in for one of its own."""
         return self.here if self.home.scope == "user" else None
 
 
@@ -67,7 +67,7 @@ def stack_around(
 
 
 def layer_named(start: Path, scope: str | None, agent: str | None = None) -> Layer:
-    """Without a scope: the agent's layer if one is given, else the project's."""
+    """Without a scope, give the agent's layer if an agent is named, else the project's."""
     scope = (scope or ("agent" if agent else "project")).strip().lower()
     if scope in ("user", "global"):
         return Layer("user", global_workspace())
@@ -88,7 +88,7 @@ def layer_named(start: Path, scope: str | None, agent: str | None = None) -> Lay
 
 
 def make_layer(layer: Layer) -> None:
-    """Before a write: a personal layer needs no `install`."""
+    """A personal layer needs no `install`, so call this before a write."""
     if layer.scope == "session":
         make_private(layer.workspace.local)
         ignore = layer.workspace.local / ".gitignore"
@@ -107,7 +107,7 @@ def agent_named(given: str | None) -> str:
 
 
 def personal_layers(workspace: Workspace) -> list[Layer]:
-    """All that a session in this project may have been told from outside the repository."""
+    """Give all that a session in this project may have been told from outside the repository."""
     agents = sorted(path.name for path in (user_folder() / "agents").glob("[!.]*"))
     layers = [*stack_around(workspace).layers, *filter(_is_readable, map(_agent_layer, agents))]
     return [layer for layer in dict.fromkeys(layers) if layer.scope != "project"]
@@ -142,7 +142,7 @@ def _is_readable(layer: Layer) -> bool:
 
 
 def _is_current(session: Layer) -> bool:
-    """Delete what is a day old. False where the layer is empty, or that cannot be done."""
+    """Delete what is a day old, and say whether that worked and left anything."""
     workspace = session.workspace
     if not _is_readable(session) or workspace.wiki.resolve() != workspace.wiki:
         return False

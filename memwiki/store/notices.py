@@ -41,7 +41,7 @@ def drop_if_told(workspace: Workspace, told: str) -> None:
 
 
 def _standing(workspace: Workspace, kind: str = "") -> State:
-    """What holds until it is mended. It is kept at home, where no clone can put words in it."""
+    """This holds until it is mended. It is kept at home, where no clone can put words in it."""
     name = f"{kind}{zlib.crc32(os.fsencode(workspace.local)):08x}.json"
     return State(user_folder() / "unattended" / name, quiet)
 

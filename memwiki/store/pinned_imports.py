@@ -27,7 +27,7 @@ _MOST_FILES = 50
 
 class Imported(NamedTuple):
     line: int
-    """Of the page's own import, however deep this one lies."""
+    """The page's own import stands here, however deep this one lies."""
     name: str
     text: str = ""
     problem: str = ""
@@ -36,7 +36,7 @@ class Imported(NamedTuple):
 class _Place(NamedTuple):
     file: Path
     is_trusted: bool
-    """The user's own, and so free to name any file."""
+    """It is the user's own, and so is free to name any file."""
     chain: tuple[tuple[Path, str], ...]
 
 
@@ -150,7 +150,7 @@ def _variable(found: re.Match[str]) -> str:
 
 
 def _section(text: str, heading: str) -> str:
-    """From a heading to the next that is as high."""
+    """Give the text from a heading to the next that is as high."""
     lines = split_lines(text)
     code = literal_lines(lines).lines
     headings = [

@@ -29,7 +29,7 @@ def bans_of(workspace: Workspace) -> list[str]:
 
 
 def privacy_rules(project: Workspace | None) -> list[list[str]]:
-    """Patterns, excluded paths and bans, for a read, which has no time to validate settings."""
+    """Give patterns, excluded paths and bans. A read has no time to validate all settings."""
     files = [user_folder() / "config.json"]
     files += [project.wiki / TEAM_FILE, project.local / "config.json"] if project else []
     patterns, paths = (

@@ -37,7 +37,7 @@ class ProjectNames:
         self._first_commits = cache(partial(first_commits, seconds=seconds))
 
     def name_of(self, identity: Identity) -> str:
-        """The one that the repository has, or would get."""
+        """Give the one that the repository has, or would get."""
         if known := self._find(identity):
             return known.name
         # A folder that is gone may have been a worktree, and named after its task.
@@ -49,7 +49,7 @@ class ProjectNames:
         return name
 
     def take(self, identity: Identity) -> str:
-        """Gives the repository's name, and keeps it from all others."""
+        """Give the repository's name, and keep it from all others."""
         is_gone = not os.path.isdir(identity.place)
         if is_gone and (not identity.origin or self._find(identity)):
             return self.name_of(identity)
@@ -70,7 +70,7 @@ class ProjectNames:
         return name
 
     def names_here(self, here: Workspace) -> list[str]:
-        """Those under which the global wiki has a reader's project, today's first."""
+        """Give those under which the global wiki has a reader's project, today's first."""
         name = self.name_of(identity_of(main_worktree(here.top)))
         return self.with_former(name, here.project_names)
 
@@ -82,7 +82,7 @@ class ProjectNames:
         return [n for n in dict.fromkeys(names) if n == name or self.owner(n) in (name, "")]
 
     def lost_to_namesakes(self, name: str) -> set[str]:
-        """Its folders' names that are another's. Where both had one folder, no path tells whose."""
+        """Give its folders' names that are another's. Of a shared folder, no path tells whose."""
         theirs = {clone.identity.place for clone in self._clones if clone.name != name}
         own = (c for c in self._clones if c.name == name and c.identity.place not in theirs)
         return {clone.folder for clone in own if self.owner(clone.folder) != name}
@@ -91,7 +91,7 @@ class ProjectNames:
         return [clone.identity for clone in self._clones]
 
     def owner(self, name: str) -> str:
-        """The project that first had this name, or a folder of this name, if any."""
+        """Give the project that first had this name, or a folder of this name, if any."""
         name = fold(name)
         return next((c.name for c in self._clones if name in (fold(c.name), fold(c.folder))), "")
 
@@ -104,7 +104,7 @@ class ProjectNames:
         return next((clone for clone in clones if self._goes_on(clone, identity)), None)
 
     def _goes_on(self, old: _Clone, new: Identity) -> bool:
-        """Whether it is a known clone that has got another remote, or has moved and has none."""
+        """A known clone may have got another remote, or have moved and have none."""
         if old.identity.place == new.place:
             is_gone = not new.origin and not os.path.isdir(new.place)
             if is_gone or not (old.identity.origin or old.first_commits):

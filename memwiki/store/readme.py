@@ -34,7 +34,7 @@ def project_file(root: Path, name: str, redactor: Redactor) -> str:
 
 
 def readme_lead(root: Path, redactor: Redactor) -> tuple[str, str]:
-    """The first paragraph of prose and the file's name; both empty where there is none."""
+    """Give the first paragraph of prose and the file's name, or two empty texts."""
     for name in sorted(path.name for path in root.iterdir() if _README.fullmatch(path.name)):
         # Redacted as a whole, since a private span may run over several paragraphs.
         text = redactor.text(without_frontmatter(project_file(root, name, redactor)))[:8000]

@@ -25,7 +25,7 @@ def registered() -> dict[str, Path]:
 
 
 def register(root: Path, name: str) -> str:
-    """Gives the name that it is listed under, which has a number where `name` was taken."""
+    """Give the name that it is listed under, which has a number where `name` was taken."""
     from filelock import FileLock
 
     make_private(user_folder())

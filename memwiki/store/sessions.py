@@ -15,15 +15,15 @@ from memwiki.store.workspace import user_folder
 
 _ENDED = "ended"
 _KEPT_SECONDS = 30 * 86_400
-"""And for as long as its transcript is."""
+"""An origin is also kept for as long as its transcript is."""
 
 
 class Origin(NamedTuple):
     folder: str
     top: str
-    """Of its worktree."""
+    """This is the top of its worktree."""
     main: str
-    """The main worktree, or the bare repository."""
+    """This is the main worktree, or the bare repository."""
     clone: str
     remote: str
     """With the clone's stamp, this tells when another repository has come to have the folder."""
@@ -31,7 +31,7 @@ class Origin(NamedTuple):
     state: str = ""
 
     def lasting_folder(self) -> str:
-        """Its own, or else the same place in another worktree. Empty where none is left."""
+        """Give its own, or else the same place in another worktree, or nothing if none is left."""
         main, inner = Path(self.main), Path(self.folder).relative_to(self.top)
         tops = [Path(self.top), main]
         with suppress(OSError, ValueError):
@@ -59,7 +59,7 @@ def has_ended(session: str) -> bool:
 
 
 def end_of(session: str) -> int:
-    """When a hook was told of it, in epoch milliseconds; 0 if none was."""
+    """Give when a hook was told of it, in epoch milliseconds, or 0 if none was."""
     return _end_in(_state(session))
 
 

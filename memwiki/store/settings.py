@@ -23,8 +23,6 @@ def load_team(workspace: Workspace, notify: Notify) -> Team:
 
 
 class Configuration(NamedTuple):
-    """All that a job needs to know of the person's and the team's settings."""
-
     settings: Settings
     team: Team
     redactor: Redactor
@@ -91,7 +89,7 @@ def _read(path: Path, notify: Notify) -> Settings:
 
 
 def load_instructions(workspace: Workspace, name: str) -> str:
-    """A person's own prompt, else the team's, else the one that ships."""
+    """Give a person's own prompt, else the team's, else the one that ships."""
     personal = workspace.local / "prompts" / name
     is_plain_file = personal.resolve() == workspace.local.resolve() / "prompts" / name
     data = read_limited(personal, limits.SETTINGS_BYTES) if is_plain_file else None

@@ -29,31 +29,31 @@ if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
 
 CACHES_OF_PAGES = ("index-*", "outlines-*")
-"""The files that hold copies of pages' text."""
+"""These files hold copies of pages' text."""
 _OF_A_PACKAGE = ("__init__.py", "package.json", "pyproject.toml", "Cargo.toml", "go.mod", "mod.rs")
 _ELSEWHERE = "`memwiki install --own-branch` keeps a wiki out of its way."
 
 
 class Workspace(NamedTuple):
     root: Path
-    """The folder that holds the wiki."""
+    """This folder holds the wiki."""
     wiki: Path
     local: Path
-    """`.memwiki/`, which linked worktrees share."""
+    """This is `.memwiki/`, which linked worktrees share."""
     cache: Path
-    """The part of `local` that belongs to this copy of the wiki alone."""
+    """This part of `local` belongs to this copy of the wiki alone."""
     is_global: bool = False
     on_own_branch: bool = False
     """Then the wiki is a clone of its own, which all worktrees of the code share."""
 
     @property
     def worktree_cache(self) -> Path:
-        """For what depends on the code that is checked out."""
+        """What depends on the code that is checked out goes here."""
         return _worktree_cache(self.root, self.local) if self.on_own_branch else self.cache
 
     @property
     def forgotten_here(self) -> Path:
-        """What `forget` wrote in this clone, where no branch and no `git clean` reaches it."""
+        """This has what `forget` wrote in this clone, where no branch or `git clean` reaches it."""
         top = None if self.is_global or self.on_own_branch else git_top(self.wiki)
         if not top:
             return self.local / "forgotten"
@@ -62,21 +62,21 @@ class Workspace(NamedTuple):
 
     @property
     def git(self) -> str:
-        """How advice starts a git command that is about the wiki."""
+        """Advice starts a git command about the wiki with this."""
         return f"git -C {self.wiki}" if self.on_own_branch else "git"
 
     def as_if_in_the_code(self, path: str) -> Path:
-        """Where a page's relative path into the code starts from."""
+        """Tell where a page's relative path into the code starts from."""
         return Path(normpath((self.root / "wiki" if self.on_own_branch else self.wiki) / path))
 
     @property
     def top(self) -> Path:
-        """Of the code's repository; outside git, the folder that holds the wiki."""
+        """Give the top of the code's repository, or outside git the folder that holds the wiki."""
         return git_top(self.root) or self.root
 
     @property
     def code(self) -> CodeRepository | None:
-        """The repository that the wiki is about. The global wiki has none."""
+        """The wiki is about this repository. The global wiki has none."""
         top = None if self.is_global else git_top(self.root)
         if top and self.on_own_branch:  # the pages from before a move are no code either
             old = top / "wiki"
@@ -85,7 +85,7 @@ class Workspace(NamedTuple):
         return CodeRepository(top, self.wiki) if top and top != self.wiki else None
 
     def wiki_repository(self) -> "WikiRepository | None":
-        """The repository that the wiki is committed to, which may be the code's."""
+        """The wiki is committed to this repository, which may be the code's."""
         from memwiki.git.wiki_repository import WikiRepository  # no read needs it
 
         found = WikiRepository.around(self.wiki)
@@ -96,23 +96,23 @@ class Workspace(NamedTuple):
 
     @property
     def folder(self) -> str:
-        """What claude-mem calls this repository: the name of its main worktree's folder."""
+        """claude-mem calls a repository by the name of its main worktree's folder."""
         return folder_name(main_worktree(self.top))
 
     @property
     def project(self) -> str:
-        """The same in every clone, since `install` records it as the first of `projects`."""
+        """It is the same in every clone, since `install` records it as the first of `projects`."""
         return self.project_names[0]
 
     @property
     def project_names(self) -> list[str]:
-        """With the others that the team lists, and this clone's. The global wiki lists no own."""
+        """Give those that the team lists, then this clone's. The global wiki lists none."""
         listed = [] if self.is_global else unchecked_setting(self.wiki / TEAM_FILE, "projects")
         names = filter(None, (" ".join(str(name).split()) for name in listed))
         return [*dict.fromkeys([*names, self.folder.removesuffix(".git"), self.folder])]
 
     def file(self, path: str) -> Path:
-        """A file in the wiki. No path or symlink leads out of it, or into a `.git`."""
+        """No path or symlink leads out of the wiki, or into a `.git`."""
         parts = path.split("/")
         target = self.wiki.joinpath(*parts)
         others = parts[1:] if parts[0] in OWN_DOT_NAMES else parts
@@ -134,7 +134,7 @@ class Workspace(NamedTuple):
         return read_limited(file, limits.JSON_DUMP_BYTES if any_size else limit)
 
     def walk(self, folder: str = "") -> dict[str, os.stat_result]:
-        """The files under a folder of the wiki, less hidden ones. Symlinks are not followed."""
+        """Give the files under a folder, less hidden ones. Symlinks are not followed."""
         files = {}
         folders = [] if os.path.islink(self.wiki / folder) else [f"{folder}/" if folder else ""]
         while folders:
@@ -163,7 +163,7 @@ class Workspace(NamedTuple):
             ignore.write_text("/*\n!/wiki/\n" if self.is_global else "*\n", encoding="utf-8")
 
     def aliases(self, notify: Notify) -> dict[str, list[str]]:
-        """What `.memwiki/aliases.json` says, by each page's slug or path."""
+        """Give what `.memwiki/aliases.json` says, by each page's slug or path."""
         by_page: dict[str, list[str]] = {}
         try:
             for alias, slug in read_json_object(self.local / "aliases.json").items():
@@ -176,7 +176,7 @@ class Workspace(NamedTuple):
 
 @contextmanager
 def entries_of(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """Through a descriptor where the system allows it: each stat then looks up one name only."""
+    """Use a descriptor where the system allows it: each stat then looks up one name only."""
     descriptor = (
         os.open(folder, os.O_RDONLY | os.O_DIRECTORY) if os.scandir in os.supports_fd else None
     )
@@ -198,7 +198,7 @@ class Person(NamedTuple):
 
 
 served_person: ContextVar[Person | None] = ContextVar("served_person", default=None)
-"""For whom a team's proxy is at work. Their home then stands for that of the process."""
+"""A team's proxy is at work for this person, whose home then stands for that of the process."""
 
 
 def user_folder() -> Path:
@@ -245,7 +245,7 @@ def _refuse_cloned_symlink(link: Path, root: Path) -> None:
 
 
 def nearest_workspace(start: Path) -> Workspace | None:
-    """The nearest wiki at or above a folder, within its repository."""
+    """Find the nearest wiki at or above a folder, within its repository."""
     folders = []
     for folder in (start, *start.parents):
         folders.append(folder)
@@ -272,7 +272,7 @@ def nearest_workspace(start: Path) -> Workspace | None:
 
 
 def workspace_for_agent(start: Path) -> tuple[Workspace, str | None]:
-    """The wiki that was set up here, else the global one with the project to keep to.
+    """Give the wiki that was set up here, else the global one with the project to keep to.
 
     Nobody asked for this wiki by name, and a folder that is merely called wiki may be code.
     """

@@ -19,7 +19,7 @@ from memwiki.wiki.page import Page
 
 
 def commit_hand_edits(writer: Writer, repository: WikiRepository) -> list[Finding]:
-    """Gives the reasons for which files were held back."""
+    """Give the reasons for which files were held back."""
     status = repository.uncommitted()
     if "D" in status.get(TEAM_FILE, ""):
         raise MemwikiError(
@@ -43,7 +43,7 @@ def commit_hand_edits(writer: Writer, repository: WikiRepository) -> list[Findin
 
 
 def _conclude_merge(writer: Writer, repository: WikiRepository, held: list[Finding]) -> None:
-    """One that a person began, to settle a line that two people changed."""
+    """A person began it, to settle a line that two people changed."""
     if held:
         places = "".join(f"\n  {f.as_line(str(repository.wiki / f.page))}" for f in held)
         raise MemwikiError(f"A merge is in progress. Mend this, and sync again:{places}")
@@ -59,7 +59,7 @@ def unfit_to_share(
     repository: WikiRepository | None,
     configuration: Configuration,
 ) -> list[Finding]:
-    """Conflict markers, and secrets on lines that are not committed yet."""
+    """Find conflict markers, and secrets on lines that are not committed yet."""
     found = []
     for path in sorted(paths):
         file = wiki / path
@@ -73,7 +73,7 @@ def unfit_to_share(
 
 
 def faults_in(path: str, data: bytes, configuration: Configuration) -> list[tuple[Finding, str]]:
-    """Conflict markers and secrets in one version of a file, each with its line."""
+    """Find conflict markers and secrets in one version of a file, each with its line."""
     page, team = Page.from_bytes(path, data), configuration.team
     if "\0" in (text := page.render()):
         return []

@@ -42,11 +42,11 @@ from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import LOGGED_SESSION, entry_date, is_plain, without_time
 
 _FOLDED = "memwiki/folded"
-"""A ref, so that the advice is the same each time, and never names a stale commit."""
+"""It is a ref, so that the advice is the same each time, and never names a stale commit."""
 
 
 class _Step(NamedTuple):
-    """How a commit changed a file, against a parent that is not pushed."""
+    """A commit changed a file so, against a parent that is not pushed."""
 
     parent: str
     path: str
@@ -63,7 +63,7 @@ def _lines(data: bytes) -> set[str]:
 
 
 class Outgoing:
-    """For while the lock is held, and `theirs` is merged."""
+    """Use it while the lock is held, and once `theirs` is merged."""
 
     def __init__(self, writer: Writer, repository: WikiRepository, theirs: str) -> None:
         self._writer, self._repository, self._theirs = writer, repository, theirs
@@ -158,7 +158,7 @@ class Outgoing:
         return ""
 
     def _forgets(self, unpushed: Unpushed, commit: Commit) -> bool:
-        """Also by merging a teammate's forget, or by taking out what had come back."""
+        """A commit also forgets by merging a teammate's forget, or by taking out what came back."""
         is_by_hand = not own_change(commit.name, commit.message)
         if is_by_hand and self._configuration.redactor.banned.is_in(commit.message):
             return True
@@ -174,7 +174,7 @@ class Outgoing:
     # What earlier releases copied from conversations
 
     def released_text(self) -> str:
-        """Where the push has some that no claim rests on and the remote lacks, if it has any."""
+        """Say where the push has some that no claim rests on and the remote lacks, if anywhere."""
         if changes := self._thinned().changes():
             return f"{counted(len(changes), 'file')}, such as {changes[0].path}"
         unpushed = self._unpushed()
@@ -220,7 +220,7 @@ class Outgoing:
         return bool(dropped and dropped - self._said_on_the_remote)
 
     def _dropped(self, step: _Step) -> Iterator[str]:
-        """The ids of passages, and the marks of titles."""
+        """Give the ids of passages, and the marks of titles."""
         titles = []
         if step.path == LOG:
             links = LOGGED_SESSION.findall("\n".join(step.removed))
@@ -238,7 +238,7 @@ class Outgoing:
 
     @cached_property
     def _said_on_the_remote(self) -> set[str]:
-        """The ids of passages and the marks of titles, also those pushed with the code."""
+        """Give the ids of passages and the marks of titles, also those pushed with the code."""
         wiki, patches = self._repository.wiki, (*PLAIN_LOG, "-p", "-U0", "--text", "--format=")
         places = [(wiki, self._theirs, "")] if self._theirs else []
         if name := setting(wiki, "remote.origin.memwikiFollows"):
@@ -255,7 +255,7 @@ class Outgoing:
     # Secrets
 
     def without_secrets(self) -> str:
-        """Gives the commit that was checked."""
+        """Refuse a push that has a secret, and give the commit that was checked."""
         unpushed, wiki = self._unpushed(), self._repository.wiki
         if "secret" in self._configuration.team.rules_off:
             return unpushed.head
@@ -278,7 +278,7 @@ class Outgoing:
         return redact_secrets(text, self._configuration.redactor.patterns) != text
 
     def _secrets(self, unpushed: Unpushed) -> Iterator[Finding]:
-        """Whoever wrote them: an amend or a merge by hand looks like memwiki's own commit."""
+        """Any author counts: an amend or a merge by hand looks like memwiki's own commit."""
         seen: dict[str, set[str]] = {}
         for path, data in self._versions(unpushed):
             is_newest, lines = path not in seen, split_lines(text_in(data))
@@ -292,7 +292,7 @@ class Outgoing:
                         yield finding
 
     def _versions(self, unpushed: Unpushed) -> Iterator[tuple[str, bytes]]:
-        """Of each file, the newest first. A merge has only those that none of its parents has."""
+        """Give each file's newest first. A merge has only those that none of its parents has."""
         asked = ("--topo-order", "--format=", "--raw", "-c", "-z", "--no-abbrev", "--no-renames")
         for about, path in self._repository.git(*PLAIN_LOG, *asked, unpushed.range, "--").rows(2):
             if not path.startswith(LEDGER):

@@ -36,7 +36,6 @@ class Synced:
     remote: str = ""
     received: int = 0
     sent: int = 0
-    """Both count commits."""
     held_back: list[Finding] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -178,7 +177,7 @@ class _Sync:
         return repository.head()
 
     def _fit_to_push(self, theirs: str, thin: Callable[[str], bool]) -> str:
-        """Gives the commit to push. No lock is held while a person is asked."""
+        """Give the commit to push. No lock is held while a person is asked."""
         with (
             self._committed() as writer,
             closing(Outgoing(writer, self._repository, theirs)) as outgoing,
@@ -235,7 +234,7 @@ class Unshared(NamedTuple):
     remote: str
     commits: int
     files: list[str]
-    """Those that the commits change, and those with uncommitted edits."""
+    """The commits change these, or they have uncommitted edits."""
     last_sync: str
     failure: str
 

@@ -17,7 +17,7 @@ _ENTERS = {"<": "ours", "|": "base", "=": "theirs", ">": "common"}
 
 
 def resolved(page: Page) -> bytes | None:
-    """The page without its markers; None where a person's words conflict."""
+    """Give the page without its markers, or None where a person's words conflict."""
     lines = _sided_lines(page.render())
     if lines is None:
         return None
@@ -63,7 +63,7 @@ def doubled_keys(page: Page) -> set[str]:
 
 
 def without_doubles(page: Page) -> bytes | None:
-    """A page whose conflict was settled with "accept both". None where people's keys clash."""
+    """Mend a conflict that was settled with "accept both", unless people's keys clash."""
     head, (start, end) = page.head.raw, page.head.span
     entries = _entries_by_key(page)
     counts = {len(versions) for versions in entries.values()}
@@ -106,7 +106,7 @@ def _people_differ(ours: Page, theirs: Page) -> bool:
         return [*keys, *(block.source.strip() for block in blocks)]
 
     def headings(page: Page) -> set[tuple[str, ...]]:
-        """Those with no claim under them: the rest came with their claims."""
+        """Give those with no claim under them: the rest came with their claims."""
         filled = {
             b.section[:n] for b in page.blocks if b.sealed for n in range(1, len(b.section) + 1)
         }

@@ -15,7 +15,7 @@ _UNSET = object()
 
 
 def merge_growing(base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """Both sides' new lines, and none that a side took out. Git's `union` would keep those."""
+    """Keep both sides' new lines, and none that a side took out. Git's `union` would keep those."""
     text, encoding = decode(ours)
     sides = [
         [ended(line, newline_of(text)) for line in split_lines(decode(data)[0])]
@@ -39,7 +39,7 @@ def merge_growing(base: bytes, ours: bytes, theirs: bytes) -> bytes:
 
 
 def merge_settings(base: bytes, ours: bytes, theirs: bytes) -> Merged:
-    """By key, and lists by item. JSON with comments is merged by line, which keeps them."""
+    """Merge by key, and lists by item. JSON with comments is merged by line, which keeps them."""
     try:
         merged = _merge_values(*(json.loads(side or b"{}") for side in (base, ours, theirs)))
     except (ValueError, RecursionError):
@@ -64,7 +64,7 @@ def _merge_values(base: Any, ours: Any, theirs: Any) -> Any:
 
 
 def left_of_deleted(path: str, base: bytes, changed: bytes, marks: Set[str]) -> bytes | None:
-    """Of a page that one side deleted, what the other side added. `marks` are of `forget`."""
+    """Keep what one side added to a page that the other deleted. `marks` are those of `forget`."""
     old, page = Page.from_bytes(path, base), Page.from_bytes(path, changed)
     if page.why_read_only():
         return changed

@@ -49,7 +49,7 @@ def merge_sequences(
 
 
 def origins(base: Sequence[Item], side: Sequence[Item]) -> list[int | None]:
-    """For each item of a side, its place in the base; None where it is new."""
+    """Give each item of a side its place in the base, or None where it is new."""
     places: list[int | None] = [None] * len(side)
     for old, new, size in SequenceMatcher(None, base, side).get_matching_blocks():
         places[new : new + size] = range(old, old + size)
@@ -104,7 +104,7 @@ def _applied(
 
 
 def _clash(group: list[_Change[Item]]) -> bool:
-    """Whether a line that one side rewrote was also rewritten or deleted by the other."""
+    """Say whether a line that one side rewrote was also rewritten or deleted by the other."""
     return any(
         one.side != other.side and max(one.start, other.start) < min(one.end, other.end)
         for one in group

@@ -23,12 +23,12 @@ from memwiki.wiki.merge.lines import Conflict, merge_sequences, origins, shared_
 from memwiki.wiki.page import Page
 
 CONFLICT_EXIT = 3
-"""The merge driver's exit code when it ran and left conflict markers."""
+"""The merge driver exits with this when it ran and left conflict markers."""
 
 _CLAIM = "\0claim:"
 _STATUS_ORDER = ("", "unknown", "proposed", "active", "accepted", "archived", "superseded")
 Place = tuple[Section, str, str]
-"""A paragraph's section, the claim that it stands right under, and its words."""
+"""This is a paragraph's section, the claim that it stands right under, and its words."""
 _DISTINCT_WORDS = 6
 """Two people do not write so many alike by chance, so these are one paragraph in any section."""
 
@@ -47,7 +47,7 @@ class _Added(NamedTuple):
 def merge_page(
     path: str, base: bytes, ours: bytes, theirs: bytes, *, prefer_ours: bool = False
 ) -> Merged:
-    """The same whichever side is ours, unless `prefer_ours` settles conflicts without markers."""
+    """It does not matter which side is ours, unless `prefer_ours` settles the conflicts."""
     if theirs in (base, ours):
         return Merged(ours, False)
     if ours == base:
@@ -65,7 +65,7 @@ def merge_page(
 
 
 def less_removed(path: str, data: bytes, base: bytes, other: bytes, removed: Set[str]) -> bytes:
-    """One side of a merge, less the claims and lines that the other side has had and `removed`.
+    """Take out of one side of a merge the claims and lines that the other has had and `removed`.
 
     After a squash merge both sides have had text that their base lacks.
     """
@@ -79,7 +79,7 @@ def less_removed(path: str, data: bytes, base: bytes, other: bytes, removed: Set
 
 
 def merge_text(base: bytes, ours: bytes, theirs: bytes) -> Merged:
-    """By line alone, for a file whose structure cannot be read."""
+    """Merge by line alone, for a file whose structure cannot be read."""
     text, encoding = decode(ours)
     lines = [split_lines(side) for side in (decode(base)[0], text, decode(theirs)[0])]
     parts = merge_sequences(*lines)
@@ -191,7 +191,7 @@ class _Merge:
         return list(lifted.values())
 
     def _tokens(self, page: Page) -> list[str]:
-        """Lines without their endings, and claims as their ids."""
+        """Give lines without their endings, and claims as their ids."""
         tokens = []
         for block in page.blocks:
             if block.claim and block.claim.id not in self.repeated:
@@ -206,7 +206,7 @@ class _Merge:
         return tokens
 
     def _taken_over(self) -> set[str]:
-        """Claims that one side removed while a person on the other changed or built on them."""
+        """One side removed these claims while a person on the other changed or built on them."""
         return {
             claim_id
             for side, other in (self.versions, self.versions[::-1])
@@ -321,7 +321,7 @@ def merge_index(base: bytes, ours: bytes, theirs: bytes) -> Merged:
 class MergedHead(NamedTuple):
     head: Head
     conflicts: list[str]
-    """Keys that both sides set differently. The head has the first side's value."""
+    """Both sides set these keys differently. The head has the first side's value."""
 
 
 def merge_heads(base: Head, first: Head, second: Head) -> MergedHead:
@@ -360,7 +360,7 @@ def _comments(head: Head) -> list[str]:
 
 
 def _same(key: str, one: Head, other: Head) -> bool:
-    """Equal but for quoting or layout, as after a formatter."""
+    """Quoting and layout do not count, since a formatter changes them."""
     read = [(h.items(key), h.pairs(key), h.entry(key).partition(" #")[2]) for h in (one, other)]
     return key in MACHINE_KEYS and key in one.values and key in other.values and read[0] == read[1]
 

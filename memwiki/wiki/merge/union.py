@@ -72,7 +72,7 @@ def _fitted(page: Page, text: str) -> str:
 
 
 def _comparable(text: str) -> str:
-    """Whole lines, so that `in` finds no mere part of one."""
+    """Lines are kept whole, so that `in` finds no mere part of one."""
     lines = (line.strip() for line in split_lines(without_markers(legible(text))))
     return "".join(["\n", *(f"{line}\n" for line in lines if line)])
 
