@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memwiki.drift.mentions import NUMBER, Mentions, Name, as_number, words_beside
-from memwiki.drift.source_file import PROSE, RECORD, SourceFile, whole_words
+from memwiki.drift.source_file import CHANGELOG, PROSE, SourceFile, whole_words
 from memwiki.drift.versions import Versions
 from memwiki.privacy.secrets import REDACTED
 
@@ -77,11 +77,11 @@ class Anchors:
         """With no commit, the files are today's."""
         self.commit, self.mentions = commit, mentions
         self.files = [file for file in files if file.exists]
-        self._readable = [f for f in self.files if f.rank > RECORD and not f.is_private]
+        self._readable = [f for f in self.files if f.rank > CHANGELOG and not f.is_private]
 
-    def lines_naming(self, name: Name) -> list[Line]:
+    def lines_with_name(self, name: Name) -> list[Line]:
         """Lines of code come first."""
-        lines = (Line(file, n) for file in self._readable for n in file.naming(name))
+        lines = (Line(file, n) for file in self._readable for n in file.lines_with_name(name))
         return sorted(lines, key=lambda line: -line.rank)
 
     @cached_property
@@ -89,7 +89,7 @@ class Anchors:
         found: dict[Line, set[str]] = defaultdict(set)
         for term in self.mentions.terms:
             for file in self._readable:
-                for number in file.wording(term):
+                for number in file.lines_with_term(term):
                     found[Line(file, number)].add(term)
         return found
 
@@ -97,7 +97,9 @@ class Anchors:
     def _weights(self) -> dict[str, float]:
         """A term counts by how rare it is in these files."""
         lines = sum(file.text.count("\n") + 1 for file in self._readable)
-        counts = {t: sum(len(f.wording(t)) for f in self._readable) for t in self.mentions.terms}
+        counts = {
+            t: sum(len(f.lines_with_term(t)) for f in self._readable) for t in self.mentions.terms
+        }
         return {term: math.log(1 + lines / count) for term, count in counts.items() if count}
 
     def terms_on(self, line: Line) -> set[str]:
@@ -107,7 +109,7 @@ class Anchors:
         return sum(map(self._weights.__getitem__, self.terms_on(line)))
 
     @cached_property
-    def wording(self) -> list[Line]:
+    def best_lines(self) -> list[Line]:
         """Give the lines that have the most of the claim's rarer words."""
         lines = [line for line, terms in self._terms_by_line.items() if len(terms) > 1]
         lines.sort(key=lambda line: (-self.weight(line), line.file.path, line.number))
@@ -139,7 +141,7 @@ class Anchors:
     @cached_property
     def _named_lines(self) -> list[Line]:
         names = self.mentions.names
-        return list(dict.fromkeys(line for name in names for line in self.lines_naming(name)))
+        return list(dict.fromkeys(line for name in names for line in self.lines_with_name(name)))
 
     def name_before(self, value: Value) -> Name | None:
         """Give the claim's name that stands nearest before a value."""
@@ -169,31 +171,33 @@ class Anchors:
         return value.is_number and bool(value.key) and len(self.terms_on(line)) >= needed
 
     @cached_property
-    def borne_out(self) -> set[Name | str]:
+    def mentions_found(self) -> set[Name | str]:
         names = self.mentions.names
         paths = [f"/{file.path}" for file in self.files]
         return {
-            *(name for name in names if any(file.naming(name) for file in self._readable)),
+            *(name for name in names if any(file.lines_with_name(name) for file in self._readable)),
             *(name for name in names if any(f"/{name.text}" in path for path in paths)),
             *self.values,
         }
 
 
-def anchored(versions: Versions, paths: Sequence[str], seconds: int, mentions: Mentions) -> Anchors:
+def find_anchors(
+    versions: Versions, paths: Sequence[str], seconds: int, mentions: Mentions
+) -> Anchors:
     """Evidence usually comes before its commit, which may be on another branch or be squashed.
 
     So the commits around that moment are tried in turn, and one is taken only for what it adds.
     """
     first, *others = _commits_around(versions, paths, seconds)
     best = Anchors(first, (versions.at(first, path) for path in paths), mentions)
-    seen = set(best.borne_out) if others else set()
+    seen = set(best.mentions_found) if others else set()
     for commit in others:
-        if seen >= {*mentions.names, *mentions.numbers} and (seen or best.wording):
+        if seen >= {*mentions.names, *mentions.numbers} and (seen or best.best_lines):
             break
         other = Anchors(commit, (versions.at(commit, path) for path in paths), mentions)
-        if other.borne_out - seen or (not seen and other.wording and not best.wording):
+        if other.mentions_found - seen or (not seen and other.best_lines and not best.best_lines):
             best = other
-            seen |= other.borne_out
+            seen |= other.mentions_found
     return best
 
 

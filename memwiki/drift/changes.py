@@ -14,7 +14,7 @@ _UNITS = (60, 1000, 1024)
 _COMPUTED = re.compile(r"[\d_.]+(?:[xob][\dA-Fa-f]|e\d| ?(?:[*+]|<<) ?\(?\d)")
 
 
-class Change(NamedTuple):
+class CodeChange(NamedTuple):
     """The code no longer has one thing that a claim gives."""
 
     is_sure: bool
@@ -40,12 +40,12 @@ class Trail:
         self.versions, self.anchors = versions, anchors
         self.watched, self.seconds = watched, seconds
 
-    def near(self, line: Line) -> Iterator[SourceFile]:
+    def files_near(self, line: Line) -> Iterator[SourceFile]:
         """Give the files in which a line may stand today."""
         files = self.versions.neighbours(line.file.path, self.anchors.commit)
         return (file for file in files if not file.is_private)
 
-    def then(self, file: SourceFile) -> SourceFile:
+    def anchored_version(self, file: SourceFile) -> SourceFile:
         """Give one of today's files as the anchors' commit has it."""
         return self.versions.at(self.anchors.commit, file.path)
 
@@ -60,26 +60,26 @@ class Trail:
                 return Line(file, max(0, min(at, len(file.lines) - 2)))
         return Line(file, 0)
 
-    def elsewhere(self, subject: str, line: Line) -> Change | None:
+    def only_on_another_branch(self, subject: str, line: Line) -> CodeChange | None:
         """Report what the anchors' commit has, if this branch never had that commit."""
         history, commit = self.versions.history, self.anchors.commit
         if commit in history.on_this_branch or history.is_shallow:
             return None
         where = history.branch_with(commit) or f"commit {commit[:7]}"
         cause = f"this branch never had `{subject}`; {where} has"
-        return Change(True, cause, line, subject=subject, is_elsewhere=True)
+        return CodeChange(True, cause, line, subject=subject, is_elsewhere=True)
 
-    def lives_on(self, line: Line) -> bool:
+    def is_still_there(self, line: Line) -> bool:
         terms = self.anchors.terms_on(line)
-        for file in self.near(line):
+        for file in self.files_near(line):
             is_own = file.path == self.versions.followed(line.file.path)
             may_be_reworded = (is_own or len(terms) > 2) and file.rank >= line.file.rank
-            if line.text in file.line_set or (may_be_reworded and file.wording_all(terms)):
+            if line.text in file.line_set or (may_be_reworded and file.lines_with_terms(terms)):
                 self.watched.add(file.path)
                 return True
         return False
 
-    def since(self, line: Line) -> tuple[str, str]:
+    def when_removed(self, line: Line) -> tuple[str, str]:
         """Give the commit in which a line left its file, and words that say when that was."""
         versions, path = self.versions, line.file.path
         for name in dict.fromkeys([versions.followed(path), path]):
@@ -91,19 +91,19 @@ class Trail:
         return "", "on the way to this branch"
 
 
-def value_change(trail: Trail, claimed: str) -> Change | None:
+def value_change(trail: Trail, claimed: str) -> CodeChange | None:
     """Tell whether a number or a literal that the claim gives still stands where it stood.
 
     A name that has a new value counts, though the old one stands elsewhere, as in a help text.
     """
-    found: list[Change | None] = []
+    found: list[CodeChange | None] = []
     for old in trail.anchors.values[claimed]:
         name = trail.anchors.name_before(old)
         new = _value_today(trail, old, name, claimed)
         if new is None:
-            commit, since = trail.since(old.line)
+            commit, since = trail.when_removed(old.line)
             cause = f"the line with {claimed} changed {since}"
-            change = Change(False, cause, old.line, None, claimed, commit)
+            change = CodeChange(False, cause, old.line, None, claimed, commit)
             # A lone digit may have stood on its line by chance.
             found.append(change if old.is_number and (name or claimed[1:]) else None)
         elif says(new.written, claimed):
@@ -118,17 +118,21 @@ def value_change(trail: Trail, claimed: str) -> Change | None:
 def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> Value | None:
     """Give the value itself where it still stands, else the one that took its place."""
     terms, own = trail.anchors.terms_on(old.line), trail.versions.followed(old.line.file.path)
-    for file in trail.near(old.line):
+    for file in trail.files_near(old.line):
         has_it = old.line.text in file.line_set and file.rank >= old.line.file.rank
-        if has_it and (file.path == own or old.line.text not in trail.then(file).line_set):
+        if has_it and (
+            file.path == own or old.line.text not in trail.anchored_version(file).line_set
+        ):
             trail.watched.add(file.path)
             return old
-    for file in trail.near(old.line):
-        numbers = file.naming(name) if name else file.wording_all(terms)
+    for file in trail.files_near(old.line):
+        numbers = file.lines_with_name(name) if name else file.lines_with_terms(terms)
         lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
         standing = [value for value in values if says(value.written, claimed)]
-        is_moved = any(value.line.text not in trail.then(file).line_set for value in standing)
+        is_moved = any(
+            value.line.text not in trail.anchored_version(file).line_set for value in standing
+        )
         new = old if is_moved else _successor(trail, old, name, values)
         if new := new or (old if standing else None):
             trail.watched.add(file.path)
@@ -142,7 +146,7 @@ def _successor(trail: Trail, old: Value, name: Name | None, values: list[Value])
         value
         for value in values
         if value.is_number == old.is_number and value.line.text not in old.line.file.line_set
-        if value.line.text not in trail.then(value.line.file).line_set
+        if value.line.text not in trail.anchored_version(value.line.file).line_set
         if _sign(value) == _sign(old)
     ]
     same = [value for value in alike if value.key == old.key]
@@ -159,11 +163,11 @@ def _sign(value: Value) -> str:
     return "".join(re.findall(r"[^\w\s\"']+", before)[-1:])
 
 
-def _replaced(trail: Trail, old: Value, new: Value, claimed: str) -> Change | None:
+def _replaced(trail: Trail, old: Value, new: Value, claimed: str) -> CodeChange | None:
     commit = _commit_that_replaced(trail, old, new)
     is_secret = old.line.is_secret or new.line.is_secret
     quoted = claimed if is_secret else old.line.text[:80]
-    if commit is None and (change := trail.elsewhere(quoted, old.line)):
+    if commit is None and (change := trail.only_on_another_branch(quoted, old.line)):
         return change._replace(now=new.line, subject=claimed)
     mentions = trail.anchors.mentions
     said = [*mentions.numbers, *(name.text for name in mentions.names), *mentions.booleans]
@@ -180,7 +184,7 @@ def _replaced(trail: Trail, old: Value, new: Value, claimed: str) -> Change | No
     else:
         cause = f"`{old.in_context}` is `{new.in_context}` {since}"
     is_sure = not (is_said or _may_be_equal(old, new))
-    return Change(is_sure, cause, old.line, new.line, claimed, commit or "")
+    return CodeChange(is_sure, cause, old.line, new.line, claimed, commit or "")
 
 
 def _commit_that_replaced(trail: Trail, old: Value, new: Value) -> str | None:
@@ -220,30 +224,30 @@ def _may_be_equal(old: Value, new: Value) -> bool:
     return any(low * unit**power == high for unit in _UNITS for power in (0, 1, 2))
 
 
-def wording_change(trail: Trail, sources: Sequence[str]) -> Change | None:
+def wording_change(trail: Trail, sources: Sequence[str]) -> CodeChange | None:
     """Tell what became of the lines with a claim's words. Short of deletion, that is a hint.
 
     `sources` are the files of the claim's evidence.
     """
-    lines, weight = trail.anchors.wording, trail.anchors.weight
-    lost = [line for line in lines if not trail.lives_on(line)]
+    lines, weight = trail.anchors.best_lines, trail.anchors.weight
+    lost = [line for line in lines if not trail.is_still_there(line)]
     share = sum(map(weight, lost)) / sum(map(weight, lines)) if lost else 0
     if share < 0.5:
         return None
-    commit, since = trail.since(lost[0])
+    commit, since = trail.when_removed(lost[0])
     is_deleted, path = _was_deleted(trail, sources), lost[0].file.path
     cause = f"its code in `{path}` was deleted" if is_deleted else f"its lines in `{path}` changed"
-    return Change(is_deleted, f"{cause} {since}", lost[0], commit=commit)
+    return CodeChange(is_deleted, f"{cause} {since}", lost[0], commit=commit)
 
 
 def _was_deleted(trail: Trail, sources: Sequence[str]) -> bool:
     """Code, and no mere comment, had its words. All such files went, and nothing moved."""
     versions, anchors = trail.versions, trail.anchors
-    in_code = [line for line in anchors.wording if line.rank == CODE]
+    in_code = [line for line in anchors.best_lines if line.rank == CODE]
     files = [file.path for file in anchors.files if file.path in sources]
     return (
         any(len(anchors.terms_on(line)) > 2 for line in in_code)
         and bool(files)
         and all(versions.deletion_of(versions.followed(path)) is not None for path in files)
-        and not any(map(trail.lives_on, in_code))
+        and not any(map(trail.is_still_there, in_code))
     )

@@ -6,10 +6,10 @@ So something counts as gone only where git shows that it was there.
 from functools import cached_property
 from itertools import chain
 
-from memwiki.drift.anchors import WORK_SECONDS, Anchors, Line, anchored
-from memwiki.drift.changes import Change, Trail, value_change, when, wording_change
+from memwiki.drift.anchors import WORK_SECONDS, Anchors, Line, find_anchors
+from memwiki.drift.changes import CodeChange, Trail, value_change, when, wording_change
 from memwiki.drift.mentions import Name
-from memwiki.drift.source_file import CODE, PROSE, TEST, SourceFile, rank_of
+from memwiki.drift.source_file import CODE, PROSE, TEST, SourceFile, rank_of_path
 from memwiki.drift.verdict import CHANGED, DRIFTED, HOLDS, Statement, Verdict
 from memwiki.drift.versions import CodeSearch, code_first, count_in_code
 from memwiki.wiki.claims import digest
@@ -25,12 +25,12 @@ class Check:
         self._code, self._versions, self._history = code, code.versions, code.versions.history
         self.statement, self.mentions = statement, code.mentions[statement]
         self.seconds = statement.at // 1000
-        paths = self._paths_concerned()
+        paths = self._paths_to_check()
         if base:
             paths = list(dict.fromkeys([*paths, *map(self._versions.followed, paths)]))
             self.anchors = Anchors(base, (self._versions.at(base, p) for p in paths), self.mentions)
         else:
-            self.anchors = anchored(self._versions, paths, self.seconds, self.mentions)
+            self.anchors = find_anchors(self._versions, paths, self.seconds, self.mentions)
         self.paths = list(dict.fromkeys(map(self._versions.followed, paths)))
         self.watched = {*paths, *self.paths}
         """The verdict depends on these files. The set is whole once there is a verdict."""
@@ -43,7 +43,7 @@ class Check:
         paths = dict.fromkeys([*self.paths, *moved, *sorted(self.watched)])
         return Anchors("", map(self._versions.today, paths), self.mentions)
 
-    def place_of(self, change: Change) -> Line:
+    def place_of(self, change: CodeChange) -> Line:
         return change.now or self._trail.place_of(change.line)
 
     def verdict(self) -> Verdict:
@@ -51,7 +51,7 @@ class Check:
             return HOLDS
         first = self.changes[0]
         causes = dict.fromkeys(c.cause for c in self.changes if c.is_sure == first.is_sure)
-        lines = [*(change.now for change in self.changes if change.now), *self.today.wording]
+        lines = [*(change.now for change in self.changes if change.now), *self.today.best_lines]
         state = digest(*(c.subject for c in self.changes), *sorted({line.text for line in lines}))
         place = self.place_of(first)
         return Verdict(
@@ -65,48 +65,52 @@ class Check:
             not first.commit and any(map(self._versions.is_uncommitted, self.watched)),
         )
 
-    def _paths_concerned(self) -> list[str]:
+    def _paths_to_check(self) -> list[str]:
         """Give the evidence's files, and those that the statement's names lead to."""
         paths = list(self.statement.files)
         for name in self.mentions.names:
             if name.is_distinct:
-                paths += self._files_called(name) or self._files_with(name)
+                paths += self._files_with_path(name) or self._files_with_name(name)
         return list(dict.fromkeys(paths))
 
-    def _files_called(self, name: Name) -> list[str]:
+    def _files_with_path(self, name: Name) -> list[str]:
         """A name may be the path of one file, or of files or a folder that have gone."""
         versions = self._versions
-        called = versions.called(name.text)
+        called = versions.paths_ending_in(name.text)
         if all(map(versions.exists, called)):
             return called if len(called) == 1 and not called[0].endswith("/") else []
         files = (versions.files_once_in(path) if path.endswith("/") else [path] for path in called)
         return list(chain(*files))[:_FEW_FILES]
 
-    def _files_with(self, name: Name) -> list[str]:
+    def _files_with_name(self, name: Name) -> list[str]:
         """Find the code that has or had a name which is no path, unless the evidence's has it."""
         versions, own = self._versions, self.statement.files
-        if versions.called(name.text) or any(versions.today(p).rank_of(name) == CODE for p in own):
+        if versions.paths_ending_in(name.text) or any(
+            versions.today(p).rank_of_name(name) == CODE for p in own
+        ):
             return []
         today = [file.path for file in self._code.files_naming(name) if file.rank == CODE]
         lost = sorted({removal.path for removal in self._code.removals(name, own)}, key=code_first)
         return (today if len(today) <= _FEW_FILES else []) + lost[:_FEW_FILES]
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[CodeChange]:
         """The sure ones come first."""
         names, values = self.mentions.names, self.anchors.values
-        found = [self._of_path(name) or self._of_name(name) for name in names]
+        found = [self._path_change(name) or self._name_change(name) for name in names]
         found += (value_change(self._trail, value) for value in values)
         # Where its values stand, a claim holds, whatever became of other lines with its words.
         values_stand = values and not any(found)
         is_sure = any(change and change.is_sure for change in found)
         if not (values_stand or is_sure or self.statement.is_reason or self.mentions.gives_a_cause):
             found.insert(0, wording_change(self._trail, self.statement.files))
-        kept = (self._as_the_claim_means_it(change) for change in found if change)
+        kept = (self._allowing_for_the_claims_own_work(change) for change in found if change)
         changes = sorted(filter(None, kept), key=lambda change: not change.is_sure)
-        return changes if changes and changes[0].is_sure else [*self._of_unknown_files(), *changes]
+        return (
+            changes if changes and changes[0].is_sure else [*self._unknown_file_changes(), *changes]
+        )
 
-    def _of_unknown_files(self) -> list[Change]:
+    def _unknown_file_changes(self) -> list[CodeChange]:
         """Work that was given up may leave no trace in git but its evidence."""
         versions, history, files = self._versions, self._history, self.statement.files
         if not files or self.statement.is_reason or any(map(versions.was_ever_here, files)):
@@ -118,9 +122,9 @@ class Check:
         if not (names or is_known) or history.is_shallow or self._code.ignored.issuperset(files):
             return []
         line = Line(versions.today(files[0]), 0)
-        return [Change(False, f"this branch never had `{files[0]}`", line, is_elsewhere=True)]
+        return [CodeChange(False, f"this branch never had `{files[0]}`", line, is_elsewhere=True)]
 
-    def _as_the_claim_means_it(self, change: Change) -> Change | None:
+    def _allowing_for_the_claims_own_work(self, change: CodeChange) -> CodeChange | None:
         """A claim may tell of the very work that made the change, or ask for it."""
         commit = self._history.commits.get(change.commit)
         if commit and 0 < self.seconds - commit.written < _SAME_SITTING:
@@ -137,19 +141,19 @@ class Check:
 
     def _is_a_path_today(self, name: Name) -> bool:
         versions = self._versions
-        return name.is_distinct and any(map(versions.exists, versions.called(name.text)))
+        return name.is_distinct and any(map(versions.exists, versions.paths_ending_in(name.text)))
 
-    def _of_path(self, name: Name) -> Change | None:
+    def _path_change(self, name: Name) -> CodeChange | None:
         if not name.is_distinct or self._is_a_path_today(name):
             return None
-        versions, called = self._versions, self._versions.called(name.text)
+        versions, called = self._versions, self._versions.paths_ending_in(name.text)
         folders = tuple(path for path in called if path.endswith("/"))
         had = [f for f in self.anchors.files if f.path in called or f.path.startswith(folders)]
         if not had:
             return None
         file, commit = had[0], versions.deletion_of(had[0].path)
         if commit is None:
-            return self._trail.elsewhere(name.text, Line(file, 0))
+            return self._trail.only_on_another_branch(name.text, Line(file, 0))
         if file.path not in called:  # a folder goes with its last file
             lost = (versions.deletion_of(f) for p in called for f in versions.files_once_in(p))
             order = self._history.order
@@ -162,35 +166,39 @@ class Check:
         # The code may still make or read a file of that name.
         is_sure = file.path == name.text or self._code.rank_today(name) < CODE
         own = (f for f in self.anchors.files if f.path in self.statement.files and f.rank == CODE)
-        is_in_comments = max((f.rank_of(name) for f in own), default=0) == PROSE
+        is_in_comments = max((f.rank_of_name(name) for f in own), default=0) == PROSE
         is_sure &= file.path in self.statement.files or not is_in_comments
         is_sure = is_sure and not versions.is_ignored(file.path)
-        return Change(is_sure, cause, Line(file, 0), None, name.text, commit)
+        return CodeChange(is_sure, cause, Line(file, 0), None, name.text, commit)
 
-    def _of_name(self, name: Name) -> Change | None:
-        versions, lines = self._versions, self.anchors.lines_naming(name)
+    def _name_change(self, name: Name) -> CodeChange | None:
+        versions, lines = self._versions, self.anchors.lines_with_name(name)
         if not lines or self._is_a_path_today(name):
             return None
         line, was = lines[0], lines[0].rank
         own = [versions.today(versions.followed(file.path)) for file in self.anchors.files]
-        if any(file.rank_of(name) >= was for file in own):
-            return self._of_unused(name, lines, own)
+        if any(file.rank_of_name(name) >= was for file in own):
+            return self._last_use_change(name, lines, own)
         self.watched.update(file.path for file in self._code.files_naming(name)[:1])
-        left = max(self._code.rank_today(name), *(file.rank_of(name) for file in own))
+        left = max(self._code.rank_today(name), *(file.rank_of_name(name) for file in own))
         if left >= was:
             return None
         if not (removals := self._code.removals(name, [line.file.path])):
-            return self._trail.elsewhere(name.text, line)
-        commit = next((r for r in removals if rank_of(r.path) >= was), removals[0]).commit
-        is_sure = self._was_its_subject(name, was, left)
+            return self._trail.only_on_another_branch(name.text, line)
+        commit = next((r for r in removals if rank_of_path(r.path) >= was), removals[0]).commit
+        is_sure = self._was_about_the_name(name, was, left)
         if name.is_flag and left:  # it may be made from a field's name
-            is_sure &= not any(file.rank_of(Name(name.text[2:], False)) == CODE for file in own)
+            is_sure &= not any(
+                file.rank_of_name(Name(name.text[2:], False)) == CODE for file in own
+            )
         # In a submodule, or ignored, a file is still there and out of git's sight.
         is_sure &= line.file.path in self._history.present or not versions.exists(line.file.path)
         cause = f"`{name.text}` left the code {when(commit)}"
-        return Change(is_sure, cause, line, None, name.text, commit)
+        return CodeChange(is_sure, cause, line, None, name.text, commit)
 
-    def _of_unused(self, name: Name, lines: list[Line], own: list[SourceFile]) -> Change | None:
+    def _last_use_change(
+        self, name: Name, lines: list[Line], own: list[SourceFile]
+    ) -> CodeChange | None:
         """Notice a name of which only the definition is left."""
         had = [line for line in lines if line.rank == CODE]
         if not name.is_distinct or not had[1:] or count_in_code(name, own) != 1:
@@ -199,19 +207,21 @@ class Check:
         lost = [line for line in had if not any(line.text in file.line_set for file in files)]
         if not lost or count_in_code(name, files) != 1:
             return None
-        commit, since = self._trail.since(lost[-1])
-        return Change(False, f"the last use of `{name.text}` went {since}", lost[-1], commit=commit)
+        commit, since = self._trail.when_removed(lost[-1])
+        return CodeChange(
+            False, f"the last use of `{name.text}` went {since}", lost[-1], commit=commit
+        )
 
-    def _was_its_subject(self, name: Name, was: int, left: int) -> bool:
+    def _was_about_the_name(self, name: Name, was: int, left: int) -> bool:
         """A document counts as the code where the claim came from it.
 
         Code that the claim did not come from may have had the name by chance, and so speaks
         against it only if no document has it either.
         """
         own = (file for file in self.anchors.files if file.path in self.statement.files)
-        if not (sources := [file for file in own if file.naming(name)]):
+        if not (sources := [file for file in own if file.lines_with_name(name)]):
             return was > PROSE and left in (0, TEST)
         if any(file.rank != PROSE for file in sources):
             return was > PROSE
         today = (self._versions.today(self._versions.followed(file.path)) for file in sources)
-        return not any(file.naming(name) for file in today)
+        return not any(file.lines_with_name(name) for file in today)

@@ -11,9 +11,9 @@ from memwiki.privacy.secrets import REDACTED
 from memwiki.text.encoding import text_in
 from memwiki.wiki.rules_block import without_block
 
-RECORD, PROSE, TEST, CODE = range(1, 5)
+CHANGELOG, PROSE, TEST, CODE = range(1, 5)
 """A rank says how much a name on such a line tells about today's code, the least first."""
-_RECORD_FILE = re.compile(
+_CHANGELOG_FILE = re.compile(
     r"(?i)(?:^|/)(?:change|history|news|release.?notes)[^/]*\.(?:md|rst|txt)$"
     r"|(?:^|/)(?:changelog|changes|news)(?:/.*\.(?:md|rst|txt)|/[^.]*)?$"
     r"|\.lock$|-lock\.(?:json|yaml)$|\.sum$|/\.ledger/"
@@ -24,20 +24,20 @@ _COMMENT = re.compile(r"//|/\*|\*(?:\s|/|$)|#(?:\s|#|$)|--\s|;|<!--")
 _LONGEST_LINE = 1000
 
 
-def rank_of(path: str) -> int:
-    kinds = ((_RECORD_FILE, RECORD), (_PROSE_FILE, PROSE), (_TEST_FILE, TEST))
+def rank_of_path(path: str) -> int:
+    kinds = ((_CHANGELOG_FILE, CHANGELOG), (_PROSE_FILE, PROSE), (_TEST_FILE, TEST))
     return next((rank for pattern, rank in kinds if pattern.search(path)), CODE)
 
 
 class SourceFile:
     def __init__(self, path: str, data: bytes | None, redactor: Redactor) -> None:
-        self.path, self.rank, self._redactor = path, rank_of(path), redactor
+        self.path, self.rank, self._redactor = path, rank_of_path(path), redactor
         self.is_private = redactor.excludes(path)
         """Then only whether it has a name may be told."""
         self.exists = data is not None
         self.text = "" if not data or b"\0\0" in data[:8000] else without_block(text_in(data))
-        self._named: dict[Name, list[int]] = {}
-        self._worded: dict[str, set[int]] = {}
+        self._by_name: dict[Name, list[int]] = {}
+        self._by_term: dict[str, set[int]] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -59,31 +59,31 @@ class SourceFile:
     def rank_at(self, number: int) -> int:
         return min(self.rank, PROSE) if _COMMENT.match(self.lines[number]) else self.rank
 
-    def naming(self, name: Name) -> list[int]:
+    def lines_with_name(self, name: Name) -> list[int]:
         """Give the numbers, from 0, of the lines that have the name in any spelling."""
-        if name not in self._named:
+        if name not in self._by_name:
             starts = (at for spelling in name.spellings for at in whole_words(self.text, spelling))
-            self._named[name] = sorted({bisect_left(self._ends, at) for at in starts})
-        return self._named[name]
+            self._by_name[name] = sorted({bisect_left(self._ends, at) for at in starts})
+        return self._by_name[name]
 
-    def rank_of(self, name: Name) -> int:
+    def rank_of_name(self, name: Name) -> int:
         """It is 0 where the file lacks the name."""
-        return max(map(self.rank_at, self.naming(name)), default=0)
+        return max(map(self.rank_at, self.lines_with_name(name)), default=0)
 
-    def wording(self, term: str) -> set[int]:
+    def lines_with_term(self, term: str) -> set[int]:
         """Give the lines on which a word, or a part of a name, starts with this stem."""
-        if term not in self._worded:
+        if term not in self._by_term:
             text, ends = self._levelled
-            self._worded[term] = {
+            self._by_term[term] = {
                 bisect_left(ends, at)
                 for at in _places(text, term)
                 if not text[at - 1 : at].isalpha()
                 and (len(term) > 3 or not text[at + len(term) : at + len(term) + 2].isalpha())
             }
-        return self._worded[term]
+        return self._by_term[term]
 
-    def wording_all(self, terms: set[str]) -> list[int]:
-        return sorted(set.intersection(*map(self.wording, terms))) if terms else []
+    def lines_with_terms(self, terms: set[str]) -> list[int]:
+        return sorted(set.intersection(*map(self.lines_with_term, terms))) if terms else []
 
     @cached_property
     def _ends(self) -> list[int]:

@@ -15,7 +15,7 @@ from rapidfuzz.distance import Indel
 from memwiki.drift.anchors import Line
 from memwiki.drift.changes import when
 from memwiki.drift.check import Check
-from memwiki.drift.source_file import RECORD, SourceFile
+from memwiki.drift.source_file import CHANGELOG, SourceFile
 from memwiki.drift.versions import Versions
 from memwiki.privacy.redactor import private_lines
 from memwiki.wiki.claims import digest
@@ -29,7 +29,7 @@ _ROWS_OF_DIFF, _MOST_PLACES, _WEIGHT_OF_A_NAME = 60, 3, 3.0
 _LEAST_SHARE, _LONG_FILE = 0.4, 4000
 
 
-class Pair(NamedTuple):
+class VersionPair(NamedTuple):
     """This is one of a claim's files, as the claim knew it and today."""
 
     old: SourceFile
@@ -67,7 +67,7 @@ class Suspicion:
         return max(own_work, key=versions.history.order.__getitem__, default=base)
 
     @cached_property
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> list[VersionPair]:
         versions = self._versions
         then = {versions.followed(file.path): file.path for file in self.check.anchors.files}
 
@@ -76,10 +76,10 @@ class Suspicion:
             before_its_move = versions.at(self._base, then.get(path, path))
             return before_its_move if before_its_move.exists and not file.exists else file
 
-        pairs = (Pair(as_it_was(path), versions.today(path)) for path in self.check.paths)
-        return [p for p in pairs if p.old.text != p.new.text and p.new.rank > RECORD]
+        pairs = (VersionPair(as_it_was(path), versions.today(path)) for path in self.check.paths)
+        return [p for p in pairs if p.old.text != p.new.text and p.new.rank > CHANGELOG]
 
-    def may_show_old(self, pair: Pair) -> bool:
+    def may_show_old(self, pair: VersionPair) -> bool:
         """Old lines may since have been marked private, or moved to an excluded file."""
         versions, paths = self._versions, {file.path for file in pair}
         commits = (commit for path in paths for commit in versions.changes_to(path, self._base))
@@ -96,7 +96,7 @@ class Suspicion:
     def _bearing_on_it(self, file: SourceFile) -> list[int]:
         if self._is_open:
             return list(range(len(file.lines)))
-        places = map(file.naming, self.check.mentions.names)
+        places = map(file.lines_with_name, self.check.mentions.names)
         return sorted({n for found in places if len(found) <= _COMMON_NAME_LINES for n in found})
 
     @property
@@ -119,7 +119,7 @@ class Suspicion:
         return f"{what} `{file.path}` changed {when(commit)}"
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     sign: str
     line: Line
 
@@ -130,10 +130,10 @@ class Row(NamedTuple):
 
 class Hunk(NamedTuple):
     path: str
-    rows: list[Row]
+    rows: list[DiffRow]
 
     @property
-    def today(self) -> list[Row]:
+    def today(self) -> list[DiffRow]:
         return [row for row in self.rows if row.sign != "-"]
 
     def __str__(self) -> str:
@@ -152,20 +152,20 @@ def why_withheld(check: Check, versions: Versions) -> str:
         return "one of its files is now empty, too large or no text"
     if any(
         line.number + 1 in private_lines(line.file.text)
-        for line in (*_named_today(check), *check.today.wording[:1])
+        for line in (*_named_today(check), *check.today.best_lines[:1])
     ):
         return "its code is marked private"
     return ""
 
 
 def _named_today(check: Check) -> list[Line]:
-    return [line for name in check.mentions.names for line in check.today.lines_naming(name)[:1]]
+    return [line for name in check.mentions.names for line in check.today.lines_with_name(name)[:1]]
 
 
 def excerpt(suspicion: Suspicion) -> list[Hunk]:
     """Show the changed lines with most of its names and words, and where it stands now."""
     check = suspicion.check
-    diffs = {pair.new.path: _fit_to_show(pair, suspicion) for pair in suspicion.pairs}
+    diffs = {pair.new.path: _rows_safe_to_show(pair, suspicion) for pair in suspicion.pairs}
     shown: dict[str, set[int]] = {}
 
     def show(path: str, at: int) -> None:
@@ -176,13 +176,13 @@ def excerpt(suspicion: Suspicion) -> list[Hunk]:
     for weight, path, at in weighed:
         if weight >= _LEAST_SHARE * weighed[0][0] and sum(map(len, shown.values())) < _ROWS_OF_DIFF:
             show(path, at)
-    places = [*map(check.place_of, check.changes[:2]), *check.today.wording[:2]]
+    places = [*map(check.place_of, check.changes[:2]), *check.today.best_lines[:2]]
     places += _named_today(check)[:_MOST_PLACES]
     for line in places:
         if not (file := line.file).text or file.is_private:
             continue
         if file.path not in diffs:  # it has not changed
-            diffs[file.path] = [Row(" ", Line(file, n)) for n in range(len(file.lines))]
+            diffs[file.path] = [DiffRow(" ", Line(file, n)) for n in range(len(file.lines))]
         show(file.path, next((n for n, row in enumerate(diffs[file.path]) if row.line == line), 0))
     hunks: list[Hunk] = []
     for path, numbers in shown.items():
@@ -193,19 +193,24 @@ def excerpt(suspicion: Suspicion) -> list[Hunk]:
     return hunks
 
 
-def _fit_to_show(pair: Pair, suspicion: Suspicion) -> list[Row]:
+def _rows_safe_to_show(pair: VersionPair, suspicion: Suspicion) -> list[DiffRow]:
     rows = _diff(pair)
     return rows if suspicion.may_show_old(pair) else Hunk(pair.new.path, rows).today
 
 
-def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tuple[float, str, int]]:
+def _weighed(
+    suspicion: Suspicion, diffs: dict[str, list[DiffRow]]
+) -> Iterator[tuple[float, str, int]]:
     """Weigh each changed row by how rare the claim's names and words on it are."""
     mentions = suspicion.check.mentions
     for pair in suspicion.pairs:
         weights: dict[Line, float] = {}
         for file in pair:
-            found = [(_WEIGHT_OF_A_NAME, file.naming(name)) for name in mentions.names]
-            for factor, numbers in (*found, *((1.0, file.wording(t)) for t in mentions.terms)):
+            found = [(_WEIGHT_OF_A_NAME, file.lines_with_name(name)) for name in mentions.names]
+            for factor, numbers in (
+                *found,
+                *((1.0, file.lines_with_term(t)) for t in mentions.terms),
+            ):
                 for line in (Line(file, number) for number in numbers):
                     weight = factor * math.log(1 + len(file.lines) / len(numbers))
                     weights[line] = weights.get(line, 0) + weight * line.rank
@@ -215,7 +220,7 @@ def _weighed(suspicion: Suspicion, diffs: dict[str, list[Row]]) -> Iterator[tupl
 
 
 @lru_cache(maxsize=64)
-def _diff(pair: Pair) -> list[Row]:
+def _diff(pair: VersionPair) -> list[DiffRow]:
     """Compare the whole file. A line that was only indented anew has not changed."""
     old, new = (file.lines if file.text else [] for file in pair)
     # difflib's is easier to read, but can take a minute over a long file.
@@ -227,7 +232,7 @@ def _diff(pair: Pair) -> list[Row]:
     rows = []
     for kind, start, end, new_start, new_end in steps:
         if kind != "equal":
-            rows += [Row("-", Line(pair.old, number)) for number in range(start, end)]
+            rows += [DiffRow("-", Line(pair.old, number)) for number in range(start, end)]
         sign = " " if kind == "equal" else "+"
-        rows += [Row(sign, Line(pair.new, number)) for number in range(new_start, new_end)]
+        rows += [DiffRow(sign, Line(pair.new, number)) for number in range(new_start, new_end)]
     return rows

@@ -41,7 +41,7 @@ _STAGED = ".git/index"
 """A verdict also depends on this where git has a file that the disk lacks."""
 
 
-class _Kept(NamedTuple):
+class _CachedVerdict(NamedTuple):
     verdict: Verdict
     head: str
     moved: int
@@ -61,7 +61,7 @@ class Verdicts:
         self._cache = SideCache(workspace.worktree_cache, "verdicts", str(version))
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._may_wait, self._may_write = seconds != 0, may_write
-        self._on_disk, self._checksum = cache(self._read), cache(self._sum)
+        self._on_disk, self._checksum = cache(self._read), cache(self._checksum_of)
         self._patch = cache(self._changes_since)
         self._redactor = cache(lambda: quick_redactor(workspace))
         self._checked: dict[Statement, Verdict] = {}
@@ -77,7 +77,7 @@ class Verdicts:
                 return read_limited(file, limits.PAGE_BYTES)
         return None
 
-    def _sum(self, path: str) -> int:
+    def _checksum_of(self, path: str) -> int:
         if path == _STAGED:
             return self._changed_at("index")
         return -1 if (data := self._on_disk(path)) is None else zlib.crc32(data)
@@ -103,13 +103,13 @@ class Verdicts:
         """Give each one's last verdict, if it has any, and whether that still stands."""
         found = {s: (self._checked[s], True) for s in statements if s in self._checked}
         keys = {self._key(s): s for s in statements if s not in found}
-        moved_on: dict[str, _Kept] = {}
+        moved_on: dict[str, _CachedVerdict] = {}
         for key, data in self._cache.get(list(keys)).items():
             try:
                 verdict, *basis = json.loads(data)
             except ValueError:
                 continue
-            kept, statement = _Kept(Verdict(*verdict), *basis), keys[key]
+            kept, statement = _CachedVerdict(Verdict(*verdict), *basis), keys[key]
             stands = all(self._checksum(path) == sum for path, sum in kept.checksums.items())
             if not self._may_wait:
                 stands &= not kept.verdict.level or kept.moved == self._moved
@@ -125,7 +125,7 @@ class Verdicts:
         self._keep(moved_on)
         return found
 
-    def _keep(self, kept: dict[str, _Kept]) -> None:
+    def _keep(self, kept: dict[str, _CachedVerdict]) -> None:
         if kept and self._may_write:
             self._cache.put({key: json.dumps(one).encode() for key, one in kept.items()})
 
@@ -165,7 +165,7 @@ class Verdicts:
     def _redacted(self, verdict: Verdict) -> Verdict:
         return verdict._replace(cause=verdict.cause and self._redactor().text(verdict.cause))
 
-    def since(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
+    def since_commit(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """Tell what has become of each since one commit, whatever its evidence's time."""
         from memwiki.drift.check import Check
         from memwiki.git.code_history import NoAnswerError
@@ -183,7 +183,7 @@ class Verdicts:
             return {}
         from memwiki.drift.check import Check
 
-        found: dict[Statement, _Kept] = {}
+        found: dict[Statement, _CachedVerdict] = {}
         with self.code_for(statements) as code:
             for statement in statements:
                 try:
@@ -193,7 +193,7 @@ class Verdicts:
                         sums = {path: self._checksum(path) for path in check.watched}
                     if any(sums[p] < 0 and p in code.versions.history.present for p in sums):
                         sums[_STAGED] = self._checksum(_STAGED)
-                    found[statement] = _Kept(verdict, self._head, self._moved, sums)
+                    found[statement] = _CachedVerdict(verdict, self._head, self._moved, sums)
                 except (MemwikiError, OSError) as error:
                     self.failure = str(error)
                     if self._deadline and time.monotonic() > self._deadline:

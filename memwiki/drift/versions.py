@@ -8,9 +8,9 @@ from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from memwiki.drift.mentions import Mentions, Name
-from memwiki.drift.source_file import CODE, RECORD, SourceFile, rank_of, whole_words
+from memwiki.drift.source_file import CHANGELOG, CODE, SourceFile, rank_of_path, whole_words
 from memwiki.drift.verdict import Statement
-from memwiki.git.code_history import CodeHistory, Commit, NoAnswerError
+from memwiki.git.code_history import CodeCommit, CodeHistory, NoAnswerError
 from memwiki.privacy.redactor import Redactor
 
 _MOST_NEIGHBOURS, _OLD_VERSIONS_HELD = 200, 500
@@ -30,7 +30,10 @@ class Versions:
         self.is_ignored = cache(lambda path: bool(history.ignored([path])))
         self.today, self.followed = cache(self._today), cache(self._followed)
         self.at = lru_cache(_OLD_VERSIONS_HELD)(self._at)
-        self.called, self.ancestors = cache(self._called), lru_cache(64)(history.ancestors)
+        self.paths_ending_in, self.ancestors = (
+            cache(self._paths_ending_in),
+            lru_cache(64)(history.ancestors),
+        )
         self._parsed = lru_cache(_OLD_VERSIONS_HELD)(self._parse)
 
     def _parse(self, path: str, data: bytes | None) -> SourceFile:
@@ -53,7 +56,7 @@ class Versions:
     def is_uncommitted(self, path: str) -> bool:
         return self.today(path).text.split() != self.committed(path).text.split()
 
-    def changes_to(self, path: str, after: str = "") -> list[Commit]:
+    def changes_to(self, path: str, after: str = "") -> list[CodeCommit]:
         """Give this branch's commits, the oldest first, less those that `after` has."""
         here, known = self.history.on_this_branch, self.ancestors(after)
         touching = self.history.touching.get(path, ())
@@ -92,7 +95,7 @@ class Versions:
                 folder = above
         return found
 
-    def _called(self, name: str) -> list[str]:
+    def _paths_ending_in(self, name: str) -> list[str]:
         """Give the paths that end so. A whole path stands for itself alone."""
         bare = name.removeprefix("./").rstrip("/")
         known = self._by_last_part.get(bare.rpartition("/")[2], ())
@@ -167,12 +170,12 @@ class CodeSearch:
     def files_naming(self, name: Name) -> list[SourceFile]:
         """Only a name that its statement's files have once at most is looked for."""
         files = map(self.versions.today, self._places.get(name, [])[:_FILES_READ])
-        return [file for file in files if file.rank_of(name) > RECORD]
+        return [file for file in files if file.rank_of_name(name) > CHANGELOG]
 
     def rank_today(self, name: Name) -> int:
         if len(self._places.get(name, [])) > _FILES_READ:
             return CODE
-        return max((file.rank_of(name) for file in self.files_naming(name)), default=0)
+        return max((file.rank_of_name(name) for file in self.files_naming(name)), default=0)
 
     @cached_property
     def ignored(self) -> set[str]:
@@ -207,15 +210,17 @@ class CodeSearch:
         found: dict[Name, list[Removal]] = defaultdict(list)
         spellings = [(spelling, name) for name in names for spelling in name.spellings]
         for commit, path, lines in self.versions.history.removals({s for s, _ in spellings}, paths):
-            if rank_of(path) > RECORD:
+            if rank_of_path(path) > CHANGELOG:
                 for name in {n for s, n in spellings if s in lines and list(whole_words(lines, s))}:
                     found[name].append(Removal(commit, path))
         return found
 
 
 def count_in_code(name: Name, files: Iterable[SourceFile]) -> int:
-    return sum(file.rank_at(number) == CODE for file in files for number in file.naming(name))
+    return sum(
+        file.rank_at(number) == CODE for file in files for number in file.lines_with_name(name)
+    )
 
 
 def code_first(path: str) -> tuple[int, str]:
-    return -rank_of(path), path
+    return -rank_of_path(path), path

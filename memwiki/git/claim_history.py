@@ -29,9 +29,9 @@ class ClaimCommit(NamedTuple):
     lost: set[str]
     """A claim that only moved or changed is neither gained nor lost."""
     changes_a_claim: bool
-    unsaid: set[str]
+    removed_lines: set[str]
     entries: list[Entry]
-    unwritten: list[Entry]
+    removed_entries: list[Entry]
     """The commit added the ledger's `entries`, and took these out."""
 
 
@@ -54,9 +54,11 @@ def _parsed(commit: str, seconds: str, message: str, patch: str) -> ClaimCommit:
     change = own_change(commit, message)
     gained = {name: seal for name, seal in markers[0] if added[name] > removed[name]}
     lost = set(removed - added)
-    unsaid = {line.strip() for line in sides[1]} - {line.strip() for line in sides[0]}
+    removed_lines = {line.strip() for line in sides[1]} - {line.strip() for line in sides[0]}
     is_changing = bool(added & removed)
-    return ClaimCommit(commit, int(seconds), change, gained, lost, is_changing, unsaid, *entries)
+    return ClaimCommit(
+        commit, int(seconds), change, gained, lost, is_changing, removed_lines, *entries
+    )
 
 
 def commits_naming(wiki: Path, ids: Collection[str]) -> list[ClaimCommit]:
@@ -84,7 +86,7 @@ def claims_made_and_deleted(wiki: Path, commits: Sequence[str]) -> set[str]:
     """Give the claims that these commits gained and a person deleted, other than by a revert."""
     asked = (*PLAIN_LOG, *_PATCHES, "--no-walk", "--stdin")
     found = _in_log(run_git(wiki, *asked, stdin="\n".join([*commits, ""]).encode()).out)
-    deleted = {claim for c in found if not c.change and not c.unwritten for claim in c.lost}
+    deleted = {claim for c in found if not c.change and not c.removed_entries for claim in c.lost}
     deleted &= {claim for commit in found for claim in commit.gained}
     return claims_lacking_at(wiki, "HEAD", deleted)
 
@@ -102,7 +104,7 @@ def claims_lacking_at(wiki: Path, commit: str, ids: Collection[str]) -> set[str]
 def removed_on(top: Path, side: str, other: str, path: str) -> set[str]:
     """Give the claims and lines that left a page in the commits of one side of a merge alone."""
     commits = _commits(top, f"{other}..{side}", path=literal(path))
-    return {gone for commit in commits for gone in (*commit.lost, *commit.unsaid)}
+    return {gone for commit in commits for gone in (*commit.lost, *commit.removed_lines)}
 
 
 def pages_deleted_on(top: Path, side: str, other: str) -> dict[str, str]:
@@ -120,14 +122,14 @@ def _reverts(wiki: Path, seconds: int = 0) -> list[ClaimCommit]:
 
 
 def lines_reverted(wiki: Path) -> set[str]:
-    return {line for commit in _reverts(wiki) for line in commit.unsaid}
+    return {line for commit in _reverts(wiki) for line in commit.removed_lines}
 
 
 def reverted_since(wiki: Path, seconds: int) -> set[str]:
     """Give the observations that `git revert` took out, each by the id of its entry."""
     reverted: set[str] = set()
     for commit in _reverts(wiki, seconds):
-        keys = {entry.key[:12] for entry in commit.unwritten if entry.editor}
+        keys = {entry.key[:12] for entry in commit.removed_entries if entry.editor}
         # Git's union merge may have left a line in the ledger, or have brought another along.
         reverted |= commit.lost if keys & commit.lost else commit.lost | keys
     return reverted

@@ -30,7 +30,7 @@ class NoAnswerError(MemwikiError):
     """Git is missing or failed, or the time is up. That proves nothing about the code."""
 
 
-class Commit(NamedTuple):
+class CodeCommit(NamedTuple):
     id: str
     parents: list[str]
     written: int
@@ -51,7 +51,7 @@ class CodeHistory:
         With `ref`, that commit is today's code, and the working tree counts for nothing.
         """
         self.code, self._deadline, self.ref = code, deadline, ref
-        self._code_only = ("--", ".", *code.less_the_wiki())
+        self._code_only = ("--", ".", *code.pathspec_without_wiki())
         self._since = f"--max-age={max(since, 1)}"
         self._blobs = Blobs(code.top, *_PLAIN)
         self._failed: dict[object, str] = {}
@@ -86,18 +86,18 @@ class CodeHistory:
         return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
 
     @cached_property
-    def commits(self) -> dict[str, Commit]:
+    def commits(self) -> dict[str, CodeCommit]:
         """Parents come before children. The reflog still has a branch that was deleted."""
         options = ("--format=%x01%H %at %ct %P", "--name-status", "-z", "--date-order", self._since)
         among = ("--sparse", "--full-history", *self._code_only)
         refs = ("--branches", "--remotes", "--reflog", "HEAD", "--not", *self._wiki_branches())
         listed = self._git(*_LOG, *options, *refs, *among)
-        commits: list[Commit] = []
+        commits: list[CodeCommit] = []
         fields = iter(listed.split("\0"))
         for field in filter(None, fields):
             if field[0] == "\x01":
                 name, written, landed, *parents = field[1:].split()
-                commits.append(Commit(name, parents, int(written), int(landed), {}))
+                commits.append(CodeCommit(name, parents, int(written), int(landed), {}))
             else:
                 commits[-1].changes[next(fields)] = field.strip()
         return {commit.id: commit for commit in reversed(commits)}
@@ -144,8 +144,8 @@ class CodeHistory:
         return name
 
     @cached_property
-    def touching(self) -> dict[str, list[Commit]]:
-        found: dict[str, list[Commit]] = defaultdict(list)
+    def touching(self) -> dict[str, list[CodeCommit]]:
+        found: dict[str, list[CodeCommit]] = defaultdict(list)
         for commit in self.commits.values():
             for path in commit.changes:
                 found[path].append(commit)
@@ -159,7 +159,8 @@ class CodeHistory:
         return data
 
     @cached_property
-    def _listed(self) -> dict[str, str]:
+    def present(self) -> dict[str, str]:
+        """Give git's tag for each file. Until it is staged, a move looks like a deletion."""
         if self.ref:
             paths = self._git("ls-tree", "-rz", "--name-only", self.head).split("\0")
             return {p: "H" for p in paths if p and not p.startswith(self.code.wiki_prefix)}
@@ -167,14 +168,9 @@ class CodeHistory:
         entries = self._git("ls-files", *options, *self._code_only).split("\0")
         return {entry[2:]: entry[0] for entry in entries if entry}
 
-    @property
-    def present(self) -> Collection[str]:
-        """Untracked files count. Until it is staged, a move looks like a deletion."""
-        return self._listed
-
     @cached_property
     def untracked(self) -> list[str]:
-        return [path for path, tag in self._listed.items() if tag == "?"]
+        return [path for path, tag in self.present.items() if tag == "?"]
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         asked = "".join(f"./{path}\0" for path in paths)
@@ -199,7 +195,7 @@ class CodeHistory:
         """Find where each stands today, perhaps inside a longer word."""
         matches: dict[str, set[str]] = defaultdict(set)
         places = [self.head if self.ref else "--untracked"]
-        if "S" in self._listed.values():  # a sparse checkout has files in the index alone
+        if "S" in self.present.values():  # a sparse checkout has files in the index alone
             places.append("--cached")
         for where in places if words else ():
             asked = (*_GREP, "-aozE", "-f", "-", where, *self._code_only)

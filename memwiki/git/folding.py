@@ -17,7 +17,7 @@ _DIGITS, _MOST_TREES = 10, 2000
 _AUTHOR = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 
 
-class Commit(NamedTuple):
+class UnpushedCommit(NamedTuple):
     name: str
     tree: str
     parents: list[str]
@@ -36,11 +36,11 @@ class Unpushed:
         self.commits = list(_log(repository, self.range))
         self._names = {commit.name for commit in self.commits}
 
-    def parents_of(self, commit: Commit) -> list[str]:
+    def parents_of(self, commit: UnpushedCommit) -> list[str]:
         """Only those that are not pushed either count."""
         return [parent for parent in commit.parents if parent in self._names]
 
-    def to_fold(self, is_last: Callable[[Commit], bool]) -> list[Commit]:
+    def to_fold(self, is_last: Callable[[UnpushedCommit], bool]) -> list[UnpushedCommit]:
         """Give the newest commit that `is_last`, and all before it. Only a straight line stays."""
         last = next((n for n, commit in enumerate(self.commits) if is_last(commit)), None)
         if last is None:
@@ -48,7 +48,7 @@ class Unpushed:
         forks = (n for n, commit in enumerate(self.commits) if len(self.parents_of(commit)) > 1)
         return self.commits[min(last, next(forks, last)) :]
 
-    def fold(self, commits: Sequence[Commit]) -> None:
+    def fold(self, commits: Sequence[UnpushedCommit]) -> None:
         """Later commits are made again on top. HEAD keeps its tree, so no file changes."""
         tip = self._one_commit(commits, commits[0].tree)
         for commit in reversed(self.commits[: -len(commits)]):
@@ -67,7 +67,7 @@ class Unpushed:
                 repository.write("reset", "--quiet", pushed, "--", literal(path), index=index)
             return self._one_commit(self.commits, repository.write("write-tree", index=index))
 
-    def _one_commit(self, commits: Sequence[Commit], tree: str) -> str:
+    def _one_commit(self, commits: Sequence[UnpushedCommit], tree: str) -> str:
         asked = ("merge-base", "--all", commits[0].name, self._theirs)
         parents = self._repository.git(*asked).text.split() if self._theirs else []
         trees = [t for c in self.commits for t in (c.tree[:_DIGITS], *_replaced_by(c))]
@@ -84,20 +84,20 @@ class Unpushed:
         return self._repository.commit_tree(tree, parents, "\n".join(lines))
 
 
-def _log(repository: WikiRepository, *arguments: str) -> Iterator[Commit]:
+def _log(repository: WikiRepository, *arguments: str) -> Iterator[UnpushedCommit]:
     layout = ("-z", "--topo-order", "--no-mailmap", "--date=raw")
     fields = "--format=%H %T %P%n%an%n%ae%n@%ad%n%B"
     found = repository.git(*PLAIN_LOG, *layout, fields, *arguments, "--")
     for hashes, *author, message in (field.split("\n", 4) for field in found.fields):
         name, tree, *parents = hashes.split()
-        yield Commit(name, tree, parents, dict(zip(_AUTHOR, author, strict=True)), message)
+        yield UnpushedCommit(name, tree, parents, dict(zip(_AUTHOR, author, strict=True)), message)
 
 
-def _replaced_by(commit: Commit) -> list[str]:
+def _replaced_by(commit: UnpushedCommit) -> list[str]:
     return " ".join(re.findall(rf"(?m)^{_REPLACES}(.*)", commit.message)).split()
 
 
-def folded_on(repository: WikiRepository, side: str, other: str) -> list[str]:
+def commits_folded_on(repository: WikiRepository, side: str, other: str) -> list[str]:
     """Give the commits of `other` that a fold on `side` replaced. They count as its ancestors.
 
     Teammates who each move a wiki bring one history. Without it as the base of their merge, what

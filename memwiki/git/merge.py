@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memwiki import limits
 from memwiki.git.claim_history import pages_deleted_on, removed_on
-from memwiki.git.folding import folded_on
+from memwiki.git.folding import commits_folded_on
 from memwiki.git.run import Blobs
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.text.encoding import decode
@@ -74,7 +74,7 @@ def merge_commits(
     if base in (ours, theirs):
         return (theirs if base == ours else ours), []
     for side, other in ((ours, theirs), (theirs, ours)):
-        if folded := folded_on(repository, side, other):
+        if folded := commits_folded_on(repository, side, other):
             base = repository.git("merge-base", other, side, *folded[:_MOST_BASES]).text
     if base == theirs:
         return ours, []

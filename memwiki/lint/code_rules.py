@@ -76,7 +76,7 @@ def doubts_in(
         if (claim.id, found[statement].state) not in dismissed
     ]
     if base and doubtful:
-        since = verdicts.since(base, [statement for _, _, statement in doubtful])
+        since = verdicts.since_commit(base, [statement for _, _, statement in doubtful])
         own = verdicts.history.commits_since(base)
         touched = {s: v for s, v in found.items() if v.commit in own or v.is_uncommitted}
         found = touched | {s: _milder(v, found[s]) for s, v in since.items() if v.level}

@@ -9,9 +9,9 @@ from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
 from memwiki.index.outlines import Outline
 from memwiki.lint.page_rules import findings_on, has_value
-from memwiki.publish.listings import add_listings, catch_up
+from memwiki.publish.listings import add_listings, catch_up_lists
 from memwiki.publish.relink import linkers, mend_broken_links, move_pages
-from memwiki.publish.returned import take_out
+from memwiki.publish.returned import take_out_claims
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.publish.writer import keeps_lists
 from memwiki.store.privacy_rules import quick_redactor
@@ -19,7 +19,7 @@ from memwiki.text.dates import parse_moment, timestamp
 from memwiki.wiki import catalog
 from memwiki.wiki.heads import required_keys
 from memwiki.wiki.links import href, path_key
-from memwiki.wiki.merge.conflict_markers import resolved, without_doubles
+from memwiki.wiki.merge.conflict_markers import without_conflict_markers, without_doubles
 from memwiki.wiki.names import DATE_KEYS, is_slug, slugify, stem_of, type_of_folder
 from memwiki.wiki.page import Page
 
@@ -32,7 +32,7 @@ def fix(wiki: WikiMap, off: Collection[str], back: set[str]) -> None:
         return [o for o in outlines if any(finding.rule == rule for finding in findings_on(o))]
 
     for outline in breaking("conflict_markers"):
-        if data := resolved(wiki.page(outline.path)):
+        if data := without_conflict_markers(wiki.page(outline.path)):
             wiki.put(outline.path, data)
     for outline in breaking("invalid_frontmatter"):
         if outline.read_only and (data := without_doubles(wiki.page(outline.path))):
@@ -42,7 +42,7 @@ def fix(wiki: WikiMap, off: Collection[str], back: set[str]) -> None:
             wiki.put(outline.path, _with_required_keys(wiki.page(outline.path)))
     _correct_slugs(wiki, [outline for outline in breaking("invalid_slug") if not outline.read_only])
     if back:
-        take_out(wiki, [o.path for o in wiki.pages() if back.intersection(o.sealed)], back)
+        take_out_claims(wiki, [o.path for o in wiki.pages() if back.intersection(o.sealed)], back)
     if "broken_link" not in off:
         mend_broken_links(wiki)
         _drop_dead_index_entries(wiki)
@@ -58,7 +58,7 @@ def fix_lists(
     if is_behind or _lacks_a_page(wiki):
         with open_index(workspace, notify, write=False) as index:
             index.put(changeset.changes())
-            catch_up(changeset, index)
+            catch_up_lists(changeset, index)
             add_listings(changeset, quick_redactor(workspace), repository, index)
         changeset.log = []
         for change in (c for c in changeset.changes() if c.new and not c.is_ledger):

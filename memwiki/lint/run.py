@@ -15,17 +15,17 @@ from memwiki.lint.wiki_rules import (
     import_findings,
     ledger_findings,
     ledgers_of,
+    ledgers_with_forgotten,
     link_findings,
     name_findings,
     parted_findings,
     returned_findings,
     stale_findings,
     unlisted_claims,
-    with_forgotten,
 )
 from memwiki.privacy.redactor import Redactor
 from memwiki.publish.changeset import Changeset, by_path
-from memwiki.publish.returned import mended_log, returned
+from memwiki.publish.returned import log_without_forgotten, returned_claims
 from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.publish.writer import writing
@@ -88,13 +88,15 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     ledgers = ledgers_of(workspace)
     sealed = {claim for outline in wiki.pages() for claim in outline.sealed}
     marks = line_marks.union(*(entry.forgotten for lines in ledgers.values() for entry in lines))
-    back = set() if "returned" in off else returned(repository, sealed.__contains__, marks)
+    back = set() if "returned" in off else returned_claims(repository, sealed.__contains__, marks)
     waiting = unlisted_claims(workspace, ledgers)
     if with_fixes:
         from memwiki.lint.fixes import fix, fix_lists
 
         fix(wiki, off, back)
-        if "forgotten" not in off and (log := mended_log(changeset, with_forgotten(ledgers))):
+        if "forgotten" not in off and (
+            log := log_without_forgotten(changeset, ledgers_with_forgotten(ledgers))
+        ):
             wiki.put(LOG, log)
         fix_lists(wiki, repository, waiting is not None, notify)
     findings = [finding for outline in wiki.outlines.values() for finding in findings_on(outline)]
@@ -117,11 +119,13 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     findings += (doubt.finding() for doubt in doubts)
     types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in (*off, PRIVATE)})
-    safe = [_safe(finding, private, redactor) for finding in kept]
+    safe = [_without_private_text(finding, private, redactor) for finding in kept]
     return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()), unchecked)
 
 
-def _safe(finding: Finding, private: set[tuple[str, int]], redactor: Redactor) -> Finding:
+def _without_private_text(
+    finding: Finding, private: set[tuple[str, int]], redactor: Redactor
+) -> Finding:
     """A message may quote any part of its line, with no tag around it."""
     if (finding.page, finding.line) in private and finding.rule not in ("secret", "forgotten"):
         return finding._replace(detail="this line has private text, so it is not quoted")

@@ -163,18 +163,18 @@ def ledger_findings(
                 behind[claim_id].add(entry.key[:12])
     current = {c.id: (page.path, c) for page in wiki.pages() if disputes for c in page.claims}
     if marks and "forgotten" not in off:
-        yield from _returned(wiki, marks, behind, with_forgotten(ledgers))
+        yield from _forgotten_that_is_back(wiki, marks, behind, ledgers_with_forgotten(ledgers))
     files = InstructionFiles(wiki.workspace)
     for (old, new), evidence in disputes.items():
         if new in current and old.startswith(IN_A_FILE) and (line := files.by_handle.get(old)):
-            yield _against_a_file(wiki, line, *evidence, current[new][1])
-        elif new in current and (place := _place(wiki, old, current)):
+            yield _disputed_instruction(wiki, line, *evidence, current[new][1])
+        elif new in current and (place := _disputed_place(wiki, old, current)):
             path, claim = current[new]
             detail = f"later evidence says, in {path}: {shorten(plain(claim.text), 160)}"
             yield Finding(*place, "disputed", detail)
 
 
-def _against_a_file(
+def _disputed_instruction(
     wiki: WikiMap, line: Line, ledger: str, entry: Entry, claim: CurrentClaim
 ) -> Finding:
     file = Path(relpath(wiki.workspace.root / line.file, wiki.workspace.wiki)).as_posix()
@@ -190,11 +190,11 @@ def _against_a_file(
     return Finding(file, line.number, "disputed", detail)
 
 
-def with_forgotten(ledgers: Mapping[str, list[Entry]]) -> list[str]:
+def ledgers_with_forgotten(ledgers: Mapping[str, list[Entry]]) -> list[str]:
     return [path for path, lines in ledgers.items() if any(e.state == FORGOTTEN for e in lines)]
 
 
-def _returned(
+def _forgotten_that_is_back(
     wiki: WikiMap, marks: set[str], behind: Mapping[str, set[str]], ledgers: list[str]
 ) -> Iterator[Finding]:
     """Git merges some files without asking memwiki. The finding must not repeat the text."""
@@ -220,7 +220,7 @@ def _returned(
         yield from (finding(LOG, number, mark) for link, mark in back.items() if link in line)
 
 
-def _place(
+def _disputed_place(
     wiki: WikiMap, handle: str, current: Mapping[str, tuple[str, CurrentClaim]]
 ) -> tuple[str, int] | None:
     """Find where a person's disputed text stands, if they have not changed it."""

@@ -11,16 +11,16 @@ from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import text_in
 from memwiki.wiki.names import LEDGER
 
-Line = tuple[str, str]
+LedgerLine = tuple[str, str]
 """This is a file of the ledger, and a line of it."""
 
 
-def _kept(workspace: Workspace) -> list[Line]:
+def _kept(workspace: Workspace) -> list[LedgerLine]:
     text = text_in(read_limited(workspace.forgotten_here, limits.JSON_DUMP_BYTES))
     return [(path, line) for path, _, line in (row.partition("\t") for row in text.splitlines())]
 
 
-def _save(workspace: Workspace, lines: Iterable[Line]) -> None:
+def _save(workspace: Workspace, lines: Iterable[LedgerLine]) -> None:
     text = "".join(f"{path}\t{line}\n" for path, line in dict.fromkeys(lines))
     replace_file(workspace.forgotten_here, text.encode())
 

@@ -83,7 +83,7 @@ def _renew_lines(changeset: Changeset, fresh: catalog.Listing) -> None:
         _put_listing(changeset, old._replace(lines={t: line for t, line in lines.items() if line}))
 
 
-def catch_up(changeset: Changeset, index: Index) -> None:
+def catch_up_lists(changeset: Changeset, index: Index) -> None:
     """Fill in the log lines and links of what was ingested on other branches, if anything was."""
     if not (waiting := evidence.unlisted(index)):
         return

@@ -105,7 +105,9 @@ class OwedCommit:
         """Commit the files that `own_changes` gave, and give the commit's hash."""
         message = message_for(self.messages, prefix, self._state.number("lines"))
         try:
-            return self._repository.commit(status, self._claims_alone(status), message, hooks)
+            return self._repository.commit(
+                status, self._versions_with_only_new_claims(status), message, hooks
+            )
         except GitRefusedError:
             # A hook that formats files fails once and leaves them changed; they are still ours.
             hashes = {path: _hash(self._workspace.read(path)) for path in status}
@@ -116,7 +118,7 @@ class OwedCommit:
         if not self._is_stashed:
             self._state.save(files={}, committed={}, messages=[], lines=0, keys=[])
 
-    def _claims_alone(self, own: Collection[str]) -> dict[str, bytes]:
+    def _versions_with_only_new_claims(self, own: Collection[str]) -> dict[str, bytes]:
         """For each page that a person is editing too, add the new claims to its committed text."""
         shared = [path for path in self._written if is_page(path) and path not in own]
         status = self._repository.status(shared) if shared else {}

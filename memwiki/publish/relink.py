@@ -72,7 +72,7 @@ def mend_links(
             for link in outline.links
             if (t := _new_target(link, origin, outline.path, before, after, moves))
         ]
-        if stale and not outline.read_only and (page := wiki.unchanged(outline)):
+        if stale and not outline.read_only and (page := wiki.page_if_unchanged(outline)):
             text = page.render()
             splices = [s for link, t in stale for s in repointed(text, page.path, link, t, after)]
             wiki.put(outline.path, spliced(page, splices))
@@ -119,7 +119,7 @@ def mend_broken_links(wiki: WikiMap, only_to: Collection[str] | None = None) -> 
             and should_resolve(outline.path, link)
             and not link.is_citation
         ]
-        page = wiki.unchanged(outline) if broken else None
+        page = wiki.page_if_unchanged(outline) if broken else None
         if not page:
             continue
         text, machine_lines = page.render(), _machine_lines(page)
@@ -153,10 +153,10 @@ def _moved_to(link: Link, wiki: WikiMap) -> list[str]:
     if not link.is_wikilink and not path.startswith(".") and (wiki.workspace.root / path).exists():
         return []  # it means that file of the project, from the wrong place
     name = posixpath.basename(link.target.replace("\\", "/"))
-    return (targets.by_file("", name) or knowledge_called(wiki, name)) if name else []
+    return (targets.by_file("", name) or knowledge_pages_called(wiki, name)) if name else []
 
 
-def knowledge_called(wiki: WikiMap, name: str) -> list[str]:
+def knowledge_pages_called(wiki: WikiMap, name: str) -> list[str]:
     """Find it by title or alias. A session that has the title is not that page."""
     return [path for path in wiki.targets.by_name(name) if not path.startswith("sessions/")]
 

@@ -18,7 +18,7 @@ from memwiki.index import evidence, statements
 from memwiki.index.database import Index
 from memwiki.privacy.banned import Banned
 from memwiki.publish.changeset import Changeset
-from memwiki.publish.relink import knowledge_called, mend_broken_links, unlist
+from memwiki.publish.relink import knowledge_pages_called, mend_broken_links, unlist
 from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.publish.writer import Writer
@@ -33,7 +33,7 @@ from memwiki.wiki.names import LEDGER, MARKS_FILE, stem_of
 from memwiki.wiki.sessions import LOGGED_SESSION
 
 
-def returned(
+def returned_claims(
     repository: WikiRepository | None, stands: Callable[[str], bool], forgotten: set[str]
 ) -> set[str]:
     """`stands` says whether a claim is on a page, as the machine wrote it."""
@@ -45,7 +45,7 @@ def returned(
     for claim in candidates:
         removal = next((commit for commit in commits if claim in commit.lost), None)
         gains = (commit for commit in commits if claim in commit.gained)
-        if removal and not any(_restores(repository, gain, removal) for gain in gains):
+        if removal and not any(_restores_on_purpose(repository, gain, removal) for gain in gains):
             by_removal[removal.commit].append(claim)
         elif not removal and claim in forgotten:  # a squash merge has hidden its removal
             back.add(claim)
@@ -54,7 +54,9 @@ def returned(
     return back - claims_lacking_at(wiki, "HEAD", back)
 
 
-def _restores(repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommit) -> bool:
+def _restores_on_purpose(
+    repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommit
+) -> bool:
     """Say if it was on purpose. A rebase replays an ingest whose ledger lines are there already."""
     if gain.seconds < removal.seconds or not repository.is_ancestor(removal.commit, gain.commit):
         return False
@@ -62,7 +64,7 @@ def _restores(repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommi
     return not is_ingest or bool(whole_commit(repository.wiki, gain.commit).entries)
 
 
-def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> None:
+def take_out_claims(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> None:
     """Take the claims off these pages, with whatever else was forgotten on them."""
     ledgers = (wiki.workspace.read(path) or b"" for path in wiki.workspace.walk(LEDGER))
     marks, files = {*claims, *marks_in(ledgers)}, set(wiki.files)
@@ -73,7 +75,7 @@ def take_out(wiki: WikiMap, paths: Iterable[str], claims: Collection[str]) -> No
     mend_broken_links(wiki, files - wiki.files)
 
 
-def mended_log(changeset: Changeset, ledgers: Collection[str]) -> bytes | None:
+def log_without_forgotten(changeset: Changeset, ledgers: Collection[str]) -> bytes | None:
     """Give the log less the forgotten titles and texts that it has again, if it has any."""
     banned = Banned(bans_of(changeset.workspace))
     if not ledgers and not banned:
@@ -94,12 +96,12 @@ def keep_out(writer: Writer, index: Index, deleted: Collection[str] = ()) -> Non
     changeset = Changeset(writer.workspace)
     ledgers = index.attempt(evidence.files_with_forgotten)
     marks = marks_in(changeset.read(path) or b"" for path in (*ledgers, MARKS_FILE))
-    claims = returned(writer.repository, lambda claim: bool(pages_with(claim)), marks)
+    claims = returned_claims(writer.repository, lambda claim: bool(pages_with(claim)), marks)
     if claims or deleted:
         wiki = WikiMap(changeset, writer.notify)
-        unlist(wiki, [path for path in deleted if not knowledge_called(wiki, stem_of(path))])
-        take_out(wiki, (path for claim in claims for path in pages_with(claim)), claims)
-    if writer.keeps_lists and (log := mended_log(changeset, ledgers)):
+        unlist(wiki, [path for path in deleted if not knowledge_pages_called(wiki, stem_of(path))])
+        take_out_claims(wiki, (path for claim in claims for path in pages_with(claim)), claims)
+    if writer.keeps_lists and (log := log_without_forgotten(changeset, ledgers)):
         changeset.put(LOG, log)
     if changeset.changes():
         amount = counted(len(claims), "claim") if claims else "a title or a link"
@@ -115,8 +117,8 @@ def forget_again(writer: Writer, index: Index, lines: Mapping[str, list[str]]) -
     for path, added in lines.items():
         changeset.append(path, added)
     marks = marks_in("\n".join(added).encode() for added in lines.values())
-    take_out(wiki, [outline.path for outline in wiki.pages()], marks)
-    if log := mended_log(changeset, lines):
+    take_out_claims(wiki, [outline.path for outline in wiki.pages()], marks)
+    if log := log_without_forgotten(changeset, lines):
         changeset.put(LOG, log)
     writer.notify("A `forget` has gone with its branch. It is made again here.")
     changeset.withdraws = True

@@ -6,17 +6,17 @@ from typing import Literal
 
 from memwiki.index.database import Index, open_index
 from memwiki.publish.changeset import Changeset, by_path
-from memwiki.publish.listings import add_listings, catch_up, is_too_large
+from memwiki.publish.listings import add_listings, catch_up_lists, is_too_large
 from memwiki.publish.writer import Writer
 from memwiki.store import journal
 from memwiki.store.journal import Change
 
-Commit = Literal["now", "whole", "later", "never"]
+CommitMode = Literal["now", "whole", "later", "never"]
 """`whole` is now, with all files or none. After `never`, the files are the user's to commit."""
 
 
 def publish(
-    writer: Writer, changeset: Changeset, index: Index | None = None, commit: Commit = "now"
+    writer: Writer, changeset: Changeset, index: Index | None = None, commit: CommitMode = "now"
 ) -> None:
     """`index` is the one that is open already, if any is."""
     workspace = writer.workspace
@@ -34,7 +34,7 @@ def publish(
             publish_catching_up(writer, index)
 
 
-def _write(writer: Writer, changeset: Changeset, index: Index | None, commit: Commit) -> None:
+def _write(writer: Writer, changeset: Changeset, index: Index | None, commit: CommitMode) -> None:
     workspace = writer.workspace
     if index and changeset.log:
         redactor = writer.configuration.redactor
@@ -52,7 +52,7 @@ def publish_catching_up(writer: Writer, index: Index) -> None:
     """Catch up in a commit of its own, which no `undo` takes back."""
 
     def filled(index: Index) -> Changeset:
-        catch_up(changeset := Changeset(writer.workspace), index)
+        catch_up_lists(changeset := Changeset(writer.workspace), index)
         return changeset
 
     if writer.keeps_lists and (changeset := index.attempt(filled)).message:

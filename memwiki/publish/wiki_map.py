@@ -65,7 +65,7 @@ class WikiMap:
         """Give a copy, which counts once it is `put` back."""
         return Page.from_bytes(path, self.read(path) or b"")
 
-    def unchanged(self, outline: Outline) -> Page | None:
+    def page_if_unchanged(self, outline: Outline) -> Page | None:
         """Give the page, unless it was saved meanwhile and the outline's offsets no longer hold."""
         page = self.page(outline.path)
         now = replace(self.outlines[outline.path], remarks=outline.remarks)

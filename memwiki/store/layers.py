@@ -62,7 +62,8 @@ def stack_around(
     projects = _project_layers(workspace)
     # People whom one proxy serves may share a worktree, and this layer is one person's.
     session = [] if served_person.get() else [_session_layer(projects)]
-    above = [*filter(_is_current, session), *filter(_is_readable, named)]
+    session = [one for one in session if _is_readable(one) and not _is_behind_a_symlink(one)]
+    above = [*(one for one in session if _expire(one.workspace)), *filter(_is_readable, named)]
     return Stack([*above, *projects, *filter(_is_readable, [user])], projects[0], workspace)
 
 
@@ -81,9 +82,10 @@ def layer_named(start: Path, scope: str | None, agent: str | None = None) -> Lay
     if scope == "project":
         return Layer("user" if workspace.is_global else "project", workspace)
     layer = _session_layer(_project_layers(workspace))
-    if layer.workspace.wiki.resolve() != layer.workspace.wiki:
+    if _is_behind_a_symlink(layer):
         raise MemwikiError(f"{layer.workspace.wiki} is behind a symlink; it is not followed.")
-    _is_current(layer)
+    if _is_readable(layer):
+        _expire(layer.workspace)
     return layer
 
 
@@ -137,15 +139,16 @@ def _session_layer(projects: list[Layer]) -> Layer:
     return Layer("session", Workspace(folder, folder / "wiki", folder, folder, True))
 
 
+def _is_behind_a_symlink(layer: Layer) -> bool:
+    return layer.workspace.wiki.resolve() != layer.workspace.wiki
+
+
 def _is_readable(layer: Layer) -> bool:
     return layer.workspace.wiki.is_dir() and os.access(layer.workspace.wiki, os.R_OK | os.X_OK)
 
 
-def _is_current(session: Layer) -> bool:
+def _expire(workspace: Workspace) -> bool:
     """Delete what is a day old, and say whether that worked and left anything."""
-    workspace = session.workspace
-    if not _is_readable(session) or workspace.wiki.resolve() != workspace.wiki:
-        return False
     files = workspace.walk()
     old = [path for path, info in files.items() if time.time() - info.st_mtime > _SESSION_SECONDS]
     try:

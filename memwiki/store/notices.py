@@ -40,7 +40,7 @@ def drop_if_told(workspace: Workspace, told: str) -> None:
             (workspace.local / _FILE).unlink()
 
 
-def _standing(workspace: Workspace, kind: str = "") -> State:
+def _lasting_state(workspace: Workspace, kind: str = "") -> State:
     """This holds until it is mended. It is kept at home, where no clone can put words in it."""
     name = f"{kind}{zlib.crc32(os.fsencode(workspace.local)):08x}.json"
     return State(user_folder() / "unattended" / name, quiet)
@@ -48,7 +48,7 @@ def _standing(workspace: Workspace, kind: str = "") -> State:
 
 def note_run(workspace: Workspace, job: str, cause: str) -> None:
     """`cause` is what stopped the job, with the way on in a second line. None ends the count."""
-    state = _standing(workspace)
+    state = _lasting_state(workspace)
     if cause or state.number(f"{job} stops"):
         stops = state.number(f"{job} stops") + 1 if cause else 0
         state.save(**{f"{job} stops": stops, f"{job} cause": cause})
@@ -56,7 +56,7 @@ def note_run(workspace: Workspace, job: str, cause: str) -> None:
 
 def what_stopped(workspace: Workspace) -> str:
     """Once may be chance. The way on is in a second line."""
-    state = _standing(workspace)
+    state = _lasting_state(workspace)
     for job in (UPDATE, SYNC):
         if (stops := state.number(f"{job} stops")) > 1:
             what, _, way = state.text(f"{job} cause").partition("\n")
@@ -68,17 +68,17 @@ def what_stopped(workspace: Workspace) -> str:
 def note_left_waiting(workspace: Workspace, kept_off: list[str], for_a_model: list[str]) -> None:
     """Each has the last key of every such session."""
     if (kept_off, for_a_model) != left_waiting(workspace):
-        _standing(workspace).save(kept_off=kept_off, for_a_model=for_a_model)
+        _lasting_state(workspace).save(kept_off=kept_off, for_a_model=for_a_model)
 
 
 def left_waiting(workspace: Workspace) -> tuple[list[str], list[str]]:
-    state = _standing(workspace)
+    state = _lasting_state(workspace)
     return state.texts("kept_off"), state.texts("for_a_model")
 
 
 def rules_announced(workspace: Workspace) -> set[str]:
-    return set(_standing(workspace, "rules").texts("announced"))
+    return set(_lasting_state(workspace, "rules").texts("announced"))
 
 
 def note_announced(workspace: Workspace, rules: set[str]) -> None:
-    _standing(workspace, "rules").save(announced=sorted(rules))
+    _lasting_state(workspace, "rules").save(announced=sorted(rules))

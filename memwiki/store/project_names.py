@@ -101,9 +101,9 @@ class ProjectNames:
         for clone in clones:
             if clone.identity == identity or clone.identity.is_same_repository(identity):
                 return clone
-        return next((clone for clone in clones if self._goes_on(clone, identity)), None)
+        return next((clone for clone in clones if self._is_same_clone(clone, identity)), None)
 
-    def _goes_on(self, old: _Clone, new: Identity) -> bool:
+    def _is_same_clone(self, old: _Clone, new: Identity) -> bool:
         """A known clone may have got another remote, or have moved and have none."""
         if old.identity.place == new.place:
             is_gone = not new.origin and not os.path.isdir(new.place)

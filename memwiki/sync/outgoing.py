@@ -13,7 +13,7 @@ from memwiki.consolidate.released import released_passages, released_turns
 from memwiki.consolidate.tidying import Tidying
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.claim_history import claims_made_and_deleted
-from memwiki.git.folding import Commit, Unpushed
+from memwiki.git.folding import Unpushed, UnpushedCommit
 from memwiki.git.own_commits import own_change
 from memwiki.git.remote import setting
 from memwiki.git.run import PLAIN_LOG, Blobs, run_git
@@ -80,7 +80,7 @@ class Outgoing:
     def _read(self, name: str) -> bytes:
         return self._blobs.read(name, limits.JSON_DUMP_BYTES) or b""
 
-    def _steps(self, unpushed: Unpushed, commit: Commit) -> Iterator[_Step]:
+    def _steps(self, unpushed: Unpushed, commit: UnpushedCommit) -> Iterator[_Step]:
         for parent in unpushed.parents_of(commit):
             for path in self._repository.paths_in(parent, commit.name):
                 old, new = (self._read(f"{at}:{path}") for at in (parent, commit.name))
@@ -90,7 +90,7 @@ class Outgoing:
         publish(self._writer, changeset)
         commit_hand_edits(self._writer, self._repository)  # where `autoCommit` is off
 
-    def _fold(self, is_last: Callable[[Unpushed, Commit], bool], why: str) -> None:
+    def _fold(self, is_last: Callable[[Unpushed, UnpushedCommit], bool], why: str) -> None:
         unpushed = self._unpushed()
         if not (commits := unpushed.to_fold(lambda commit: is_last(unpushed, commit))):
             return
@@ -130,7 +130,7 @@ class Outgoing:
                     f"Nothing was pushed, since {place} has text that was forgotten.\n"
                     "Take it out, or run that `memwiki forget` again, and sync again."
                 )
-        self._fold(self._forgets, "what was forgotten")
+        self._fold(self._is_a_forget, "what was forgotten")
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -157,7 +157,7 @@ class Outgoing:
                     return f"{self._repository.wiki / path}:{number}"
         return ""
 
-    def _forgets(self, unpushed: Unpushed, commit: Commit) -> bool:
+    def _is_a_forget(self, unpushed: Unpushed, commit: UnpushedCommit) -> bool:
         """A commit also forgets by merging a teammate's forget, or by taking out what came back."""
         is_by_hand = not own_change(commit.name, commit.message)
         if is_by_hand and self._configuration.redactor.banned.is_in(commit.message):
@@ -215,7 +215,7 @@ class Outgoing:
     def _ledger(self, commit: str, session: str) -> list[Entry]:
         return read_ledger(self._read(f"{commit}:{ledger_path(session)}")).entries
 
-    def _drops_released(self, unpushed: Unpushed, commit: Commit) -> bool:
+    def _drops_released(self, unpushed: Unpushed, commit: UnpushedCommit) -> bool:
         dropped = {mark for step in self._steps(unpushed, commit) for mark in self._dropped(step)}
         return bool(dropped and dropped - self._said_on_the_remote)
 

@@ -111,7 +111,7 @@ class _Sync:
         self._thins: bool | None = None
 
     def run(self, agree: Callable[[str], bool], thin: Callable[[str], bool]) -> Synced:
-        with self._committed():
+        with self._lock_and_commit():
             if not self._remote.url:
                 raise MemwikiError(
                     "The wiki is committed, but there is no remote to share it through.\n"
@@ -125,8 +125,8 @@ class _Sync:
             ours, before = self._merge(theirs), theirs
             if not self._repository.count(ours, theirs):
                 return self._done
-            ours = self._fit_to_push(theirs, thin)
-            if not is_agreed and not (is_agreed := agree(self._what_is_shown(ours, theirs))):
+            ours = self._commit_to_push(theirs, thin)
+            if not is_agreed and not (is_agreed := agree(self._first_push_notice(ours, theirs))):
                 raise MemwikiError("Nothing was pushed.")
             if not (refusal := self._remote.push(ours)):
                 self._remote.note_pushed()
@@ -137,7 +137,7 @@ class _Sync:
         raise RemoteError(f"{self._remote} refused the push, and said:\n{refusal}\n{_KEPT}")
 
     @contextmanager
-    def _committed(self) -> Iterator[Writer]:
+    def _lock_and_commit(self) -> Iterator[Writer]:
         repository = self._repository
         with writing(self._workspace, "sync", self._notify, self._configuration) as writer:
             doing = repository.unfinished()
@@ -164,7 +164,7 @@ class _Sync:
     def _merge(self, theirs: str) -> str:
         repository = self._repository
         if theirs and (count := repository.count(theirs, repository.head())):
-            with self._committed() as writer:  # a person may have saved meanwhile
+            with self._lock_and_commit() as writer:  # a person may have saved meanwhile
                 base = repository.git("merge-base", "HEAD", theirs).text
                 changed = repository.paths_since(base, theirs)
                 if held := [f for f in self._done.held_back if f.page in changed]:
@@ -176,10 +176,10 @@ class _Sync:
             repository.write("update-ref", SHARED, theirs)
         return repository.head()
 
-    def _fit_to_push(self, theirs: str, thin: Callable[[str], bool]) -> str:
+    def _commit_to_push(self, theirs: str, thin: Callable[[str], bool]) -> str:
         """Give the commit to push. No lock is held while a person is asked."""
         with (
-            self._committed() as writer,
+            self._lock_and_commit() as writer,
             closing(Outgoing(writer, self._repository, theirs)) as outgoing,
         ):
             outgoing.leave_out_forgotten()
@@ -191,9 +191,9 @@ class _Sync:
             "An earlier memwiki copied passages from conversations that no claim rests on. "
             f"This wiki has some that {self._remote} lacks, in {place}."
         )
-        return self._fit_to_push(theirs, thin)
+        return self._commit_to_push(theirs, thin)
 
-    def _what_is_shown(self, ours: str, theirs: str) -> str:
+    def _first_push_notice(self, ours: str, theirs: str) -> str:
         changed = self._repository.paths_since(theirs, ours)
         pages = [path for path in changed if is_page(path)]
         sessions = sum(path.startswith("sessions/") for path in pages)

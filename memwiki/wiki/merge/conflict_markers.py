@@ -16,7 +16,7 @@ _NEXT = {"<": ("common",), "|": ("ours",), "=": ("ours", "base"), ">": ("theirs"
 _ENTERS = {"<": "ours", "|": "base", "=": "theirs", ">": "common"}
 
 
-def resolved(page: Page) -> bytes | None:
+def without_conflict_markers(page: Page) -> bytes | None:
     """Give the page without its markers, or None where a person's words conflict."""
     lines = _sided_lines(page.render())
     if lines is None:
@@ -37,7 +37,7 @@ def resolved(page: Page) -> bytes | None:
     if ours.why_read_only() or theirs.why_read_only() or _people_differ(ours, theirs):
         return None
     # The base is what both sides have, so that each side's claims count as added.
-    ours, theirs = _without_twins(ours), _without_twins(theirs)
+    ours, theirs = _without_repeated_claims(ours), _without_repeated_claims(theirs)
     base = Page(page.path, ours.render())
     shared = {(claim.id, claim.struck) for _, claim in theirs.claims()}
     for block, claim in list(base.claims()):
@@ -77,7 +77,7 @@ def without_doubles(page: Page) -> bytes | None:
     if merged.conflicts or page.conflict_lines():
         return None
     page.head = merged.head
-    return page.encoding.encode(_without_twins(Page(page.path, page.render())).render())
+    return page.encoding.encode(_without_repeated_claims(Page(page.path, page.render())).render())
 
 
 def _origin(one: Head, other: Head) -> Head:
@@ -121,7 +121,7 @@ def _people_differ(ours: Page, theirs: Page) -> bool:
     return by_people(ours) != by_people(theirs) or bool(bare_heading - {(OPEN,)})
 
 
-def _without_twins(page: Page) -> Page:
+def _without_repeated_claims(page: Page) -> Page:
     """Of a claim that stands twice, one copy stays: the struck one, if either is."""
     seen = {claim.id: block for block, claim in sorted(page.claims(), key=lambda c: c[1].struck)}
     for block, claim in list(page.claims()):

@@ -40,7 +40,9 @@ def merge_sequences(
         elif one == other:
             merged += one
         elif start == end:
-            merged += one if _holds(one, other) else other if _holds(other, one) else one + other
+            merged += (
+                one if _contains(one, other) else other if _contains(other, one) else one + other
+            )
         elif _clash(group):
             merged.append(Conflict(list(base[start:end]), one, other))
         else:
@@ -113,5 +115,5 @@ def _clash(group: list[_Change[Item]]) -> bool:
     )
 
 
-def _holds(whole: list[Item], part: list[Item]) -> bool:
+def _contains(whole: list[Item], part: list[Item]) -> bool:
     return any(whole[n : n + len(part)] == part for n in range(len(whole) - len(part) + 1))
