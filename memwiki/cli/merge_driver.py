@@ -5,14 +5,14 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from memwiki import limits
-from memwiki.git.merge import Versions, merge_versions
+from memwiki.git.merge import PageVersions, merge_versions
 from memwiki.store.files import read_limited
 from memwiki.wiki.merge.three_way import CONFLICT_EXIT
 
 
 def run(base: Path, ours: Path, theirs: Path, path: Annotated[str, Argument()] = "page.md") -> None:
     """Git's merge driver: merge two versions of a page into OURS."""
-    sides = Versions(
+    sides = PageVersions(
         *(read_limited(file, limits.PAGE_BYTES) or b"" for file in (base, ours, theirs))
     )
     # `git merge` names the commits that it merges in this way alone.

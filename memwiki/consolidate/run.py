@@ -14,7 +14,7 @@ from memwiki.index.schema import PageRow
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError
 from memwiki.publish.changeset import diff_of
-from memwiki.publish.listings import add_listings
+from memwiki.publish.listings import update_index_and_lists
 from memwiki.publish.relink import is_linked_by_hand, mend_broken_links
 from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
@@ -60,7 +60,9 @@ def consolidate(
     def preview(index: Index) -> Consolidated:
         run = tidied(index)
         if run.changeset.log:
-            add_listings(run.changeset, configuration.redactor, workspace.wiki_repository(), index)
+            update_index_and_lists(
+                run.changeset, configuration.redactor, workspace.wiki_repository(), index
+            )
         changes = sorted(run.changeset.changes(), key=lambda change: change.is_ledger)
         run.result.diff = diff_of(changes, f"{workspace.wiki.name}/")
         return run.result

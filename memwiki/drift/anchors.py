@@ -65,7 +65,7 @@ def values_on(line: Line) -> Iterator[Value]:
         yield Value(line, tuple(re.findall(r"\w+", text[:start])), written, start)
 
 
-def says(written: str, claimed: str) -> bool:
+def value_matches(written: str, claimed: str) -> bool:
     """A claim may give a version less exactly than the code does."""
     return f"{written.lstrip('0')}.".lower().startswith(f"{claimed.lstrip('0')}.".lower())
 
@@ -130,7 +130,7 @@ class Anchors:
                 if part in as_number(line.text).lower()
                 if line.rank == line.file.rank  # it is no comment
                 for value in values_on(line)
-                if says(value.written, claimed) and self._is_about(value, claimed)
+                if value_matches(value.written, claimed) and self._is_about(value, claimed)
             ]
             if values:
                 best = max(self.weight(value.line) for value in values)

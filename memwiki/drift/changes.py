@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from memwiki.drift.anchors import Anchors, Line, Value, says, values_on
+from memwiki.drift.anchors import Anchors, Line, Value, value_matches, values_on
 from memwiki.drift.mentions import Name
 from memwiki.drift.source_file import CODE, SourceFile
 from memwiki.drift.versions import Versions
@@ -51,7 +51,7 @@ class Trail:
 
     def place_of(self, line: Line) -> Line:
         """Find a line's place in today's file, after the nearest one above it that is left."""
-        file = self.versions.today(self.versions.followed(line.file.path))
+        file = self.versions.today(self.versions.path_today(line.file.path))
         for number in range(line.number, max(-1, line.number - 200), -1):
             if (text := line.file.lines[number]) and file.lines.count(text) == 1:
                 at = file.lines.index(text)
@@ -72,7 +72,7 @@ class Trail:
     def is_still_there(self, line: Line) -> bool:
         terms = self.anchors.terms_on(line)
         for file in self.files_near(line):
-            is_own = file.path == self.versions.followed(line.file.path)
+            is_own = file.path == self.versions.path_today(line.file.path)
             may_be_reworded = (is_own or len(terms) > 2) and file.rank >= line.file.rank
             if line.text in file.line_set or (may_be_reworded and file.lines_with_terms(terms)):
                 self.watched.add(file.path)
@@ -82,7 +82,7 @@ class Trail:
     def when_removed(self, line: Line) -> tuple[str, str]:
         """Give the commit in which a line left its file, and words that say when that was."""
         versions, path = self.versions, line.file.path
-        for name in dict.fromkeys([versions.followed(path), path]):
+        for name in dict.fromkeys([versions.path_today(path), path]):
             if line.text in versions.committed(name).line_set:
                 return "", when("")
             for commit in versions.changes_to(name, self.anchors.commit)[::-1]:
@@ -106,7 +106,7 @@ def value_change(trail: Trail, claimed: str) -> CodeChange | None:
             change = CodeChange(False, cause, old.line, None, claimed, commit)
             # A lone digit may have stood on its line by chance.
             found.append(change if old.is_number and (name or claimed[1:]) else None)
-        elif says(new.written, claimed):
+        elif value_matches(new.written, claimed):
             found.append(None)
         else:
             found.append(replaced := _replaced(trail, old, new, claimed))
@@ -117,7 +117,7 @@ def value_change(trail: Trail, claimed: str) -> CodeChange | None:
 
 def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> Value | None:
     """Give the value itself where it still stands, else the one that took its place."""
-    terms, own = trail.anchors.terms_on(old.line), trail.versions.followed(old.line.file.path)
+    terms, own = trail.anchors.terms_on(old.line), trail.versions.path_today(old.line.file.path)
     for file in trail.files_near(old.line):
         has_it = old.line.text in file.line_set and file.rank >= old.line.file.rank
         if has_it and (
@@ -129,7 +129,7 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
         numbers = file.lines_with_name(name) if name else file.lines_with_terms(terms)
         lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
-        standing = [value for value in values if says(value.written, claimed)]
+        standing = [value for value in values if value_matches(value.written, claimed)]
         is_moved = any(
             value.line.text not in trail.anchored_version(file).line_set for value in standing
         )
@@ -171,7 +171,7 @@ def _replaced(trail: Trail, old: Value, new: Value, claimed: str) -> CodeChange 
         return change._replace(now=new.line, subject=claimed)
     mentions = trail.anchors.mentions
     said = [*mentions.numbers, *(name.text for name in mentions.names), *mentions.booleans]
-    is_said = any(says(new.written, other) for other in said)  # a list, or the claim knew
+    is_said = any(value_matches(new.written, other) for other in said)  # a list, or the claim knew
     if is_said and not old.is_number:
         return None
     is_committed = new.line.text in trail.versions.committed(new.line.file.path).line_set
@@ -216,7 +216,7 @@ def _may_be_equal(old: Value, new: Value) -> bool:
         return False
     is_same_sum = old.line.text.replace(old.written, new.written, 1) == new.line.text
     is_computed = any(_COMPUTED.match(value.line.text, value.start) for value in (old, new))
-    if says(old.written, new.written) or (is_computed and not is_same_sum):
+    if value_matches(old.written, new.written) or (is_computed and not is_same_sum):
         return True
     if max(old.written.count("."), new.written.count(".")) > 1:
         return False
@@ -248,6 +248,6 @@ def _was_deleted(trail: Trail, sources: Sequence[str]) -> bool:
     return (
         any(len(anchors.terms_on(line)) > 2 for line in in_code)
         and bool(files)
-        and all(versions.deletion_of(versions.followed(path)) is not None for path in files)
+        and all(versions.deletion_of(versions.path_today(path)) is not None for path in files)
         and not any(map(trail.is_still_there, in_code))
     )

@@ -18,7 +18,7 @@ _FEW_FILES = 3
 _SAME_SITTING = 6 * 3600
 
 
-class Check:
+class ClaimCheck:
     """Check one statement. With `base`, it is anchored there and not at its evidence's time."""
 
     def __init__(self, code: CodeSearch, statement: Statement, base: str = "") -> None:
@@ -27,11 +27,11 @@ class Check:
         self.seconds = statement.at // 1000
         paths = self._paths_to_check()
         if base:
-            paths = list(dict.fromkeys([*paths, *map(self._versions.followed, paths)]))
+            paths = list(dict.fromkeys([*paths, *map(self._versions.path_today, paths)]))
             self.anchors = Anchors(base, (self._versions.at(base, p) for p in paths), self.mentions)
         else:
             self.anchors = find_anchors(self._versions, paths, self.seconds, self.mentions)
-        self.paths = list(dict.fromkeys(map(self._versions.followed, paths)))
+        self.paths = list(dict.fromkeys(map(self._versions.path_today, paths)))
         self.watched = {*paths, *self.paths}
         """The verdict depends on these files. The set is whole once there is a verdict."""
         self._trail = Trail(self._versions, self.anchors, self.watched, self.seconds)
@@ -159,7 +159,7 @@ class Check:
             order = self._history.order
             commit = max((c for c in lost if c is not None), key=lambda c: order.get(c, len(order)))
             cause = f"`{name.text}` is gone {when(commit, 'since')}"
-        elif versions.exists(now := versions.followed(file.path)):
+        elif versions.exists(now := versions.path_today(file.path)):
             cause = f"`{name.text}` moved {when(commit)}, and is now `{now}`"
         else:
             cause = f"`{name.text}` was deleted {when(commit)}"
@@ -176,7 +176,7 @@ class Check:
         if not lines or self._is_a_path_today(name):
             return None
         line, was = lines[0], lines[0].rank
-        own = [versions.today(versions.followed(file.path)) for file in self.anchors.files]
+        own = [versions.today(versions.path_today(file.path)) for file in self.anchors.files]
         if any(file.rank_of_name(name) >= was for file in own):
             return self._last_use_change(name, lines, own)
         self.watched.update(file.path for file in self._code.files_naming(name)[:1])
@@ -223,5 +223,5 @@ class Check:
             return was > PROSE and left in (0, TEST)
         if any(file.rank != PROSE for file in sources):
             return was > PROSE
-        today = (self._versions.today(self._versions.followed(file.path)) for file in sources)
+        today = (self._versions.today(self._versions.path_today(file.path)) for file in sources)
         return not any(file.lines_with_name(name) for file in today)

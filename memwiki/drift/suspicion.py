@@ -14,7 +14,7 @@ from rapidfuzz.distance import Indel
 
 from memwiki.drift.anchors import Line
 from memwiki.drift.changes import when
-from memwiki.drift.check import Check
+from memwiki.drift.check import ClaimCheck
 from memwiki.drift.source_file import CHANGELOG, SourceFile
 from memwiki.drift.versions import Versions
 from memwiki.privacy.redactor import private_lines
@@ -43,7 +43,7 @@ class VersionPair(NamedTuple):
 
 
 class Suspicion:
-    def __init__(self, check: Check, versions: Versions, is_open: bool) -> None:
+    def __init__(self, check: ClaimCheck, versions: Versions, is_open: bool) -> None:
         self.check, self._versions, self._is_open = check, versions, is_open
         self.verdict = check.verdict()
 
@@ -69,7 +69,7 @@ class Suspicion:
     @cached_property
     def pairs(self) -> list[VersionPair]:
         versions = self._versions
-        then = {versions.followed(file.path): file.path for file in self.check.anchors.files}
+        then = {versions.path_today(file.path): file.path for file in self.check.anchors.files}
 
         def as_it_was(path: str) -> SourceFile:
             file = versions.at(self._base, path)
@@ -89,7 +89,7 @@ class Suspicion:
     @cached_property
     def lines(self) -> list[Line]:
         """Give the changed lines of its own files that bear on it, today's first."""
-        own = set(map(self._versions.followed, self.check.statement.files))
+        own = set(map(self._versions.path_today, self.check.statement.files))
         pairs = (pair for pair in self.pairs if pair.new.path in own or not own)
         return [line for pair in pairs for line in pair.changed(self._bearing_on_it)]
 
@@ -141,7 +141,7 @@ class Hunk(NamedTuple):
         return "\n".join([f"## {self.path}{place}", *(row.sign + row.text for row in self.rows)])
 
 
-def why_withheld(check: Check, versions: Versions) -> str:
+def why_withheld(check: ClaimCheck, versions: Versions) -> str:
     """A model that saw only part of the code would retire what is true."""
     if any(map(versions.is_private, check.watched)):
         return "it rests on a path in `excludePaths`"
@@ -158,7 +158,7 @@ def why_withheld(check: Check, versions: Versions) -> str:
     return ""
 
 
-def _named_today(check: Check) -> list[Line]:
+def _named_today(check: ClaimCheck) -> list[Line]:
     return [line for name in check.mentions.names for line in check.today.lines_with_name(name)[:1]]
 
 

@@ -167,21 +167,21 @@ class Verdicts:
 
     def since_commit(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """Tell what has become of each since one commit, whatever its evidence's time."""
-        from memwiki.drift.check import Check
+        from memwiki.drift.check import ClaimCheck
         from memwiki.git.code_history import NoAnswerError
 
         with self.code_for(statements) as code:
             found = {}
             for statement in statements:
                 with suppress(NoAnswerError):
-                    found[statement] = self._redacted(Check(code, statement, base).verdict())
+                    found[statement] = self._redacted(ClaimCheck(code, statement, base).verdict())
             return found
 
     def fresh(self, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """Check them now. Those for which git gave no answer are left out."""
         if not statements or not self._may_wait:
             return {}
-        from memwiki.drift.check import Check
+        from memwiki.drift.check import ClaimCheck
 
         found: dict[Statement, _CachedVerdict] = {}
         with self.code_for(statements) as code:
@@ -189,7 +189,7 @@ class Verdicts:
                 try:
                     verdict, sums = HOLDS, {}
                     if self.history.head:
-                        verdict = self._redacted((check := Check(code, statement)).verdict())
+                        verdict = self._redacted((check := ClaimCheck(code, statement)).verdict())
                         sums = {path: self._checksum(path) for path in check.watched}
                     if any(sums[p] < 0 and p in code.versions.history.present for p in sums):
                         sums[_STAGED] = self._checksum(_STAGED)

@@ -28,7 +28,7 @@ class Versions:
         self.history, self._redactor = history, redactor
         self.is_private = redactor.excludes
         self.is_ignored = cache(lambda path: bool(history.ignored([path])))
-        self.today, self.followed = cache(self._today), cache(self._followed)
+        self.today, self.path_today = cache(self._today), cache(self._path_today)
         self.at = lru_cache(_OLD_VERSIONS_HELD)(self._at)
         self.paths_ending_in, self.ancestors = (
             cache(self._paths_ending_in),
@@ -70,7 +70,7 @@ class Versions:
             return ""
         return next((c.id for c in self.changes_to(path)[::-1] if c.changes[path] == "D"), None)
 
-    def _followed(self, path: str) -> str:
+    def _path_today(self, path: str) -> str:
         """A file that was deleted keeps its last name."""
         for _ in range(20):
             commit = self.deletion_of(path)
@@ -128,7 +128,7 @@ class Versions:
 
     def neighbours(self, path: str, after: str) -> Iterator[SourceFile]:
         """A file's lines may be in it today, or in one that was changed with it."""
-        own = self.followed(path)
+        own = self.path_today(path)
         yield self.today(own)
         commits = [c for name in {path, own} for c in self.changes_to(name, after)]
         changed = [pair for commit in commits for pair in commit.changes.items()]
@@ -136,7 +136,7 @@ class Versions:
         kind = os.path.splitext(own)[1]
         others = [p for p, _ in sorted(changed, key=lambda c: c[1] != "A") if p.endswith(kind)]
         for other in list(dict.fromkeys(others))[:_MOST_NEIGHBOURS]:
-            if (file := self.today(self.followed(other))).text and file.path != own:
+            if (file := self.today(self.path_today(other))).text and file.path != own:
                 yield file
 
 

@@ -17,7 +17,7 @@ from memwiki.forget.thinning import neutral_name
 from memwiki.index import evidence
 from memwiki.index.database import Index, with_index
 from memwiki.publish.changeset import Changeset, by_path
-from memwiki.publish.forgotten_here import keep_copy
+from memwiki.publish.forgotten_here import save_forgotten_lines
 from memwiki.publish.relink import is_linked_by_hand
 from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
@@ -98,7 +98,7 @@ def _write(writer: Writer, plan: Plan) -> None:
     tag = digest(*(repr(change.base) for change in by_path(plan.changeset.changes())))[:7]
     plan.changeset.describe(f"forget {plan.summary} ({tag})")
     publish(writer, plan.changeset)
-    keep_copy(writer.workspace, changes := plan.changeset.changes())
+    save_forgotten_lines(writer.workspace, changes := plan.changeset.changes())
     _remove_emptied_folders(writer.workspace, (c.path for c in changes if c.new is None))
 
 

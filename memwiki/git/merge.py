@@ -28,14 +28,14 @@ _MOST_BASES = 100
 _MARKED = re.compile(r"(?ms)^<{7} ours\r?\n(.*?)^={7}\r?\n(.*?)^>{7} theirs")
 
 
-class Versions(NamedTuple):
+class PageVersions(NamedTuple):
     base: bytes
     ours: bytes
     theirs: bytes
 
 
 def merge_versions(
-    top: Path, path: str, sides: Versions, commits: tuple[str, str] | None
+    top: Path, path: str, sides: PageVersions, commits: tuple[str, str] | None
 ) -> Merged:
     """`path` is from the repository's top. `commits` are ours and theirs, where they are known."""
     if PurePosixPath(path).name == INDEX and any(region_of(decode(side)[0]) for side in sides):
@@ -174,7 +174,7 @@ class _Merge:
             return theirs
         if theirs == base or not (kept := ours or theirs):
             return ours
-        sides = Versions(*map(self._read, (base, ours, theirs)))
+        sides = PageVersions(*map(self._read, (base, ours, theirs)))
         if ours and theirs:
             merged = self._both_changed(path, sides)
             if merged.conflicted:
@@ -188,7 +188,7 @@ class _Merge:
             return None
         return _File(kept.mode, self._repository.write("hash-object", "-w", "--stdin", stdin=data))
 
-    def _both_changed(self, path: str, sides: Versions) -> Merged:
+    def _both_changed(self, path: str, sides: PageVersions) -> Merged:
         if only_grows(path) or path == ".gitattributes":
             return Merged(merge_growing(*sides), False)
         if path == TEAM_FILE:

@@ -280,7 +280,7 @@ class WikiRepository:
             return []
         return ["-c", "user.name=memwiki", "-c", "user.email=memwiki@localhost"]
 
-    def files_elsewhere(self, folder: str) -> Iterable[tuple[str, bytes]]:
+    def files_on_other_branches(self, folder: str) -> Iterable[tuple[str, bytes]]:
         """Give each version of a folder's files that only another local branch or a stash has.
 
         Each comes with that place, in words.

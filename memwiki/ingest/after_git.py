@@ -9,7 +9,7 @@ from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.publish.changeset import Changeset
-from memwiki.publish.forgotten_here import lost_lines
+from memwiki.publish.forgotten_here import lost_forgotten_lines
 from memwiki.publish.owed_commit import discarded_keys
 from memwiki.publish.writer import Writer
 from memwiki.sources.observation import Observation, by_session
@@ -27,16 +27,16 @@ def _checked(index: Index) -> State:
 
 def mend_if_moved(writer: Writer, index: Index) -> None:
     """History is read only once HEAD has moved, or a branch has taken a forget with it."""
-    if lines := lost_lines(writer):
+    if lines := lost_forgotten_lines(writer):
         from memwiki.publish.returned import forget_again
 
         forget_again(writer, index, lines)
     state, head = _checked(index), writer.repository and writer.repository.head()
     if head and state.text("head") != head:
-        from memwiki.publish.returned import keep_out  # loads YAML, and a poll does without
+        from memwiki.publish.returned import remove_returned  # loads YAML; a poll does without
 
         _mend_doubled_keys(writer, index)
-        keep_out(writer, index)
+        remove_returned(writer, index)
         state.save(head=head)
 
 
@@ -65,17 +65,17 @@ def lost_keys(index: Index, repository: WikiRepository | None, redo: bool) -> se
     if not repository or not unsettled:
         return set()
     from memwiki.git.claim_history import reverted_since
-    from memwiki.publish.parted import parted
+    from memwiki.publish.missing_claims import missing_claims
 
-    found = parted(
+    found = missing_claims(
         repository, {key: missing[key] for key in unsettled}, discarded_keys(index.workspace)
     )
     if index.may_write and found.deleted:
         state.save(deleted=sorted(missing.keys() & {*state.texts("deleted"), *found.deleted}))
     if not redo:
-        return found.surely
+        return found.lost_by_git
     reverted = reverted_since(repository.wiki, 0)
-    return found.surely | found.perhaps | {key for key in missing if key[:12] in reverted}
+    return found.lost_by_git | found.cause_unknown | {k for k in missing if k[:12] in reverted}
 
 
 def reverted_keys(

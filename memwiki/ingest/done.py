@@ -91,7 +91,7 @@ class Done:
     @cached_property
     def _on_other_branches(self) -> dict[str, tuple[str, int]]:
         """For each key, where it is and how it was first read."""
-        files = self._repository.files_elsewhere(LEDGER) if self._repository else ()
+        files = self._repository.files_on_other_branches(LEDGER) if self._repository else ()
         entries = (
             (branch, e) for branch, data in files for e in reversed(read_ledger(data).entries)
         )

@@ -137,7 +137,7 @@ class Editing:
         writer = self._writer
         self._report.waiting = writer.why_wait(self._options.unattended)
         if writer.deferred and not self._report.waiting:
-            writer.keep_together()
+            writer.mend_after_stash_or_reset()
         is_stale = time.monotonic() - self._refreshed > _STALE_SECONDS
         if is_stale or writer.others_wrote:
             self._index.attempt(Index.refresh)

@@ -11,7 +11,7 @@ from memwiki.ingest.options import Options
 from memwiki.ingest.pending import find_pending
 from memwiki.ingest.report import SENT_OF_A_SAYING, SENT_OF_A_TURN, Report, report_on
 from memwiki.publish.changeset import Changeset, diff_of
-from memwiki.publish.listings import add_listings
+from memwiki.publish.listings import update_index_and_lists
 from memwiki.publish.writer import keeps_lists
 from memwiki.sources.observation import Observation, Saying, Turn
 from memwiki.store.journal import Change
@@ -62,7 +62,7 @@ def _rehearse(
         changeset = edit_batch(
             index, editor.edit(batch), batch, lists, configuration.team, read=run.read
         ).changeset
-        add_listings(changeset, configuration.redactor, repository, index)
+        update_index_and_lists(changeset, configuration.redactor, repository, index)
         for change in changeset.changes():
             run.put(change.path, change.new)
     return sorted(run.changes())

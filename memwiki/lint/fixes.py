@@ -9,7 +9,7 @@ from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.database import open_index
 from memwiki.index.outlines import Outline
 from memwiki.lint.page_rules import findings_on, has_value
-from memwiki.publish.listings import add_listings, catch_up_lists
+from memwiki.publish.listings import catch_up_lists, update_index_and_lists
 from memwiki.publish.relink import linkers, mend_broken_links, move_pages
 from memwiki.publish.returned import take_out_claims
 from memwiki.publish.wiki_map import WikiMap
@@ -59,7 +59,7 @@ def fix_lists(
         with open_index(workspace, notify, write=False) as index:
             index.put(changeset.changes())
             catch_up_lists(changeset, index)
-            add_listings(changeset, quick_redactor(workspace), repository, index)
+            update_index_and_lists(changeset, quick_redactor(workspace), repository, index)
         changeset.log = []
         for change in (c for c in changeset.changes() if c.new and not c.is_ledger):
             wiki.put(change.path, change.new)

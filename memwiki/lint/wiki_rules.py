@@ -11,7 +11,7 @@ from memwiki.errors import MemwikiError
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.outlines import OF_ALL, CurrentClaim, Outline, cache_of
 from memwiki.lint.findings import Finding
-from memwiki.publish.parted import parted
+from memwiki.publish.missing_claims import missing_claims
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.rules.instruction_files import InstructionFiles, Line
 from memwiki.store.pinned_imports import Importer
@@ -257,11 +257,11 @@ def parted_findings(
         for entry, missing in _missing(entries, present, page in wiki.files):
             suspects[entry.key] = missing
             places[entry.key] = page if page in wiki.files else path, entry.at
-    found = parted(repository, suspects)
-    for key in found.surely | found.perhaps:
+    found = missing_claims(repository, suspects)
+    for key in found.lost_by_git | found.cause_unknown:
         page, at = places[key]
         lacking = "its evidence" if suspects[key].entry else "its claims"
-        command = "memwiki ingest --redo" if key in found.perhaps else "memwiki ingest"
+        command = "memwiki ingest --redo" if key in found.cause_unknown else "memwiki ingest"
         detail = (
             f"the ledger has the observation of {minute_of(at)} UTC, but {lacking} never reached "
             f"this branch; `{command}` takes it again"

@@ -233,7 +233,9 @@ class Chat:
             return True
         return at_a_window and read < 0.6 * estimate_tokens(prompt)
 
-    def _failure(self, answer: http.Answer, status: int, error: Any, request: Request) -> Exception:
+    def _failure(
+        self, answer: http.Fetched, status: int, error: Any, request: Request
+    ) -> Exception:
         whole, said = json.dumps(error, default=str)[:5000], _reason(error)[:5000]
         detail = self._safe(said) or "no completion and no reason"
         cause = f"{self._where} answered HTTP {answer.status}: {detail.rstrip('.')}"

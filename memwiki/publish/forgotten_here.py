@@ -25,7 +25,7 @@ def _save(workspace: Workspace, lines: Iterable[LedgerLine]) -> None:
     replace_file(workspace.forgotten_here, text.encode())
 
 
-def keep_copy(workspace: Workspace, changes: Iterable[Change]) -> None:
+def save_forgotten_lines(workspace: Workspace, changes: Iterable[Change]) -> None:
     new = [
         (change.path, line)
         for change in changes
@@ -37,7 +37,7 @@ def keep_copy(workspace: Workspace, changes: Iterable[Change]) -> None:
     _save(workspace, [*_kept(workspace), *new])
 
 
-def lost_lines(writer: Writer) -> dict[str, list[str]]:
+def lost_forgotten_lines(writer: Writer) -> dict[str, list[str]]:
     """Give those that no branch has any more, by file. What `git revert` took out is let go."""
     workspace, repository, kept = writer.workspace, writer.repository, _kept(writer.workspace)
     texts = {path: text_in(workspace.read(path)) for path in dict(kept)}
@@ -48,7 +48,7 @@ def lost_lines(writer: Writer) -> dict[str, list[str]]:
 
     if reverted := lines_reverted(repository.wiki).intersection(line for _, line in lost):
         _save(workspace, (pair for pair in kept if pair[1] not in reverted))
-    elsewhere = "".join(text_in(data) for _, data in repository.files_elsewhere(LEDGER))
+    elsewhere = "".join(text_in(data) for _, data in repository.files_on_other_branches(LEDGER))
     by_file = defaultdict(list)
     for path, line in lost:
         if line not in reverted and line not in elsewhere:

@@ -34,7 +34,7 @@ def is_too_large(change: Change) -> bool:
     return not only_grows(change.path) and len(change.new or b"") > limits.PAGE_BYTES
 
 
-def add_listings(
+def update_index_and_lists(
     changeset: Changeset, redactor: Redactor, repository: WikiRepository | None, index: Index
 ) -> None:
     """Bring the index, index.md and log.md in step with the changeset's pages."""

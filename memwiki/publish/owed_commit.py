@@ -137,7 +137,7 @@ class OwedCommit:
         entries = (e for path in paths if path.startswith(LEDGER) for e in self._new_entries(path))
         return {claim for e in entries for claim in (*e.added, *e.retired, *e.superseded)}
 
-    def keep_together(self, may_restore: bool) -> None:
+    def mend_after_stash_or_reset(self, may_restore: bool) -> None:
         """`git stash` and `git reset` take changes to pages away, and spare a new ledger.
 
         What a stash has is written again. What is gone for good is pending again.

@@ -87,7 +87,7 @@ def log_without_forgotten(changeset: Changeset, ledgers: Collection[str]) -> byt
     return encoding.encode(mended) if (mended := "".join(lines)) != log else None
 
 
-def keep_out(writer: Writer, index: Index, deleted: Collection[str] = ()) -> None:
+def remove_returned(writer: Writer, index: Index, deleted: Collection[str] = ()) -> None:
     """Take them out again, in a commit of its own. A merge has just `deleted` these pages."""
 
     def pages_with(claim: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from memwiki.index.database import Index, open_index
 from memwiki.publish.changeset import Changeset, by_path
-from memwiki.publish.listings import add_listings, catch_up_lists, is_too_large
+from memwiki.publish.listings import catch_up_lists, is_too_large, update_index_and_lists
 from memwiki.publish.writer import Writer
 from memwiki.store import journal
 from memwiki.store.journal import Change
@@ -38,7 +38,7 @@ def _write(writer: Writer, changeset: Changeset, index: Index | None, commit: Co
     workspace = writer.workspace
     if index and changeset.log:
         redactor = writer.configuration.redactor
-        index.attempt(partial(add_listings, changeset, redactor, writer.repository))
+        index.attempt(partial(update_index_and_lists, changeset, redactor, writer.repository))
     if changes := _in_write_order(changeset):
         if commit != "never":
             usual = [change for change in changes if not is_too_large(change)]

@@ -119,10 +119,10 @@ class Writer:
     def has_uncommitted_changes(self) -> bool:
         return bool(self._owed and self._owed.own_changes())
 
-    def keep_together(self) -> None:
+    def mend_after_stash_or_reset(self) -> None:
         """Mend what git did to memwiki's uncommitted files since they were written."""
         if self._owed and self.repository and not self.repository.unfinished():
-            self._owed.keep_together(self.configuration.settings.auto_commit)
+            self._owed.mend_after_stash_or_reset(self.configuration.settings.auto_commit)
 
     def _tell_if_not_installed(self, repository: WikiRepository) -> None:
         if not repository.merge_driver():
@@ -194,7 +194,7 @@ def writing(
     writer = Writer(workspace, command, notify, configuration)
     try:
         writer.start(is_urgent)
-        writer.keep_together()
+        writer.mend_after_stash_or_reset()
         yield writer
     finally:
         writer.let_go()

@@ -17,7 +17,7 @@ class TooLargeError(Exception):
     pass
 
 
-class Answer(NamedTuple):
+class Fetched(NamedTuple):
     status: int
     headers: httpx.Headers
     body: bytes
@@ -67,7 +67,7 @@ def _proxy_for(url: str) -> httpx.Proxy | None:
     )
 
 
-def fetch(client: httpx.Client, url: str, body: object, seconds: float, limit: int) -> Answer:
+def fetch(client: httpx.Client, url: str, body: object, seconds: float, limit: int) -> Fetched:
     """GET, or POST a JSON body. httpx times each read; a trickle needs a deadline as well."""
     deadline = time.monotonic() + seconds
     timeout = httpx.Timeout(seconds, connect=min(seconds, 10))
@@ -79,4 +79,4 @@ def fetch(client: httpx.Client, url: str, body: object, seconds: float, limit: i
                 raise TooLargeError
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout("the answer took too long")
-        return Answer(reply.status_code, reply.headers, bytes(received))
+        return Fetched(reply.status_code, reply.headers, bytes(received))

@@ -24,7 +24,7 @@ from memwiki.lint.findings import Finding
 from memwiki.lint.page_rules import forgotten_findings
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.publish.changeset import Changeset
-from memwiki.publish.returned import keep_out
+from memwiki.publish.returned import remove_returned
 from memwiki.publish.run import publish
 from memwiki.publish.writer import Writer
 from memwiki.store.settings import load_configuration
@@ -123,7 +123,7 @@ class Outgoing:
             return
         if self._forgotten_at_head():  # a rebase or a pick by hand brings claims back
             with open_index(self._workspace, self._writer.notify) as index:
-                keep_out(self._writer, index)
+                remove_returned(self._writer, index)
             commit_hand_edits(self._writer, self._repository)
             if place := self._forgotten_at_head():
                 raise MemwikiError(

@@ -5,7 +5,7 @@ from memwiki.git.merge import Clash, merge_commits
 from memwiki.git.run import PLAIN_LOG, literal
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.index.database import open_index
-from memwiki.publish.returned import keep_out
+from memwiki.publish.returned import remove_returned
 from memwiki.publish.writer import Writer
 from memwiki.store.workspace import is_page
 from memwiki.text.prose import shorten
@@ -43,7 +43,7 @@ def take_in(writer: Writer, repository: WikiRepository, theirs: str, name: str) 
         changed = {*repository.paths_in(ours, merged), *repository.paths_in(theirs, merged)}
         deleted = [p for p in changed if is_page(p) and not (repository.wiki / p).exists()]
         with open_index(writer.workspace, writer.notify) as index:
-            keep_out(writer, index, deleted)
+            remove_returned(writer, index, deleted)
 
 
 def _described(writer: Writer, repository: WikiRepository, clash: Clash, theirs: str) -> str:

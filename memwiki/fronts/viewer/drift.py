@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from memwiki.drift.check import Check
+from memwiki.drift.check import ClaimCheck
 from memwiki.drift.source_file import SourceFile
 from memwiki.drift.verdict import DRIFTED, Verdict
 from memwiki.drift.verdicts import ChunkVerdicts
@@ -56,16 +56,16 @@ def doubts(index: Index, known: ChunkVerdicts, claims: Sequence[ChunkRow]) -> li
     diffs = {}
     if asked and known.verdicts:
         with known.verdicts.code_for([*asked.values()]) as code:
-            diffs = {c: _diffs(Check(code, s), code.versions) for c, s in asked.items()}
+            diffs = {c: _diffs(ClaimCheck(code, s), code.versions) for c, s in asked.items()}
     return [Doubt(lookup.page_of(index, c), c, known.of(c), diffs.get(c)) for c in ordered]
 
 
-def _diffs(check: Check, versions: Versions) -> list[Diff]:
+def _diffs(check: ClaimCheck, versions: Versions) -> list[Diff]:
     """From the code as the claim knew it to today's, around the lines that it rested on."""
     places: dict[tuple[SourceFile, SourceFile], tuple[set[int], set[int]]] = {}
     for change in check.changes[:_PLACES]:
         old, new = change.line, check.place_of(change)
-        successor = versions.today(versions.followed(old.file.path))
+        successor = versions.today(versions.path_today(old.file.path))
         places.setdefault((old.file, successor), (set(), set()))[0].add(old.number)
         has_moved = new.file.path != successor.path
         before = versions.at(check.anchors.commit, new.file.path) if has_moved else old.file

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from memwiki.drift.anchors import says
+from memwiki.drift.anchors import value_matches
 from memwiki.drift.mentions import NUMBER, Mentions, as_number
 from memwiki.drift.source_file import whole_words
 from memwiki.editors.answer import Text, first_object
@@ -126,5 +126,5 @@ def _invented(text: str, claim: str, excerpt: Row) -> str:
     known = "\n".join([claim, excerpt.subtitle, *excerpt.files, *code])
     numbers, said = [as_number(number) for number in NUMBER.findall(known)], Mentions(text)
     lacking = [n.text for n in said.names if not any([*whole_words(known, s)] for s in n.spellings)]
-    lacking += [n for n in said.numbers if not any(says(number, n) for number in numbers)]
+    lacking += [n for n in said.numbers if not any(value_matches(number, n) for number in numbers)]
     return "".join(lacking[:1])

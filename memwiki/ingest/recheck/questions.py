@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from memwiki.drift.check import Check
+from memwiki.drift.check import ClaimCheck
 from memwiki.drift.suspicion import Hunk, Suspicion, excerpt, why_withheld
 from memwiki.drift.verdict import DRIFTED
 from memwiki.drift.verdicts import ChunkVerdicts, Verdicts
@@ -60,7 +60,7 @@ def queue(index: Index, redactor: Redactor, notify: Notify, ref: str = "") -> li
         history = code.versions.history
         for claim, statement in asked.items() if history.head else ():
             try:
-                check = Check(code, statement)
+                check = ClaimCheck(code, statement)
                 suspicion = Suspicion(check, code.versions, claim.meaning == "open")
                 if not suspicion or _was_judged(index, claim.claim, suspicion):
                     continue

@@ -14,20 +14,20 @@ from memwiki.git.wiki_repository import WikiRepository
 from memwiki.wiki.ledger import Missing
 
 
-class Parted(NamedTuple):
-    surely: set[str]
+class MissingClaims(NamedTuple):
+    lost_by_git: set[str]
     """Git brought their lines into a commit that did not write them."""
-    perhaps: set[str]
+    cause_unknown: set[str]
     """A person may instead have deleted the text in an amend, a squash or a merge."""
     deleted: set[str]
 
 
-def parted(
+def missing_claims(
     repository: WikiRepository | None,
     suspects: Mapping[str, Missing],
     discarded: Container[str] = (),
-) -> Parted:
-    found = Parted(set(), set(), set())
+) -> MissingClaims:
+    found = MissingClaims(set(), set(), set())
     if not repository or repository.is_shallow or not suspects:
         return found
     ids = {name for key, missing in suspects.items() for name in (key[:12], *missing.claims)}
@@ -41,12 +41,12 @@ def parted(
         lacks_entry = missing.entry and key[:12] not in seen
         if not lacks_entry and (not missing.claims or seen.intersection(missing.claims)):
             is_dropped = missing.claims and dropped.issuperset(missing.claims)
-            (found.perhaps if is_dropped else found.deleted).add(key)
+            (found.cause_unknown if is_dropped else found.deleted).add(key)
             continue
         if key in discarded or _has_foreign_lines(whole(commit.commit)):
-            found.surely.add(key)
+            found.lost_by_git.add(key)
         elif lacks_entry or _should_have_claims(whole(commit.commit)):
-            found.perhaps.add(key)
+            found.cause_unknown.add(key)
         else:
             found.deleted.add(key)
     return found
