@@ -34,9 +34,9 @@ def move(
 ) -> Moved:
     with writing(workspace, "mv", notify) as writer:
         wiki = WikiMap(changeset := Changeset(workspace), notify)
-        old = _writable(wiki, _find(wiki, old_name))
+        old = wiki.writable(_find(wiki, old_name))
         for source in linkers(wiki).get(old, ()):
-            _writable(wiki, source)
+            wiki.writable(source)
         new = _merge(wiki, old, new_name) if merge else _rename(wiki, old, new_name)
         changed = (change.path for change in by_path(changeset.changes()))
         relinked = [path for path in changed if is_page(path) and path not in (old, new)]
@@ -57,12 +57,6 @@ def _find(wiki: WikiMap, name: str) -> str:
             f"No page is called “{name}”." + (f" Did you mean {close[0]}?" if close else "")
         )
     return found[0]
-
-
-def _writable(wiki: WikiMap, path: str) -> str:
-    if problem := wiki.outlines[path].read_only:
-        raise wiki.unwritable(path, problem)
-    return path
 
 
 def _rename(wiki: WikiMap, old: str, name: str) -> str:
@@ -115,7 +109,7 @@ def _destination(page: Page, name: str) -> tuple[str, str]:
 
 
 def _merge(wiki: WikiMap, old: str, name: str) -> str:
-    new = _writable(wiki, _find(wiki, name))
+    new = wiki.writable(_find(wiki, name))
     source, target = wiki.page(old), wiki.page(new)
     if new == old or target.redirect:
         raise MemwikiError(

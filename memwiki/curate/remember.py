@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from memwiki.curate.note_page import Note, page_for
-from memwiki.errors import MemwikiError, Notify, UsageError
+from memwiki.errors import Notify, UsageError
 from memwiki.index.database import Index, with_index
 from memwiki.privacy.secrets import REDACTED
 from memwiki.publish.changeset import Changeset
@@ -49,9 +49,7 @@ def remember(layer: Layer, text: str, name: str | None, pin: bool, notify: Notif
     def noted(index: Index) -> tuple[Changeset, str]:
         changeset, now = Changeset(workspace), now_ms()
         page = page_for(Note(safe, name, pin, now), changeset, index, layer, notify)
-        if problem := page.why_read_only():
-            raise MemwikiError(f"{workspace.wiki / page.path} cannot be written ({problem}).")
-        _add_note(page, safe, pin, now)
+        _add_note(changeset.writable_page(page.path), safe, pin, now)
         return changeset, page.path
 
     # An ingest may hold the lock for an hour.

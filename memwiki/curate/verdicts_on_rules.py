@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, Notify, UsageError
-from memwiki.git.folders import main_worktree
-from memwiki.git.identity import identity_of
 from memwiki.index.database import Index, with_index
 from memwiki.index.rule_records import ENDED
 from memwiki.publish.changeset import Changeset
@@ -14,7 +12,7 @@ from memwiki.publish.run import publish
 from memwiki.publish.writer import Writer, writing
 from memwiki.rules.listing import DROPPED, KEPT, PERSONAL, Rule
 from memwiki.store.layers import Layer, make_layer
-from memwiki.store.project_names import ProjectNames
+from memwiki.store.project_names import name_in_the_user_layer
 from memwiki.store.workspace import Workspace, global_workspace
 from memwiki.text.dates import now_ms
 from memwiki.text.lines import ended
@@ -96,7 +94,7 @@ def record(home: Workspace, verdicts: Sequence[Verdict], notify: Notify) -> list
                 page = _project_page(changesets[target], home, notify)
                 text = text or writers[target].configuration.redactor.text(verdict.rule.text)
                 _move(
-                    _writable(changesets[source], verdict.rule.page.path),
+                    changesets[source].writable_page(verdict.rule.page.path),
                     page,
                     verdict,
                     text,
@@ -118,7 +116,7 @@ def _apply(changeset: Changeset, verdict: Verdict) -> None:
     rule = verdict.rule
     if rule.state == verdict.state and not verdict.text:
         return
-    page = _writable(changeset, rule.page.path)
+    page = changeset.writable_page(rule.page.path)
     blocks = _blocks_of(rule, page, changeset.workspace)
     first = blocks[0]
     claim = first.claim and first.claim._replace(text=inert(verdict.text) or first.claim.text)
@@ -176,24 +174,16 @@ def _by_hand(page: Page) -> MemwikiError:
     )
 
 
-def _writable(changeset: Changeset, path: str) -> Page:
-    page = changeset.page(path)
-    if problem := page.why_read_only() if page else "it is gone":
-        raise MemwikiError(f"{changeset.workspace.wiki / path} cannot be written ({problem}).")
-    assert page
-    return page
-
-
 def _project_page(changeset: Changeset, home: Workspace, notify: Notify) -> Page:
     names = home.project_names
     if changeset.workspace.is_global:
-        names = [ProjectNames(may_write=True).take(identity_of(main_worktree(home.top)))]
+        names = [name_in_the_user_layer(home)]
 
     def find(index: Index) -> str | None:
         return next(filter(None, (changeset.resolve(index, name) for name in names)), None)
 
     if path := with_index(changeset.workspace, notify, find):
-        return _writable(changeset, path)
+        return changeset.writable_page(path)
     path = changeset.free_path("entity", names[0])
     changeset.also_name(path, names[:1])
     keys = required_keys("entity", path, names[0], now_ms())

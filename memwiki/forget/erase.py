@@ -31,9 +31,7 @@ def erase(scope: ForgetScope) -> None:
     names = {path: neutral_name(contents.pages[path]) for path in scope.renamed}
     for path in (path for path in contents.pages if path not in scope.pages):
         if (data := _thinned(scope, path, names).to_bytes()) != wiki.read(path):
-            if problem := wiki.outlines[path].read_only:
-                raise wiki.unwritable(path, problem)
-            wiki.put(path, data)
+            wiki.put(wiki.writable(path), data)
     delete_and_move(wiki, scope.pages, {old: new for old, (new, _) in names.items()})
     rewrite_lines(wiki, catalog.LOG, partial(_log_line, scope))
     for path in (change.path for change in wiki.changeset.changes() if change.is_ledger):

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from memwiki.errors import MemwikiError, Notify
-from memwiki.git.folders import main_worktree
-from memwiki.git.identity import identity_of
 from memwiki.ingest.options import Options
 from memwiki.ingest.run import ingest
 from memwiki.privacy.redactor import Redactor
@@ -13,7 +11,7 @@ from memwiki.publish.writer import keeps_lists
 from memwiki.sources.observation import AGENT_NOTE
 from memwiki.sources.rows import parse_row
 from memwiki.sources.source import Given
-from memwiki.store.project_names import ProjectNames
+from memwiki.store.project_names import name_in_the_user_layer
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import day_of, now_ms
 from memwiki.text.prose import sentences
@@ -34,9 +32,7 @@ def remember(
         raise MemwikiError(f"A note has 1 to {LONGEST} characters. Record one fact at a time.")
     if not any(map(str.isalnum, Redactor().text(text).replace(REDACTED, ""))):
         raise MemwikiError("Not recorded: nothing of it is left after redaction.")
-    project = None
-    if guest:
-        project = ProjectNames(may_write=True).take(identity_of(main_worktree(guest.top)))
+    project = name_in_the_user_layer(guest) if guest else None
     row: dict[str, object] = {
         "type": AGENT_NOTE,
         "project": guest and f"{project}/{guest.folder}",  # paths are cut at the folder's name

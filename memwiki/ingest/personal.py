@@ -7,8 +7,6 @@ from dataclasses import replace
 from memwiki.editors.checks import Check, RefusedError, refusal
 from memwiki.editors.editor import Add, Confirm, Edit, Operation, Retire, Summarize, Supersede
 from memwiki.errors import quiet
-from memwiki.git.folders import main_worktree
-from memwiki.git.identity import identity_of
 from memwiki.index import evidence
 from memwiki.index.database import Index, open_index, with_index
 from memwiki.ingest.batch import edit_batch
@@ -20,7 +18,7 @@ from memwiki.publish.writer import Writer, writing
 from memwiki.sources.observation import Observation, Turn
 from memwiki.sources.passages import typed
 from memwiki.store.layers import Layer, make_layer
-from memwiki.store.project_names import ProjectNames
+from memwiki.store.project_names import name_in_the_user_layer
 from memwiki.store.workspace import global_workspace
 from memwiki.text.likeness import Wording
 from memwiki.text.words import fold
@@ -94,7 +92,7 @@ def _is_personal(operation: Operation, edit: Edit) -> bool:
 
 def _file(team: Writer, edit: Edit, batch: Sequence[Observation], options: Options) -> list[str]:
     """Gives what was refused."""
-    project = ProjectNames(may_write=True).take(identity_of(main_worktree(team.workspace.top)))
+    project = name_in_the_user_layer(team.workspace)
     with _user_layer(team) as (writer, index):
         sayings = {
             turn.key: replace(turn.saying(typed(turn.passages)), project=project, merged_into="")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import unified_diff
 from itertools import count
 
+from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.store.journal import Change
@@ -75,6 +76,12 @@ class Changeset:
         if path not in self._pages and (data := self.read(path)) is not None:
             self._pages[path] = Page.from_bytes(path, data)
         return self._pages.get(path)
+
+    def writable_page(self, path: str) -> Page:
+        if (page := self.page(path)) and not page.why_read_only():
+            return page
+        problem = page.why_read_only() if page else "it is gone"
+        raise MemwikiError(f"{self.workspace.wiki / path} cannot be written ({problem}).")
 
     def create(self, path: str, keys: Mapping[str, object], own: Mapping[str, object]) -> Page:
         self._bases.setdefault(path, None)

@@ -48,6 +48,12 @@ class WikiMap:
         file = self.workspace.wiki / path
         return MemwikiError(f"{file} would have to change, but {problem}.\nMend that first.")
 
+    def writable(self, path: str) -> str:
+        """Give the path back, unless that page cannot be written."""
+        if problem := self.outlines[path].read_only:
+            raise self.unwritable(path, problem)
+        return path
+
     def read(self, path: str) -> bytes | None:
         is_first = not self.changeset.has_read(path)
         data = self.changeset.read(path)

@@ -139,5 +139,10 @@ class ProjectNames:
             raise MemwikiError(f"{self._file}: expected {expected}.") from None
 
 
+def name_in_the_user_layer(project: Workspace) -> str:
+    """Give the name under which to file something for a project, and keep it from all others."""
+    return ProjectNames(may_write=True).take(identity_of(main_worktree(project.top)))
+
+
 def _entry(clone: _Clone) -> dict[str, object]:
     return {"name": clone.name, **clone.identity._asdict(), "firstCommits": clone.first_commits}
