@@ -45,13 +45,13 @@ class Trail:
         files = self.versions.neighbours(line.file.path, self.anchors.commit)
         return (file for file in files if not file.is_private)
 
-    def anchored_version(self, file: SourceFile) -> SourceFile:
-        """Give one of today's files as the anchors' commit has it."""
-        return self.versions.at(self.anchors.commit, file.path)
+    def is_new(self, text: str, file: SourceFile) -> bool:
+        """Say whether one of today's files lacked this line in the anchors' commit."""
+        return text not in self.versions.at(self.anchors.commit, file.path).line_set
 
     def place_of(self, line: Line) -> Line:
         """Find a line's place in today's file, after the nearest one above it that is left."""
-        file = self.versions.today(self.versions.path_today(line.file.path))
+        file = self.versions.successor_of(line.file.path)
         for number in range(line.number, max(-1, line.number - 200), -1):
             if (text := line.file.lines[number]) and file.lines.count(text) == 1:
                 at = file.lines.index(text)
@@ -105,7 +105,7 @@ def value_change(trail: Trail, claimed: str) -> CodeChange | None:
             cause = f"the line with {claimed} changed {since}"
             change = CodeChange(False, cause, old.line, None, claimed, commit)
             # A lone digit may have stood on its line by chance.
-            found.append(change if old.is_number and (name or claimed[1:]) else None)
+            found.append(change if old.is_number and (name or len(claimed) > 1) else None)
         elif value_matches(new.written, claimed):
             found.append(None)
         else:
@@ -120,9 +120,7 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
     terms, own = trail.anchors.terms_on(old.line), trail.versions.path_today(old.line.file.path)
     for file in trail.files_near(old.line):
         has_it = old.line.text in file.line_set and file.rank >= old.line.file.rank
-        if has_it and (
-            file.path == own or old.line.text not in trail.anchored_version(file).line_set
-        ):
+        if has_it and (file.path == own or trail.is_new(old.line.text, file)):
             trail.watched.add(file.path)
             return old
     for file in trail.files_near(old.line):
@@ -130,9 +128,7 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
         lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
         standing = [value for value in values if value_matches(value.written, claimed)]
-        is_moved = any(
-            value.line.text not in trail.anchored_version(file).line_set for value in standing
-        )
+        is_moved = any(trail.is_new(value.line.text, file) for value in standing)
         new = old if is_moved else _successor(trail, old, name, values)
         if new := new or (old if standing else None):
             trail.watched.add(file.path)
@@ -146,7 +142,7 @@ def _successor(trail: Trail, old: Value, name: Name | None, values: list[Value])
         value
         for value in values
         if value.is_number == old.is_number and value.line.text not in old.line.file.line_set
-        if value.line.text not in trail.anchored_version(value.line.file).line_set
+        if trail.is_new(value.line.text, value.line.file)
         if _sign(value) == _sign(old)
     ]
     same = [value for value in alike if value.key == old.key]
@@ -194,9 +190,8 @@ def _commit_that_replaced(trail: Trail, old: Value, new: Value) -> str | None:
     def has_new(file: SourceFile) -> bool:
         word = "".join(new.key[-1:])
         lines = (Line(file, n) for n, text in enumerate(file.lines) if word in text)
-        return any(
-            (v.key, v.written) == (new.key, new.written) for line in lines for v in values_on(line)
-        )
+        values = (value for line in lines for value in values_on(line))
+        return any((value.key, value.written) == (new.key, new.written) for value in values)
 
     start = history.checked_out_at(trail.seconds)
     paths = dict.fromkeys([old.line.file.path, new.line.file.path])

@@ -54,15 +54,16 @@ class ClaimCheck:
         lines = [*(change.now for change in self.changes if change.now), *self.today.best_lines]
         state = digest(*(c.subject for c in self.changes), *sorted({line.text for line in lines}))
         place = self.place_of(first)
+        is_edited = not first.commit and any(map(self._versions.is_uncommitted, self.watched))
         return Verdict(
-            DRIFTED if first.is_sure and not self.statement.is_rule else CHANGED,
-            "; ".join(list(causes)[:3]),
-            place.file.path,
-            place.number + 1,
-            state[:8],
-            first.is_elsewhere,
-            first.commit,
-            not first.commit and any(map(self._versions.is_uncommitted, self.watched)),
+            level=DRIFTED if first.is_sure and not self.statement.is_rule else CHANGED,
+            cause="; ".join(list(causes)[:3]),
+            path=place.file.path,
+            line=place.number + 1,
+            state=state[:8],
+            is_elsewhere=first.is_elsewhere,
+            commit=first.commit,
+            is_uncommitted=is_edited,
         )
 
     def _paths_to_check(self) -> list[str]:
@@ -76,18 +77,17 @@ class ClaimCheck:
     def _files_with_path(self, name: Name) -> list[str]:
         """A name may be the path of one file, or of files or a folder that have gone."""
         versions = self._versions
-        called = versions.paths_ending_in(name.text)
-        if all(map(versions.exists, called)):
-            return called if len(called) == 1 and not called[0].endswith("/") else []
-        files = (versions.files_once_in(path) if path.endswith("/") else [path] for path in called)
+        paths = versions.paths_ending_in(name.text)
+        if all(map(versions.exists, paths)):
+            return paths if len(paths) == 1 and not paths[0].endswith("/") else []
+        files = (versions.files_once_in(path) if path.endswith("/") else [path] for path in paths)
         return list(chain(*files))[:_FEW_FILES]
 
     def _files_with_name(self, name: Name) -> list[str]:
         """Find the code that has or had a name which is no path, unless the evidence's has it."""
         versions, own = self._versions, self.statement.files
-        if versions.paths_ending_in(name.text) or any(
-            versions.today(p).rank_of_name(name) == CODE for p in own
-        ):
+        ranks = (versions.today(path).rank_of_name(name) for path in own)
+        if versions.paths_ending_in(name.text) or CODE in ranks:
             return []
         today = [file.path for file in self._code.files_naming(name) if file.rank == CODE]
         lost = sorted({removal.path for removal in self._code.removals(name, own)}, key=code_first)
@@ -106,9 +106,9 @@ class ClaimCheck:
             found.insert(0, wording_change(self._trail, self.statement.files))
         kept = (self._allowing_for_the_claims_own_work(change) for change in found if change)
         changes = sorted(filter(None, kept), key=lambda change: not change.is_sure)
-        return (
-            changes if changes and changes[0].is_sure else [*self._unknown_file_changes(), *changes]
-        )
+        if changes and changes[0].is_sure:
+            return changes
+        return [*self._unknown_file_changes(), *changes]
 
     def _unknown_file_changes(self) -> list[CodeChange]:
         """Work that was given up may leave no trace in git but its evidence."""
@@ -146,16 +146,16 @@ class ClaimCheck:
     def _path_change(self, name: Name) -> CodeChange | None:
         if not name.is_distinct or self._is_a_path_today(name):
             return None
-        versions, called = self._versions, self._versions.paths_ending_in(name.text)
-        folders = tuple(path for path in called if path.endswith("/"))
-        had = [f for f in self.anchors.files if f.path in called or f.path.startswith(folders)]
+        versions, paths = self._versions, self._versions.paths_ending_in(name.text)
+        folders = tuple(path for path in paths if path.endswith("/"))
+        had = [f for f in self.anchors.files if f.path in paths or f.path.startswith(folders)]
         if not had:
             return None
         file, commit = had[0], versions.deletion_of(had[0].path)
         if commit is None:
             return self._trail.only_on_another_branch(name.text, Line(file, 0))
-        if file.path not in called:  # a folder goes with its last file
-            lost = (versions.deletion_of(f) for p in called for f in versions.files_once_in(p))
+        if file.path not in paths:  # a folder goes with its last file
+            lost = (versions.deletion_of(f) for p in paths for f in versions.files_once_in(p))
             order = self._history.order
             commit = max((c for c in lost if c is not None), key=lambda c: order.get(c, len(order)))
             cause = f"`{name.text}` is gone {when(commit, 'since')}"
@@ -176,7 +176,7 @@ class ClaimCheck:
         if not lines or self._is_a_path_today(name):
             return None
         line, was = lines[0], lines[0].rank
-        own = [versions.today(versions.path_today(file.path)) for file in self.anchors.files]
+        own = [versions.successor_of(file.path) for file in self.anchors.files]
         if any(file.rank_of_name(name) >= was for file in own):
             return self._last_use_change(name, lines, own)
         self.watched.update(file.path for file in self._code.files_naming(name)[:1])
@@ -188,9 +188,8 @@ class ClaimCheck:
         commit = next((r for r in removals if rank_of_path(r.path) >= was), removals[0]).commit
         is_sure = self._was_about_the_name(name, was, left)
         if name.is_flag and left:  # it may be made from a field's name
-            is_sure &= not any(
-                file.rank_of_name(Name(name.text[2:], False)) == CODE for file in own
-            )
+            field = Name(name.text.removeprefix("--"), is_distinct=False)
+            is_sure &= not any(file.rank_of_name(field) == CODE for file in own)
         # In a submodule, or ignored, a file is still there and out of git's sight.
         is_sure &= line.file.path in self._history.present or not versions.exists(line.file.path)
         cause = f"`{name.text}` left the code {when(commit)}"
@@ -201,16 +200,15 @@ class ClaimCheck:
     ) -> CodeChange | None:
         """Notice a name of which only the definition is left."""
         had = [line for line in lines if line.rank == CODE]
-        if not name.is_distinct or not had[1:] or count_in_code(name, own) != 1:
+        if not name.is_distinct or len(had) < 2 or count_in_code(name, own) != 1:
             return None
         files = {*own, *self._code.files_naming(name)}
         lost = [line for line in had if not any(line.text in file.line_set for file in files)]
         if not lost or count_in_code(name, files) != 1:
             return None
         commit, since = self._trail.when_removed(lost[-1])
-        return CodeChange(
-            False, f"the last use of `{name.text}` went {since}", lost[-1], commit=commit
-        )
+        cause = f"the last use of `{name.text}` went {since}"
+        return CodeChange(False, cause, lost[-1], commit=commit)
 
     def _was_about_the_name(self, name: Name, was: int, left: int) -> bool:
         """A document counts as the code where the claim came from it.
@@ -223,5 +221,5 @@ class ClaimCheck:
             return was > PROSE and left in (0, TEST)
         if any(file.rank != PROSE for file in sources):
             return was > PROSE
-        today = (self._versions.today(self._versions.path_today(file.path)) for file in sources)
+        today = (self._versions.successor_of(file.path) for file in sources)
         return not any(file.lines_with_name(name) for file in today)

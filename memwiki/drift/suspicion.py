@@ -150,10 +150,8 @@ def why_withheld(check: ClaimCheck, versions: Versions) -> str:
     files = [versions.today(path) for path in check.paths if path in versions.history.present]
     if any(not file.text and versions.at(check.anchors.commit, file.path).text for file in files):
         return "one of its files is now empty, too large or no text"
-    if any(
-        line.number + 1 in private_lines(line.file.text)
-        for line in (*_named_today(check), *check.today.best_lines[:1])
-    ):
+    lines = [*_named_today(check), *check.today.best_lines[:1]]
+    if any(line.number + 1 in private_lines(line.file.text) for line in lines):
         return "its code is marked private"
     return ""
 
@@ -207,10 +205,8 @@ def _weighed(
         weights: dict[Line, float] = {}
         for file in pair:
             found = [(_WEIGHT_OF_A_NAME, file.lines_with_name(name)) for name in mentions.names]
-            for factor, numbers in (
-                *found,
-                *((1.0, file.lines_with_term(t)) for t in mentions.terms),
-            ):
+            found += [(1.0, sorted(file.lines_with_term(term))) for term in mentions.terms]
+            for factor, numbers in found:
                 for line in (Line(file, number) for number in numbers):
                     weight = factor * math.log(1 + len(file.lines) / len(numbers))
                     weights[line] = weights.get(line, 0) + weight * line.rank

@@ -30,10 +30,8 @@ class Versions:
         self.is_ignored = cache(lambda path: bool(history.ignored([path])))
         self.today, self.path_today = cache(self._today), cache(self._path_today)
         self.at = lru_cache(_OLD_VERSIONS_HELD)(self._at)
-        self.paths_ending_in, self.ancestors = (
-            cache(self._paths_ending_in),
-            lru_cache(64)(history.ancestors),
-        )
+        self.paths_ending_in = cache(self._paths_ending_in)
+        self.ancestors = lru_cache(64)(history.ancestors)
         self._parsed = lru_cache(_OLD_VERSIONS_HELD)(self._parse)
 
     def _parse(self, path: str, data: bytes | None) -> SourceFile:
@@ -49,6 +47,10 @@ class Versions:
             return self._parsed(path, None)
         data = None if self.history.ref else self._on_disk(path)
         return self.committed(path) if data is None else self._parsed(path, data)
+
+    def successor_of(self, path: str) -> SourceFile:
+        """Give today's version of a file, wherever it has moved."""
+        return self.today(self.path_today(path))
 
     def committed(self, path: str) -> SourceFile:
         return self.at(self.history.head, path)
@@ -136,7 +138,7 @@ class Versions:
         kind = os.path.splitext(own)[1]
         others = [p for p, _ in sorted(changed, key=lambda c: c[1] != "A") if p.endswith(kind)]
         for other in list(dict.fromkeys(others))[:_MOST_NEIGHBOURS]:
-            if (file := self.today(self.path_today(other))).text and file.path != own:
+            if (file := self.successor_of(other)).text and file.path != own:
                 yield file
 
 
@@ -217,9 +219,7 @@ class CodeSearch:
 
 
 def count_in_code(name: Name, files: Iterable[SourceFile]) -> int:
-    return sum(
-        file.rank_at(number) == CODE for file in files for number in file.lines_with_name(name)
-    )
+    return sum(file.rank_at(n) == CODE for file in files for n in file.lines_with_name(name))
 
 
 def code_first(path: str) -> tuple[int, str]:

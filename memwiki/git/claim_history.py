@@ -54,11 +54,9 @@ def _parsed(commit: str, seconds: str, message: str, patch: str) -> ClaimCommit:
     change = own_change(commit, message)
     gained = {name: seal for name, seal in markers[0] if added[name] > removed[name]}
     lost = set(removed - added)
-    removed_lines = {line.strip() for line in sides[1]} - {line.strip() for line in sides[0]}
+    gone = {line.strip() for line in sides[1]} - {line.strip() for line in sides[0]}
     is_changing = bool(added & removed)
-    return ClaimCommit(
-        commit, int(seconds), change, gained, lost, is_changing, removed_lines, *entries
-    )
+    return ClaimCommit(commit, int(seconds), change, gained, lost, is_changing, gone, *entries)
 
 
 def commits_naming(wiki: Path, ids: Collection[str]) -> list[ClaimCommit]:

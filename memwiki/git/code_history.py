@@ -51,7 +51,7 @@ class CodeHistory:
         With `ref`, that commit is today's code, and the working tree counts for nothing.
         """
         self.code, self._deadline, self.ref = code, deadline, ref
-        self._code_only = ("--", ".", *code.pathspec_without_wiki())
+        self._code_only = ("--", ".", *code.wiki_exclusion())
         self._since = f"--max-age={max(since, 1)}"
         self._blobs = Blobs(code.top, *_PLAIN)
         self._failed: dict[object, str] = {}

@@ -38,7 +38,7 @@ class CodeRepository(NamedTuple):
         """
         since = ("--no-ext-diff", "--no-textconv", "--merge-base", trunk)
         # Counting lines leaves out a file that was only touched.
-        options, not_the_wiki = ("--numstat", "-z", *since), self.pathspec_without_wiki()
+        options, not_the_wiki = ("--numstat", "-z", *since), self.wiki_exclusion()
         counted, among = "", ["."]
         if self._is_large():
             counted = self._ask("diff-tree", "-r", *options, "HEAD", "--", ".", *not_the_wiki)
@@ -59,7 +59,7 @@ class CodeRepository(NamedTuple):
 
     def has_landed_since(self, trunk: str, seconds: int, paths: Sequence[str]) -> bool:
         """With `paths`, only a commit that touches one of them counts."""
-        among = ("--", *(_inside(paths) or ["."]), *self.pathspec_without_wiki())
+        among = ("--", *(_inside(paths) or ["."]), *self.wiki_exclusion())
         return bool(self._ask("rev-list", "-1", f"--max-age={seconds}", trunk, *among))
 
     def branch(self) -> str:
@@ -68,9 +68,7 @@ class CodeRepository(NamedTuple):
     def commits_since(self, trunk: str) -> tuple[int, list[str]]:
         """Count those that the trunk lacks, and give the user's own subjects, latest first."""
         log = ("log", "--no-show-signature", "--no-merges", "-n1000", "--format=<%ae> %s")
-        lines = self._ask(
-            *log, f"{trunk}..HEAD", "--", ".", *self.pathspec_without_wiki()
-        ).splitlines()
+        lines = self._ask(*log, f"{trunk}..HEAD", "--", ".", *self.wiki_exclusion()).splitlines()
         user = self._ask("var", "GIT_AUTHOR_IDENT") if lines else ""
         commits = [line.partition(" ") for line in lines]
         return len(commits), [subject for author, _, subject in commits if author in user]
@@ -111,7 +109,7 @@ class CodeRepository(NamedTuple):
         began = re.findall(r"(?m)^(?:refs/heads/)?(\S+)@\{.*?\} commit \(initial\):", log)
         return began[0] if len(began) == 1 else ""
 
-    def pathspec_without_wiki(self) -> list[str]:
+    def wiki_exclusion(self) -> list[str]:
         return [f":(exclude,literal){self.wiki}"] if self.wiki.is_relative_to(self.top) else []
 
     def _ask(self, *arguments: str) -> str:

@@ -94,9 +94,8 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
         from memwiki.lint.fixes import fix, fix_lists
 
         fix(wiki, off, back)
-        if "forgotten" not in off and (
-            log := log_without_forgotten(changeset, ledgers_with_forgotten(ledgers))
-        ):
+        forgetting = ledgers_with_forgotten(ledgers)
+        if "forgotten" not in off and (log := log_without_forgotten(changeset, forgetting)):
             wiki.put(LOG, log)
         fix_lists(wiki, repository, waiting is not None, notify)
     findings = [finding for outline in wiki.outlines.values() for finding in findings_on(outline)]
@@ -119,13 +118,11 @@ def _examine(changeset: Changeset, notify: Notify, with_fixes: bool, against: st
     findings += (doubt.finding() for doubt in doubts)
     types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in (*off, PRIVATE)})
-    safe = [_without_private_text(finding, private, redactor) for finding in kept]
+    safe = [_redacted(finding, private, redactor) for finding in kept]
     return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()), unchecked)
 
 
-def _without_private_text(
-    finding: Finding, private: set[tuple[str, int]], redactor: Redactor
-) -> Finding:
+def _redacted(finding: Finding, private: set[tuple[str, int]], redactor: Redactor) -> Finding:
     """A message may quote any part of its line, with no tag around it."""
     if (finding.page, finding.line) in private and finding.rule not in ("secret", "forgotten"):
         return finding._replace(detail="this line has private text, so it is not quoted")

@@ -57,9 +57,8 @@ class OwedCommit:
     def note(self, changes: Sequence[Change], message: str, whole: bool) -> None:
         """Call this before the write. With `whole`, all files are committed or none."""
         repository, owed = self._repository, self._files
-        others = [
-            c.path for c in changes if c.base is not None and not _is_own(c.path, c.base, owed)
-        ]
+        existing = (change for change in changes if change.base is not None)
+        others = [path for path, base, _ in existing if not _is_own(path, base, owed)]
         status = repository.status(others) if others else {}
         theirs = {path for path in others if status.get(path, "!!") != "!!"}
         committed = {c.path: _hash(c.base) for c in changes}
@@ -106,7 +105,7 @@ class OwedCommit:
         message = message_for(self.messages, prefix, self._state.number("lines"))
         try:
             return self._repository.commit(
-                status, self._versions_with_only_new_claims(status), message, hooks
+                status, self._with_only_new_claims(status), message, hooks
             )
         except GitRefusedError:
             # A hook that formats files fails once and leaves them changed; they are still ours.
@@ -118,7 +117,7 @@ class OwedCommit:
         if not self._is_stashed:
             self._state.save(files={}, committed={}, messages=[], lines=0, keys=[])
 
-    def _versions_with_only_new_claims(self, own: Collection[str]) -> dict[str, bytes]:
+    def _with_only_new_claims(self, own: Collection[str]) -> dict[str, bytes]:
         """For each page that a person is editing too, add the new claims to its committed text."""
         shared = [path for path in self._written if is_page(path) and path not in own]
         status = self._repository.status(shared) if shared else {}

@@ -45,7 +45,7 @@ def returned_claims(
     for claim in candidates:
         removal = next((commit for commit in commits if claim in commit.lost), None)
         gains = (commit for commit in commits if claim in commit.gained)
-        if removal and not any(_restores_on_purpose(repository, gain, removal) for gain in gains):
+        if removal and not any(_is_deliberate(repository, gain, removal) for gain in gains):
             by_removal[removal.commit].append(claim)
         elif not removal and claim in forgotten:  # a squash merge has hidden its removal
             back.add(claim)
@@ -54,9 +54,7 @@ def returned_claims(
     return back - claims_lacking_at(wiki, "HEAD", back)
 
 
-def _restores_on_purpose(
-    repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommit
-) -> bool:
+def _is_deliberate(repository: WikiRepository, gain: ClaimCommit, removal: ClaimCommit) -> bool:
     """Say if it was on purpose. A rebase replays an ingest whose ledger lines are there already."""
     if gain.seconds < removal.seconds or not repository.is_ancestor(removal.commit, gain.commit):
         return False

@@ -63,7 +63,10 @@ def stack_around(
     # People whom one proxy serves may share a worktree, and this layer is one person's.
     session = [] if served_person.get() else [_session_layer(projects)]
     session = [one for one in session if _is_readable(one) and not _is_behind_a_symlink(one)]
-    above = [*(one for one in session if _expire(one.workspace)), *filter(_is_readable, named)]
+    above = [
+        *(one for one in session if _drop_expired(one.workspace)),
+        *filter(_is_readable, named),
+    ]
     return Stack([*above, *projects, *filter(_is_readable, [user])], projects[0], workspace)
 
 
@@ -85,7 +88,7 @@ def layer_named(start: Path, scope: str | None, agent: str | None = None) -> Lay
     if _is_behind_a_symlink(layer):
         raise MemwikiError(f"{layer.workspace.wiki} is behind a symlink; it is not followed.")
     if _is_readable(layer):
-        _expire(layer.workspace)
+        _drop_expired(layer.workspace)
     return layer
 
 
@@ -147,8 +150,8 @@ def _is_readable(layer: Layer) -> bool:
     return layer.workspace.wiki.is_dir() and os.access(layer.workspace.wiki, os.R_OK | os.X_OK)
 
 
-def _expire(workspace: Workspace) -> bool:
-    """Delete what is a day old, and say whether that worked and left anything."""
+def _drop_expired(workspace: Workspace) -> bool:
+    """Delete a session's pages that are a day old, and say if that worked and left any."""
     files = workspace.walk()
     old = [path for path, info in files.items() if time.time() - info.st_mtime > _SESSION_SECONDS]
     try:

@@ -40,9 +40,7 @@ def merge_sequences(
         elif one == other:
             merged += one
         elif start == end:
-            merged += (
-                one if _contains(one, other) else other if _contains(other, one) else one + other
-            )
+            merged += _both_insertions(one, other)
         elif _clash(group):
             merged.append(Conflict(list(base[start:end]), one, other))
         else:
@@ -115,5 +113,8 @@ def _clash(group: list[_Change[Item]]) -> bool:
     )
 
 
-def _contains(whole: list[Item], part: list[Item]) -> bool:
-    return any(whole[n : n + len(part)] == part for n in range(len(whole) - len(part) + 1))
+def _both_insertions(one: list[Item], other: list[Item]) -> list[Item]:
+    """Where one has all of the other, it stands for both."""
+    part, whole = sorted((one, other), key=len)
+    starts = range(len(whole) - len(part) + 1)
+    return whole if any(whole[n : n + len(part)] == part for n in starts) else one + other

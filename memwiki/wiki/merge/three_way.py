@@ -108,7 +108,7 @@ class _Merge:
         self.repeated = {claim_id for side in ids for claim_id in side if side[claim_id] > 1}
         self.deleted = ids[0].keys() - (ids[1].keys() & ids[2].keys())
         self.gone_on_both = ids[0].keys() - ids[1].keys() - ids[2].keys()
-        self.old = self._by_id(base)
+        self.old = self._claims_by_id(base)
         # A page that `mv --merge` emptied keeps whatever a teammate wrote on it meanwhile.
         self.redirected = bool(first.redirect or second.redirect)
         self.newline = (second if first.newline == base.newline else first).newline
@@ -126,7 +126,7 @@ class _Merge:
         lifted = [*self._lift(self.first, on_both), *self._lift(self.second, set())]
         for section in (_sections(self.first) & _sections(self.second)) - _sections(self.base):
             self.second.remove_heading_if_empty(section)
-        self.versions = [self._by_id(self.first), self._by_id(self.second)]
+        self.versions = [self._claims_by_id(self.first), self._claims_by_id(self.second)]
         one, other, old = map(self._tokens, (self.first, self.second, self.base))
         # Left out of the base, such a claim is an insertion, which no removal can touch.
         taken_over = self._taken_over()
@@ -146,7 +146,7 @@ class _Merge:
             text = text.replace(kept or opening, marked if kept else opening + marked, 1)
         return page.encoding.encode(text)
 
-    def _by_id(self, page: Page) -> dict[str, Block]:
+    def _claims_by_id(self, page: Page) -> dict[str, Block]:
         return {claim.id: block for block, claim in page.claims() if claim.id not in self.repeated}
 
     def _align_headings(self) -> None:

@@ -16,9 +16,7 @@ def unite(ours: Page, theirs: Page, known: Container[str]) -> None:
     """`known` has the ids of all claims in our wiki. Doing it twice adds nothing."""
     _unite_heads(ours, theirs)
     present, previous = _comparable(ours.render()), ""
-    for run in paragraphs(
-        theirs.blocks, lambda block: block.is_filled or block.held, _continues_paragraph
-    ):
+    for run in paragraphs(theirs.blocks, lambda b: b.is_filled or b.held, _stays_together):
         first, source = run[0], "".join(block.source for block in run)
         if claim := first.machine_claim:
             _take_claim(ours, claim, first, previous, known)
@@ -85,7 +83,7 @@ def _is_bare(page: Page, heading: Block) -> bool:
     return all(not block.is_filled for block in inside)
 
 
-def _continues_paragraph(first: Block, block: Block) -> bool:
+def _stays_together(first: Block, block: Block) -> bool:
     """A person's paragraphs, list items, code and human blocks each stay whole."""
     is_item = block.kind != "code" and not block.source[0].isspace() and BULLET.match(block.source)
     return not ((is_item and not block.held) or block.machine_claim or first.machine_claim)
