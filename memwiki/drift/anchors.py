@@ -8,27 +8,30 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memwiki.drift.mentions import NUMBER, Mentions, Name, as_number, words_beside
-from memwiki.drift.source_file import PROSE, RECORD, SourceFile, whole_words
+from memwiki.drift.source_file import CHANGELOG, PROSE, SourceFile, whole_words
 from memwiki.drift.versions import Versions
 from memwiki.privacy.secrets import REDACTED
 
-_BEFORE, _AFTER = 2, 6
+_COMMITS_BEFORE, _COMMITS_AFTER = 2, 6
 """So many commits to a claim's files may be the work that its evidence is about."""
 WORK_SECONDS = 30 * 86_400
 _MOST_LINES, _NEARLY_BEST = 5, 0.75
-_NEAR = 6
-"""Words."""
+_NEAR_WORDS = 6
 _LITERAL = re.compile(r"""(["'])[\w./:-]+\1|\b(?:[Tt]rue|[Ff]alse)\b""")
 
 
 class Line(NamedTuple):
     file: SourceFile
     number: int
-    """From 0."""
+    """Lines count from 0."""
 
     @property
     def text(self) -> str:
         return self.file.lines[self.number]
+
+    @property
+    def rank(self) -> int:
+        return self.file.rank_at(self.number)
 
     @property
     def is_secret(self) -> bool:
@@ -36,7 +39,7 @@ class Line(NamedTuple):
 
 
 class Value(NamedTuple):
-    """A number or a literal, with what stands before it on its line."""
+    """This is a number or a literal. `key` has the words before it on its line."""
 
     line: Line
     key: tuple[str, ...]
@@ -45,15 +48,9 @@ class Value(NamedTuple):
 
     @property
     def in_context(self) -> str:
-        """With the few words around it."""
         text = self.line.text
         before, after = text[: self.start].split(" ")[-4:], text[self.start :].split(" ")[:3]
         return (" ".join(before)[-50:] + " ".join(after)[:40]).replace("`", "")
-
-    @property
-    def opening(self) -> str:
-        """Its line up to it."""
-        return self.line.text[: self.start]
 
     @property
     def is_number(self) -> bool:
@@ -68,31 +65,31 @@ def values_on(line: Line) -> Iterator[Value]:
         yield Value(line, tuple(re.findall(r"\w+", text[:start])), written, start)
 
 
-def says(written: str, claimed: str) -> bool:
+def value_matches(written: str, claimed: str) -> bool:
     """A claim may give a version less exactly than the code does."""
     return f"{written.lstrip('0')}.".lower().startswith(f"{claimed.lstrip('0')}.".lower())
 
 
 class Anchors:
-    """What one commit has of a claim, in the files that the claim is about."""
+    """Find what one commit has of a claim, in the files that the claim is about."""
 
     def __init__(self, commit: str, files: Iterable[SourceFile], mentions: Mentions) -> None:
         """With no commit, the files are today's."""
-        self.commit, self._mentions = commit, mentions
+        self.commit, self.mentions = commit, mentions
         self.files = [file for file in files if file.exists]
-        self._readable = [f for f in self.files if f.rank > RECORD and not f.is_private]
+        self._readable = [f for f in self.files if f.rank > CHANGELOG and not f.is_private]
 
-    def lines_naming(self, name: Name) -> list[Line]:
-        """Those in code first."""
-        lines = (Line(file, n) for file in self._readable for n in file.naming(name))
-        return sorted(lines, key=lambda line: -line.file.rank_at(line.number))
+    def lines_with_name(self, name: Name) -> list[Line]:
+        """Lines of code come first."""
+        lines = (Line(file, n) for file in self._readable for n in file.lines_with_name(name))
+        return sorted(lines, key=lambda line: -line.rank)
 
     @cached_property
     def _terms_by_line(self) -> dict[Line, set[str]]:
         found: dict[Line, set[str]] = defaultdict(set)
-        for term in self._mentions.terms:
+        for term in self.mentions.terms:
             for file in self._readable:
-                for number in file.wording(term):
+                for number in file.lines_with_term(term):
                     found[Line(file, number)].add(term)
         return found
 
@@ -100,7 +97,9 @@ class Anchors:
     def _weights(self) -> dict[str, float]:
         """A term counts by how rare it is in these files."""
         lines = sum(file.text.count("\n") + 1 for file in self._readable)
-        counts = {t: sum(len(f.wording(t)) for f in self._readable) for t in self._mentions.terms}
+        counts = {
+            t: sum(len(f.lines_with_term(t)) for f in self._readable) for t in self.mentions.terms
+        }
         return {term: math.log(1 + lines / count) for term, count in counts.items() if count}
 
     def terms_on(self, line: Line) -> set[str]:
@@ -110,8 +109,8 @@ class Anchors:
         return sum(map(self._weights.__getitem__, self.terms_on(line)))
 
     @cached_property
-    def wording(self) -> list[Line]:
-        """The lines that have the most of the claim's rarer words."""
+    def best_lines(self) -> list[Line]:
+        """Give the lines that have the most of the claim's rarer words."""
         lines = [line for line, terms in self._terms_by_line.items() if len(terms) > 1]
         lines.sort(key=lambda line: (-self.weight(line), line.file.path, line.number))
         best = lines[:_MOST_LINES]
@@ -119,8 +118,8 @@ class Anchors:
 
     @cached_property
     def values(self) -> dict[str, list[Value]]:
-        """For each value that the claim gives, where it stands beside the claim's other words."""
-        mentions, found = self._mentions, {}
+        """Find where each value that the claim gives stands beside the claim's other words."""
+        mentions, found = self.mentions, {}
         words = [name.text for name in mentions.names] + mentions.booleans
         for claimed in (*mentions.numbers, *words):
             lines = [*self._terms_by_line] if claimed in mentions.numbers else self._named_lines
@@ -128,9 +127,10 @@ class Anchors:
             values = [
                 value
                 for line in lines
-                if part in as_number(line.text).lower() and not _is_comment(line)
+                if part in as_number(line.text).lower()
+                if line.rank == line.file.rank  # it is no comment
                 for value in values_on(line)
-                if says(value.written, claimed) and self._is_about(value, claimed)
+                if value_matches(value.written, claimed) and self._is_about(value, claimed)
             ]
             if values:
                 best = max(self.weight(value.line) for value in values)
@@ -140,15 +140,15 @@ class Anchors:
 
     @cached_property
     def _named_lines(self) -> list[Line]:
-        names = self._mentions.names
-        return list(dict.fromkeys(line for name in names for line in self.lines_naming(name)))
+        names = self.mentions.names
+        return list(dict.fromkeys(line for name in names for line in self.lines_with_name(name)))
 
     def name_before(self, value: Value) -> Name | None:
-        """The claim's name that stands nearest before a value."""
-        key = " ".join(value.key[-_NEAR:] if value.line.file.rank == PROSE else value.key)
+        """Give the claim's name that stands nearest before a value."""
+        key = " ".join(value.key[-_NEAR_WORDS:] if value.line.file.rank == PROSE else value.key)
         places = {
             at: name
-            for name in self._mentions.names
+            for name in self.mentions.names
             for spelling in name.spellings
             if name.text != value.written and (words := re.findall(r"\w+", spelling))
             for at in whole_words(key, " ".join(words))
@@ -162,45 +162,42 @@ class Anchors:
         """
         if self.name_before(value):
             return True
-        is_in_prose = value.line.file.rank == PROSE
-        if is_in_prose and not words_beside(claimed, value.line.text) & self._mentions.words_beside(
-            claimed
-        ):
-            return False
-        terms = len(self.terms_on(value.line))
-        is_tied = terms > (len(claimed) < 2)
-        return value.is_number and bool(value.key) and is_tied
+        line = value.line
+        if line.file.rank == PROSE:
+            beside = words_beside(claimed, line.text) & words_beside(claimed, self.mentions.text)
+            if not beside:
+                return False
+        needed = 2 if len(claimed) < 2 else 1
+        return value.is_number and bool(value.key) and len(self.terms_on(line)) >= needed
 
     @cached_property
-    def borne_out(self) -> set[Name | str]:
-        names = self._mentions.names
+    def mentions_found(self) -> set[Name | str]:
+        names = self.mentions.names
         paths = [f"/{file.path}" for file in self.files]
         return {
-            *(name for name in names if any(file.naming(name) for file in self._readable)),
+            *(name for name in names if any(file.lines_with_name(name) for file in self._readable)),
             *(name for name in names if any(f"/{name.text}" in path for path in paths)),
             *self.values,
         }
 
 
-def _is_comment(line: Line) -> bool:
-    return line.file.rank > PROSE == line.file.rank_at(line.number)
-
-
-def anchored(versions: Versions, paths: Sequence[str], seconds: int, mentions: Mentions) -> Anchors:
+def find_anchors(
+    versions: Versions, paths: Sequence[str], seconds: int, mentions: Mentions
+) -> Anchors:
     """Evidence usually comes before its commit, which may be on another branch or be squashed.
 
     So the commits around that moment are tried in turn, and one is taken only for what it adds.
     """
     first, *others = _commits_around(versions, paths, seconds)
     best = Anchors(first, (versions.at(first, path) for path in paths), mentions)
-    seen = set(best.borne_out) if others else set()
+    seen = set(best.mentions_found) if others else set()
     for commit in others:
-        if seen >= {*mentions.names, *mentions.numbers} and (seen or best.wording):
+        if seen >= {*mentions.names, *mentions.numbers} and (seen or best.best_lines):
             break
         other = Anchors(commit, (versions.at(commit, path) for path in paths), mentions)
-        if other.borne_out - seen or (not seen and other.wording and not best.wording):
+        if other.mentions_found - seen or (not seen and other.best_lines and not best.best_lines):
             best = other
-            seen |= other.borne_out
+            seen |= other.mentions_found
     return best
 
 
@@ -210,9 +207,9 @@ def _commits_around(versions: Versions, paths: Sequence[str], seconds: int) -> l
     known, here = versions.ancestors(start), history.on_this_branch
     touching = {c.id: c for p in paths for c in history.touching.get(p, ()) if c.id not in known}
     commits = sorted(touching.values(), key=lambda c: (c.written, history.order[c.id]))
-    before = [c for c in commits if seconds - WORK_SECONDS < c.written < seconds][-_BEFORE:]
+    before = [c for c in commits if seconds - WORK_SECONDS < c.written < seconds][-_COMMITS_BEFORE:]
     end = history.next_written(seconds) + WORK_SECONDS
     after = [c for c in commits if seconds <= c.written < end]
     # This branch's own go first, so that another counts only for what this one never had.
-    own = [c.id for c in (*before, *after) if c.id in here][: _BEFORE + _AFTER]
-    return [start, *own, *(c.id for c in (*before, *after[:_AFTER]) if c.id not in here)]
+    own = [c.id for c in (*before, *after) if c.id in here][: _COMMITS_BEFORE + _COMMITS_AFTER]
+    return [start, *own, *(c.id for c in (*before, *after[:_COMMITS_AFTER]) if c.id not in here)]

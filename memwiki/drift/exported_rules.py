@@ -61,7 +61,7 @@ def block_for(workspace: Workspace, notify: Notify) -> Exported:
         if workspace.on_own_branch
         else f"{code_span(f'{_from_the_top(workspace)}index.md')} lists all pages."
     )
-    more = "The wiki has more, under the heading Rules." * (fitting != rules)
+    more = "The wiki has more, under the heading Rules." if fitting != rules else ""
     parts = [rules_block.RULES_HEADING, _NOTE, "\n".join(fitting) or "There are none yet.", more]
     parts += [rules_block.PAGES_HEADING, where, "\n".join(pages)]
     return Exported("\n\n".join(filter(None, parts)), left_out)
@@ -81,7 +81,7 @@ def _rules(index: Index, rules: list[Rule]) -> Iterator[str]:
 
 
 def says_the_same(one: str, other: str) -> bool:
-    """In any order, since rules change places as people repeat them."""
+    """The order does not count, since rules change places as people repeat them."""
     seals = [{*map(rules_block.seal_of, rules_block.items_in(body))} for body in (one, other)]
     return seals[0] == seals[1]
 

@@ -11,15 +11,15 @@ _NOISE = re.compile(
     r"\b\w+://[^\s`]+|\d{4}-\d\d-\d\d|#\d+|(?<=[a-z]):\d+(?:[-–,]\d+)*"
     r"|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b"
 )
-"""Addresses, dates, references to issues, line numbers and commits."""
+"""This matches addresses, dates, references to issues, line numbers and commits."""
 _TOKEN = re.compile(r"(?<![\w-])--[a-z][\w-]*|[@.]?\w[\w@./:-]*", re.ASCII)
 _IN_CODE = re.compile(r"\w_|_\w|[a-z\d][A-Z]|[a-z][-./:]+\w|^[-.@]|/$", re.ASCII)
 _IN_PROSE = re.compile(r"\w_\w|^[a-z]+[A-Z][a-z]|^--|/.*\w\.[a-z]+$|^\w[\w.-]+\w\.[a-z]{2,4}$")
-"""The shapes that tell a name from a word. Backticks make it safe to accept more of them."""
+"""These shapes tell a name from a word. Backticks make it safe to accept more of them."""
 _FILE = re.compile(r"(?:(?<![\w./-])(?:[\w.-]+/)+|`)[\w-]+\.[a-z]{2,4}\b(?![\w/(])")
 NUMBER = re.compile(r"(?<![A-Za-z\d_.])v?(\d+(?:_\d+)*(?:\.\d+)*)")
 _LABEL = re.compile(r"(?<=[A-Za-z]-)\d+(?!\.?\d)|§ ?[\d.-]+")
-"""A number that is part of what something is called, as in step-2."""
+"""Such a number is part of what something is called, as in step-2."""
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _ABSENCE = (
     r"\b(?:remov\w+|delet\w+|dropped|replac\w+|renam\w+|moved|gone|no longer|instead of|used to|"
@@ -43,10 +43,11 @@ class Name(NamedTuple):
         if self.is_flag:
             first, *rest = (bare := self.text[2:]).split("-")
             joined = ["_".join([first, *rest]), first + "".join(map(str.title, rest)), bare]
-            return [self.text, f'"{bare}"', f"'{bare}'", *joined * bool(rest)]
+            return [self.text, f'"{bare}"', f"'{bare}'", *(joined if rest else [])]
         last = re.split(r"\.|::", self.text)[-1]
         is_member = last != self.text and "/" not in self.text
-        return [self.text, *[last] * (is_member and (len(last) > 4 or not last.islower()))]
+        is_telling = len(last) > 4 or not last.islower()
+        return [self.text, last] if is_member and is_telling else [self.text]
 
 
 class Mentions:
@@ -64,11 +65,11 @@ class Mentions:
         numbers = NUMBER.findall(_LABEL.sub(" ", unnamed))
         self.numbers = list(dict.fromkeys(map(as_number, numbers)))
         self.booleans = list(dict.fromkeys(re.findall(r"\b(?:true|false)\b", text.lower())))
-        self._text = text
+        self.text = text
 
     @cached_property
     def terms(self) -> list[str]:
-        said = _FILE.sub(" ", self._text)
+        said = _FILE.sub(" ", self.text)
         words = re.findall(r"[^\W\d_]{2,}", levelled(said))
         return list(dict.fromkeys(common_start(w) for w in words if w not in STOP_WORDS))[
             :_MOST_TERMS
@@ -78,22 +79,19 @@ class Mentions:
     def spellings(self) -> list[str]:
         return [spelling for name in self.names for spelling in name.spellings]
 
-    def words_beside(self, number: str) -> set[str]:
-        return words_beside(number, self._text)
-
     @property
     def gives_a_cause(self) -> bool:
-        return bool(re.search(GIVES_A_CAUSE, self._text))
+        return bool(re.search(GIVES_A_CAUSE, self.text))
 
     @property
     def tells_of_absence(self) -> bool:
-        return bool(re.search(_ABSENCE, _SPAN.sub(" ", self._text), re.IGNORECASE))
+        return bool(re.search(_ABSENCE, _SPAN.sub(" ", self.text), re.IGNORECASE))
 
     def expects_absence_of(self, subject: str) -> bool:
-        """As in "replaced `a` and `b`" or "`a` was dropped". With no subject, of anything."""
+        """Know "replaced `a` and `b`" and "`a` was dropped". With no subject, anything counts."""
         if not subject:
             return self.tells_of_absence
-        marked = re.sub(r"`[^`]+`,?", lambda m: "\0" if subject in m[0] else "", self._text)
+        marked = re.sub(r"`[^`]+`,?", lambda m: "\0" if subject in m[0] else "", self.text)
         word = r"[^\w.,;\0]*(?:[\w'-]++[^\w.,;\0]*+){0,%d}"
         near = f"{_ABSENCE}{word % 5}\0|\0{word % 3}{_ABSENCE}"
         return bool(re.search(near, marked.replace(subject, "\0"), re.IGNORECASE))
@@ -105,7 +103,7 @@ def _tokens(text: str) -> list[str]:
 
 
 def words_beside(number: str, text: str) -> set[str]:
-    """The stems of the two words before it and the two after it, wherever it stands."""
+    """Give the stems of the two words before it and the two after it, wherever it stands."""
     words = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)*", levelled(text))
     places = (at for at, word in enumerate(words) if f"{word}.".startswith(f"{number}."))
     near = (word for at in places for word in words[max(0, at - 2) : at + 3])

@@ -30,28 +30,26 @@ from memwiki.text.prose import shorten
 from memwiki.wiki.sessions import SPEAKERS
 
 if TYPE_CHECKING:
-    from memwiki.drift.search import CodeSearch
-    from memwiki.drift.versions import Versions
+    from memwiki.drift.versions import CodeSearch, Versions
     from memwiki.git.code_history import CodeHistory
-    from memwiki.privacy.redactor import Redactor
 
 READ_SECONDS = 3.0
-"""How long a read waits for verdicts. A hook does not wait at all."""
+"""A read waits so long for verdicts. A hook does not wait at all."""
 _LONGEST_PATCH = limits.MIB
 _STAGED = ".git/index"
-"""What a verdict also depends on where git has a file that the disk lacks."""
+"""A verdict also depends on this where git has a file that the disk lacks."""
 
 
-class _Kept(NamedTuple):
+class _CachedVerdict(NamedTuple):
     verdict: Verdict
     head: str
     moved: int
-    """When HEAD last moved, which a hook can learn without git."""
+    """HEAD last moved then, which a hook can learn without git."""
     checksums: dict[str, int]
 
 
 class Verdicts:
-    """Of the code as it stands when each file is first looked at. Make one for each answer."""
+    """Each file counts as it stands when it is first looked at, so make one for each answer."""
 
     def __init__(
         self, workspace: Workspace, code: CodeRepository, seconds: float | None, may_write: bool
@@ -62,13 +60,14 @@ class Verdicts:
         self._cache = SideCache(workspace.worktree_cache, "verdicts", str(version))
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._may_wait, self._may_write = seconds != 0, may_write
-        self._on_disk, self._checksum = cache(self._read), cache(self._sum)
+        self._on_disk, self._checksum = cache(self._read), cache(self._checksum_of)
         self._patch = cache(self._changes_since)
+        self._redactor = cache(lambda: quick_redactor(workspace))
         self._checked: dict[Statement, Verdict] = {}
         self._versions: tuple[int, Versions] | None = None
-        """With the moment from which they know the history."""
+        """The number is the moment from which they know the history."""
         self.failure = ""
-        """Why some statements are unchecked."""
+        """This says why some statements are unchecked."""
 
     def _read(self, path: str) -> bytes | None:
         """A symlink is not followed, since it may lead out of the repository."""
@@ -77,7 +76,7 @@ class Verdicts:
                 return read_limited(file, limits.PAGE_BYTES)
         return None
 
-    def _sum(self, path: str) -> int:
+    def _checksum_of(self, path: str) -> int:
         if path == _STAGED:
             return self._changed_at("index")
         return -1 if (data := self._on_disk(path)) is None else zlib.crc32(data)
@@ -100,16 +99,16 @@ class Verdicts:
         return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
     def kept(self, statements: Sequence[Statement]) -> dict[Statement, tuple[Verdict, bool]]:
-        """Each one's last verdict, if it has any, and whether that still stands."""
+        """Give each one's last verdict, if it has any, and whether that still stands."""
         found = {s: (self._checked[s], True) for s in statements if s in self._checked}
         keys = {self._key(s): s for s in statements if s not in found}
-        moved_on: dict[str, _Kept] = {}
+        moved_on: dict[str, _CachedVerdict] = {}
         for key, data in self._cache.get(list(keys)).items():
             try:
                 verdict, *basis = json.loads(data)
             except ValueError:
                 continue
-            kept, statement = _Kept(Verdict(*verdict), *basis), keys[key]
+            kept, statement = _CachedVerdict(Verdict(*verdict), *basis), keys[key]
             stands = all(self._checksum(path) == sum for path, sum in kept.checksums.items())
             if not self._may_wait:
                 stands &= not kept.verdict.level or kept.moved == self._moved
@@ -125,7 +124,7 @@ class Verdicts:
         self._keep(moved_on)
         return found
 
-    def _keep(self, kept: dict[str, _Kept]) -> None:
+    def _keep(self, kept: dict[str, _CachedVerdict]) -> None:
         if kept and self._may_write:
             self._cache.put({key: json.dumps(one).encode() for key, one in kept.items()})
 
@@ -139,11 +138,11 @@ class Verdicts:
     def _head(self) -> str:
         """A clone that is deepened knows more, at the same commit."""
         with suppress(MemwikiError):
-            return self.history.head + " shallow" * self.history.is_shallow
+            return self.history.head + (" shallow" if self.history.is_shallow else "")
         return ""
 
     def _changes_since(self, commit: str) -> str | None:
-        """None where it would be quicker to check anew."""
+        """Give none where it would be quicker to check anew."""
         with suppress(MemwikiError):
             patch = self.history.changes_since(commit)
             return patch if len(patch) < _LONGEST_PATCH else None
@@ -152,52 +151,48 @@ class Verdicts:
     @contextmanager
     def code_for(self, statements: Sequence[Statement], ref: str = "") -> Iterator["CodeSearch"]:
         from memwiki.drift.anchors import WORK_SECONDS
-        from memwiki.drift.search import CodeSearch
-        from memwiki.drift.versions import Versions
+        from memwiki.drift.versions import CodeSearch, Versions
         from memwiki.git.code_history import CodeHistory
 
         since = min(statement.at for statement in statements) // 1000 - WORK_SECONDS
         if not self._versions or since < self._versions[0]:
             history = CodeHistory(self._code, since, self._deadline, ref)
-            self._versions = since, Versions(history, self._redactor, self._on_disk)
+            self._versions = since, Versions(history, self._redactor(), self._on_disk)
         with closing(self._versions[1].history):
             yield CodeSearch(self._versions[1], statements)
 
-    @cached_property
-    def _redactor(self) -> "Redactor":
-        return quick_redactor(self._workspace)
-
     def _redacted(self, verdict: Verdict) -> Verdict:
-        return verdict._replace(cause=verdict.cause and self._redactor.text(verdict.cause))
+        return verdict._replace(cause=verdict.cause and self._redactor().text(verdict.cause))
 
-    def since(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
-        """What has become of each since one commit, whatever its evidence's time."""
-        from memwiki.drift.check import Check
+    def since_commit(self, base: str, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
+        """Tell what has become of each since one commit, whatever its evidence's time."""
+        from memwiki.drift.check import ClaimCheck
         from memwiki.git.code_history import NoAnswerError
 
         with self.code_for(statements) as code:
             found = {}
             for statement in statements:
                 with suppress(NoAnswerError):
-                    found[statement] = self._redacted(Check(code, statement, base).verdict())
+                    found[statement] = self._redacted(ClaimCheck(code, statement, base).verdict())
             return found
 
     def fresh(self, statements: Sequence[Statement]) -> dict[Statement, Verdict]:
         """Check them now. Those for which git gave no answer are left out."""
         if not statements or not self._may_wait:
             return {}
-        from memwiki.drift.check import Check
+        from memwiki.drift.check import ClaimCheck
 
-        found: dict[Statement, _Kept] = {}
+        found: dict[Statement, _CachedVerdict] = {}
         with self.code_for(statements) as code:
             for statement in statements:
                 try:
-                    check = Check(code, statement) if self.history.head else None
-                    verdict = self._redacted(check.verdict()) if check else HOLDS
-                    sums = {path: self._checksum(path) for path in check.watched} if check else {}
+                    verdict, sums = HOLDS, {}
+                    if self.history.head:
+                        verdict = self._redacted((check := ClaimCheck(code, statement)).verdict())
+                        sums = {path: self._checksum(path) for path in check.watched}
                     if any(sums[p] < 0 and p in code.versions.history.present for p in sums):
                         sums[_STAGED] = self._checksum(_STAGED)
-                    found[statement] = _Kept(verdict, self._head, self._moved, sums)
+                    found[statement] = _CachedVerdict(verdict, self._head, self._moved, sums)
                 except (MemwikiError, OSError) as error:
                     self.failure = str(error)
                     if self._deadline and time.monotonic() > self._deadline:
@@ -208,17 +203,17 @@ class Verdicts:
 
 
 class ChunkVerdicts:
-    """The verdicts on what an index holds, less those that a person has dismissed."""
+    """Give the verdicts on what an index holds, less those that a person has dismissed."""
 
     def __init__(self, index: Index, seconds: float | None = READ_SECONDS) -> None:
         code, self._index = index.workspace.code, index
         self.verdicts = code and Verdicts(index.workspace, code, seconds, index.may_write)
         self._known: dict[ChunkRow, Verdict] = {}
         self.wanted: dict[ChunkRow, Statement] = {}
-        """Those that were asked about, and have no verdict that stands."""
+        """These were asked about, and have no verdict that stands."""
 
     def statement(self, chunk: ChunkRow) -> Statement | None:
-        """None for a record or what was only said, and where no evidence tells when it was true."""
+        """Records, what was only said, and text with no dated evidence have none."""
         if (
             not chunk.claim
             or chunk.standing == schema.SUPERSEDED
@@ -239,8 +234,10 @@ class ChunkVerdicts:
     def _look_up(self, chunks: Iterable[ChunkRow]) -> None:
         new = [chunk for chunk in chunks if chunk not in self._known]
         self._known |= dict.fromkeys(new, HOLDS)
-        statements = {chunk: s for chunk in new if self.verdicts and (s := self.statement(chunk))}
-        kept = self.verdicts.kept([*statements.values()]) if self.verdicts and statements else {}
+        if not self.verdicts:
+            return
+        statements = {chunk: found for chunk in new if (found := self.statement(chunk))}
+        kept = self.verdicts.kept([*statements.values()]) if statements else {}
         for chunk, statement in statements.items():
             verdict, stands = kept.get(statement, (HOLDS, False))
             self._note(chunk, verdict)
@@ -251,13 +248,12 @@ class ChunkVerdicts:
                     self._known[chunk] = Verdict(UNCHECKED)
 
     def _note(self, chunk: ChunkRow, verdict: Verdict) -> None:
-        is_dismissed = verdict.level and evidence.is_dismissed(
-            self._index, chunk.claim, verdict.state
-        )
-        self._known[chunk] = HOLDS if is_dismissed else verdict
+        if verdict.level and evidence.is_dismissed(self._index, chunk.claim, verdict.state):
+            verdict = HOLDS
+        self._known[chunk] = verdict
 
     def check(self, chunks: Iterable[ChunkRow] = ()) -> bool:
-        """Check these and all that is wanted, together. Says whether anything was checked."""
+        """Check these and all that is wanted, together, and say whether anything was checked."""
         self._look_up(chunks)
         found = self.verdicts.fresh([*dict.fromkeys(self.wanted.values())]) if self.verdicts else {}
         for chunk in [chunk for chunk, statement in self.wanted.items() if statement in found]:
@@ -269,7 +265,7 @@ class ChunkVerdicts:
         return self.of(chunk).level == DRIFTED and not chunk.is_human
 
     def warnings_for(self, page: PageRow) -> list[str]:
-        """For whoever is handed a whole page, with its drifted claims in it."""
+        """Warn whoever is handed a whole page, with its drifted claims in it."""
         chunks = [c for c in current_on(self._index, page.id) if c.claim]
         self.check(chunks)
         drifted = (chunk for chunk in chunks if self.of(chunk).level == DRIFTED)

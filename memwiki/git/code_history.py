@@ -13,13 +13,14 @@ from memwiki import limits
 from memwiki.errors import MemwikiError
 from memwiki.git.code_repository import CodeRepository
 from memwiki.git.folders import OWN_BRANCH, has_own_branch
-from memwiki.git.run import NO_ANSWER, Blobs, literal, run_git
+from memwiki.git.run import Blobs, literal, run_git
 from memwiki.wiki.names import TEAM_FILE
 
 # Whatever the user's settings are, and with no download into a partial clone.
 _PLAIN = ("-c", "protocol.allow=never", "-c", "log.showRoot=false", "-c", "core.quotePath=false")
 _LOG = ("log", "--no-renames", "--no-show-signature", "--no-color", "--no-relative")
 _PATCH = ("-p", "-U0", "--no-textconv", "--no-ext-diff", "--no-prefix")
+_GREP = ("grep", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
 _STAGED = ("diff-index", "--cached", "HEAD")
 _PATTERN_CHARS = 20_000
 """Windows takes no longer command line."""
@@ -29,14 +30,14 @@ class NoAnswerError(MemwikiError):
     """Git is missing or failed, or the time is up. That proves nothing about the code."""
 
 
-class Commit(NamedTuple):
+class CodeCommit(NamedTuple):
     id: str
     parents: list[str]
     written: int
-    """The author's time, in seconds, which a rebase keeps."""
+    """A rebase keeps this, the author's time in seconds."""
     landed: int
     changes: dict[str, str]
-    """Each path's status letter. A merge has none, and nor has the first commit."""
+    """This has each path's status letter. A merge has none, and nor has the first commit."""
 
 
 class CodeHistory:
@@ -50,7 +51,7 @@ class CodeHistory:
         With `ref`, that commit is today's code, and the working tree counts for nothing.
         """
         self.code, self._deadline, self.ref = code, deadline, ref
-        self._code_only = ("--", ".", *code.less_the_wiki())
+        self._code_only = ("--", ".", *code.wiki_exclusion())
         self._since = f"--max-age={max(since, 1)}"
         self._blobs = Blobs(code.top, *_PLAIN)
         self._failed: dict[object, str] = {}
@@ -67,19 +68,17 @@ class CodeHistory:
 
     def _git(self, *arguments: str, stdin: str = "") -> str:
         """Exit code 1 is an answer: nothing was found."""
-        given = os.fsencode(stdin)
         if (arguments, stdin) not in self._failed:
-            done = run_git(
-                self.code.top, *_PLAIN, *arguments, stdin=given, seconds=self.time_left()
-            )
-            if done is not NO_ANSWER and done.code in (0, 1):
+            given, seconds = os.fsencode(stdin), self.time_left()
+            done = run_git(self.code.top, *_PLAIN, *arguments, stdin=given, seconds=seconds)
+            if done.code in (0, 1):
                 return os.fsdecode(done.out)
             self._failed[arguments, stdin] = done.cause
         raise NoAnswerError(self._failed[arguments, stdin])
 
     @cached_property
     def head(self) -> str:
-        """Empty before the first commit."""
+        """It is empty before the first commit."""
         return self._git("rev-parse", "--quiet", "--verify", self.ref or "HEAD").strip()
 
     @cached_property
@@ -87,18 +86,18 @@ class CodeHistory:
         return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
 
     @cached_property
-    def commits(self) -> dict[str, Commit]:
-        """Parents before children. The reflog still has a branch that was deleted."""
+    def commits(self) -> dict[str, CodeCommit]:
+        """Parents come before children. The reflog still has a branch that was deleted."""
         options = ("--format=%x01%H %at %ct %P", "--name-status", "-z", "--date-order", self._since)
         among = ("--sparse", "--full-history", *self._code_only)
         refs = ("--branches", "--remotes", "--reflog", "HEAD", "--not", *self._wiki_branches())
         listed = self._git(*_LOG, *options, *refs, *among)
-        commits: list[Commit] = []
+        commits: list[CodeCommit] = []
         fields = iter(listed.split("\0"))
         for field in filter(None, fields):
             if field[0] == "\x01":
                 name, written, landed, *parents = field[1:].split()
-                commits.append(Commit(name, parents, int(written), int(landed), {}))
+                commits.append(CodeCommit(name, parents, int(written), int(landed), {}))
             else:
                 commits[-1].changes[next(fields)] = field.strip()
         return {commit.id: commit for commit in reversed(commits)}
@@ -120,12 +119,12 @@ class CodeHistory:
         return sorted(commit.written for commit in self.commits.values() if commit.changes)
 
     def next_written(self, seconds: int) -> int:
-        """When the first commit from this moment on was written."""
+        """Tell when the first commit from this moment on was written."""
         place = bisect_left(self._times, seconds)
         return self._times[place] if place < len(self._times) else seconds
 
     def ancestors(self, commit: str) -> set[str]:
-        """With the commit itself."""
+        """A commit is among its own."""
         found, waiting = set(), [commit]
         while waiting:
             if (name := waiting.pop()) not in found:
@@ -138,15 +137,15 @@ class CodeHistory:
         return self.ancestors(self.head)
 
     def checked_out_at(self, seconds: int) -> str:
-        """This branch's commit at a moment; before it had any, its first."""
+        """Give this branch's commit at a moment, or its first if it had none yet."""
         name = self.head
         while (commit := self.commits.get(name)) and commit.landed > seconds and commit.parents:
             name = commit.parents[0]
         return name
 
     @cached_property
-    def touching(self) -> dict[str, list[Commit]]:
-        found: dict[str, list[Commit]] = defaultdict(list)
+    def touching(self) -> dict[str, list[CodeCommit]]:
+        found: dict[str, list[CodeCommit]] = defaultdict(list)
         for commit in self.commits.values():
             for path in commit.changes:
                 found[path].append(commit)
@@ -160,7 +159,8 @@ class CodeHistory:
         return data
 
     @cached_property
-    def _listed(self) -> dict[str, str]:
+    def present(self) -> dict[str, str]:
+        """Give git's tag for each file. Until it is staged, a move looks like a deletion."""
         if self.ref:
             paths = self._git("ls-tree", "-rz", "--name-only", self.head).split("\0")
             return {p: "H" for p in paths if p and not p.startswith(self.code.wiki_prefix)}
@@ -168,14 +168,9 @@ class CodeHistory:
         entries = self._git("ls-files", *options, *self._code_only).split("\0")
         return {entry[2:]: entry[0] for entry in entries if entry}
 
-    @property
-    def present(self) -> Collection[str]:
-        """Staged or untracked. Until it is staged, a move looks like a deletion."""
-        return self._listed
-
     @cached_property
     def untracked(self) -> list[str]:
-        return [path for path, tag in self._listed.items() if tag == "?"]
+        return [path for path, tag in self.present.items() if tag == "?"]
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         asked = "".join(f"./{path}\0" for path in paths)
@@ -184,7 +179,7 @@ class CodeHistory:
         return {path[2:] for path in done.fields} if done.code in (0, 1) else set(paths)
 
     def renames(self, commit: str = "") -> dict[str, str]:
-        """Of one commit, or of what is staged. A file that was deleted has no new name."""
+        """Give those of one commit, or else the staged ones. A deleted file has no new name."""
         if self.ref and not commit:
             return {}
         if commit not in self._renames:
@@ -197,21 +192,14 @@ class CodeHistory:
         return self._renames[commit]
 
     def files_with(self, words: Collection[str]) -> dict[str, set[str]]:
-        """Where each stands today, perhaps inside a longer word."""
+        """Find where each stands today, perhaps inside a longer word."""
         matches: dict[str, set[str]] = defaultdict(set)
-        is_sparse = "S" in self._listed.values()
-        options = (
-            "-aozE",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "--no-recurse-submodules",
-            "-f",
-            "-",
-        )
-        places = [self.head] if self.ref else ["--untracked", *["--cached"] * is_sparse]
+        places = [self.head if self.ref else "--untracked"]
+        if "S" in self.present.values():  # a sparse checkout has files in the index alone
+            places.append("--cached")
         for where in places if words else ():
-            listed = self._git("grep", *options, where, *self._code_only, stdin=_any_of(words))
+            asked = (*_GREP, "-aozE", "-f", "-", where, *self._code_only)
+            listed = self._git(*asked, stdin=_any_of(words))
             for path, _, match in (line.partition("\0") for line in listed.split("\n")):
                 matches[match].add(path.removeprefix(f"{where}:"))
         # Of two words that start alike, git reports the longer.
@@ -220,41 +208,34 @@ class CodeHistory:
     def removals(
         self, words: Collection[str], paths: Collection[str] = ()
     ) -> Iterator[tuple[str, str, str]]:
-        """The commit, path and removed lines of each change that may have taken one of these out.
+        """Give the commit, path and removed lines of each change that may have taken a word out.
 
         The latest first. What is not committed has no commit. With `paths`, only in those.
         """
         ordered = sorted(words)
         step = _PATTERN_CHARS // (2 * max(map(len, ordered), default=1) + 1)
+        among = ("--", *map(literal, paths)) if paths else self._code_only
+        log = (*_LOG, "--format=%x01%H", "--date-order", "--full-history", self._since)
         for start in range(0, len(ordered), step):
-            among = (f"-G{_any_of(ordered[start : start + step])}", "--diff-filter=MD", self.head)
-            options = (
-                *_PATCH,
-                *among,
-                *(("--", *map(literal, paths)) if paths else self._code_only),
-            )
-            patches = f"\n\n{'' if self.ref else self._git('diff-index', *options)}\n"
-            patches += self._git(
-                *_LOG, "--format=%x01%H", "--date-order", "--full-history", self._since, *options
-            )
-            for record in patches[1:].split("\n\x01"):
+            pattern = _any_of(ordered[start : start + step])
+            options = (*_PATCH, f"-G{pattern}", "--diff-filter=MD", self.head, *among)
+            uncommitted = "" if self.ref else self._git("diff-index", *options)
+            for record in f"\n{uncommitted}\n{self._git(*log, *options)}".split("\n\x01"):
                 commit, _, patch = record.partition("\n")
                 for file in f"\n{patch}".split("\ndiff --git ")[1:]:
                     path, *lines = re.findall(r"(?m)^-(.*)", file) or [""]
                     yield commit, path.removeprefix("-- ").rstrip("\t"), "\n".join(lines)
 
     def changes_since(self, commit: str) -> str:
-        """Up to HEAD, as a patch."""
         return self._git("diff-tree", "-r", *_PATCH, commit, "HEAD", *self._code_only)
 
     def merge_base(self, ref: str) -> str:
-        if not self._git(
-            "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}"
-        ):
+        commit = f"{ref}^{{commit}}"
+        if not self._git("rev-parse", "--quiet", "--verify", "--end-of-options", commit):
             raise MemwikiError(f"Git knows no commit `{ref}`. Fetch it first.")
         if base := self._git("merge-base", "--end-of-options", ref, "HEAD").strip():
             return base
-        advice = " Run `git fetch --unshallow` first." * self.is_shallow
+        advice = " Run `git fetch --unshallow` first." if self.is_shallow else ""
         raise MemwikiError(f"`{ref}` and HEAD have no commit in common here.{advice}")
 
     def commits_since(self, base: str) -> set[str]:
@@ -266,5 +247,5 @@ class CodeHistory:
 
 
 def _any_of(words: Collection[str]) -> str:
-    """One extended pattern. Git takes minutes over as many fixed strings."""
+    """Make one extended pattern, since git takes minutes over as many fixed strings."""
     return "|".join(re.sub(r"[][.*+?^$(){}|\\]", r"\\\g<0>", word) for word in words)

@@ -10,22 +10,25 @@ from memwiki.index.outlines import Inspection
 from memwiki.index.schema import code_checksum
 from memwiki.lint.code_rules import doubts_in, exported_findings
 from memwiki.lint.findings import ERRORS, HINTS, WARNINGS, Finding
-from memwiki.lint.history_rules import parted_findings, returned_findings
 from memwiki.lint.page_rules import PRIVATE, findings_on, inspect
 from memwiki.lint.wiki_rules import (
     import_findings,
     ledger_findings,
     ledgers_of,
+    ledgers_with_forgotten,
     link_findings,
     name_findings,
+    parted_findings,
+    returned_findings,
     stale_findings,
     unlisted_claims,
-    with_forgotten,
 )
 from memwiki.privacy.redactor import Redactor
 from memwiki.publish.changeset import Changeset, by_path
-from memwiki.publish.returned import mended_log, returned
+from memwiki.publish.returned import log_without_forgotten, returned_claims
+from memwiki.publish.run import publish
 from memwiki.publish.wiki_map import WikiMap
+from memwiki.publish.writer import writing
 from memwiki.store.journal import Change
 from memwiki.store.privacy_rules import bans_of
 from memwiki.store.settings import load_team
@@ -40,11 +43,11 @@ from memwiki.wiki.names import FOLDERS, MARKS_FILE, TEAM_FILE
 
 class Result(NamedTuple):
     findings: list[Finding]
-    """What remains after any fixes."""
+    """These remain after any fixes."""
     by_type: dict[str, int]
     changes: list[Change]
     unchecked: int
-    """Claims for which git could not read the code."""
+    """Git could not read the code for so many claims."""
 
     @property
     def fixed(self) -> list[str]:
@@ -69,12 +72,10 @@ def lint(
     dry_run: bool = False,
     against: str | None = None,
 ) -> Result:
-    """With `against`, only the claims that the changes since that commit touch."""
+    """With `against`, check only the claims that the changes since that commit touch."""
     changeset = Changeset(workspace)
     if not fix or dry_run:
         return _examine(changeset, notify, fix, against, may_cache=not dry_run)
-    from memwiki.publish.run import publish
-    from memwiki.publish.writer import writing
 
     with writing(workspace, "lint --fix", notify) as writer:
         result = _examine(changeset, notify, fix, against, may_cache=True)
@@ -106,41 +107,41 @@ def _examine(
     ledgers = ledgers_of(workspace)
     sealed = {claim for outline in wiki.pages() for claim in outline.sealed}
     marks = line_marks.union(*(entry.forgotten for lines in ledgers.values() for entry in lines))
-    back = set() if "returned" in off else returned(repository, sealed.__contains__, marks)
+    back = set() if "returned" in off else returned_claims(repository, sealed.__contains__, marks)
     waiting = unlisted_claims(workspace, ledgers)
     if with_fixes:
         from memwiki.lint.fixes import fix, fix_lists
 
         fix(wiki, off, back)
-        if "forgotten" not in off and (log := mended_log(changeset, with_forgotten(ledgers))):
+        forgetting = ledgers_with_forgotten(ledgers)
+        if "forgotten" not in off and (log := log_without_forgotten(changeset, forgetting)):
             wiki.put(LOG, log)
         fix_lists(wiki, repository, waiting is not None, notify)
     findings = [finding for outline in wiki.outlines.values() for finding in findings_on(outline)]
     private = {(finding.page, finding.line) for finding in findings if finding.rule == PRIVATE}
-    findings += stale_findings(wiki, now_ms())
-    findings += (
-        Finding(o.path, 1, "unreadable", o.read_only)
-        for o in wiki.outlines.values()
-        if o.is_unreadable
-    )
-    findings += link_findings(wiki, [workspace.project, *team.projects], waiting or set())
-    findings += name_findings(wiki)
-    findings += import_findings(wiki)
-    findings += ledger_findings(wiki, ledgers, off)
-    findings += returned_findings(wiki, back)
-    findings += () if "parted" in off else parted_findings(wiki, repository, ledgers)
-    findings += () if "exported_rules" in off or against else exported_findings(workspace)
-    findings = findings if against is None else []
+    if against is None:
+        unreadable = (outline for outline in wiki.outlines.values() if outline.is_unreadable)
+        findings += (Finding(one.path, 1, "unreadable", one.read_only) for one in unreadable)
+        findings += stale_findings(wiki, now_ms())
+        findings += link_findings(wiki, [workspace.project, *team.projects], waiting or set())
+        findings += name_findings(wiki)
+        findings += import_findings(wiki)
+        findings += ledger_findings(wiki, ledgers, off)
+        findings += returned_findings(wiki, back)
+        findings += () if "parted" in off else parted_findings(wiki, repository, ledgers)
+        findings += () if "exported_rules" in off else exported_findings(workspace)
+    else:
+        findings = []
     is_off = off >= {DRIFTED, CHANGED}
     doubts, unchecked = ([], 0) if is_off else doubts_in(wiki, ledgers, notify, against)
     findings += (doubt.finding() for doubt in doubts)
     types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in (*off, PRIVATE)})
-    safe = [_safe(finding, private, redactor) for finding in kept]
+    safe = [_redacted(finding, private, redactor) for finding in kept]
     return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()), unchecked)
 
 
-def _safe(finding: Finding, private: set[tuple[str, int]], redactor: Redactor) -> Finding:
+def _redacted(finding: Finding, private: set[tuple[str, int]], redactor: Redactor) -> Finding:
     """A message may quote any part of its line, with no tag around it."""
     if (finding.page, finding.line) in private and finding.rule not in ("secret", "forgotten"):
         return finding._replace(detail="this line has private text, so it is not quoted")

@@ -1,21 +1,23 @@
-"""Rules that look across pages, or need the ledger."""
+"""Rules that look across pages, or need the ledger or git's history."""
 
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from os.path import relpath
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from memwiki.errors import MemwikiError
+from memwiki.git.wiki_repository import WikiRepository
 from memwiki.index.outlines import OF_ALL, CurrentClaim, Outline
 from memwiki.index.side_cache import outline_cache
 from memwiki.lint.findings import Finding
+from memwiki.publish.missing_claims import missing_claims
 from memwiki.publish.wiki_map import WikiMap
 from memwiki.rules.instruction_files import InstructionFiles, Line
 from memwiki.store.pinned_imports import Importer
 from memwiki.store.workspace import Workspace, is_page
-from memwiki.text.dates import DAY_MS
+from memwiki.text.dates import DAY_MS, minute_of
 from memwiki.text.encoding import decode
 from memwiki.text.likeness import similar_titles
 from memwiki.text.lines import split_lines
@@ -26,9 +28,18 @@ from memwiki.wiki.catalog import LOG
 from memwiki.wiki.chunks import IN_A_FILE, chunks_of, handle_of, page_of_handle
 from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.forgotten import titles_back_in
-from memwiki.wiki.ledger import FORGOTTEN, LISTED, Entry, listed_in, read_ledger
+from memwiki.wiki.ledger import (
+    FORGOTTEN,
+    LISTED,
+    Entry,
+    Missing,
+    in_order,
+    listed_in,
+    read_ledger,
+    rests_in,
+)
 from memwiki.wiki.links import should_resolve
-from memwiki.wiki.names import LEDGER, NOTES, stem_of
+from memwiki.wiki.names import LEDGER, NOTES, session_page_of, stem_of
 
 _STALE_DAYS = 90
 
@@ -47,9 +58,8 @@ def link_findings(
                 found = wiki.targets.resolve(outline.path, link)
                 known[asked] = found, wiki.targets.namesakes(link) or found
             leads_to, found = known[asked]
-            for path in leads_to if saves_orphans and link.target else ():
-                if path != outline.path:
-                    linked.add(path)
+            if saves_orphans and link.target:
+                linked.update(path for path in leads_to if path != outline.path)
             if len(found) == 1:
                 continue
             shown = shorten(f"[[{link.target}]]" if link.is_wikilink else link.target, 120)
@@ -59,9 +69,8 @@ def link_findings(
             elif link.is_citation:
                 yield Finding(outline.path, link.line, "dead_citation", f"{shown} does not exist")
             elif should_resolve(outline.path, link):
-                yield Finding(
-                    outline.path, link.line, "broken_link", f"{shown} leads to no page or file"
-                )
+                detail = f"{shown} leads to no page or file"
+                yield Finding(outline.path, link.line, "broken_link", detail)
     homes = {fold(project) for project in (*projects, NOTES)}
     for outline in wiki.knowledge():
         # The project's own page is where reading starts, as do notes and files at the wiki's top.
@@ -81,9 +90,7 @@ def name_findings(wiki: WikiMap) -> Iterator[Finding]:
     for outline in wiki.knowledge():
         by_type[outline.type or outline.path.rpartition("/")[0]][outline.path] = outline.title
         names = dict.fromkeys(map(fold, [outline.title, stem_of(outline.path), *outline.names]))
-        others = [
-            (name, first_with_name.setdefault(name, outline)) for name in names if outline.type
-        ]
+        others = [(n, first_with_name.setdefault(n, outline)) for n in names if outline.type]
         if clash := next(((n, other) for n, other in others if other.type != outline.type), None):
             detail = f"“{clash[0]}” also names the {clash[1].type} {clash[1].path}"
             yield Finding(outline.path, outline.title_line, "duplicate_name", detail)
@@ -115,18 +122,14 @@ def stale_findings(wiki: WikiMap, now: int) -> Iterator[Finding]:
 
 
 def import_findings(wiki: WikiMap) -> Iterator[Finding]:
-    workspace = wiki.workspace
+    workspace, is_personal = wiki.workspace, wiki.workspace.is_global
     for outline in wiki.pages():
         if not outline.imports:
             continue
         # A personal page is read in many projects, and its `@project/…` need not be in each.
-        wanted = [
-            i for i in outline.imports if not (workspace.is_global and "project/" in i.target)
-        ]
-        importer = Importer(None if workspace.is_global else workspace, every_condition=True)
-        for found in importer.follow(
-            workspace.wiki / outline.path, wanted, trusted=workspace.is_global
-        ):
+        wanted = [i for i in outline.imports if not (is_personal and "project/" in i.target)]
+        importer = Importer(None if is_personal else workspace, every_condition=True)
+        for found in importer.follow(workspace.wiki / outline.path, wanted, trusted=is_personal):
             if found.problem:
                 yield Finding(outline.path, found.line, "broken_import", found.problem)
 
@@ -140,7 +143,7 @@ def ledgers_of(workspace: Workspace) -> dict[str, list[Entry]]:
 
 
 def unlisted_claims(workspace: Workspace, ledgers: Mapping[str, list[Entry]]) -> set[str] | None:
-    """Those that other branches brought. None where the shared lists lack no observation."""
+    """Give those that other branches brought, or None if the shared lists lack no observation."""
     waiting = [entry for entries in ledgers.values() for entry in entries if entry.unlisted]
     listed = listed_in(workspace.read(LISTED)) if waiting else ()
     waiting = [entry for entry in waiting if entry.key not in listed]
@@ -161,39 +164,38 @@ def ledger_findings(
                 behind[claim_id].add(entry.key[:12])
     current = {c.id: (page.path, c) for page in wiki.pages() if disputes for c in page.claims}
     if marks and "forgotten" not in off:
-        yield from _returned(wiki, marks, behind, with_forgotten(ledgers))
+        yield from _forgotten_that_is_back(wiki, marks, behind, ledgers_with_forgotten(ledgers))
     files = InstructionFiles(wiki.workspace)
     for (old, new), evidence in disputes.items():
         if new in current and old.startswith(IN_A_FILE) and (line := files.by_handle.get(old)):
-            yield _against_a_file(wiki, line, *evidence, current[new][1])
-        elif new in current and (place := _place(wiki, old, current)):
+            yield _disputed_instruction(wiki, line, *evidence, current[new][1])
+        elif new in current and (place := _disputed_place(wiki, old, current)):
             path, claim = current[new]
             detail = f"later evidence says, in {path}: {shorten(plain(claim.text), 160)}"
             yield Finding(*place, "disputed", detail)
 
 
-def _against_a_file(
+def _disputed_instruction(
     wiki: WikiMap, line: Line, ledger: str, entry: Entry, claim: CurrentClaim
 ) -> Finding:
     file = Path(relpath(wiki.workspace.root / line.file, wiki.workspace.wiki)).as_posix()
-    session = wiki.page(f"sessions/{PurePosixPath(ledger).stem}.md")
+    session = wiki.page(session_page_of(ledger))
     passages = entry.quoted.get(claim.id, "").split()
     said = " ".join(
         plain(one.text).replace("**", "", 2) for _, one in session.claims() if one.id in passages
     )
-    evidence = f"{session.path} speaks against this line" + (
-        f": “{shorten(said, 200)}”" if said else "."
-    )
+    quote = f": “{shorten(said, 200)}”" if said else "."
     wording = shorten(plain(claim.text), 300)
     wording = wording.replace("`", "") if line.is_code else wording
-    return Finding(file, line.number, "disputed", f"{evidence} Proposed wording: {wording}")
+    detail = f"{session.path} speaks against this line{quote} Proposed wording: {wording}"
+    return Finding(file, line.number, "disputed", detail)
 
 
-def with_forgotten(ledgers: Mapping[str, list[Entry]]) -> list[str]:
+def ledgers_with_forgotten(ledgers: Mapping[str, list[Entry]]) -> list[str]:
     return [path for path, lines in ledgers.items() if any(e.state == FORGOTTEN for e in lines)]
 
 
-def _returned(
+def _forgotten_that_is_back(
     wiki: WikiMap, marks: set[str], behind: Mapping[str, set[str]], ledgers: list[str]
 ) -> Iterator[Finding]:
     """Git merges some files without asking memwiki. The finding must not repeat the text."""
@@ -205,7 +207,7 @@ def _returned(
         keys = behind.get(claim_id, set())
         return claim_id if claim_id in marks else min(keys) if keys and keys <= marks else ""
 
-    sessions = {f"sessions/{PurePosixPath(path).stem}.md" for path in ledgers}
+    sessions = {session_page_of(path) for path in ledgers}
     for outline in wiki.pages():
         if outline.path in sessions or any(mark_of(claim.id) for claim in outline.claims):
             page = wiki.page(outline.path)
@@ -219,10 +221,10 @@ def _returned(
         yield from (finding(LOG, number, mark) for link, mark in back.items() if link in line)
 
 
-def _place(
+def _disputed_place(
     wiki: WikiMap, handle: str, current: Mapping[str, tuple[str, CurrentClaim]]
 ) -> tuple[str, int] | None:
-    """Where a person's disputed text stands, if they have not changed it."""
+    """Find where a person's disputed text stands, if they have not changed it."""
     if held := current.get(page_of_handle(handle)):
         path, claim = held
         return (path, claim.line) if handle_of(claim.id, claim.text) == handle else None
@@ -236,3 +238,49 @@ def _place(
     )
     lines = (page.line_of(c) for c in standing if handle_of(path, c.text) == handle)
     return next(((path, line) for line in lines), None)
+
+
+def returned_findings(wiki: WikiMap, claims: set[str]) -> Iterator[Finding]:
+    detail = "this was deleted, and a merge or a rebase brought it back; try `lint --fix`"
+    for outline in wiki.pages() if claims else ():
+        for claim in claims.intersection(outline.sealed):
+            yield Finding(outline.path, outline.sealed[claim], "returned", detail)
+
+
+def parted_findings(
+    wiki: WikiMap, repository: WikiRepository | None, ledgers: Mapping[str, list[Entry]]
+) -> Iterator[Finding]:
+    present = {claim for outline in wiki.pages() for claim in outline.ids}
+    suspects: dict[str, Missing] = {}
+    places: dict[str, tuple[str, int]] = {}
+    for path, entries in ledgers.items() if repository else ():
+        page = session_page_of(path)
+        for entry, missing in _missing(entries, present, page in wiki.files):
+            suspects[entry.key] = missing
+            places[entry.key] = page if page in wiki.files else path, entry.at
+    found = missing_claims(repository, suspects)
+    for key in found.lost_by_git | found.cause_unknown:
+        page, at = places[key]
+        lacking = "its evidence" if suspects[key].entry else "its claims"
+        command = "memwiki ingest --redo" if key in found.cause_unknown else "memwiki ingest"
+        detail = (
+            f"the ledger has the observation of {minute_of(at)} UTC, but {lacking} never reached "
+            f"this branch; `{command}` takes it again"
+        )
+        yield Finding(page, 1, "parted", detail)
+
+
+def _missing(
+    entries: list[Entry], present: Collection[str], has_page: bool
+) -> Iterator[tuple[Entry, Missing]]:
+    """Find what `evidence.missing_from_pages` finds in the index, which lint does without."""
+    claims: dict[str, list[str]] = {}
+    for claim, key in rests_in(entries):
+        claims.setdefault(key, []).append(claim)
+    may_be_knowledge = {e.key for e in entries if (e.quoted if e.source else e.files)}
+    for key, entry in {entry.key: entry for entry in in_order(entries)}.items():
+        own = claims.get(key, []) if key in may_be_knowledge else []
+        gone = [] if any(claim in present for claim in own) else own
+        missing = Missing(has_page and key[:12] not in present, gone)
+        if entry.state == "ingested" and any(missing):
+            yield entry, missing

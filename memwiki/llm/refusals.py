@@ -29,7 +29,7 @@ _STATED_WINDOW = re.compile(r"(?:\bLimit:?|context length is) (\d{4,7})\b")
 
 
 class Refusal:
-    def __init__(self, answer: http.Answer, error: Any, where: str, key: str) -> None:
+    def __init__(self, answer: http.Fetched, error: Any, where: str, key: str) -> None:
         self._headers, self._error, self._has_key = answer.headers, error, bool(key)
         # Behind a 200, the real status may be inside.
         self.status = (

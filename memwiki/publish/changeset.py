@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import unified_diff
 from itertools import count
 
+from memwiki.errors import MemwikiError
 from memwiki.index import evidence, lookup
 from memwiki.index.database import Index
 from memwiki.store.journal import Change
@@ -29,9 +30,9 @@ class Changeset:
         """`read` stands in for the files on disk, such as another changeset's."""
         self.workspace, self._read = workspace, read or workspace.read
         self.message = ""
-        """Of the commit. With none, the files go into the next commit that memwiki makes."""
+        """With no commit message, the files go into the next commit that memwiki makes."""
         self.log: list[str] = []
-        """Lines for log.md. With none, it and index.md are left as they are."""
+        """With no lines for log.md, it and index.md are left as they are."""
         self.withdraws = False
         """It takes claims away, so the ledger is written before the pages and not after."""
         self._bases: dict[str, bytes | None] = {}
@@ -41,7 +42,7 @@ class Changeset:
         self._names: dict[str, str] = {}
 
     def describe(self, summary: str) -> None:
-        """For the log and the commit, so it must hold nothing private."""
+        """The summary goes into the log and the commit, so it must hold nothing private."""
         self.message = summary
         # A personal layer that `install` never set up is only its pages.
         if not self.workspace.is_global or self.read(catalog.INDEX) is not None:
@@ -56,7 +57,7 @@ class Changeset:
         return path in self._bases
 
     def read(self, path: str) -> bytes | None:
-        """The file as the changeset leaves it so far."""
+        """Give the file as the changeset leaves it so far."""
         if path in self._pages:
             return self._pages[path].to_bytes()
         return self._edited[path] if path in self._edited else self.base(path)
@@ -76,10 +77,17 @@ class Changeset:
             self._pages[path] = Page.from_bytes(path, data)
         return self._pages.get(path)
 
+    def writable_page(self, path: str) -> Page:
+        if (page := self.page(path)) and not page.why_read_only():
+            return page
+        problem = page.why_read_only() if page else "it is gone"
+        raise MemwikiError(f"{self.workspace.wiki / path} cannot be written ({problem}).")
+
     def create(self, path: str, keys: Mapping[str, object], own: Mapping[str, object]) -> Page:
         self._bases.setdefault(path, None)
         self._pages[path] = heads.new_page(path, keys, own)
-        self.also_name(path, [str(keys["title"])] * (keys["type"] != "session"))
+        if keys["type"] != "session":
+            self.also_name(path, [str(keys["title"])])
         return self._pages[path]
 
     def free_path(self, page_type: str, title: str) -> str:
@@ -88,7 +96,7 @@ class Changeset:
         return next(path for path in paths if self.read(path) is None)
 
     def resolve(self, index: Index, name: str, identifiers: Sequence[str] = ()) -> str | None:
-        """The path of the knowledge page that a name stands for, also of one made here."""
+        """Give the path of the knowledge page that a name stands for, also of one made here."""
         for known in map(fold, (*identifiers, name)):
             if known in self._names:
                 return self._names[known]
@@ -99,11 +107,11 @@ class Changeset:
         self._names |= {fold(name): path for name in names}
 
     def record(self, ledger: str, entry: Entry) -> None:
-        """A line for the ledger. It may still be filled in."""
+        """Add a line to the ledger. It may still be filled in."""
         self._entries[entry.key] = ledger, entry
 
     def revise(self, index: Index, key: str) -> Entry:
-        """A later line for an observation that the ledger has."""
+        """Add a later line for an observation that the ledger has."""
         if key not in self._entries:
             if not (known := evidence.record_of(index, key)):
                 return Entry(key)
@@ -128,14 +136,14 @@ class Changeset:
         return [change for change in settled if change.new != change.base]
 
     def changes(self) -> list[Change]:
-        """In the order in which they were made. A page that was open must be opened anew."""
+        """They come in the order in which they were made. An open page must be opened anew."""
         self.settle()
         edited = (Change(path, self._bases[path], new) for path, new in self._edited.items())
         return [change for change in edited if change.new != change.base]
 
 
 def by_path(changes: Sequence[Change]) -> list[Change]:
-    """The ledger, what is written, then what is deleted.
+    """Put the ledger first, then what is written, then what is deleted.
 
     But a file whose successor differs only in letter case goes first: on macOS and Windows the
     two are one file.
@@ -145,8 +153,9 @@ def by_path(changes: Sequence[Change]) -> list[Change]:
     def place(change: Change) -> tuple[int, str]:
         if change.is_ledger:
             return 0, ""
-        makes_way = change.new is None and path_key(change.path) in made
-        return 1 if makes_way else 2 + (change.new is None), change.path
+        if change.new is not None:
+            return 2, change.path
+        return (1 if path_key(change.path) in made else 3), change.path
 
     return sorted(changes, key=place)
 
@@ -157,9 +166,8 @@ def diff_of(changes: Iterable[Change], prefix: str) -> str:
 
 def _file_diff(path: str, old: bytes | None, new: bytes | None) -> str:
     before, after = [split_lines(text_in(data)) for data in (old, new)]
-    source, target = (
-        "/dev/null" if data is None else f"{side}/{path}" for side, data in (("a", old), ("b", new))
-    )
+    source = "/dev/null" if old is None else f"a/{path}"
+    target = "/dev/null" if new is None else f"b/{path}"
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
         for line in unified_diff(before, after, source, target)

@@ -11,21 +11,21 @@ from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import text_in
 from memwiki.wiki.names import LEDGER
 
-Line = tuple[str, str]
-"""A file of the ledger, and a line of it."""
+LedgerLine = tuple[str, str]
+"""This is a file of the ledger, and a line of it."""
 
 
-def _kept(workspace: Workspace) -> list[Line]:
+def _kept(workspace: Workspace) -> list[LedgerLine]:
     text = text_in(read_limited(workspace.forgotten_here, limits.JSON_DUMP_BYTES))
     return [(path, line) for path, _, line in (row.partition("\t") for row in text.splitlines())]
 
 
-def _save(workspace: Workspace, lines: Iterable[Line]) -> None:
+def _save(workspace: Workspace, lines: Iterable[LedgerLine]) -> None:
     text = "".join(f"{path}\t{line}\n" for path, line in dict.fromkeys(lines))
     replace_file(workspace.forgotten_here, text.encode())
 
 
-def keep_copy(workspace: Workspace, changes: Iterable[Change]) -> None:
+def save_forgotten_lines(workspace: Workspace, changes: Iterable[Change]) -> None:
     new = [
         (change.path, line)
         for change in changes
@@ -37,8 +37,8 @@ def keep_copy(workspace: Workspace, changes: Iterable[Change]) -> None:
     _save(workspace, [*_kept(workspace), *new])
 
 
-def lost_lines(writer: Writer) -> dict[str, list[str]]:
-    """Those that no branch has any more, by file. What `git revert` took out is let go."""
+def lost_forgotten_lines(writer: Writer) -> dict[str, list[str]]:
+    """Give those that no branch has any more, by file. What `git revert` took out is let go."""
     workspace, repository, kept = writer.workspace, writer.repository, _kept(writer.workspace)
     texts = {path: text_in(workspace.read(path)) for path in dict(kept)}
     lost = [(path, line) for path, line in kept if line not in texts[path]]
@@ -48,7 +48,7 @@ def lost_lines(writer: Writer) -> dict[str, list[str]]:
 
     if reverted := lines_reverted(repository.wiki).intersection(line for _, line in lost):
         _save(workspace, (pair for pair in kept if pair[1] not in reverted))
-    elsewhere = "".join(text_in(data) for _, data in repository.files_elsewhere(LEDGER))
+    elsewhere = "".join(text_in(data) for _, data in repository.files_on_other_branches(LEDGER))
     by_file = defaultdict(list)
     for path, line in lost:
         if line not in reverted and line not in elsewhere:

@@ -30,11 +30,11 @@ from memwiki.wiki.page import Page
 
 
 def is_too_large(change: Change) -> bool:
-    """To be indexed or committed. Only an import brings such a file."""
+    """Such a file is neither indexed nor committed. Only an import brings one."""
     return not only_grows(change.path) and len(change.new or b"") > limits.PAGE_BYTES
 
 
-def add_listings(
+def update_index_and_lists(
     changeset: Changeset, redactor: Redactor, repository: WikiRepository | None, index: Index
 ) -> None:
     """Bring the index, index.md and log.md in step with the changeset's pages."""
@@ -75,7 +75,7 @@ def _put_listing(changeset: Changeset, listing: catalog.Listing) -> None:
 
 
 def _renew_lines(changeset: Changeset, fresh: catalog.Listing) -> None:
-    """Only those of the changeset's pages that are listed already."""
+    """Renew only the lines of the changeset's pages that are listed already."""
     old = catalog.read_listing(decode(_current(changeset, catalog.INDEX))[0])[0]
     changed = {href(catalog.INDEX, change.path) for change in changeset.changes()}
     lines = {t: fresh.lines.get(t, "") if t in changed else line for t, line in old.lines.items()}
@@ -83,7 +83,7 @@ def _renew_lines(changeset: Changeset, fresh: catalog.Listing) -> None:
         _put_listing(changeset, old._replace(lines={t: line for t, line in lines.items() if line}))
 
 
-def catch_up(changeset: Changeset, index: Index) -> None:
+def catch_up_lists(changeset: Changeset, index: Index) -> None:
     """Fill in the log lines and links of what was ingested on other branches, if anything was."""
     if not (waiting := evidence.unlisted(index)):
         return

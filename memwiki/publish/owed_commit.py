@@ -17,7 +17,7 @@ _FILE = "uncommitted.json"
 
 
 def discarded_keys(workspace: Workspace) -> list[str]:
-    """Observations of a write from which git took pages away before they were committed."""
+    """Git took pages of these observations away before they were committed."""
     return State(workspace.cache / _FILE, quiet).texts("discarded")
 
 
@@ -26,12 +26,12 @@ def _hash(data: bytes | None) -> str:
 
 
 class OwedCommit:
-    """Kept on disk, so that a commit that has to wait can be made up by a later run."""
+    """It is kept on disk, so that a commit that has to wait can be made up by a later run."""
 
     def __init__(self, workspace: Workspace, repository: WikiRepository, notify: Notify) -> None:
         self._workspace, self._repository, self._notify = workspace, repository, notify
         self.left: set[str] = set()
-        """Files that also hold a person's uncommitted edits."""
+        """These files also hold a person's uncommitted edits."""
         self._told_of_ignored = False
         self.read()
 
@@ -45,19 +45,20 @@ class OwedCommit:
 
     @property
     def _files(self) -> dict[str, str]:
-        """Those that hold nothing of a person's, each with its hashes before and after."""
+        """These hold nothing of a person's. Each has its hashes before and after."""
         return self._state.mapping("files")
 
     @property
     def _written(self) -> dict[str, str]:
-        """All, each with the hash that it had in HEAD."""
+        """Give every file that was written, with the hash that it had in HEAD."""
         before = {path: hashes.split(" ")[0] for path, hashes in self._files.items()}
         return before | self._state.mapping("committed")
 
     def note(self, changes: Sequence[Change], message: str, whole: bool) -> None:
-        """Before the changes are written. With `whole`, all files are committed or none."""
+        """Call this before the write. With `whole`, all files are committed or none."""
         repository, owed = self._repository, self._files
-        others = [c.path for c in changes if c.base is not None and not _is_own(*c[:2], owed)]
+        existing = (change for change in changes if change.base is not None)
+        others = [path for path, base, _ in existing if not _is_own(path, base, owed)]
         status = repository.status(others) if others else {}
         theirs = {path for path in others if status.get(path, "!!") != "!!"}
         committed = {c.path: _hash(c.base) for c in changes}
@@ -85,7 +86,7 @@ class OwedCommit:
             self._told_of_ignored = True
 
     def own_changes(self) -> dict[str, str]:
-        """Git's status of each file that is memwiki's to commit."""
+        """Give git's status of each file that is memwiki's to commit."""
         owed = self._files
         status = self._repository.status(sorted({*owed, *scaffold(), TEAM_FILE}))
         changed = {path: code for path, code in status.items() if code != "!!"}
@@ -100,10 +101,12 @@ class OwedCommit:
         return own if own.keys() & owed.keys() else {}
 
     def commit(self, status: dict[str, str], prefix: str, hooks: bool) -> str:
-        """Of the files that `own_changes` gave. Gives the commit's hash."""
+        """Commit the files that `own_changes` gave, and give the commit's hash."""
         message = message_for(self.messages, prefix, self._state.number("lines"))
         try:
-            return self._repository.commit(status, self._claims_alone(status), message, hooks)
+            return self._repository.commit(
+                status, self._with_only_new_claims(status), message, hooks
+            )
         except GitRefusedError:
             # A hook that formats files fails once and leaves them changed; they are still ours.
             hashes = {path: _hash(self._workspace.read(path)) for path in status}
@@ -114,8 +117,8 @@ class OwedCommit:
         if not self._is_stashed:
             self._state.save(files={}, committed={}, messages=[], lines=0, keys=[])
 
-    def _claims_alone(self, own: Collection[str]) -> dict[str, bytes]:
-        """Of each page that a person is editing too: its committed text, plus the new claims."""
+    def _with_only_new_claims(self, own: Collection[str]) -> dict[str, bytes]:
+        """For each page that a person is editing too, add the new claims to its committed text."""
         shared = [path for path in self._written if is_page(path) and path not in own]
         status = self._repository.status(shared) if shared else {}
         shared = [path for path, code in status.items() if code == " M"]
@@ -133,7 +136,7 @@ class OwedCommit:
         entries = (e for path in paths if path.startswith(LEDGER) for e in self._new_entries(path))
         return {claim for e in entries for claim in (*e.added, *e.retired, *e.superseded)}
 
-    def keep_together(self, may_restore: bool) -> None:
+    def mend_after_stash_or_reset(self, may_restore: bool) -> None:
         """`git stash` and `git reset` take changes to pages away, and spare a new ledger.
 
         What a stash has is written again. What is gone for good is pending again.
@@ -156,9 +159,8 @@ class OwedCommit:
         if any(now[path] == written[path] for path in gone - restored):
             self._take_back([path for path in status if path.startswith(LEDGER)])
             # A person may have committed the ledger meanwhile, and that is never rewritten.
-            self._state.save(
-                discarded=sorted({*discarded_keys(self._workspace), *self._state.texts("keys")})
-            )
+            discarded = {*discarded_keys(self._workspace), *self._state.texts("keys")}
+            self._state.save(discarded=sorted(discarded))
 
     def _restore(self, path: str, stash: str, claims: set[str]) -> bool:
         old, stashed = (self._repository.file_at(at, path) for at in (f"{stash}^", stash))
@@ -166,24 +168,20 @@ class OwedCommit:
         if self._files.get(path, "?").split(" ")[-1] == _hash(stashed):
             write_change(self._workspace, Change(path, old, stashed))
         elif is_page(path) and now and stashed:  # a person's edits stay in the stash
-            write_change(
-                self._workspace, Change(path, now, _with_claims(path, now, stashed, claims))
-            )
+            restored = _with_claims(path, now, stashed, claims)
+            write_change(self._workspace, Change(path, now, restored))
         if (new := self._workspace.read(path)) != now:
             self._state.save(files=self._files | {path: _hash(new)})
         return new != now
 
     def _take_back(self, ledgers: list[str]) -> None:
-        pages = b"".join(
-            self._workspace.read(path) or b"" for path in filter(is_page, self._written)
-        )
+        workspace = self._workspace
+        pages = b"".join(workspace.read(path) or b"" for path in filter(is_page, self._written))
         for path in ledgers:
             entries = (entry for entry in self._new_entries(path) if entry.editor)
             if lost := [e for e in entries if any(c.encode() not in pages for c in e.added)]:
-                data = self._workspace.read(path) or b""
-                write_change(
-                    self._workspace, Change(path, data, without_entries(data, lost) or None)
-                )
+                data = workspace.read(path) or b""
+                write_change(workspace, Change(path, data, without_entries(data, lost) or None))
                 self._notify(
                     f"The claims of {counted(len(lost), 'observation')} were discarded before "
                     "their commit, so that is pending again."
@@ -192,7 +190,7 @@ class OwedCommit:
 
 def _ledger_lines_added(change: Change) -> int:
     before, after = ((data or b"").count(b"\n") for data in (change.base, change.new))
-    return max(after - before, 0) * change.is_ledger
+    return max(after - before, 0) if change.is_ledger else 0
 
 
 def _is_own(path: str, data: bytes | None, owed: dict[str, str]) -> bool:

@@ -22,7 +22,7 @@ def spliced(page: Page, splices: Sequence[Splice]) -> bytes:
 
 
 def repointed(text: str, source: str, link: Link, target: str, targets: Targets) -> list[Splice]:
-    """The link leading to `target`, and showing the words that it showed."""
+    """Make the link lead to `target`, and go on showing the words that it showed."""
     if not link.is_wikilink:
         return [(*link.target_span, href(source, target))]
     name = target.removesuffix(".md")
@@ -41,7 +41,7 @@ def repointed(text: str, source: str, link: Link, target: str, targets: Targets)
 
 
 def linkers(wiki: WikiMap) -> dict[str, set[str]]:
-    """For each file, the pages that link to it."""
+    """Give the pages that link to each file."""
     found: dict[str, set[str]] = {}
     for outline in wiki.outlines.values():
         for link in outline.links:
@@ -72,18 +72,16 @@ def mend_links(
             for link in outline.links
             if (t := _new_target(link, origin, outline.path, before, after, moves))
         ]
-        if stale and not outline.read_only and (page := wiki.unchanged(outline)):
+        if stale and not outline.read_only and (page := wiki.page_if_unchanged(outline)):
             text = page.render()
-            splices = [
-                s for link, t in stale for s in repointed(text, outline.path, link, t, after)
-            ]
+            splices = [s for link, t in stale for s in repointed(text, page.path, link, t, after)]
             wiki.put(outline.path, spliced(page, splices))
 
 
 def _new_target(
     link: Link, origin: str, source: str, before: Targets, after: Targets, moves: Mapping[str, str]
 ) -> str:
-    """Where the link must now be pointed; nothing if it can stay as it is."""
+    """Say where the link must now be pointed, or nothing if it can stay as it is."""
     found = before.resolve(origin, link) if link.target else []
     if not found:  # a link to the project's code must follow the page to its new depth
         outside = link.path_from(origin)
@@ -121,7 +119,7 @@ def mend_broken_links(wiki: WikiMap, only_to: Collection[str] | None = None) -> 
             and should_resolve(outline.path, link)
             and not link.is_citation
         ]
-        page = wiki.unchanged(outline) if broken else None
+        page = wiki.page_if_unchanged(outline) if broken else None
         if not page:
             continue
         text, machine_lines = page.render(), _machine_lines(page)
@@ -150,16 +148,16 @@ def unlist(wiki: WikiMap, deleted: Collection[str]) -> None:
 
 
 def _moved_to(link: Link, wiki: WikiMap) -> list[str]:
-    """The same name in another folder. A name that is only near, `sync` to `async`, is another."""
+    """Look for the same name in another folder. A near name, `sync` to `async`, is another."""
     targets, path = wiki.targets, posixpath.normpath(link.target)
     if not link.is_wikilink and not path.startswith(".") and (wiki.workspace.root / path).exists():
         return []  # it means that file of the project, from the wrong place
     name = posixpath.basename(link.target.replace("\\", "/"))
-    return targets.by_file("", name) or knowledge_called(wiki, name) if name else []
+    return (targets.by_file("", name) or knowledge_pages_called(wiki, name)) if name else []
 
 
-def knowledge_called(wiki: WikiMap, name: str) -> list[str]:
-    """By title or alias. A session that has the title is not that page."""
+def knowledge_pages_called(wiki: WikiMap, name: str) -> list[str]:
+    """Find it by title or alias. A session that has the title is not that page."""
     return [path for path in wiki.targets.by_name(name) if not path.startswith("sessions/")]
 
 

@@ -27,7 +27,7 @@ from memwiki.wiki.page import Page
 
 
 class WikiMap:
-    """For edits that reach across pages. They go into the changeset, and the map follows them."""
+    """Edits that reach across pages go into the changeset, and the map follows them."""
 
     def __init__(
         self,
@@ -37,11 +37,8 @@ class WikiMap:
         *,
         may_cache: bool = False,
     ) -> None:
-        self.changeset, self.workspace, self._inspection = (
-            changeset,
-            changeset.workspace,
-            inspection,
-        )
+        self.changeset, self.workspace = changeset, changeset.workspace
+        self._inspection = inspection
         self._aliases, files = self.workspace.aliases(notify), self.workspace.walk()
         self.files, self._stamps = set(files), stamps_of(files)
         self.outlines = outlines_of(self.workspace, files, notify, inspection, may_write=may_cache)
@@ -55,7 +52,7 @@ class WikiMap:
         return (o for o in self.pages() if o.title and o.type != "session" and not o.redirect)
 
     def pages_called(self, name: str) -> list[str]:
-        """By file, or else by title or alias."""
+        """Look by file, or else by title or alias."""
         file = name.removeprefix(".memwiki/")
         found = self.targets.by_file("", file) or self.targets.by_name(name)
         return [path for path in found if is_page(path)]
@@ -63,6 +60,12 @@ class WikiMap:
     def unwritable(self, path: str, problem: str) -> MemwikiError:
         file = self.workspace.wiki / path
         return MemwikiError(f"{file} would have to change, but {problem}.\nMend that first.")
+
+    def writable(self, path: str) -> str:
+        """Give the path back, unless that page cannot be written."""
+        if problem := self.outlines[path].read_only:
+            raise self.unwritable(path, problem)
+        return path
 
     def read(self, path: str) -> bytes | None:
         is_first = not self.changeset.has_read(path)
@@ -72,18 +75,17 @@ class WikiMap:
         return data
 
     def _may_have_changed(self, path: str) -> bool:
-        """Since its outline was made."""
         with suppress(OSError):
             now = stamps_of({path: os.stat(f"{self.workspace.wiki}/{path}")}).get(path, UNSETTLED)
             return now == UNSETTLED or now != self._stamps.get(path)
         return True
 
     def page(self, path: str) -> Page:
-        """A copy, which counts once it is `put` back."""
+        """Give a copy, which counts once it is `put` back."""
         return Page.from_bytes(path, self.read(path) or b"")
 
-    def unchanged(self, outline: Outline) -> Page | None:
-        """The page, unless it was saved meanwhile and the outline's offsets no longer hold."""
+    def page_if_unchanged(self, outline: Outline) -> Page | None:
+        """Give the page, unless it was saved meanwhile and the outline's offsets no longer hold."""
         page = self.page(outline.path)
         now = replace(self.outlines[outline.path], remarks=outline.remarks)
         return page if now == outline else None

@@ -13,11 +13,10 @@ from memwiki.store import journal
 from memwiki.store.files import TEMPORARY_FILES
 from memwiki.store.journal import Change, LockedError, writer_lock
 from memwiki.store.settings import Configuration, load_configuration
-from memwiki.store.wiki_place import check_not_moved, check_place
-from memwiki.store.workspace import Workspace
+from memwiki.store.workspace import Workspace, check_not_moved, check_place
 
 _WAIT_WITH_AN_ANSWER = 600.0
-"""Seconds. A model's answer is paid for, and is not given up lightly."""
+"""A model's answer is paid for, and is not given up lightly."""
 
 
 class Writer:
@@ -32,16 +31,19 @@ class Writer:
         self.repository = workspace.wiki_repository()
         self.has_lock = False
         self.others_wrote = False
-        """While the lock was let go. Whoever has caught up with that resets it."""
+        """They did so while the lock was let go. Whoever has caught up with that resets it."""
         self.commits: list[str] = []
         self.deferred = ""
-        """Why the last commit was not made."""
+        """This says why the last commit was not made."""
         self._command, self._lock, self._turn = command, ExitStack(), ""
         self._owed: OwedCommit | None = None
 
     def start(self, is_urgent: bool) -> None:
-        with suppress(*[LockedError] * is_urgent):
-            self._take_lock(1 if is_urgent else None)
+        if is_urgent:
+            with suppress(LockedError):
+                self._take_lock(wait=1)
+        else:
+            self._take_lock(wait=None)
         self._first_branch = self.branch()
         if self.repository and self.has_lock:
             self._owed = OwedCommit(self.workspace, self.repository, self.notify)
@@ -61,7 +63,7 @@ class Writer:
 
     @contextmanager
     def unlocked(self) -> Iterator[None]:
-        """For while a model thinks or a server answers. Anything may have changed afterwards."""
+        """Let go while a model thinks or a server answers. Anything may have changed afterwards."""
         self.let_go()
         try:
             yield
@@ -81,7 +83,7 @@ class Writer:
 
     @property
     def left(self) -> set[str]:
-        """Files that also hold a person's uncommitted edits, and are theirs to commit."""
+        """These files also hold a person's uncommitted edits, and are theirs to commit."""
         is_for_sync = self.workspace.on_own_branch
         return self._owed.left if self._owed and not is_for_sync else set()
 
@@ -93,7 +95,7 @@ class Writer:
         return self.repository.branch() if self.repository else ""
 
     def why_wait(self, unattended: bool) -> str:
-        """Why this is no moment for a long job to write, if it is none."""
+        """Say why this is no moment for a long job to write, if it is none."""
         repository = self.repository
         if not repository:
             return ""
@@ -111,15 +113,16 @@ class Writer:
 
     def owe_commit(self, changes: Sequence[Change], message: str, whole: bool) -> None:
         if self._owed:
-            self._owed.note(changes, message * self.configuration.settings.auto_commit, whole)
+            commits = self.configuration.settings.auto_commit
+            self._owed.note(changes, message if commits else "", whole)
 
     def has_uncommitted_changes(self) -> bool:
         return bool(self._owed and self._owed.own_changes())
 
-    def keep_together(self) -> None:
+    def mend_after_stash_or_reset(self) -> None:
         """Mend what git did to memwiki's uncommitted files since they were written."""
         if self._owed and self.repository and not self.repository.unfinished():
-            self._owed.keep_together(self.configuration.settings.auto_commit)
+            self._owed.mend_after_stash_or_reset(self.configuration.settings.auto_commit)
 
     def _tell_if_not_installed(self, repository: WikiRepository) -> None:
         if not repository.merge_driver():
@@ -156,7 +159,7 @@ def why_refused(error: GitRefusedError) -> str:
 
 
 def keeps_lists(workspace: Workspace, repository: WikiRepository | None) -> bool:
-    """Whether a write changes the index page, the log and the project's list of pages."""
+    """Say whether a write changes the index page, the log and the project's list of pages."""
     if not repository or workspace.on_own_branch or workspace.is_global:
         return True
     return repository.is_on_default_branch()
@@ -191,7 +194,7 @@ def writing(
     writer = Writer(workspace, command, notify, configuration)
     try:
         writer.start(is_urgent)
-        writer.keep_together()
+        writer.mend_after_stash_or_reset()
         yield writer
     finally:
         writer.let_go()

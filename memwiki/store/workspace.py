@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
 from memwiki.git.code_repository import CodeRepository
-from memwiki.git.folders import git_top, has_own_branch, is_tracked, main_worktree, own_git_dir
+from memwiki.git.folders import (
+    git_top,
+    has_own_branch,
+    is_submodule,
+    is_tracked,
+    main_worktree,
+    own_git_dir,
+)
+from memwiki.git.run import PLAIN_LOG, run_git
 from memwiki.store.files import make_private, read_json_object, read_limited, unchecked_setting
 from memwiki.wiki.names import OWN_DOT_NAMES, TEAM_FILE, only_grows
 from memwiki.wiki.projects import folder_name
@@ -21,29 +29,31 @@ if TYPE_CHECKING:
     from memwiki.git.wiki_repository import WikiRepository
 
 CACHES_OF_PAGES = ("index-*", "outlines-*")
-"""The files that hold copies of pages' text."""
+"""These files hold copies of pages' text."""
+_OF_A_PACKAGE = ("__init__.py", "package.json", "pyproject.toml", "Cargo.toml", "go.mod", "mod.rs")
+_ELSEWHERE = "`memwiki install --own-branch` keeps a wiki out of its way."
 
 
 class Workspace(NamedTuple):
     root: Path
-    """The folder that holds the wiki."""
+    """This folder holds the wiki."""
     wiki: Path
     local: Path
-    """`.memwiki/`, which linked worktrees share."""
+    """This is `.memwiki/`, which linked worktrees share."""
     cache: Path
-    """The part of `local` that belongs to this copy of the wiki alone."""
+    """This part of `local` belongs to this copy of the wiki alone."""
     is_global: bool = False
     on_own_branch: bool = False
     """Then the wiki is a clone of its own, which all worktrees of the code share."""
 
     @property
     def worktree_cache(self) -> Path:
-        """For what depends on the code that is checked out."""
+        """What depends on the code that is checked out goes here."""
         return _worktree_cache(self.root, self.local) if self.on_own_branch else self.cache
 
     @property
     def forgotten_here(self) -> Path:
-        """What `forget` wrote in this clone, where no branch and no `git clean` reaches it."""
+        """This has what `forget` wrote in this clone, where no branch or `git clean` reaches it."""
         top = None if self.is_global or self.on_own_branch else git_top(self.wiki)
         if not top:
             return self.local / "forgotten"
@@ -52,21 +62,21 @@ class Workspace(NamedTuple):
 
     @property
     def git(self) -> str:
-        """How advice starts a git command that is about the wiki."""
+        """Advice starts a git command about the wiki with this."""
         return f"git -C {self.wiki}" if self.on_own_branch else "git"
 
     def as_if_in_the_code(self, path: str) -> Path:
-        """Where a page's relative path into the code starts from."""
+        """Tell where a page's relative path into the code starts from."""
         return Path(normpath((self.root / "wiki" if self.on_own_branch else self.wiki) / path))
 
     @property
     def top(self) -> Path:
-        """Of the code's repository; outside git, the folder that holds the wiki."""
+        """Give the top of the code's repository, or outside git the folder that holds the wiki."""
         return git_top(self.root) or self.root
 
     @property
     def code(self) -> CodeRepository | None:
-        """The repository that the wiki is about. The global wiki has none."""
+        """The wiki is about this repository. The global wiki has none."""
         top = None if self.is_global else git_top(self.root)
         if top and self.on_own_branch:  # the pages from before a move are no code either
             old = top / "wiki"
@@ -75,7 +85,7 @@ class Workspace(NamedTuple):
         return CodeRepository(top, self.wiki) if top and top != self.wiki else None
 
     def wiki_repository(self) -> "WikiRepository | None":
-        """The repository that the wiki is committed to, which may be the code's."""
+        """The wiki is committed to this repository, which may be the code's."""
         from memwiki.git.wiki_repository import WikiRepository  # no read needs it
 
         found = WikiRepository.around(self.wiki)
@@ -86,26 +96,27 @@ class Workspace(NamedTuple):
 
     @property
     def folder(self) -> str:
-        """What claude-mem calls this repository: the name of its main worktree's folder."""
+        """claude-mem calls a repository by the name of its main worktree's folder."""
         return folder_name(main_worktree(self.top))
 
     @property
     def project(self) -> str:
-        """The same in every clone, since `install` records it as the first of `projects`."""
+        """It is the same in every clone, since `install` records it as the first of `projects`."""
         return self.project_names[0]
 
     @property
     def project_names(self) -> list[str]:
-        """With the others that the team lists, and this clone's. The global wiki lists no own."""
+        """Give those that the team lists, then this clone's. The global wiki lists none."""
         listed = [] if self.is_global else unchecked_setting(self.wiki / TEAM_FILE, "projects")
         names = filter(None, (" ".join(str(name).split()) for name in listed))
         return [*dict.fromkeys([*names, self.folder.removesuffix(".git"), self.folder])]
 
     def file(self, path: str) -> Path:
-        """A file in the wiki. No path or symlink leads out of it, or into a `.git`."""
+        """No path or symlink leads out of the wiki, or into a `.git`."""
         parts = path.split("/")
         target = self.wiki.joinpath(*parts)
-        hidden = any(p.startswith(".") for p in parts[parts[0] in OWN_DOT_NAMES :])
+        others = parts[1:] if parts[0] in OWN_DOT_NAMES else parts
+        hidden = any(part.startswith(".") for part in others)
         if hidden or not all(parts) or normcase(realpath(target)) != normcase(target):
             raise MemwikiError(
                 f"{target} is a symlink or leads out of the wiki; it is not followed."
@@ -123,7 +134,7 @@ class Workspace(NamedTuple):
         return read_limited(file, limits.JSON_DUMP_BYTES if any_size else limit)
 
     def walk(self, folder: str = "") -> dict[str, os.stat_result]:
-        """The files under a folder of the wiki, less hidden ones. Symlinks are not followed."""
+        """Give the files under a folder, less hidden ones. Symlinks are not followed."""
         files = {}
         folders = [] if os.path.islink(self.wiki / folder) else [f"{folder}/" if folder else ""]
         while folders:
@@ -152,7 +163,7 @@ class Workspace(NamedTuple):
             ignore.write_text("/*\n!/wiki/\n" if self.is_global else "*\n", encoding="utf-8")
 
     def aliases(self, notify: Notify) -> dict[str, list[str]]:
-        """What `.memwiki/aliases.json` says, by each page's slug or path."""
+        """Give what `.memwiki/aliases.json` says, by each page's slug or path."""
         by_page: dict[str, list[str]] = {}
         try:
             for alias, slug in read_json_object(self.local / "aliases.json").items():
@@ -165,7 +176,7 @@ class Workspace(NamedTuple):
 
 @contextmanager
 def entries_of(folder: Path) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """Through a descriptor where the system allows it: each stat then looks up one name only."""
+    """Use a descriptor where the system allows it: each stat then looks up one name only."""
     descriptor = (
         os.open(folder, os.O_RDONLY | os.O_DIRECTORY) if os.scandir in os.supports_fd else None
     )
@@ -187,7 +198,7 @@ class Person(NamedTuple):
 
 
 served_person: ContextVar[Person | None] = ContextVar("served_person", default=None)
-"""For whom a team's proxy is at work. Their home then stands for that of the process."""
+"""A team's proxy is at work for this person, whose home then stands for that of the process."""
 
 
 def user_folder() -> Path:
@@ -234,7 +245,7 @@ def _refuse_cloned_symlink(link: Path, root: Path) -> None:
 
 
 def nearest_workspace(start: Path) -> Workspace | None:
-    """The nearest wiki at or above a folder, within its repository."""
+    """Find the nearest wiki at or above a folder, within its repository."""
     folders = []
     for folder in (start, *start.parents):
         folders.append(folder)
@@ -244,11 +255,9 @@ def nearest_workspace(start: Path) -> Workspace | None:
         nearer = (f for f in folders[:-1] if f.name != ".memwiki")
         return workspace_at(next((f for f in nearer if (f / "wiki" / TEAM_FILE).is_file()), top))
     for folder in folders:
-        if (folder / "wiki" / TEAM_FILE).is_file() or (
-            (folder / "wiki").is_dir()
-            and folder / ".memwiki" != user_folder()
-            and (folder / ".memwiki").is_dir()
-        ):
+        wiki, local = folder / "wiki", folder / ".memwiki"
+        was_set_up = wiki.is_dir() and local != user_folder() and local.is_dir()
+        if was_set_up or (wiki / TEAM_FILE).is_file():
             return workspace_at(folder)
         if folder.name != "wiki" and (folder / TEAM_FILE).is_file():
             return workspace_at(folder, wiki=folder)
@@ -263,19 +272,15 @@ def nearest_workspace(start: Path) -> Workspace | None:
 
 
 def workspace_for_agent(start: Path) -> tuple[Workspace, str | None]:
-    """The wiki that was set up here, else the global one with the project to keep to.
+    """Give the wiki that was set up here, else the global one with the project to keep to.
 
     Nobody asked for this wiki by name, and a folder that is merely called wiki may be code.
     """
     nearest = nearest_workspace(start)
-    if (
-        nearest
-        and not nearest.is_global
-        and any(
-            file.is_file() for file in (nearest.wiki / TEAM_FILE, nearest.local / "config.json")
-        )
-    ):
-        return nearest, None
+    if nearest and not nearest.is_global:
+        signs = (nearest.wiki / TEAM_FILE, nearest.local / "config.json")
+        if any(file.is_file() for file in signs):
+            return nearest, None
     return global_workspace(), workspace_at(start).folder
 
 
@@ -290,3 +295,41 @@ def find_workspace(start: Path, use_global: bool = False) -> Workspace:
         where, flag = (user_folder(), " --global") if use_global else (start, "")
         raise MemwikiError(f"No wiki in {where}. Run `memwiki install{flag}` first.")
     return workspace
+
+
+def check_place(workspace: Workspace) -> None:
+    """A folder named wiki may be something else, which memwiki must not write into."""
+    wiki = workspace.wiki
+    if wiki.exists() and not wiki.is_dir():
+        raise MemwikiError(f"{wiki} is a file. Move it, so that the wiki can go there.")
+    if workspace.on_own_branch and not (wiki / ".git").exists():
+        raise MemwikiError(f"{wiki} has lost its `.git`. `memwiki install` mends that.")
+    if workspace.is_global or workspace.on_own_branch or (wiki / TEAM_FILE).exists():
+        return
+    if not (wiki / ".git").exists() and is_submodule(wiki):
+        raise MemwikiError(
+            f"{wiki} is a submodule that has not been fetched, so nothing was written.\n"
+            f"If it is the wiki, run `git submodule update --init` first. If not, {_ELSEWHERE}"
+        )
+    if (found := _sign_of_code(workspace)) and not (wiki / "log.md").exists():
+        raise MemwikiError(f"{wiki} holds code ({found}), so nothing was written.\n{_ELSEWHERE}")
+
+
+def check_not_moved(workspace: Workspace) -> None:
+    """A pull has taken the wiki away. Its empty folders stay, and all would be ingested again."""
+    wiki = workspace.wiki
+    if workspace.is_global or (wiki / TEAM_FILE).exists() or (wiki / "log.md").exists():
+        return
+    asked = ("-n1", "--format=%h", "--diff-filter=D", "--", TEAM_FILE)
+    if wiki.is_dir() and (commit := run_git(wiki, *PLAIN_LOG, *asked).text):
+        raise MemwikiError(
+            f"Commit {commit} removed {wiki}, so nothing was written.\n"
+            "`memwiki install` joins the team's wiki if that has moved, or else starts a new one."
+        )
+
+
+def _sign_of_code(workspace: Workspace) -> str:
+    files = workspace.walk()
+    if named := [name for name in _OF_A_PACKAGE if name in files]:
+        return named[0]
+    return "" if any(path.lower().endswith(".md") for path in files) else min(files, default="")

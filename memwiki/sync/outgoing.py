@@ -12,7 +12,7 @@ from memwiki.consolidate.pruning import released_passages, released_turns, thin_
 from memwiki.consolidate.tidying import Tidying
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.claim_history import claims_made_and_deleted
-from memwiki.git.folding import Commit, Unpushed
+from memwiki.git.folding import Unpushed, UnpushedCommit
 from memwiki.git.own_commits import own_change
 from memwiki.git.remote import setting
 from memwiki.git.run import PLAIN_LOG, Blobs, run_git
@@ -23,7 +23,7 @@ from memwiki.lint.findings import Finding
 from memwiki.lint.page_rules import forgotten_findings
 from memwiki.privacy.secrets import redact_secrets
 from memwiki.publish.changeset import Changeset
-from memwiki.publish.returned import keep_out
+from memwiki.publish.returned import remove_returned
 from memwiki.publish.run import publish
 from memwiki.publish.writer import Writer
 from memwiki.store.settings import load_configuration
@@ -41,11 +41,11 @@ from memwiki.wiki.page import Page
 from memwiki.wiki.sessions import LOGGED_SESSION, entry_date, is_plain, without_time
 
 _FOLDED = "memwiki/folded"
-"""A ref, so that the advice is the same each time, and never names a stale commit."""
+"""It is a ref, so that the advice is the same each time, and never names a stale commit."""
 
 
 class _Step(NamedTuple):
-    """How a commit changed a file, against a parent that is not pushed."""
+    """A commit changed a file so, against a parent that is not pushed."""
 
     parent: str
     path: str
@@ -62,7 +62,7 @@ def _lines(data: bytes) -> set[str]:
 
 
 class Outgoing:
-    """For while the lock is held, and `theirs` is merged."""
+    """Use it while the lock is held, and once `theirs` is merged."""
 
     def __init__(self, writer: Writer, repository: WikiRepository, theirs: str) -> None:
         self._writer, self._repository, self._theirs = writer, repository, theirs
@@ -79,7 +79,7 @@ class Outgoing:
     def _read(self, name: str) -> bytes:
         return self._blobs.read(name, limits.JSON_DUMP_BYTES) or b""
 
-    def _steps(self, unpushed: Unpushed, commit: Commit) -> Iterator[_Step]:
+    def _steps(self, unpushed: Unpushed, commit: UnpushedCommit) -> Iterator[_Step]:
         for parent in unpushed.parents_of(commit):
             for path in self._repository.paths_in(parent, commit.name):
                 old, new = (self._read(f"{at}:{path}") for at in (parent, commit.name))
@@ -89,7 +89,7 @@ class Outgoing:
         publish(self._writer, changeset)
         commit_hand_edits(self._writer, self._repository)  # where `autoCommit` is off
 
-    def _fold(self, is_last: Callable[[Unpushed, Commit], bool], why: str) -> None:
+    def _fold(self, is_last: Callable[[Unpushed, UnpushedCommit], bool], why: str) -> None:
         unpushed = self._unpushed()
         if not (commits := unpushed.to_fold(lambda commit: is_last(unpushed, commit))):
             return
@@ -122,14 +122,14 @@ class Outgoing:
             return
         if self._forgotten_at_head():  # a rebase or a pick by hand brings claims back
             with open_index(self._workspace, self._writer.notify) as index:
-                keep_out(self._writer, index)
+                remove_returned(self._writer, index)
             commit_hand_edits(self._writer, self._repository)
             if place := self._forgotten_at_head():
                 raise MemwikiError(
                     f"Nothing was pushed, since {place} has text that was forgotten.\n"
                     "Take it out, or run that `memwiki forget` again, and sync again."
                 )
-        self._fold(self._forgets, "what was forgotten")
+        self._fold(self._is_a_forget, "what was forgotten")
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -156,8 +156,8 @@ class Outgoing:
                     return f"{self._repository.wiki / path}:{number}"
         return ""
 
-    def _forgets(self, unpushed: Unpushed, commit: Commit) -> bool:
-        """Also by merging a teammate's forget, or by taking out what had come back."""
+    def _is_a_forget(self, unpushed: Unpushed, commit: UnpushedCommit) -> bool:
+        """A commit also forgets by merging a teammate's forget, or by taking out what came back."""
         is_by_hand = not own_change(commit.name, commit.message)
         if is_by_hand and self._configuration.redactor.banned.is_in(commit.message):
             return True
@@ -166,16 +166,14 @@ class Outgoing:
                 added = Counter(step.new.splitlines()) - Counter(step.old.splitlines())
                 if any(b'"forgotten"' in line or b'"mark"' in line for line in added):
                     return True
-            elif (gone := step.removed) and gone & self._forgotten_lines(
-                step.path, step.old
-            ).keys():
+            elif step.removed and step.removed & self._forgotten_lines(step.path, step.old).keys():
                 return True
         return False
 
     # What earlier releases copied from conversations
 
     def released_text(self) -> str:
-        """Where the push has some that no claim rests on and the remote lacks, if it has any."""
+        """Say where the push has some that no claim rests on and the remote lacks, if anywhere."""
         if changes := self._thinned().changes():
             return f"{counted(len(changes), 'file')}, such as {changes[0].path}"
         unpushed = self._unpushed()
@@ -216,12 +214,12 @@ class Outgoing:
     def _ledger(self, commit: str, session: str) -> list[Entry]:
         return read_ledger(self._read(f"{commit}:{ledger_path(session)}")).entries
 
-    def _drops_released(self, unpushed: Unpushed, commit: Commit) -> bool:
+    def _drops_released(self, unpushed: Unpushed, commit: UnpushedCommit) -> bool:
         dropped = {mark for step in self._steps(unpushed, commit) for mark in self._dropped(step)}
         return bool(dropped and dropped - self._said_on_the_remote)
 
     def _dropped(self, step: _Step) -> Iterator[str]:
-        """The ids of passages, and the marks of titles."""
+        """Give the ids of passages, and the marks of titles."""
         titles = []
         if step.path == LOG:
             links = LOGGED_SESSION.findall("\n".join(step.removed))
@@ -239,7 +237,7 @@ class Outgoing:
 
     @cached_property
     def _said_on_the_remote(self) -> set[str]:
-        """The ids of passages and the marks of titles, also those pushed with the code."""
+        """Give the ids of passages and the marks of titles, also those pushed with the code."""
         wiki, patches = self._repository.wiki, (*PLAIN_LOG, "-p", "-U0", "--text", "--format=")
         places = [(wiki, self._theirs, "")] if self._theirs else []
         if name := setting(wiki, "remote.origin.memwikiFollows"):
@@ -256,7 +254,7 @@ class Outgoing:
     # Secrets
 
     def without_secrets(self) -> str:
-        """Gives the commit that was checked."""
+        """Refuse a push that has a secret, and give the commit that was checked."""
         unpushed, wiki = self._unpushed(), self._repository.wiki
         if "secret" in self._configuration.team.rules_off:
             return unpushed.head
@@ -279,7 +277,7 @@ class Outgoing:
         return redact_secrets(text, self._configuration.redactor.patterns) != text
 
     def _secrets(self, unpushed: Unpushed) -> Iterator[Finding]:
-        """Whoever wrote them: an amend or a merge by hand looks like memwiki's own commit."""
+        """Any author counts: an amend or a merge by hand looks like memwiki's own commit."""
         seen: dict[str, set[str]] = {}
         for path, data in self._versions(unpushed):
             is_newest, lines = path not in seen, split_lines(text_in(data))
@@ -293,9 +291,8 @@ class Outgoing:
                         yield finding
 
     def _versions(self, unpushed: Unpushed) -> Iterator[tuple[str, bytes]]:
-        """Of each file, the newest first. A merge has only those that none of its parents has."""
+        """Give each file's newest first. A merge has only those that none of its parents has."""
         asked = ("--topo-order", "--format=", "--raw", "-c", "-z", "--no-abbrev", "--no-renames")
-        fields = self._repository.git(*PLAIN_LOG, *asked, unpushed.range, "--").fields
-        for about, path in zip(*[iter(fields)] * 2, strict=True):
+        for about, path in self._repository.git(*PLAIN_LOG, *asked, unpushed.range, "--").rows(2):
             if not path.startswith(LEDGER):
                 yield path, self._blobs.read(about.split()[-2], limits.PAGE_BYTES) or b""

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from memwiki.errors import MemwikiError, Notify, quiet
 from memwiki.git.folders import OWN_BRANCH
+from memwiki.git.merge import merge_commits
 from memwiki.git.own_branch import own_repository
 from memwiki.git.remote import FETCHED, SHARED, Remote, RemoteError, commit_at
-from memwiki.git.tree_merge import merge_commits
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.lint.findings import Finding
 from memwiki.publish.writer import Writer, writing
@@ -35,7 +36,6 @@ class Synced:
     remote: str = ""
     received: int = 0
     sent: int = 0
-    """Both count commits."""
     held_back: list[Finding] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -111,7 +111,7 @@ class _Sync:
         self._thins: bool | None = None
 
     def run(self, agree: Callable[[str], bool], thin: Callable[[str], bool]) -> Synced:
-        with self._committed():
+        with self._lock_and_commit():
             if not self._remote.url:
                 raise MemwikiError(
                     "The wiki is committed, but there is no remote to share it through.\n"
@@ -125,8 +125,8 @@ class _Sync:
             ours, before = self._merge(theirs), theirs
             if not self._repository.count(ours, theirs):
                 return self._done
-            ours = self._fit_to_push(theirs, thin)
-            if not is_agreed and not (is_agreed := agree(self._what_is_shown(ours, theirs))):
+            ours = self._commit_to_push(theirs, thin)
+            if not is_agreed and not (is_agreed := agree(self._first_push_notice(ours, theirs))):
                 raise MemwikiError("Nothing was pushed.")
             if not (refusal := self._remote.push(ours)):
                 self._remote.note_pushed()
@@ -137,7 +137,7 @@ class _Sync:
         raise RemoteError(f"{self._remote} refused the push, and said:\n{refusal}\n{_KEPT}")
 
     @contextmanager
-    def _committed(self) -> Iterator[Writer]:
+    def _lock_and_commit(self) -> Iterator[Writer]:
         repository = self._repository
         with writing(self._workspace, "sync", self._notify, self._configuration) as writer:
             doing = repository.unfinished()
@@ -164,7 +164,7 @@ class _Sync:
     def _merge(self, theirs: str) -> str:
         repository = self._repository
         if theirs and (count := repository.count(theirs, repository.head())):
-            with self._committed() as writer:  # a person may have saved meanwhile
+            with self._lock_and_commit() as writer:  # a person may have saved meanwhile
                 base = repository.git("merge-base", "HEAD", theirs).text
                 changed = repository.paths_since(base, theirs)
                 if held := [f for f in self._done.held_back if f.page in changed]:
@@ -176,10 +176,10 @@ class _Sync:
             repository.write("update-ref", SHARED, theirs)
         return repository.head()
 
-    def _fit_to_push(self, theirs: str, thin: Callable[[str], bool]) -> str:
-        """Gives the commit to push. No lock is held while a person is asked."""
+    def _commit_to_push(self, theirs: str, thin: Callable[[str], bool]) -> str:
+        """Give the commit to push. No lock is held while a person is asked."""
         with (
-            self._committed() as writer,
+            self._lock_and_commit() as writer,
             closing(Outgoing(writer, self._repository, theirs)) as outgoing,
         ):
             outgoing.leave_out_forgotten()
@@ -191,9 +191,9 @@ class _Sync:
             "An earlier memwiki copied passages from conversations that no claim rests on. "
             f"This wiki has some that {self._remote} lacks, in {place}."
         )
-        return self._fit_to_push(theirs, thin)
+        return self._commit_to_push(theirs, thin)
 
-    def _what_is_shown(self, ours: str, theirs: str) -> str:
+    def _first_push_notice(self, ours: str, theirs: str) -> str:
         changed = self._repository.paths_since(theirs, ours)
         pages = [path for path in changed if is_page(path)]
         sessions = sum(path.startswith("sessions/") for path in pages)
@@ -226,3 +226,23 @@ def _check_not_rewritten(repository: WikiRepository, remote: Remote, theirs: str
             "would bring back what was taken out.\n"
             f"`{git} rebase --onto {THEIRS} {shared[:12]}` puts your new commits on top of it."
         )
+
+
+class Unshared(NamedTuple):
+    """This is what the team does not have yet, as far as is known without asking the remote."""
+
+    remote: str
+    commits: int
+    files: list[str]
+    """The commits change these, or they have uncommitted edits."""
+    last_sync: str
+    failure: str
+
+
+def unshared(workspace: Workspace) -> Unshared:
+    repository, state = own_repository(workspace.root, workspace.wiki), last_sync(workspace)
+    remote = Remote(workspace.wiki, workspace.root, may_ask=False)
+    shared = commit_at(workspace.wiki, SHARED)
+    files = sorted({*repository.paths_since(shared, "HEAD"), *repository.uncommitted()})
+    commits = repository.count("HEAD", shared)
+    return Unshared(str(remote), commits, files, state.text("at"), state.text("failure"))

@@ -1,11 +1,11 @@
 """Merge a commit into the wiki's branch: all of it, or nothing and the reason."""
 
 from memwiki.errors import MemwikiError
+from memwiki.git.merge import Clash, merge_commits
 from memwiki.git.run import PLAIN_LOG, literal
-from memwiki.git.tree_merge import Clash, merge_commits
 from memwiki.git.wiki_repository import GitRefusedError, WikiRepository
 from memwiki.index.database import open_index
-from memwiki.publish.returned import keep_out
+from memwiki.publish.returned import remove_returned
 from memwiki.publish.writer import Writer
 from memwiki.store.workspace import is_page
 from memwiki.text.prose import shorten
@@ -43,14 +43,14 @@ def take_in(writer: Writer, repository: WikiRepository, theirs: str, name: str) 
         changed = {*repository.paths_in(ours, merged), *repository.paths_in(theirs, merged)}
         deleted = [p for p in changed if is_page(p) and not (repository.wiki / p).exists()]
         with open_index(writer.workspace, writer.notify) as index:
-            keep_out(writer, index, deleted)
+            remove_returned(writer, index, deleted)
 
 
 def _described(writer: Writer, repository: WikiRepository, clash: Clash, theirs: str) -> str:
     place = f"{repository.wiki / clash.path}:{clash.line}\n"
     if not clash.ours and not clash.theirs:
         return place
-    wrote = [f"-S{clash.theirs}"] * bool(clash.theirs)
+    wrote = [f"-S{clash.theirs}"] if clash.theirs else []
     asked = ("-n1", "--format=%an", *wrote, theirs, "--", literal(clash.path))
     sides = {"you": clash.ours, repository.git(*PLAIN_LOG, *asked).text or "they": clash.theirs}
     redactor = writer.configuration.redactor

@@ -8,8 +8,7 @@ from memwiki.wiki.body import OPEN
 from memwiki.wiki.claim_edits import cite_also
 from memwiki.wiki.frontmatter import Head, split_head
 from memwiki.wiki.heads import MACHINE_KEYS
-from memwiki.wiki.merge.head import merge_heads
-from memwiki.wiki.merge.three_way import merge_page
+from memwiki.wiki.merge.three_way import merge_heads, merge_page
 from memwiki.wiki.page import Page
 
 _MARK = re.compile(r"(<{7}|\|{7}|={7}|>{7})(?: .*)?\s*$")
@@ -17,8 +16,8 @@ _NEXT = {"<": ("common",), "|": ("ours",), "=": ("ours", "base"), ">": ("theirs"
 _ENTERS = {"<": "ours", "|": "base", "=": "theirs", ">": "common"}
 
 
-def resolved(page: Page) -> bytes | None:
-    """The page without its markers; None where a person's words conflict."""
+def without_conflict_markers(page: Page) -> bytes | None:
+    """Give the page without its markers, or None where a person's words conflict."""
     lines = _sided_lines(page.render())
     if lines is None:
         return None
@@ -38,18 +37,16 @@ def resolved(page: Page) -> bytes | None:
     if ours.why_read_only() or theirs.why_read_only() or _people_differ(ours, theirs):
         return None
     # The base is what both sides have, so that each side's claims count as added.
-    ours, theirs = _without_twins(ours), _without_twins(theirs)
+    ours, theirs = _without_repeated_claims(ours), _without_repeated_claims(theirs)
     base = Page(page.path, ours.render())
     shared = {(claim.id, claim.struck) for _, claim in theirs.claims()}
     for block, claim in list(base.claims()):
         if block.machine_claim and (claim.id, claim.struck) not in shared:
             base.remove_with_headings(block)
-    base.head = ours.head = theirs.head = merge_heads(
-        Head(), *sorted((ours.head, theirs.head), key=lambda h: h.text("id"))
-    ).head
-    merged = merge_page(
-        page.path, *(page.encoding.encode(p.render()) for p in (base, ours, theirs))
-    )
+    heads = sorted((ours.head, theirs.head), key=lambda head: head.text("id"))
+    base.head = ours.head = theirs.head = merge_heads(Head(), *heads).head
+    sides = (page.encoding.encode(side.render()) for side in (base, ours, theirs))
+    merged = merge_page(page.path, *sides)
     return None if merged.conflicted else merged.data
 
 
@@ -66,7 +63,7 @@ def doubled_keys(page: Page) -> set[str]:
 
 
 def without_doubles(page: Page) -> bytes | None:
-    """A page whose conflict was settled with "accept both". None where people's keys clash."""
+    """Mend a conflict that was settled with "accept both", unless people's keys clash."""
     head, (start, end) = page.head.raw, page.head.span
     entries = _entries_by_key(page)
     counts = {len(versions) for versions in entries.values()}
@@ -80,7 +77,7 @@ def without_doubles(page: Page) -> bytes | None:
     if merged.conflicts or page.conflict_lines():
         return None
     page.head = merged.head
-    return page.encoding.encode(_without_twins(Page(page.path, page.render())).render())
+    return page.encoding.encode(_without_repeated_claims(Page(page.path, page.render())).render())
 
 
 def _origin(one: Head, other: Head) -> Head:
@@ -109,7 +106,7 @@ def _people_differ(ours: Page, theirs: Page) -> bool:
         return [*keys, *(block.source.strip() for block in blocks)]
 
     def headings(page: Page) -> set[tuple[str, ...]]:
-        """Those with no claim under them: the rest came with their claims."""
+        """Give those with no claim under them: the rest came with their claims."""
         filled = {
             b.section[:n] for b in page.blocks if b.sealed for n in range(1, len(b.section) + 1)
         }
@@ -118,14 +115,13 @@ def _people_differ(ours: Page, theirs: Page) -> bool:
     both = [{b.section for b in page.blocks} for page in (ours, theirs)]
     origin = _origin(ours.head, theirs.head)
     titles = {page.title_block.source for page in (ours, theirs) if page.title_block}
-    retitled = merge_heads(origin, ours.head, theirs.head).conflicts or (
-        origin.raw and len(titles) > 1
-    )
+    if merge_heads(origin, ours.head, theirs.head).conflicts or (origin.raw and len(titles) > 1):
+        return True
     bare_heading = (headings(ours) - both[1]) | (headings(theirs) - both[0])
-    return by_people(ours) != by_people(theirs) or bool(retitled or bare_heading - {(OPEN,)})
+    return by_people(ours) != by_people(theirs) or bool(bare_heading - {(OPEN,)})
 
 
-def _without_twins(page: Page) -> Page:
+def _without_repeated_claims(page: Page) -> Page:
     """Of a claim that stands twice, one copy stays: the struck one, if either is."""
     seen = {claim.id: block for block, claim in sorted(page.claims(), key=lambda c: c[1].struck)}
     for block, claim in list(page.claims()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
 
 Item = TypeVar("Item", bound=Hashable)
@@ -39,7 +40,7 @@ def merge_sequences(
         elif one == other:
             merged += one
         elif start == end:
-            merged += one if _holds(one, other) else other if _holds(other, one) else one + other
+            merged += _both_insertions(one, other)
         elif _clash(group):
             merged.append(Conflict(list(base[start:end]), one, other))
         else:
@@ -48,21 +49,22 @@ def merge_sequences(
 
 
 def origins(base: Sequence[Item], side: Sequence[Item]) -> list[int | None]:
-    """For each item of a side, its place in the base; None where it is new."""
+    """Give each item of a side its place in the base, or None where it is new."""
     places: list[int | None] = [None] * len(side)
     for old, new, size in SequenceMatcher(None, base, side).get_matching_blocks():
         places[new : new + size] = range(old, old + size)
     return places
 
 
+def shared_start(one: Sequence[Item], other: Sequence[Item]) -> list[Item]:
+    pairs = zip(one, other, strict=False)
+    return [item for item, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+
+
 def _changes(base: Sequence[Item], side: Sequence[Item], number: int) -> list[_Change[Item]]:
     # Most of a page is untouched, and difflib is quadratic on what it is given.
-    head, shortest = 0, min(len(base), len(side))
-    while head < shortest and base[head] == side[head]:
-        head += 1
-    tail = 0
-    while tail < shortest - head and base[-1 - tail] == side[-1 - tail]:
-        tail += 1
+    head = len(shared_start(base, side))
+    tail = len(shared_start(base[head:][::-1], side[head:][::-1]))
     old, new = base[head : len(base) - tail], side[head : len(side) - tail]
     changes = []
     for tag, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes():
@@ -102,7 +104,7 @@ def _applied(
 
 
 def _clash(group: list[_Change[Item]]) -> bool:
-    """Whether a line that one side rewrote was also rewritten or deleted by the other."""
+    """Say whether a line that one side rewrote was also rewritten or deleted by the other."""
     return any(
         one.side != other.side and max(one.start, other.start) < min(one.end, other.end)
         for one in group
@@ -111,5 +113,8 @@ def _clash(group: list[_Change[Item]]) -> bool:
     )
 
 
-def _holds(whole: list[Item], part: list[Item]) -> bool:
-    return any(whole[n : n + len(part)] == part for n in range(len(whole) - len(part) + 1))
+def _both_insertions(one: list[Item], other: list[Item]) -> list[Item]:
+    """Where one has all of the other, it stands for both."""
+    part, whole = sorted((one, other), key=len)
+    starts = range(len(whole) - len(part) + 1)
+    return whole if any(whole[n : n + len(part)] == part for n in starts) else one + other

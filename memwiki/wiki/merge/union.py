@@ -16,7 +16,7 @@ def unite(ours: Page, theirs: Page, known: Container[str]) -> None:
     """`known` has the ids of all claims in our wiki. Doing it twice adds nothing."""
     _unite_heads(ours, theirs)
     present, previous = _comparable(ours.render()), ""
-    for run in paragraphs(theirs.blocks, lambda block: block.is_filled or block.held, _goes_on):
+    for run in paragraphs(theirs.blocks, lambda b: b.is_filled or b.held, _stays_together):
         first, source = run[0], "".join(block.source for block in run)
         if claim := first.machine_claim:
             _take_claim(ours, claim, first, previous, known)
@@ -27,7 +27,7 @@ def unite(ours: Page, theirs: Page, known: Container[str]) -> None:
                 if block.claim and (old := ours.find(block.claim.id)) and old.machine_claim:
                     ours.remove(old)
             text = MARKER.sub(lambda m: "" if ours.find(m[1]) else m[0], source)
-            _add_text(ours, text, first.section)
+            ours.add_text(_fitted(ours, text), first.section)
     for block in theirs.blocks:
         if block.kind == "heading" and block.section and _is_bare(theirs, block):
             ours.heading(block.section)
@@ -64,11 +64,7 @@ def _unite_heads(ours: Page, theirs: Page) -> None:
         else:
             note = f"The imported page had:\n\n```yaml\n{entry.rstrip()}\n```\n"
             if _comparable(note) not in _comparable(ours.render()):
-                _add_text(ours, note, ("Imported",))
-
-
-def _add_text(page: Page, text: str, section: tuple[str, ...]) -> None:
-    page.add_text(_fitted(page, text), section)
+                ours.add_text(_fitted(ours, note), ("Imported",))
 
 
 def _fitted(page: Page, text: str) -> str:
@@ -76,7 +72,7 @@ def _fitted(page: Page, text: str) -> str:
 
 
 def _comparable(text: str) -> str:
-    """Whole lines, so that `in` finds no mere part of one."""
+    """Lines are kept whole, so that `in` finds no mere part of one."""
     lines = (line.strip() for line in split_lines(without_markers(legible(text))))
     return "".join(["\n", *(f"{line}\n" for line in lines if line)])
 
@@ -87,7 +83,7 @@ def _is_bare(page: Page, heading: Block) -> bool:
     return all(not block.is_filled for block in inside)
 
 
-def _goes_on(first: Block, block: Block) -> bool:
+def _stays_together(first: Block, block: Block) -> bool:
     """A person's paragraphs, list items, code and human blocks each stay whole."""
     is_item = block.kind != "code" and not block.source[0].isspace() and BULLET.match(block.source)
     return not ((is_item and not block.held) or block.machine_claim or first.machine_claim)

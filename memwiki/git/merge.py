@@ -1,26 +1,26 @@
-"""Merge two commits of a wiki on its own branch, away from the files that people read.
+"""Merge a page for git's merge driver, and two whole commits for `sync`.
 
-Pages are merged as the merge driver does it. Git's own merge would leave a conflict on disk.
+`sync` merges away from the files that people read. Git's own merge would leave a conflict on disk.
 """
 
 import os
 import re
 from contextlib import closing
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memwiki import limits
-from memwiki.git.claim_history import pages_deleted_on
-from memwiki.git.folding import folded_on
-from memwiki.git.page_merge import Versions, merge_versions
+from memwiki.git.claim_history import pages_deleted_on, removed_on
+from memwiki.git.folding import commits_folded_on
 from memwiki.git.run import Blobs
 from memwiki.git.wiki_repository import WikiRepository
 from memwiki.text.encoding import decode
 from memwiki.text.lines import split_lines
+from memwiki.wiki.catalog import INDEX, region_of
 from memwiki.wiki.forgotten import marks_in
 from memwiki.wiki.merge.files import left_of_deleted, merge_growing, merge_settings
-from memwiki.wiki.merge.three_way import Merged, merge_text
+from memwiki.wiki.merge.three_way import Merged, less_removed, merge_index, merge_page, merge_text
 from memwiki.wiki.names import LEDGER, TEAM_FILE, only_grows
 from memwiki.wiki.page import Page
 
@@ -28,12 +28,32 @@ _MOST_BASES = 100
 _MARKED = re.compile(r"(?ms)^<{7} ours\r?\n(.*?)^={7}\r?\n(.*?)^>{7} theirs")
 
 
+class PageVersions(NamedTuple):
+    base: bytes
+    ours: bytes
+    theirs: bytes
+
+
+def merge_versions(
+    top: Path, path: str, sides: PageVersions, commits: tuple[str, str] | None
+) -> Merged:
+    """`path` is from the repository's top. `commits` are ours and theirs, where they are known."""
+    if PurePosixPath(path).name == INDEX and any(region_of(decode(side)[0]) for side in sides):
+        return merge_index(*sides)
+    page, (base, ours, theirs) = "/".join(path.split("/")[-2:]), sides
+    if commits:
+        by_us, by_them = removed_on(top, *commits, path), removed_on(top, *commits[::-1], path)
+        ours = less_removed(page, sides.ours, base, sides.theirs, by_them)
+        theirs = less_removed(page, sides.theirs, base, sides.ours, by_us)
+    return merge_page(page, base, ours, theirs)
+
+
 class Clash(NamedTuple):
-    """A line that two people both changed. Where the file has no lines, the texts are empty."""
+    """Two people both changed this line. Where the file has no lines, the texts are empty."""
 
     path: str
     line: int = 1
-    """In our version."""
+    """It counts in our version."""
     ours: str = ""
     theirs: str = ""
 
@@ -49,12 +69,12 @@ _Tree = dict[str, _File]
 def merge_commits(
     repository: WikiRepository, ours: str, theirs: str, message: str
 ) -> tuple[str, list[Clash]]:
-    """A commit that has both; or none, and the clashes. No branch and no file is changed."""
+    """Give a commit that has both, or else the clashes. No branch and no file is changed."""
     base = repository.git("merge-base", ours, theirs).text if ours else ours
     if base in (ours, theirs):
         return (theirs if base == ours else ours), []
     for side, other in ((ours, theirs), (theirs, ours)):
-        if folded := folded_on(repository, side, other):
+        if folded := commits_folded_on(repository, side, other):
             base = repository.git("merge-base", other, side, *folded[:_MOST_BASES]).text
     if base == theirs:
         return ours, []
@@ -154,7 +174,7 @@ class _Merge:
             return theirs
         if theirs == base or not (kept := ours or theirs):
             return ours
-        sides = Versions(*map(self._read, (base, ours, theirs)))
+        sides = PageVersions(*map(self._read, (base, ours, theirs)))
         if ours and theirs:
             merged = self._both_changed(path, sides)
             if merged.conflicted:
@@ -166,11 +186,9 @@ class _Merge:
             return kept
         if data is None:
             return None
-        return kept._replace(
-            blob=self._repository.write("hash-object", "-w", "--stdin", stdin=data)
-        )
+        return _File(kept.mode, self._repository.write("hash-object", "-w", "--stdin", stdin=data))
 
-    def _both_changed(self, path: str, sides: Versions) -> Merged:
+    def _both_changed(self, path: str, sides: PageVersions) -> Merged:
         if only_grows(path) or path == ".gitattributes":
             return Merged(merge_growing(*sides), False)
         if path == TEAM_FILE:
