@@ -47,7 +47,7 @@ def run(
     server = Upstream(upstream, port)
     with listen(port) as listener:
         proxy: TeamProxy | Proxy
-        hosts: Hosts = list
+        hosts: Hosts | None = None
         if file:
             proxy = TeamProxy(file, server, notify)
             hosts, whose = proxy.hosts, f"for the people in {file}"

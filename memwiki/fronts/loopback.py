@@ -1,4 +1,4 @@
-"""What every server of ours needs: a loopback port, a guard against web pages, and uvicorn.
+"""What every server of ours needs: a loopback port, a guard against strangers, and uvicorn.
 
 Nothing of the extra `web` is imported until it is used.
 """
@@ -52,17 +52,30 @@ def address_of(listener: socket.socket) -> str:
     return f"http://{HOST}:{listener.getsockname()[1]}"
 
 
-def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts) -> "ASGIApp":
+def _is_another_users(client_port: int, server_port: int) -> bool:
+    """Only Linux says whose a connection is. Root can read the files anyway."""
+    ends = f":{client_port:04X}", f":{server_port:04X}"
+    for table in filter(os.path.exists, ("/proc/net/tcp", "/proc/net/tcp6")):
+        with open(table, encoding="ascii") as lines:
+            for _, local, remote, _, _, _, _, user, *_ in map(str.split, lines):
+                # A closed connection lingers as root's, so each that matches is looked at.
+                if (local[-5:], remote[-5:]) == ends and int(user) not in (0, os.getuid()):
+                    return True
+    return False
+
+
+def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts | None) -> "ASGIApp":
     """Any web page can call loopback, and by rebinding its own name can read the answer too.
 
-    A server that has pages lets a browser open them, and lets them call it.
+    A server that has pages lets a browser open them, and lets them call it. One with `hosts`
+    serves a team and asks for tokens. Any other is for the user who started it.
     """
     from starlette.datastructures import Headers
     from starlette.responses import PlainTextResponse
 
     def refusal(headers: Headers) -> str:
         host, site = headers.get("host", ""), headers.get("sec-fetch-site")
-        allowed = {name.lower() for name in hosts()}
+        allowed = {name.lower() for name in hosts()} if hosts else set()
         names = {host.lower(), host.lower().partition(":")[0]}
         if not _OWN_HOST.fullmatch(host) and allowed.isdisjoint(names):
             return f"memwiki answers only as {HOST} or localhost, or as a users file's `hosts`."
@@ -73,14 +86,27 @@ def guarded(app: "ASGIApp", has_pages: bool, hosts: Hosts) -> "ASGIApp":
         is_own &= is_visit or site in (None, "none", "same-origin")
         return "" if is_own else "memwiki takes no calls from other sites."
 
+    admitted: dict[int, object] = {}
+
+    def strangers_refusal(client: tuple[str, int], server: tuple[str, int]) -> str:
+        # A lookup takes milliseconds, and uvicorn gives a connection's requests one `client`.
+        if hosts or admitted.get(client[1]) is client:
+            return ""
+        if _is_another_users(client[1], server[1]):
+            return "memwiki answers only the user who started it."
+        admitted[client[1]] = client
+        return ""
+
     async def guard(scope: "Scope", receive: "Receive", send: "Send") -> None:
-        cause = refusal(Headers(scope=scope))
+        cause = refusal(Headers(scope=scope)) or strangers_refusal(scope["client"], scope["server"])
         await (PlainTextResponse(cause, 403) if cause else app)(scope, receive, send)
 
     return guard
 
 
-def serve(app: "ASGIApp", listener: socket.socket, *, has_pages: bool, hosts: Hosts = list) -> None:
+def serve(
+    app: "ASGIApp", listener: socket.socket, *, has_pages: bool, hosts: Hosts | None = None
+) -> None:
     """Serve behind the guard, until SIGINT or SIGTERM."""
     import uvicorn
 
