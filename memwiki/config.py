@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
+from memwiki.agents import AGENTS
 from memwiki.errors import MemwikiError, Notify, UsageError
 from memwiki.text.words import setting_key
 
@@ -35,6 +36,8 @@ PRESETS = {
 }
 PROGRAMS = ("command", "claude", "codex")
 """The providers that run a program."""
+_TRANSCRIPTS = ("claude-code", "codex", "hermes")
+"""`transcripts` stands for these alone, or an upgrade would start sending more."""
 _EARLIER_DEFAULTS = ("gpt-5-mini",)
 
 
@@ -47,19 +50,15 @@ def _listed(value: object) -> object:
 
 
 def _source_names(value: object) -> object:
-    """An agent's name in any spelling, or a path.
-
-    `transcripts` stands for the first three agents alone, or an upgrade would start sending more.
-    """
-    agents = {"claudecode": "claude-code", "codex": "codex", "hermes": "hermes"}
-    known = {**agents, "claudemem": "claude-mem", "git": "git", "opencode": "opencode"}
-    known |= {"gemini": "gemini", "geminicli": "gemini"}
+    """Accept a source's name in any spelling, or a path."""
+    known = {setting_key(name): name for name in (*AGENTS, "claude-mem", "git")}
+    known |= {setting_key(title): name for name, title in AGENTS.items()}
     if not isinstance(items := _listed(value) or ["claude-mem"], list):
         return items
     names: list[object] = []
     for item in items:
         folded = setting_key(str(item))
-        names += agents.values() if folded == "transcripts" else [known.get(folded, item)]
+        names += _TRANSCRIPTS if folded == "transcripts" else [known.get(folded, item)]
     return names
 
 

@@ -53,6 +53,7 @@ def _scratch_home(home, monkeypatch):
                 "LLM_",
                 "CLAUDE_",
                 "CODEX_",
+                "COPILOT_",
                 "HERMES_",
                 "GEMINI_",
                 "OPENCODE_",

@@ -19,7 +19,7 @@ def merged(
 ) -> Conversation:
     """What the reading lacks stays, since a session may span several files or have lost some.
 
-    An agent that `drops_undone` turns deletes them from its database. They go here too once the
+    An agent that `drops_undone` turns deletes them from its transcript. They go here too once the
     session has gone on, since a reading that only ends earlier may be of an older copy.
     """
     old, known = stored.events if stored else [], set(map(_identity, fresh.events))

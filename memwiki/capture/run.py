@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memwiki.agents import AGENTS
 from memwiki.capture.keeping import Keeper
 from memwiki.capture.spool import take_spools
 from memwiki.capture.transcripts import TranscriptCapture
@@ -20,7 +21,7 @@ from memwiki.index.database import Index, with_index
 from memwiki.index.personal_notes import forgotten_habits
 from memwiki.sources.opening import path_named, transcripts_at
 from memwiki.sources.scope import Wanted, scope_of
-from memwiki.sources.transcripts.places import AGENTS, files_of, written_by
+from memwiki.sources.transcripts.places import files_of, written_by
 from memwiki.store.sessions import drop_old_origins, handed_transcripts
 from memwiki.store.settings import load_configuration
 from memwiki.store.workspace import Workspace, served_person
@@ -71,7 +72,7 @@ def _transcripts(
     for name in () if wanted.source else dict.fromkeys(names):
         if name in AGENTS:
             files = sorted([*agents[name], *written_by(name, elsewhere)])
-            yield _Transcripts(f"{AGENTS[name][0]}'s transcripts", files, False)
+            yield _Transcripts(f"{AGENTS[name]}'s transcripts", files, False)
         elif path := path_named(workspace, name):
             paths.append(path)
     for path in paths:

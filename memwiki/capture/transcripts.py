@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memwiki.agents import AGENTS
 from memwiki.capture.keeping import Keeper
 from memwiki.capture.ownership import Ownership
 from memwiki.conversations.store import name_of
 from memwiki.errors import MemwikiError, Progress, quiet
 from memwiki.limits import MIB
-from memwiki.sources.database import is_database
 from memwiki.sources.observation import PARSER_VERSION
 from memwiki.sources.paths import Owner, place_at, top_on_disk
 from memwiki.sources.redaction import as_a_name
@@ -47,6 +47,7 @@ class _Changed:
     """The folders of those that have no conversation yet."""
     names: list[str] = field(default_factory=list)
     is_to_tell_again: bool = False
+    drops_undone: bool = False
 
 
 class TranscriptCapture:
@@ -113,7 +114,7 @@ class TranscriptCapture:
     def _find_owners(self, file: _Changed, threads: Threads, by_path: bool) -> None:
         has_sessions = False
         for session in sessions_in(file.path, None, threads):
-            has_sessions = True
+            has_sessions, file.drops_undone = True, session.deletes_undone_turns
             self._find_owner(session, file, by_path)
         if not has_sessions and not is_blank(file.path):
             self._unknown.append(file.path)
@@ -164,7 +165,7 @@ class TranscriptCapture:
             ):
                 file.stamp = file.stamp_of_this_scope
             else:
-                is_kept = self._keeper.keep(conversation, drops_undone=is_database(file.path))
+                is_kept = self._keeper.keep(conversation, drops_undone=file.drops_undone)
                 file.names.append(conversation.name if is_kept else "")
 
     def _stamp(self, files: Sequence[Path]) -> str:
@@ -187,8 +188,8 @@ class TranscriptCapture:
         if self._unknown:
             captured.left_out.append(
                 f"Left out {counted(len(self._unknown), 'file')} in no format that memwiki knows, "
-                f"such as {self._unknown[0]}. It reads the transcripts of Claude Code, Codex, "
-                "Gemini CLI, OpenCode and Hermes, but not those of their oldest releases."
+                f"such as {self._unknown[0]}. It reads the transcripts of "
+                f"{', '.join(AGENTS.values())}, but not those of their oldest releases."
             )
         for cause, files in self._unread.items():
             sessions = counted(len(files), "session")

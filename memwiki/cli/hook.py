@@ -28,7 +28,7 @@ def run(arguments: list[str]) -> None:
 
 
 def _input() -> dict[str, object]:
-    """As soon as it is complete, since an agent may leave the pipe open."""
+    """Stop reading as soon as it is complete, since an agent may leave the pipe open."""
     data, stdin = b"", cast(BufferedReader, sys.stdin.buffer)
     while not stdin.isatty() and len(data) < _INPUT_BYTES and (more := stdin.read1(_INPUT_BYTES)):
         data += more

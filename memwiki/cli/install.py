@@ -9,7 +9,7 @@ from memwiki.cli.values import start_folder
 from memwiki.config import combine
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import OWN_BRANCH
-from memwiki.git.run import at_a_terminal
+from memwiki.git.run import at_a_terminal, check_git_version
 from memwiki.recall.for_the_user import ways_to_ingest
 from memwiki.setup.editor_offer import (
     RECHECK,
@@ -60,6 +60,7 @@ def run(
 ) -> None:
     """Set up a wiki in this repository. Safe to repeat."""
     combine([], provider, environment={})  # a wrong name stops it before anything is written
+    check_git_version()
     workspace = workspace_for_install(start_folder(folder), use_global, folder is not None)
     workspace = place_wiki(workspace, own_branch, remote, notify, for_hooks=hooks)
     installed = install(workspace, notify)
@@ -89,7 +90,7 @@ def run(
         if installed.in_git and not workspace.on_own_branch and not use_global:
             say("The hooks only capture, so that your branches stay as they are.")
             say(ways_to_ingest(workspace))
-        say(" ".join(filter(None, (agent.next_step for agent in agents_here(workspace)))))
+        say(" ".join(one.next_step for one in agents_here(workspace).values() if one.next_step))
     try:
         if provider is not None or model is not None:
             say(save_editor(workspace, provider, model))

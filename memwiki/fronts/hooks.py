@@ -7,12 +7,13 @@ import json
 import os
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from memwiki.conversations.switches import NEVER, Switches, switch_in
 from memwiki.errors import quiet
-from memwiki.fronts.session_folder import session_folders
+from memwiki.fronts.hook_input import HookInput, parse_input, session_folders
 from memwiki.fronts.told import Told
 from memwiki.recall.memory import Memory, with_memory
 from memwiki.store import notices
@@ -21,6 +22,7 @@ from memwiki.store.sessions import note_origin
 from memwiki.store.workspace import Workspace, workspace_for_agent
 from memwiki.text.dates import now_ms
 from memwiki.text.likeness import as_told
+from memwiki.text.words import setting_key
 from memwiki.wiki.names import TEAM_FILE
 
 EVENTS = {
@@ -32,23 +34,14 @@ EVENTS = {
 _OUTPUT_CHARS = 9500
 _PROMPT_TOKENS, _PROMPT_CLAIMS = 400, 5
 _MOST_NAMED = 200
-_ADDED_TO_A_PROMPT = re.compile(
-    r"(?s)\A<hook_context>.*?</hook_context>|\n--- Content from referenced files ---.*"
-)
-"""By Gemini CLI."""
 
 
-def run_hook(event: str, given: dict[str, Any]) -> str:
-    """What to print. `event` may also be the agent's own name for it."""
-    names = {
-        name.replace("-", "").lower(): own
-        for own, theirs in EVENTS.items()
-        for name in (own, theirs)
-    }
-    event = names.get(re.sub(r"[-_]", "", event).lower(), "")
+def run_hook(name: str, fields: dict[str, Any]) -> str:
+    """Give what to print. `name` is memwiki's for the event, or the agent's own."""
+    event, given = _event_called(name), parse_input(fields)
     if _is_switched_off(event, given):
         return ""
-    if not event or os.environ.get("MEMWIKI_INTERNAL"):
+    if not event or given.is_subagents_prompt or os.environ.get("MEMWIKI_INTERNAL"):
         return ""
     if not (folders := session_folders(given)):
         return _if_not_installed(given) if event == "session-start" else ""
@@ -58,10 +51,9 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
     if not is_installed and event == "session-start" and (notice := _if_not_installed(given)):
         return notice
     is_the_end = event == "session-end"
-    if is_the_end or (event == "session-start" and given.get("source") != "compact"):
-        path, began = given.get("transcript_path"), folders[0]
-        transcript = str(start / path) if path and isinstance(path, str) else ""
-        note_origin(str(given.get("session_id") or ""), began, transcript, is_its_end=is_the_end)
+    if is_the_end or (event == "session-start" and given.source != "compact"):
+        transcript = str(start / given.transcript) if given.transcript else ""
+        note_origin(given.session, folders[0], transcript, is_its_end=is_the_end)
         try:
             return "" if is_the_end else _tell(event, given, workspace, start, project)
         finally:  # at a start too, since a session that was killed had no end
@@ -69,49 +61,54 @@ def run_hook(event: str, given: dict[str, Any]) -> str:
 
             with suppress(OSError):
                 if is_installed:
-                    hand_over(workspace_for_agent(began)[0])
+                    hand_over(workspace_for_agent(folders[0])[0])
     return _tell(event, given, workspace, start, project)
 
 
-def _if_not_installed(given: dict[str, Any]) -> str:
+def _event_called(name: str) -> str:
+    for event, theirs in EVENTS.items():
+        if setting_key(name) in (setting_key(event), setting_key(theirs)):
+            return event
+    return ""
+
+
+def _if_not_installed(given: HookInput) -> str:
     """A teammate's clone has the hooks, and no wiki yet."""
     from memwiki.git.remote import FETCHED, is_a_wiki
 
-    folder = Path(str(given.get("cwd") or "."))
+    folder = Path(given.cwd or ".")
     if not folder.is_dir() or not is_a_wiki(folder, FETCHED):
         return ""
     notice = "this project has a wiki. Run `memwiki install` to use it in this clone."
-    return _output("session-start", f"For the user: {notice}", f"memwiki: {notice}")
+    return _output("session-start", given, f"For the user: {notice}", f"memwiki: {notice}")
 
 
 def _tell(
-    event: str, given: dict[str, Any], workspace: Workspace, start: Path, project: str | None
+    event: str, given: HookInput, workspace: Workspace, start: Path, project: str | None
 ) -> str:
-    told, source = Told(str(given.get("session_id") or "")), given.get("source")
-    # A transcript that goes on has the brief in it still. Gemini CLI drops it.
-    goes_on = source == "fork" or (source == "resume" and told.read())
-    if event == "session-start" and goes_on and not _is_gemini(given):
+    told, occasion = Told(given.session), f"{event} {given.fingerprint}"
+    goes_on = given.source == "fork" or (given.source == "resume" and told.read())
+    if event == "session-start" and goes_on and not given.loses_the_brief_on_resume:
         return ""
-    # Two hooks of one event are given the same.
-    if not told.is_first_at(occasion := f"{event} {sorted(given.items())}"):
+    if not told.is_first_at(occasion):
         return ""
 
     def recall(memory: Memory) -> tuple[str, str, list[str]]:
-        """For the person, for the agent, and the claims that had no verdict."""
-        is_a_start = event == "session-start" and source != "compact"
-        news, text = _news(memory) if is_a_start else "", told_by(memory)
+        """Give a line for the person, the text for the agent, and the claims with no verdict."""
+        is_a_start = event == "session-start" and given.source != "compact"
+        news, text = _news(memory) if is_a_start else "", text_for_the_agent(memory)
         return news, text, [c.claim for layer in memory.layers for c in layer.verdicts.wanted]
 
-    def told_by(memory: Memory) -> str:
+    def text_for_the_agent(memory: Memory) -> str:
         if event == "prompt":
-            return _notes(memory, _typed(given), told.read())
+            return _notes(memory, given.prompt, told.read())
         if event == "subagent-start":
             from memwiki.recall.context import brief_for_a_subagent
 
             return brief_for_a_subagent(memory, quiet)
         told.drop_old()
         told.forget(but=occasion)
-        return _brief(memory)
+        return _brief(memory, given)
 
     stack = stack_around(workspace, start=start if project else None)
     news, text, unchecked = with_memory(stack, quiet, recall, may_wait=False)
@@ -119,36 +116,32 @@ def _tell(
         from memwiki.store.shell import detach
 
         detach(["hook", "check", *unchecked[:_MOST_NAMED]], workspace.root)
-    told.add(text * (event != "subagent-start"))
-    return _output(event, text, news) if text or news else ""
+    if event != "subagent-start":
+        told.add(text)
+    return _output(event, given, text, news) if text or news else ""
 
 
-def _is_gemini(given: dict[str, Any]) -> bool:
-    """The agents' hook entries are alike, and the names of their transcripts are not."""
-    name = Path(str(given.get("transcript_path") or "")).name
-    return name.startswith("session-") and not given.get("client")
-
-
-def _is_switched_off(event: str, given: dict[str, Any]) -> bool:
+def _is_switched_off(event: str, given: HookInput) -> bool:
     """It is noted for the sweeps of transcripts and claude-mem's rows that come later."""
-    switches, session = Switches(), str(given.get("session_id") or "")
+    switches, session = Switches(), given.session
     if os.environ.get("MEMWIKI_OFF", "").strip().lower() not in ("", "0", "false"):
         switches.note(session, now_ms(), NEVER)
         return True
-    if event == "prompt" and (state := switch_in(_typed(given))):
+    if event == "prompt" and (state := switch_in(given.prompt)):
         switches.note(session, now_ms(), state)
     # What was said before `!/memory-off` is still to be captured.
     return event != "session-end" and switches.is_off(session, now_ms())
 
 
-def _typed(given: dict[str, Any]) -> str:
-    return _ADDED_TO_A_PROMPT.sub("", str(given.get("prompt") or "")).strip()
-
-
-def _output(event: str, text: str, for_the_person: str = "") -> str:
+def _output(event: str, given: HookInput, text: str, for_the_person: str = "") -> str:
+    as_json = partial(json.dumps, ensure_ascii=False)
+    if given.is_copilot:  # it takes only this form, on which Codex would fail
+        progress = as_json({"type": "progress", "message": for_the_person})
+        context = as_json({"additionalContext": text})
+        return f"{progress}\n{context}" if for_the_person else context
     fields = {"hookEventName": EVENTS[event], "additionalContext": text}
     shown = {"systemMessage": for_the_person} if for_the_person else {}
-    return json.dumps({"hookSpecificOutput": fields, **shown}, ensure_ascii=False)
+    return as_json({"hookSpecificOutput": fields, **shown})
 
 
 def _news(memory: Memory) -> str:
@@ -157,13 +150,13 @@ def _news(memory: Memory) -> str:
     return news_for_the_person(memory)
 
 
-def _brief(memory: Memory) -> str:
+def _brief(memory: Memory, given: HookInput) -> str:
     from memwiki.recall.context import DEFAULT_TOKENS, brief
 
     tokens = DEFAULT_TOKENS
     while True:
         text = brief(memory, quiet, tokens).text
-        if len(_output("session-start", text)) <= _OUTPUT_CHARS:
+        if len(_output("session-start", given, text)) <= _OUTPUT_CHARS:
             notices.drop_if_told(memory.home.index.workspace, text)
             return text
         tokens = tokens * 3 // 4

@@ -5,8 +5,11 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+from memwiki.errors import MemwikiError
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -14,6 +17,8 @@ if TYPE_CHECKING:
 # Inside a hook git exports these, and they would point every call at the hook's own index.
 INHERITED = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 _READ_SECONDS = 2
+_LEAST_VERSION = (2, 31)
+"""`sync` passes settings in GIT_CONFIG_COUNT. Next comes `diff-index --merge-base`, of 2.30."""
 _PLAIN_SETTINGS = (
     "log.showSignature=false", "log.showRoot=true", "log.follow=false", "color.ui=never",
     "core.quotePath=false", "i18n.logOutputEncoding=UTF-8", "grep.patternType=basic",
@@ -88,6 +93,18 @@ def run_git(
             _end(git, with_children=detached)
             return NO_ANSWER
     return GitResult(git.returncode, out, os.fsdecode(err))
+
+
+@cache
+def check_git_version() -> None:
+    """An older git gives wrong answers in silence. Reads are spared this, and no git is fine."""
+    found = re.search(r"(\d+)\.(\d+)\S*", run_git(Path(os.sep), "--version").text)
+    if found and (int(found[1]), int(found[2])) < _LEAST_VERSION:
+        least = ".".join(map(str, _LEAST_VERSION))
+        raise MemwikiError(
+            f"memwiki needs git {least} or later, and this is git {found[0]}.\n"
+            "Install a newer one, and put it first on PATH."
+        )
 
 
 def at_a_terminal() -> bool:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from memwiki.errors import MemwikiError, Notify, cause_of, quiet
 from memwiki.index import schema
+from memwiki.store.files import sqlite_uri
 from memwiki.store.privacy_rules import privacy_rules, quick_redactor
 from memwiki.store.workspace import CACHES_OF_PAGES, Workspace, is_page
 from memwiki.wiki.names import LEDGER, stem_of
@@ -76,7 +77,7 @@ class Index:
         if file.is_symlink() or (not write and not file.exists()):
             return _connect(":memory:")
         if not write:
-            return _copy_in_memory(_connect(f"{file.as_uri()}?mode=ro", self._wait))
+            return _copy_in_memory(_connect(sqlite_uri(file, "ro"), self._wait))
         try:
             self.workspace.make_local()
         except OSError:
@@ -85,7 +86,7 @@ class Index:
             delete_caches(file.parent, quiet, *CACHES_OF_PAGES, but=version_under(self._rules))
             with suppress(OSError):
                 file.touch(0o600)
-        return _connect(file.as_uri(), self._wait)
+        return _connect(sqlite_uri(file, "rwc"), self._wait)
 
     def _discard(self, error: Exception) -> bool:
         """Whether the file was damaged and is gone. If not, it is locked or cannot be written."""

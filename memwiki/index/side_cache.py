@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memwiki.errors import quiet
 from memwiki.index.database import delete_caches
+from memwiki.store.files import sqlite_uri
 
 _KEYS = "(SELECT value FROM json_each(?))"
 
@@ -19,7 +20,7 @@ class SideCache:
 
     @contextmanager
     def _open(self, mode: str, wait: float) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(f"{self._file.as_uri()}?mode={mode}", wait, uri=True)) as db:
+        with closing(sqlite3.connect(sqlite_uri(self._file, mode), wait, uri=True)) as db:
             yield db
 
     def get(self, keys: list[str]) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from memwiki.errors import Notify
 from memwiki.git.own_commits import USUAL_PREFIX
 from memwiki.git.remote import FETCHED, is_a_wiki
+from memwiki.git.run import check_git_version
 from memwiki.git.wiki_repository import GitRefusedError, HookRefusedError, WikiRepository
 from memwiki.publish.owed_commit import OwedCommit
 from memwiki.store import journal
@@ -186,6 +187,7 @@ def writing(
     is_urgent: bool = False,
 ) -> Iterator[Writer]:
     """What `is_urgent` goes on without the lock, if another holds it for over a second."""
+    check_git_version()
     check_place(workspace)
     check_not_moved(workspace)
     writer = Writer(workspace, command, notify, configuration)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memwiki import limits
+from memwiki.agents import AGENTS
 from memwiki.config import PRESETS, Settings, combine
 from memwiki.errors import MemwikiError, quiet
 from memwiki.git.folders import is_tracked
@@ -35,11 +36,13 @@ _FOLDERS_OF_DECISIONS = (
     "docs/architecture/decisions",
     "adr",
 )
+_AGENTS_OF_AN_UNNOTED_INSTALL = ["claude-code", "codex", "gemini", "opencode"]
+"""memwiki knew these where state.json has no `known_agents`."""
 
 
 def _save(workspace: Workspace, *dropped: str, **values: object) -> None:
     path = workspace.local / "config.json"
-    old, problem = read_json_object(path), "git tracks it" * is_tracked(path)
+    old, problem = read_json_object(path), "git tracks it" if is_tracked(path) else ""
     try:
         json.loads(read_limited(path, limits.SETTINGS_BYTES) or b"{}")
     except ValueError:
@@ -52,7 +55,7 @@ def _save(workspace: Workspace, *dropped: str, **values: object) -> None:
 
 
 def save_editor(workspace: Workspace, provider: str | None, model: str | None) -> str:
-    """Gives it in words."""
+    """Save it, and give the sentence that says so."""
     before = load_settings(workspace, quiet)
     chosen = combine([before], provider, model, environment={})
     if is_another := chosen.provider != before.provider:
@@ -64,7 +67,8 @@ def save_editor(workspace: Workspace, provider: str | None, model: str | None) -
         is_named = "api_key_env" in chosen.model_fields_set
         variable = chosen.api_key_env if is_named else PRESETS[chosen.provider].api_key_env
         values |= {"baseUrl": chosen.base_url, "apiKeyEnv": variable}
-    _save(workspace, *("fallbackModels", "contextWindow") * is_another, **values)
+    outdated = ("fallbackModels", "contextWindow") if is_another else ()
+    _save(workspace, *outdated, **values)
     _state(workspace).save(chosen_editor=chosen.provider)
     chosen_at(workspace, saved := load_settings(workspace, quiet), Options())
     return f"Saved the editor: {destination(saved)}."
@@ -85,16 +89,15 @@ def _lacks_a_key(settings: Settings) -> bool:
     return True
 
 
-def _has_chosen_sources(workspace: Workspace, settings: Settings) -> bool:
-    """A person has, and not an earlier install."""
+def _a_person_chose_the_sources(workspace: Workspace, settings: Settings) -> bool:
     found = _state(workspace).texts("found_sources")
     return "sources" in settings.model_fields_set and settings.sources != found
 
 
 def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterator[str]:
-    """Only in a new clone, or for hooks: an upgrade alone must not start sending anything."""
+    """Add sources only in a new clone or for hooks: an upgrade must not start sending more."""
     settings = load_settings(workspace, quiet)
-    if _has_chosen_sources(workspace, settings):
+    if _a_person_chose_the_sources(workspace, settings):
         return
     if not (is_new or with_hooks):
         if "sources" not in settings.model_fields_set and not has_worker_file():
@@ -102,25 +105,31 @@ def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterat
         return
     agents = transcripts_here(workspace) if is_new and not workspace.is_global else {}
     commits = sum(1 for _ in Commits(workspace).observations()) if is_new and workspace.code else 0
-    found = [
-        *in_words(agents),
-        *[f"{counted(commits, 'commit')} with an explanation"] * bool(commits),
-    ]
-    names = [*agents, *[GIT_HISTORY] * bool(commits)]
+    found, names = in_words(agents), list(agents)
+    if commits:
+        found.append(f"{counted(commits, 'commit')} with an explanation")
+        names.append(GIT_HISTORY)
     if has_claude_mem(settings.claude_mem_url):
-        more = (
-            f" Also found {' and '.join(found)}: add {json.dumps(names)} to `sources` to take them."
-        )
-        yield f"Source: claude-mem.{more * bool(found)}"
+        yield f"Source: claude-mem. {_also_found(found, names)}".strip()
         return
-    earlier = settings.sources * ("sources" in settings.model_fields_set)
-    hooked = [agent.source for agent in agents_here(workspace) if with_hooks]
-    names = list(dict.fromkeys([*earlier, *names, *hooked]))
+    earlier = settings.sources if "sources" in settings.model_fields_set else []
+    # People renew the hooks after an upgrade, which is no wish for an agent that is new to memwiki.
+    known_then = _state(workspace).texts("known_agents") or _AGENTS_OF_AN_UNNOTED_INSTALL
+    known = known_then if earlier else list(AGENTS)
+    hooked = list(agents_here(workspace)) if with_hooks else []
+    names = list(dict.fromkeys([*earlier, *names, *(agent for agent in hooked if agent in known)]))
     if names and names != earlier:
         _save(workspace, sources=names)
-        _state(workspace).save(found_sources=names)
-        yield f"Found {' and '.join(found)}." * bool(found)
+        _state(workspace).save(found_sources=names, known_agents=known)
+        yield f"Found {' and '.join(found)}." if found else ""
         yield f"There is no claude-mem here, so `sources` is now {json.dumps(names)}."
+    left_out = [agent for agent in hooked if agent not in names]
+    yield _also_found([f"{AGENTS[agent]}, whose sessions stay out" for agent in left_out], left_out)
+
+
+def _also_found(found: list[str], names: list[str]) -> str:
+    advice = f"add {json.dumps(names)} to `sources` to take them"
+    return f"Also found {' and '.join(found)}: {advice}." if names else ""
 
 
 def has_chosen_an_editor(workspace: Workspace) -> bool:
@@ -163,7 +172,7 @@ def _to_import(workspace: Workspace) -> list[Path]:
 
 
 def what_next(workspace: Workspace, has_history: bool) -> Iterator[str]:
-    settings, flag = load_settings(workspace, quiet), " --global" * workspace.is_global
+    settings, flag = load_settings(workspace, quiet), " --global" if workspace.is_global else ""
     for folder in _to_import(workspace):
         yield f"`memwiki import {folder} --dry-run` shows which of those notes it would add."
     if "sources" not in settings.model_fields_set and not has_claude_mem(settings.claude_mem_url):

@@ -2,41 +2,49 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
 from memwiki import limits
+from memwiki.agents import AGENTS, module_of
 from memwiki.errors import MemwikiError, Notify
-from memwiki.setup.agents import claude_code, codex, gemini, opencode
-from memwiki.setup.agents.edits import AgentSetup, Editor
+from memwiki.setup.agents.edits import SKILL, AgentSetup, Editor
 from memwiki.store.files import State, read_limited, replace_file
 from memwiki.store.workspace import Workspace
 from memwiki.text.encoding import decode
 from memwiki.wiki.claims import digest
 
-_AGENTS = (claude_code.SETUP, codex.SETUP, gemini.SETUP, opencode.SETUP)
-_MADE_FOR_OURS = (
-    "memwiki-ingest", "skills", "plugins", ".claude", ".codex", ".agents", ".gemini", ".opencode",
-)  # fmt: skip
+_SETUPS: dict[str, AgentSetup] = {
+    agent: import_module(module).SETUP
+    for agent in AGENTS
+    if find_spec(module := module_of(agent, "setup.agents"))
+}
+_LARGEST_SETTINGS = 64 * limits.MIB
 
 
-def agents_here(workspace: Workspace) -> list[AgentSetup]:
-    return [agent for agent in _AGENTS if not agent.is_present or agent.is_present(workspace.root)]
+def agents_here(workspace: Workspace) -> dict[str, AgentSetup]:
+    return {
+        agent: setup
+        for agent, setup in _SETUPS.items()
+        if not setup.is_present or setup.is_present(workspace.root)
+    }
 
 
-def _files(workspace: Workspace, wanted: bool) -> Iterator[tuple[AgentSetup, Path, Editor]]:
-    for agent in agents_here(workspace) if wanted else _AGENTS:
-        for path, edit in agent.files(None if workspace.is_global else workspace.root).items():
+def _files(workspace: Workspace, wanted: bool) -> Iterator[tuple[str, Path, Editor]]:
+    for agent, setup in (agents_here(workspace) if wanted else _SETUPS).items():
+        for path, edit in setup.files(None if workspace.is_global else workspace.root).items():
             yield agent, path, edit
 
 
 def _edited(
     workspace: Workspace, path: Path, edit: Editor, wanted: bool
 ) -> tuple[bytes | None, str]:
-    """What the file holds, and its new text."""
+    """Give what the file holds, and its new text."""
     if not workspace.is_global and not path.resolve().is_relative_to(workspace.root):
         raise MemwikiError(f"{path} is a symlink out of the repository; it is not followed.")
-    old = read_limited(path, 64 * limits.MIB)
+    old = read_limited(path, _LARGEST_SETTINGS)
     try:
         return old, edit(decode(old or b"")[0], wanted)
     except (ValueError, TypeError, AttributeError) as error:
@@ -44,7 +52,7 @@ def _edited(
 
 
 def set_hooks(workspace: Workspace, notify: Notify, *, wanted: bool) -> list[Path]:
-    """Gives the files that changed.
+    """Give the files that changed.
 
     If one cannot be read, none is changed; but an agent that was merely found is passed over,
     unless there is something to take out.
@@ -56,10 +64,10 @@ def set_hooks(workspace: Workspace, notify: Notify, *, wanted: bool) -> list[Pat
         try:
             old, new = _edited(workspace, path, edit, wanted)
         except MemwikiError as error:
-            has_ours = not wanted and b"memwiki" in (read_limited(path, 64 * limits.MIB) or b"")
-            if not agent.is_present or has_ours:
+            has_ours = not wanted and b"memwiki" in (read_limited(path, _LARGEST_SETTINGS) or b"")
+            if not _SETUPS[agent].is_present or has_ours:
                 raise
-            notify(f"Left out {agent.source}: {error}")
+            notify(f"Left out {agent}: {error}")
             continue
         (text, encoding), key = decode(old or b""), str(path)
         is_untouched = after.get(key) == digest(text)
@@ -92,7 +100,8 @@ def _write(path: Path, data: bytes | None) -> None:
         replace_file(path.resolve(), data)
         return
     path.unlink()
-    for folder in takewhile(lambda folder: folder.name in _MADE_FOR_OURS, path.parents):
+    ours = {*Path(SKILL).parent.parts}.union(*(setup.folders for setup in _SETUPS.values()))
+    for folder in takewhile(lambda folder: folder.name in ours, path.parents):
         with suppress(OSError):  # only if it is empty
             folder.rmdir()
 
@@ -102,5 +111,6 @@ def installed_in(workspace: Workspace) -> list[Path]:
     for _, path, edit in _files(workspace, wanted=False):
         with suppress(OSError, MemwikiError):
             old, new = _edited(workspace, path, edit, wanted=False)
-            found += [path] if new != decode(old or b"")[0] else []
+            if new != decode(old or b"")[0]:
+                found.append(path)
     return found

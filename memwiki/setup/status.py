@@ -11,6 +11,7 @@ from memwiki.config import PRESETS, PROGRAMS, Settings, check_model
 from memwiki.conversations.store import name_of, slug_of, store_of
 from memwiki.editors.prompt import Prompter
 from memwiki.errors import MemwikiError, Notify, Progress, quiet, unseen
+from memwiki.git.run import check_git_version
 from memwiki.index import browsing, lookup
 from memwiki.index.database import Index, with_index
 from memwiki.ingest.options import Options
@@ -104,6 +105,10 @@ def status(workspace: Workspace, notify: Notify, progress: Progress = unseen) ->
     told = with_memory(stack_around(workspace), notify, lambda m: brief(m, quiet))
     found.context_tokens = estimate_tokens(told.text)
     _look_at_set_up(found, workspace, notify)
+    try:
+        check_git_version()
+    except MemwikiError as error:
+        found.note(error)
     if workspace.on_own_branch:
         _look_at_sharing(found, workspace)
     return found

@@ -9,6 +9,7 @@ from memwiki.errors import MemwikiError
 from memwiki.sources.observation import RawRow
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
 from memwiki.sources.source import Selection, Source
+from memwiki.store.files import sqlite_uri
 
 
 def is_database(path: Path) -> bool:
@@ -18,10 +19,14 @@ def is_database(path: Path) -> bool:
 
 def open_read_only(path: Path) -> sqlite3.Connection:
     # Not `immutable`: that would miss the rows that are still in the write-ahead log.
-    db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    db = sqlite3.connect(sqlite_uri(path.resolve(), "ro"), uri=True)
     db.row_factory = sqlite3.Row
     db.text_factory = lambda data: data.decode("utf-8", "replace")
     return db
+
+
+def tables_in(db: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
 
 
 @contextmanager
@@ -44,7 +49,7 @@ class Database(Source):
             yield from self._observations(db)
 
     def _observations(self, db: sqlite3.Connection) -> Iterator[RawRow]:
-        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        tables = tables_in(db)
         if "observations" not in tables:
             raise MemwikiError(
                 f"{self.path} is not a claude-mem database: it has no observations table."

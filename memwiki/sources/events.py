@@ -178,6 +178,10 @@ def answer_events(at: int, questions: object, answers: Mapping[str, str]) -> Ite
         yield note_event(at, PERSON, answer)
 
 
+def recalled_event(at: int, told: object) -> Event:
+    return Event(RECALLED, at, str(told)[:_LONGEST_TEXT])
+
+
 def note_event(at: int, speaker: str, text: str) -> Event:
     return Event(NOTE, at, legible(text), speaker=speaker)
 

@@ -7,6 +7,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
+from memwiki.agents import AGENTS
 from memwiki.config import FIND_THE_WORKER, Settings
 from memwiki.errors import MemwikiError
 from memwiki.sources.commits import Commits
@@ -15,7 +16,6 @@ from memwiki.sources.dump import Dump
 from memwiki.sources.observation import GIT_HISTORY
 from memwiki.sources.source import Source
 from memwiki.sources.transcripts.lines import transcripts_under
-from memwiki.sources.transcripts.places import AGENTS
 from memwiki.sources.transcripts.source import is_transcript
 from memwiki.store.files import read_json_object
 from memwiki.store.workspace import Workspace

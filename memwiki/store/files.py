@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from memwiki import limits
@@ -21,6 +21,12 @@ TEMPORARY_FILES = ".*.memwiki-tmp"
 _STRING_OR_EXTRA = re.compile(
     r'("(?:[^"\\]|\\.)*+")|//[^\r\n]*|/\*.*?\*/|,(?=(?:\s|//[^\r\n]*+)*+[}\]])', re.DOTALL
 )
+
+
+def sqlite_uri(path: PurePath, mode: str) -> str:
+    """SQLite refuses a host after `file://`, so a network share's server goes into the path."""
+    place = path.as_uri().removeprefix("file://")
+    return f"file://{place if place.startswith('/') else f'//{place}'}?mode={mode}"
 
 
 def read_limited(path: Path | str, limit: int) -> bytes | None:

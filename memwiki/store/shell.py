@@ -20,10 +20,12 @@ def split_command(line: str) -> list[str]:
 
 
 def join_command(words: Iterable[str]) -> str:
-    """On Windows in double quotes, which cmd and Git Bash both read. No path there holds one."""
+    """On Windows the line may go to cmd, Git Bash or PowerShell, which all read double quotes."""
     if not IS_WINDOWS:
         return shlex.join(words)
-    return " ".join(word if re.fullmatch(r"[\w:./-]+", word) else f'"{word}"' for word in words)
+    line = " ".join(word if re.fullmatch(r"[\w:./-]+", word) else f'"{word}"' for word in words)
+    # To PowerShell a line that opens with a quote is a string, so the quote goes after the drive.
+    return re.sub(r'^"(\w:|[\w/])', r'\1"', line)
 
 
 def detach(arguments: Sequence[str], folder: Path) -> "subprocess.Popen[bytes]":

@@ -116,6 +116,14 @@ def test_the_brief_is_told_once_to_a_conversation(hooked):
     assert hooked.fire("SessionStart", source="resume", session_id="began before the hooks")
 
 
+def test_cursors_conversation_is_told_each_note_once(hooked):
+    def notes(conversation, turn):
+        given = {"session_id": None, "conversation_id": conversation, "generation_id": turn}
+        return hooked.fire("UserPromptSubmit", prompt=ASKED, **given)
+
+    assert notes("c1", "g1") and not notes("c1", "g2") and notes("c2", "g3")
+
+
 def test_what_a_compaction_lost_is_told_again(hooked):
     check_ahead(find_workspace(hooked.root))
     brief = hooked.fire("SessionStart", source="startup")

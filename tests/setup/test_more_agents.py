@@ -1,4 +1,4 @@
-"""`install --hooks` for Gemini CLI and OpenCode, and with moved config folders."""
+"""`install --hooks` for Gemini CLI, OpenCode and Copilot CLI, and with moved config folders."""
 
 import json
 
@@ -26,6 +26,23 @@ def test_an_agent_is_set_up_only_where_it_is_present(project, home):
     assert project.read(GEMINI) == mine and not (project.root / ".opencode").exists()
 
 
+def test_renewing_the_hooks_after_an_upgrade_adds_no_agent_that_is_new_to_memwiki(project, home):
+    sources = ["claude-code", "codex"]
+    project.configure(sources=sources)
+    project.write(".memwiki/state.json", json.dumps({"found_sources": sources}))
+    for folder in (".copilot", ".gemini"):
+        (home / folder).mkdir()
+    for _ in range(2):
+        assert 'add ["copilot"] to `sources`' in project.run("install", "--hooks").out
+        assert json.loads(project.read(".memwiki/config.json"))["sources"] == [*sources, "gemini"]
+
+
+def test_an_agent_that_the_person_installs_later_is_added_with_the_hooks(project, home):
+    project.run("install", "--hooks")
+    (home / ".copilot").mkdir()
+    assert '["claude-code", "codex", "copilot"]' in project.run("install", "--hooks").out
+
+
 def test_settings_with_comments_keep_only_that_agent_out(project):
     project.write(GEMINI, mine := "{} // mine")
     assert "Left out gemini" in project.run("install", "--hooks").err
@@ -33,11 +50,18 @@ def test_settings_with_comments_keep_only_that_agent_out(project):
 
 
 def test_global_hooks_go_where_the_variables_say_and_come_out_again(project, home, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
+    for name in (
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+        "COPILOT_HOME",
+        "XDG_CONFIG_HOME",
+    ):
         monkeypatch.setenv(name, str(home / "moved" / name))
     moved = Project(home / "moved")
     moved.write(f"GEMINI_CLI_HOME/{GEMINI}", "{}")
     moved.write("XDG_CONFIG_HOME/opencode/opencode.jsonc", "{} // mine")
+    moved.write("COPILOT_HOME/config.json", "{}")
     before = moved.files(".")
     project.run("install", "--hooks", "--global")
     assert {path for path, data in moved.files(".").items() if b"memwiki" in data} == {
@@ -45,10 +69,11 @@ def test_global_hooks_go_where_the_variables_say_and_come_out_again(project, hom
         "CLAUDE_CONFIG_DIR/skills/memwiki-ingest/SKILL.md", "CODEX_HOME/hooks.json",
         "CODEX_HOME/config.toml", f"GEMINI_CLI_HOME/{GEMINI}",
         "XDG_CONFIG_HOME/opencode/plugins/memwiki.js",
+        "COPILOT_HOME/hooks/memwiki.json", "COPILOT_HOME/mcp-config.json",
     }  # fmt: skip
     assert not [*home.glob(".claude*"), *home.glob(".codex")]
     project.run("uninstall", "--global")
-    assert moved.files(".") == before
+    assert moved.files(".") == before and not (moved.root / "COPILOT_HOME/hooks").exists()
 
 
 def test_uninstall_fails_where_it_cannot_take_the_hooks_out(project):

@@ -1,13 +1,17 @@
 """What memwiki does differently on Windows, as far as any system can run it."""
 
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
 from memwiki.fronts.daemon import open_log
 from memwiki.privacy.redactor import Redactor
 from memwiki.store import daemon_process, shell
+from memwiki.store.files import sqlite_uri
 from tests.live.servers import wait_until
 from tests.project import observation
 
@@ -25,7 +29,20 @@ def test_a_command_keeps_its_backslashes_and_loses_its_quotes(windows):
 
 def test_a_hook_has_no_single_quotes_since_cmd_does_not_read_them(windows):
     line = shell.join_command(["C:/Program Files/python.exe", "-m", "memwiki"])
-    assert line == '"C:/Program Files/python.exe" -m memwiki'
+    assert line == 'C:"/Program Files/python.exe" -m memwiki'
+
+
+def test_sqlite_opens_a_file_on_a_network_share(tmp_path):
+    """Linux reads `//tmp/x` as `/tmp/x`, so the first folder plays the server."""
+    file = tmp_path / "a #1?%20.sqlite"
+    share = PureWindowsPath(f"/{file}")
+    with pytest.raises(sqlite3.OperationalError, match="authority"):
+        sqlite3.connect(share.as_uri(), uri=True)
+    with closing(sqlite3.connect(sqlite_uri(share, "rwc"), uri=True)) as db:
+        db.execute("CREATE TABLE made (a)")
+    with closing(sqlite3.connect(sqlite_uri(file, "ro"), uri=True)) as db:
+        assert db.execute("SELECT name FROM sqlite_master").fetchall() == [("made",)]
+    assert sqlite_uri(PureWindowsPath(r"C:\a b\x"), "ro") == "file:///C:/a%20b/x?mode=ro"
 
 
 @pytest.mark.parametrize("root", ["D:/code/app/", "d:/code/app/", "D:\\code\\app\\"])

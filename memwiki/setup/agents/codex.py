@@ -30,4 +30,4 @@ def _mcp_table(text: str, wanted: bool) -> str:
     return re.sub(r"\r?\n", newline_of(text), new)
 
 
-SETUP = edits.AgentSetup("codex", _files, "In Codex, trust the hooks with /hooks.")
+SETUP = edits.AgentSetup(_files, (".codex", ".agents"), "In Codex, trust the hooks with /hooks.")

@@ -14,35 +14,37 @@ from memwiki.store.shell import THIS_PROGRAM, join_command
 from memwiki.text.lines import newline_of
 
 Editor = Callable[[str, bool], str]
-"""Given a file's text and whether memwiki is wanted in it, gives the new text."""
+"""It takes a file's text and whether memwiki is wanted in it, and gives the new text."""
 HOOKS = {
     "SessionStart": "session-start",
     "UserPromptSubmit": "prompt",
     "SessionEnd": "session-end",
 }
+WITH_SUBAGENTS = HOOKS | {"SubagentStart": "subagent-start"}
+"""These are for an agent whose subagents do not inherit the brief."""
 SKILL = "skills/memwiki-ingest/SKILL.md"
 _OUR_HOOK = re.compile(r"""memwiki(?:\.exe)?['"]? hook [\w-]+$""")
 
 
 class AgentSetup(NamedTuple):
-    source: str
-    """Its name in `sources`."""
+    """An agent's module defines one as `SETUP`."""
+
     files: Callable[[Path | None], dict[Path, Editor]]
-    """Those of a project's folder; with None, the user's own."""
+    """It takes a project's folder, or None for the user's own settings."""
+    folders: tuple[str, ...]
+    """`uninstall` removes the folders of these names that it leaves empty."""
     next_step: str = ""
     is_present: Callable[[Path], bool] | None = None
-    """Given the project's folder. With None, it is set up on every machine."""
+    """It takes the project's folder. Without it, the agent is set up on every machine."""
 
 
 def program() -> list[str]:
-    """By name where that is sure to find this installation, so that teammates can share it."""
+    """Use the bare name, which teammates can share, where that is sure to find this memwiki."""
     found = shutil.which("memwiki")
     is_ours = found and Path(found).resolve().parent == Path(sys.executable).parent.resolve()
-    return (
-        ["memwiki"]
-        if is_ours and "VIRTUAL_ENV" not in os.environ
-        else [Path(w).as_posix() for w in THIS_PROGRAM]
-    )
+    if is_ours and "VIRTUAL_ENV" not in os.environ:
+        return ["memwiki"]
+    return [Path(word).as_posix() for word in THIS_PROGRAM]
 
 
 def skill(text: str, wanted: bool) -> str:
@@ -51,7 +53,7 @@ def skill(text: str, wanted: bool) -> str:
     any_name = re.escape(template).replace(re.escape("{memwiki}"), "[^`]+")
     if text and not re.fullmatch(any_name, text.replace("\r\n", "\n")):
         return text
-    return template.replace("{memwiki}", join_command(program())) * wanted
+    return template.replace("{memwiki}", join_command(program())) if wanted else ""
 
 
 def in_json(change: Callable[[dict[str, Any], bool], None]) -> Editor:
@@ -67,8 +69,10 @@ def in_json(change: Callable[[dict[str, Any], bool], None]) -> Editor:
     return edit
 
 
-def hooks(events: dict[str, str], settings: dict[str, Any], wanted: bool, second: int = 1) -> None:
-    """`second` is one in the agent's unit of time."""
+def hooks(
+    events: dict[str, str], settings: dict[str, Any], wanted: bool, per_second: int = 1
+) -> None:
+    """`per_second` is 1000 for an agent whose timeouts are in milliseconds."""
     for event, name in events.items():
         groups = settings.get("hooks", {}).get(event, [])
         command = join_command([*program(), "hook", name])
@@ -76,7 +80,7 @@ def hooks(events: dict[str, str], settings: dict[str, Any], wanted: bool, second
         ours = [(group, h) for group, h in present if _OUR_HOOK.search(h.get("command", ""))]
         if wanted and not ours:
             seconds = 3 if name == "session-end" else 30
-            hook = {"type": "command", "command": command, "timeout": seconds * second}
+            hook = {"type": "command", "command": command, "timeout": seconds * per_second}
             settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [hook]})
         for group, hook in ours:
             if wanted:
@@ -96,10 +100,10 @@ def mcp_entry(servers: str, settings: dict[str, Any], wanted: bool) -> None:
     is_ours = present == {"command": "memwiki", "args": ["mcp"]} or (
         present and present.keys() == entry.keys() and present["args"] == [*THIS_PROGRAM[1:], "mcp"]
     )
-    if wanted and (is_ours or not present) and present != entry:
-        (present or settings.setdefault(servers, {})).update(
-            entry if present else {"memwiki": entry}
-        )
+    if wanted and not present:
+        settings.setdefault(servers, {})["memwiki"] = entry
+    elif wanted and is_ours and present != entry:
+        present.update(entry)
     elif is_ours and not wanted:
         del settings[servers]["memwiki"]
         _drop_if_empty(settings, servers)

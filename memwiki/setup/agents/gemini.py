@@ -13,7 +13,7 @@ def _files(root: Path | None) -> dict[Path, edits.Editor]:
 
 
 def _settings(settings: dict[str, Any], wanted: bool) -> None:
-    edits.hooks(_HOOKS, settings, wanted, second=1000)
+    edits.hooks(_HOOKS, settings, wanted, per_second=1000)
     edits.mcp_entry("mcpServers", settings, wanted)
 
 
@@ -21,4 +21,4 @@ def _is_present(root: Path) -> bool:
     return bool(shutil.which("gemini")) or home().is_dir() or (root / ".gemini").is_dir()
 
 
-SETUP = edits.AgentSetup("gemini", _files, "In Gemini CLI, trust the folder.", _is_present)
+SETUP = edits.AgentSetup(_files, (".gemini",), "In Gemini CLI, trust the folder.", _is_present)

@@ -5,15 +5,11 @@ import shutil
 from pathlib import Path
 
 from memwiki.setup.agents import edits
-from memwiki.sources.transcripts.lines import moved_folder
-
-
-def _home() -> Path:
-    return moved_folder("XDG_CONFIG_HOME", ".config") / "opencode"
+from memwiki.sources.transcripts.opencode import settings_folder
 
 
 def _files(root: Path | None) -> dict[Path, edits.Editor]:
-    return {(root / ".opencode" if root else _home()) / "plugins/memwiki.js": _plugin}
+    return {(root / ".opencode" if root else settings_folder()) / "plugins/memwiki.js": _plugin}
 
 
 def _plugin(text: str, wanted: bool) -> str:
@@ -21,12 +17,13 @@ def _plugin(text: str, wanted: bool) -> str:
     template = Path(__file__).with_suffix(".js").read_text("utf-8")
     if text and not text.startswith(template.partition("\n")[0]):
         return text
-    return template.replace('["memwiki"]', json.dumps(edits.program())) * wanted
+    return template.replace('["memwiki"]', json.dumps(edits.program())) if wanted else ""
 
 
 def _is_present(root: Path) -> bool:
     in_project = (root / name for name in (".opencode", "opencode.json", "opencode.jsonc"))
-    return bool(shutil.which("opencode")) or any(p.exists() for p in (_home(), *in_project))
+    places = (settings_folder(), *in_project)
+    return bool(shutil.which("opencode")) or any(place.exists() for place in places)
 
 
-SETUP = edits.AgentSetup("opencode", _files, is_present=_is_present)
+SETUP = edits.AgentSetup(_files, (".opencode", "plugins"), is_present=_is_present)

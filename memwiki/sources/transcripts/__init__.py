@@ -1,1 +1,1 @@
-"""What coding agents keep on disk: Claude Code transcripts, Codex rollouts, Hermes sessions."""
+"""One module for each agent, which finds its transcripts and turns them into events."""

@@ -16,6 +16,7 @@ from memwiki.sources.events import (
     answer_events,
     message_events,
     note_event,
+    recalled_event,
     result_event,
     said_event,
 )
@@ -27,6 +28,7 @@ from memwiki.sources.transcripts.lines import (
     Record,
     Remarks,
     Session,
+    Transcripts,
     is_a_watchers,
     moment_of,
     moved_folder,
@@ -45,37 +47,35 @@ def home() -> Path:
     return moved_folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
-def files() -> list[Path]:
+def _files() -> list[Path]:
     return [p for p in home().glob("projects/*/*.jsonl*") if unpacked(p).suffix == ".jsonl"]
 
 
-def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
-    """If this is a record of Claude Code's that tells the session's id and folder."""
+def _session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
     if not ("sessionId" in record and "type" in record and {"cwd", "message"} & record.keys()):
         return None
     # A resumed session opens with the old one's records, but has a file of its own.
     stem = unpacked(path).stem
     is_named = re.fullmatch(r"[0-9a-f-]{36}", stem) or not record["sessionId"]
     name = stem if is_named else str(record["sessionId"])
-    return Session("claude-code", name, str(record.get("cwd") or ""), events(path, remarks))
+    return Session("claude-code", name, str(record.get("cwd") or ""), _events(path, remarks))
 
 
-def events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
+def _events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
     reading = _Reading()
     for record in records(path, remarks):
         reading.take(record)
     for file in sorted((unpacked(path).with_suffix("") / "subagents").rglob("*.jsonl*")):
         for record in records(file):
-            reading.others += _messages(record, 0, reading.calls)
-    yield from with_subagents(reading.own(), reading.others)
+            reading.of_subagents += _messages(record, 0, reading.calls)
+    yield from with_subagents(reading.own(), reading.of_subagents)
 
 
 class _Reading:
     """What a record means may depend on later ones, so its events wait for the file's end."""
 
     def __init__(self) -> None:
-        self.others: list[Event] = []
-        """Of subagents."""
+        self.of_subagents: list[Event] = []
         self.calls: Calls = {}
         self._own: list[tuple[str, list[Event]]] = []
         """Each record's events, after its id or that of the last record that has one."""
@@ -92,7 +92,7 @@ class _Reading:
         kind, content = record.get("type"), as_object(record.get("message")).get("content")
         if kind == "progress" or record.get("isSidechain"):
             inner = as_object(as_object(record.get("data")).get("message"))
-            self.others += _messages(inner or record, moment_of(record, 0), self.calls)
+            self.of_subagents += _messages(inner or record, moment_of(record, 0), self.calls)
         text, name = text_of(content), str(record.get("uuid") or "")
         prompt = _prompt_in(record, content, text) if kind == "user" and text else ""
         self._note_untyped(record, content)
@@ -147,7 +147,7 @@ class _Reading:
                 yield event
 
     def _sender(self, sent: "_Sent") -> str:
-        """Empty for a person. People also type into programs built on the TypeScript SDK."""
+        """Give "" for a person. People also type into programs built on the TypeScript SDK."""
         if sent.is_a_plan:
             return PLAN
         is_a_dialogue = sent.entry == "sdk-ts" and len(self._tree.prompts) > 1
@@ -258,7 +258,7 @@ def _attached(record: Record, attached: Record, at: int, folder: str) -> Iterato
     if isinstance(file := attached.get("filename"), str) and "opened" not in kind:
         yield Event(RECALLED, at, folder=folder, named=(file,))
     if "hook" in kind:
-        yield Event(RECALLED, at, str(attached.get("content"))[:20_000])
+        yield recalled_event(at, attached.get("content"))
     elif kind == "queued_command":
         now, text = moment_of(record, at), text_of(attached.get("prompt"))
         yield from _ended(text, now)
@@ -294,3 +294,6 @@ def _messages(record: Record, at: int, calls: Calls) -> list[Event]:
 def _ended(text: str, at: int) -> Iterator[Event]:
     if text.startswith("<task-notification>") and (ended := _BACKGROUND.search(text[:2000])):
         yield result_event(at, ended[1], ended[2], ended[3] != "0")
+
+
+TRANSCRIPTS = Transcripts(_files, _session_in)

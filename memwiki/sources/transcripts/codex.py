@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from memwiki.sources.events import (
     PROMPT,
-    RECALLED,
     REPLY,
     Calls,
     Event,
     answer_events,
     call_event,
+    recalled_event,
     result_event,
     said_event,
 )
@@ -21,6 +21,7 @@ from memwiki.sources.fields import as_object, text_of
 from memwiki.sources.spoken import NOBODY
 from memwiki.sources.transcripts.lines import (
     Record,
+    Transcripts,
     moment_of,
     moved_folder,
     transcripts_under,
@@ -37,7 +38,7 @@ def home() -> Path:
     return moved_folder("CODEX_HOME", ".codex")
 
 
-def files() -> list[Path]:
+def _files() -> list[Path]:
     return transcripts_under(home() / "sessions") + transcripts_under(home() / "archived_sessions")
 
 
@@ -58,7 +59,7 @@ class Rollout:
         if said := _SPEAKERS.get(str(item.get("role")) if kind == "message" else kind):
             yield from self._said(said, text, record)
         elif kind == "message":  # what hooks add comes as the developer's
-            yield Event(RECALLED, at, text[:20_000])
+            yield recalled_event(at, text)
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             if item.get("name") == "write_stdin" and (polled := _POLLED.search(str(arguments))):
@@ -136,3 +137,7 @@ class _Processes:
             return result_event(at, call, output)
         whole = head + mark + earlier + rest if earlier and mark else output
         return result_event(at, first, whole, calls=self._calls)
+
+
+TRANSCRIPTS = Transcripts(_files)
+"""Its rollouts depend on each other, so `Threads` in codex_threads.py opens them."""

@@ -31,8 +31,7 @@ _ID_CHARS, _DEEPEST, _NEAR = 36, 5, 3
 class _Head(NamedTuple):
     path: Path
     id: str
-    parent: str
-    """Of a subagent."""
+    parent_thread: str
     copied_from: str
     """The thread whose history the file opens with."""
     base: Record
@@ -49,7 +48,7 @@ def _head_of(path: Path, meta: Record) -> _Head:
     return _Head(
         path=path,
         id=str(meta.get("id") or unpacked(path).stem),
-        parent=str(meta.get("parent_thread_id") or spawn.get("parent_thread_id") or ""),
+        parent_thread=str(meta.get("parent_thread_id") or spawn.get("parent_thread_id") or ""),
         copied_from="" if base else str(meta.get("forked_from_id") or ""),
         base=base,
         is_helper=is_helper or "guardian" in str(origin),
@@ -71,7 +70,7 @@ class Threads:
     def __init__(self, files: Sequence[Path]) -> None:
         self._files = files
         self._likenesses: dict[Path, set[int]] = {}
-        """Of the events in those that have forks, so that each is read once."""
+        """These are kept for the files that have forks, so that each is read once."""
 
     def session_in(self, path: Path, record: Record, remarks: Remarks | None) -> Session | None:
         if not (meta := _meta_in(record)):
@@ -87,7 +86,7 @@ class Threads:
         )
 
     def continuations(self, path: Path) -> list[Path]:
-        """Told by their names alone. A new one takes back some of this file's turns."""
+        """Find them by their names alone. A new one takes back some of this file's turns."""
         return self._continuations.get(_thread_of(path), [])
 
     @cached_property
@@ -117,9 +116,8 @@ class Threads:
         yield from own if head.is_helper else with_subagents(own, others)
 
     def _descendants(self, head: _Head, depth: int = 0) -> Iterator[_Head]:
-        for child in (
-            other for other in self._heads if other.parent == head.id and depth < _DEEPEST
-        ):
+        children = (other for other in self._heads if other.parent_thread == head.id)
+        for child in children if depth < _DEEPEST else ():
             yield child
             yield from self._descendants(child, depth + 1)
 

@@ -15,6 +15,7 @@ from memwiki.sources.events import (
     UNFINISHED,
     Event,
     call_event,
+    recalled_event,
     result_event,
     said_event,
 )
@@ -25,6 +26,7 @@ from memwiki.sources.transcripts.lines import (
     Record,
     Remarks,
     Session,
+    Transcripts,
     moment_of,
     moved_folder,
     records,
@@ -52,12 +54,11 @@ def home() -> Path:
     return moved_folder("GEMINI_CLI_HOME", "") / ".gemini"
 
 
-def files() -> list[Path]:
+def _files() -> list[Path]:
     return list(home().glob("tmp/*/chats/session-*.json*"))  # older ones, in .json, are named
 
 
-def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
-    """If this is the record that opens a chat."""
+def _session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
     if not {"sessionId", "projectHash"} <= record.keys() or "messages" in record:
         return None
     name = str(record["sessionId"])
@@ -117,7 +118,7 @@ def _of_message(record: Record) -> Iterator[Event]:
 
 def _of_the_user(at: int, text: str, shown: str) -> Iterator[Event]:
     """`shown` is what was typed, where the model got more than that."""
-    yield from (Event(RECALLED, at, told[:20_000]) for told in _FROM_A_HOOK.findall(text))
+    yield from (recalled_event(at, told) for told in _FROM_A_HOOK.findall(text))
     words, _, attached = _FROM_A_HOOK.sub("", text).partition(_ATTACHED)
     command = _TYPED_COMMAND.match(words)
     named = tuple(named_by(command[1])) if command else _files_named(attached)
@@ -125,7 +126,7 @@ def _of_the_user(at: int, text: str, shown: str) -> Iterator[Event]:
         yield Event(RECALLED, at, f"!{command[1]}" if command else "", tool=PROMPT, named=named)
     if not command and not words.startswith(_ITS_OWN):
         # Only with `-p` does the brief stand before the prompt, in the same message.
-        speaker = PROGRAM * text.startswith("<hook_context>")
+        speaker = PROGRAM if text.startswith("<hook_context>") else ""
         for event in said_event(PROMPT, at, _FROM_A_HOOK.sub("", shown) or words):
             yield replace(event, speaker=event.speaker or speaker)
 
@@ -146,3 +147,6 @@ def _result(at: int, call: Record) -> Iterator[Event]:
         failed = status == "error" or bool(re.search(r"(?m)^Exit Code: -?[1-9]\d*$", output[-200:]))
         result = result_event(at, name, output, failed)
         yield replace(result, named=(*result.named, *_files_named(output)))
+
+
+TRANSCRIPTS = Transcripts(_files, _session_in)

@@ -11,15 +11,21 @@ from msgspec.structs import astuple, replace
 
 from memwiki.sources.database import errors_named, open_read_only
 from memwiki.sources.events import PROMPT, Event, message_events
-from memwiki.sources.transcripts.lines import Record, Session, moved_folder, transcripts_under
+from memwiki.sources.transcripts.lines import (
+    Record,
+    Session,
+    Transcripts,
+    moved_folder,
+    transcripts_under,
+)
 from memwiki.text.dates import LAST_MOMENT
 from memwiki.wiki.sessions import PROGRAM
 
 _STRUCTURED = "\0json:"
 
 
-def files() -> list[Path]:
-    """Of each profile. The logs of older releases are given so that they are named."""
+def _files() -> list[Path]:
+    """List the logs of older releases too, so that they are named as unreadable."""
     home = moved_folder("HERMES_HOME", ".hermes")
     return [
         path
@@ -28,16 +34,17 @@ def files() -> list[Path]:
     ]
 
 
-def is_own(tables: Set[str]) -> bool:
+def _is_own(tables: Set[str]) -> bool:
     return {"sessions", "messages"} <= tables and "observations" not in tables
 
 
-def sessions(path: Path) -> Iterator[Session]:
+def _sessions(path: Path) -> Iterator[Session]:
     with errors_named(path, KeyError), closing(open_read_only(path)) as db:
         for row in map(dict, db.execute("SELECT * FROM sessions")):
             if row.get("source") not in ("subagent", "tool"):
-                folder = row.get("cwd") or row.get("git_repo_root") or ""
-                yield Session("hermes", str(row["id"]), str(folder), _events(db, path, row))
+                folder = str(row.get("cwd") or row.get("git_repo_root") or "")
+                events = _events(db, path, row)
+                yield Session("hermes", str(row["id"]), folder, events, deletes_undone_turns=True)
 
 
 def _events(db: sqlite3.Connection, path: Path, session: Record) -> Iterator[Event]:
@@ -68,3 +75,6 @@ def _parsed(text: Any) -> Any:
     with suppress(ValueError, TypeError, RecursionError):
         return json.loads(text)
     return None
+
+
+TRANSCRIPTS = Transcripts(_files, is_own_database=_is_own, sessions_in_database=_sessions)

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from importlib import import_module
 from itertools import islice
@@ -50,6 +50,7 @@ class Session(NamedTuple):
     """What holds it, where memwiki cannot read that."""
     remote: str = ""
     """The URL of the repository's origin, if the agent noted it. It may hold credentials."""
+    deletes_undone_turns: bool = False
 
 
 class Remarks(NamedTuple):
@@ -57,17 +58,28 @@ class Remarks(NamedTuple):
     left_out: list[str]
 
 
+class Transcripts(NamedTuple):
+    """An agent's module defines `TRANSCRIPTS`, with a reader for JSON Lines or for SQLite."""
+
+    files: Callable[[], list[Path]]
+    session_in: Callable[[Path, Record, Remarks | None], Session | None] | None = None
+    """It is shown a file's first records in turn, until one opens a session of this agent's."""
+    is_own_database: Callable[[Set[str]], bool] | None = None
+    """It is given the names of the tables."""
+    sessions_in_database: Callable[[Path], Iterator[Session]] | None = None
+
+
 def problem_of(error: OSError | MemwikiError) -> str:
     return f"{cause_of(error)}." if isinstance(error, OSError) else str(error)
 
 
 def moved_folder(variable: str, usual: str) -> Path:
-    """`usual` is under the home folder."""
+    """Give the folder that the variable names, or else `usual` under the home folder."""
     return Path(os.environ.get(variable) or Path.home() / usual).expanduser().absolute()
 
 
 def transcripts_under(folder: Path) -> list[Path]:
-    """With what looks like one, so that an unknown format is named; less subagents' files."""
+    """List what only looks like one too, so that an unknown format is named."""
     found = [folder / "state.db", *folder.glob("opencode*.db")]
     for place, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name != "subagents"]

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from memwiki.sources.database import errors_named, open_read_only
+from memwiki.sources.database import errors_named, open_read_only, tables_in
 from memwiki.sources.events import (
     PROMPT,
     RECALLED,
     REPLY,
     Event,
     call_event,
+    recalled_event,
     result_event,
     said_event,
 )
@@ -24,6 +25,7 @@ from memwiki.sources.observation import REWOUND
 from memwiki.sources.transcripts.lines import (
     Record,
     Session,
+    Transcripts,
     moved_folder,
     with_subagents,
     with_templates,
@@ -41,7 +43,11 @@ _SAID_IN_NEW_TABLES = """SELECT session_id, max(time_created) FROM session_messa
 _LAST_IN_OLD_TABLES = "SELECT session_id, max(time_created) FROM message GROUP BY session_id"
 
 
-def files() -> list[Path]:
+def settings_folder() -> Path:
+    return moved_folder("XDG_CONFIG_HOME", ".config") / "opencode"
+
+
+def _files() -> list[Path]:
     """Each release channel has a database. The files of older releases are given to be named."""
     folder = moved_folder("XDG_DATA_HOME", ".local/share") / "opencode"
     stores = ("opencode*.db", "storage/session/*/*.json", "project/*/storage/session/info/*.json")
@@ -50,19 +56,22 @@ def files() -> list[Path]:
     return [path for path in found if path.is_file()]
 
 
-def is_own(tables: Set[str]) -> bool:
+def _is_own(tables: Set[str]) -> bool:
     return {"session", "message", "part"} <= tables or {"session_v2", "session_message"} <= tables
 
 
-def sessions(path: Path) -> Iterator[Session]:
+def _sessions(path: Path) -> Iterator[Session]:
     with errors_named(path, KeyError), closing(open_read_only(path)) as db:
-        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        tables = tables_in(db)
         rows = {
             table: list(map(dict, db.execute(f"SELECT * FROM {table}"))) if table in tables else []
             for table in ("session", "session_v2")
         }
         for row in (row for row in rows["session"] if not row["parent_id"]):
-            yield Session("opencode", row["id"], row["directory"], _events(db, path, row))
+            events = _events(db, path, row)
+            yield Session(
+                "opencode", row["id"], row["directory"], events, deletes_undone_turns=True
+            )
         unread = _only_in_new_tables(db, tables)
         for name, row in {row["id"]: row for row in rows["session"] + rows["session_v2"]}.items():
             if name in unread and not row.get("parent_id"):
@@ -81,8 +90,7 @@ def _events(db: sqlite3.Connection, path: Path, session: Record) -> Iterator[Eve
     # `opencode run` has nobody to ask, and forbids the tool for that.
     speaker = PROGRAM if '"question"' in str(session.get("permission")) else ""
     undone = as_object(session.get("revert")).get("messageID")
-    own = moved_folder("XDG_CONFIG_HOME", ".config") / "opencode"
-    settings = own, Path(session["directory"], ".opencode")
+    settings = settings_folder(), Path(session["directory"], ".opencode")
     commands = [folder for place in settings for folder in place.glob("command*")]
     with errors_named(path):
         helpers = [name for (name,) in db.execute(_DESCENDANTS, (session["id"],))]
@@ -112,7 +120,7 @@ def _time(value: Record, name: str) -> int:
 def _of_the_user(at: int, parts: list[Record], speaker: str) -> Iterator[Event]:
     texts = [part for part in parts if part.get("type") == "text" and not part.get("ignored")]
     for added in (part for part in texts if part.get("synthetic")):
-        yield Event(RECALLED, at, str(added.get("text"))[:20_000])
+        yield recalled_event(at, added.get("text"))
     attached = (as_object(p.get("source")).get("path") or p.get("filename") for p in parts)
     if named := tuple(map(str, filter(None, attached))):
         yield Event(RECALLED, at, tool=PROMPT, named=named)
@@ -136,3 +144,6 @@ def _of_the_agent(at: int, parts: list[Record]) -> Iterator[Event]:
             elif state.get("status") == "completed":
                 code = as_object(state.get("metadata")).get("exit", 0)
                 yield result_event(at, call, state.get("output"), code != 0)
+
+
+TRANSCRIPTS = Transcripts(_files, is_own_database=_is_own, sessions_in_database=_sessions)

@@ -5,24 +5,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from memwiki.agents import AGENTS
 from memwiki.errors import MemwikiError
 from memwiki.git.folders import git_top, linked_worktrees, shared_git_dir
-from memwiki.sources.transcripts import claude_code, codex, gemini, hermes, opencode
-from memwiki.sources.transcripts.source import sessions_in
+from memwiki.sources.transcripts.source import TRANSCRIPTS, sessions_in
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
-AGENTS = {
-    "claude-code": ("Claude Code", claude_code.files),
-    "codex": ("Codex", codex.files),
-    "gemini": ("Gemini CLI", gemini.files),
-    "opencode": ("OpenCode", opencode.files),
-    "hermes": ("Hermes", hermes.files),
-}
-
 
 class Worktrees:
-    """A repository's, since a session may have run in any of them. No git is run to find them."""
+    """A session may have run in any of a repository's worktrees. No git is run to find them."""
 
     def __init__(self, workspace: Workspace) -> None:
         top = git_top(workspace.root)
@@ -43,7 +35,7 @@ class Worktrees:
 
 
 def files_of(agent: str) -> list[Path]:
-    return sorted(set(AGENTS[agent][1]()))
+    return sorted(set(TRANSCRIPTS[agent].files()))
 
 
 def written_by(agent: str, files: Iterable[Path]) -> Iterator[Path]:
@@ -54,7 +46,7 @@ def written_by(agent: str, files: Iterable[Path]) -> Iterator[Path]:
 
 
 def transcripts_here(workspace: Workspace) -> dict[str, list[Path]]:
-    """By agent."""
+    """Give each agent's files, once for each session of this repository in them."""
     worktrees = None if workspace.is_global else Worktrees(workspace)
     found: dict[str, list[Path]] = {}
     for agent in AGENTS:
@@ -67,7 +59,7 @@ def transcripts_here(workspace: Workspace) -> dict[str, list[Path]]:
 
 
 def in_words(found: dict[str, list[Path]]) -> list[str]:
-    return [counted(len(files), f"{AGENTS[agent][0]} session") for agent, files in found.items()]
+    return [counted(len(files), f"{AGENTS[agent]} session") for agent, files in found.items()]
 
 
 def transcripts_hint(workspace: Workspace) -> str:

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 from memwiki import limits
-from memwiki.sources.database import errors_named, is_database, open_read_only
-from memwiki.sources.transcripts import claude_code, gemini, hermes, opencode
+from memwiki.agents import AGENTS, module_of
+from memwiki.sources.database import errors_named, is_database, open_read_only, tables_in
 from memwiki.sources.transcripts.codex_threads import Threads
-from memwiki.sources.transcripts.lines import Remarks, Session, records
+from memwiki.sources.transcripts.lines import Remarks, Session, Transcripts, records
 
+TRANSCRIPTS: dict[str, Transcripts] = {
+    agent: import_module(module_of(agent, "sources.transcripts")).TRANSCRIPTS for agent in AGENTS
+}
 _OPENING_LINES = 500
 _BEFORE_A_PROMPT = {"sessionId", "leafUuid", "snapshot"}
 """Keys of what Claude Code writes to a session in which nothing was said."""
@@ -18,11 +22,12 @@ _BEFORE_A_PROMPT = {"sessionId", "leafUuid", "snapshot"}
 def sessions_in(
     path: Path, remarks: Remarks | None = None, threads: Threads | None = None
 ) -> Iterator[Session]:
-    """None in a file that is no transcript. Events are read only as they are asked for."""
+    """A file that is no transcript has none. Events are read only as they are asked for."""
     if is_database(path):
         yield from reader(path) if (reader := _database_reader(path)) else ()
         return
-    readers = claude_code.session_in, gemini.session_in, (threads or Threads([path])).session_in
+    readers = [agent.session_in for agent in TRANSCRIPTS.values() if agent.session_in]
+    readers.append((threads or Threads([path])).session_in)
     for record in records(path, most_lines=_OPENING_LINES):
         for session_in in readers:
             if session := session_in(path, record, remarks):
@@ -32,8 +37,11 @@ def sessions_in(
 
 def _database_reader(path: Path) -> Callable[[Path], Iterator[Session]] | None:
     with errors_named(path), closing(open_read_only(path)) as db:
-        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-    return next((agent.sessions for agent in (hermes, opencode) if agent.is_own(tables)), None)
+        tables = tables_in(db)
+    for agent in TRANSCRIPTS.values():
+        if agent.is_own_database and agent.is_own_database(tables):
+            return agent.sessions_in_database
+    return None
 
 
 def is_transcript(path: Path) -> bool:
