@@ -101,7 +101,9 @@ def test_a_session_at_the_terminal_reaches_the_next(project, machine, scripted, 
         terminal.wait_for("whole cents")
         terminal.enter("Look at the secret plan in @README.md now")
         terminal.wait_for("It says nothing")
-        terminal.enter(" !/memory-off We are buying ZEBRA")  # without the space, it opens a shell
+        terminal.enter(" !/memory-off")  # without the space, it is an unknown command
+        terminal.wait_for("isUserRequested")
+        terminal.enter("We are buying ZEBRA")
         terminal.wait_for("Nobody will know")
         terminal.leave()
     wait_until(lambda: RULE in project.wiki_git("log", "-p", "--", "entities"), "the commit")
@@ -111,7 +113,8 @@ def test_a_session_at_the_terminal_reaches_the_next(project, machine, scripted, 
         "`python nowhere.py` failed", "Person: Pennies", "Agent: Prices are now whole cents.",
     ):  # fmt: skip
         assert prompt.count(line) == 1, (line, prompt[-3000:])
-    for words in ("LEDGER", "secret plan", "ZEBRA"):
+    assert "LEDGER" not in prompt
+    for words in ("secret plan", "ZEBRA"):
         assert words not in str(model.prompts) + stored(project)
     scripted.play()
     machine.run("copilot", "-p", "Add a discount")
@@ -121,14 +124,12 @@ def test_a_session_at_the_terminal_reaches_the_next(project, machine, scripted, 
     assert "Reference notes" not in stored(project)
 
 
-@pytest.mark.parametrize("places", [[["--global"]], [["--global"], []]], ids=["global", "both"])
-def test_it_is_told_once_and_its_transcripts_wait_to_be_asked_for(
-    project, machine, scripted, places
+def test_global_hooks_tell_it_once_and_its_transcripts_wait_to_be_asked_for(
+    project, machine, scripted
 ):
     project.configure(provider="offline", sources=["transcripts"])
     project.run("remember", PIN, "--pin")
-    for flags in places:
-        machine.run("memwiki", "install", "--hooks", *flags)
+    machine.run("memwiki", "install", "--hooks", "--global")
     scripted.play(
         ("memwiki-wiki_search", {"query": "staging"}),
         ("task", SUBAGENT | {"prompt": "Look around."}),
@@ -136,14 +137,16 @@ def test_it_is_told_once_and_its_transcripts_wait_to_be_asked_for(
     machine.run("copilot", "--yolo", "-p", "Add a discount")
     first, with_the_result, of_the_subagent, _ = scripted.requests
     assert [first.count(PIN), with_the_result.count(PIN), of_the_subagent.count(PIN)] == [1, 2, 1]
-    scripted.play()
+    machine.run("memwiki", "install", "--hooks")  # now both sets run
+    scripted.play(("bash", {"command": "touch refused.py", "description": "Nobody allows it"}))
     machine.run("copilot", "--continue", "-p", "And a refund")
-    assert scripted.requests[0].count(PIN) == 2 and "Reference notes" in scripted.requests[0]
+    assert scripted.requests[0].count(PIN) == 2  # the brief anew, and what the search gave
     project.wait_for_hook_runs()
     assert "discount" not in stored(project)
     project.configure(sources=["Copilot CLI"])
-    project.run("ingest")
-    assert "discount" in stored(project) and "refund" in stored(project)
+    prompt = project.run("ingest", "--prompt").out
+    assert "Program: Add a discount" in prompt and "Program: And a refund" in prompt
+    assert "refused.py" not in prompt and not (project.root / "refused.py").exists()
 
 
 def test_the_person_sees_what_was_learnt_and_a_prompt_gets_its_notes(

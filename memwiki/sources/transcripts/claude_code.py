@@ -58,10 +58,10 @@ def _session_in(path: Path, record: Record, remarks: Remarks | None) -> Session 
     stem = unpacked(path).stem
     is_named = re.fullmatch(r"[0-9a-f-]{36}", stem) or not record["sessionId"]
     name = stem if is_named else str(record["sessionId"])
-    return Session("claude-code", name, str(record.get("cwd") or ""), _events(path, remarks))
+    return Session("claude-code", name, str(record.get("cwd") or ""), events(path, remarks))
 
 
-def _events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
+def events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
     reading = _Reading()
     for record in records(path, remarks):
         reading.take(record)

@@ -52,37 +52,35 @@ def _session_in(path: Path, record: Record, remarks: Remarks | None) -> Session 
     data = as_object(record.get("data"))
     if record.get("type") != "session.start" or not data.get("sessionId"):
         return None
-    folder = str(as_object(data.get("context")).get("cwd") or "")
-    events = _events(path, remarks)
-    return Session("copilot", str(data["sessionId"]), folder, events, deletes_undone_turns=True)
+    name, events = str(data["sessionId"]), _events(path, remarks)
+    return Session("copilot", name, _folder_in(data), events, deletes_undone_turns=True)
 
 
 def _events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
-    """Only the system message that follows a prompt tells whether `copilot -p` sent it."""
-    events, unanswered = list[Event](), list[Event]()
-    at, sender, folder = 0, "", ""
+    events, prompts = list[Event](), list[tuple[Event, str]]()
+    at, folder, sender = 0, "", ""
     for record in records(path, remarks):
         at, kind, data = moment_of(record, at), record.get("type"), as_object(record.get("data"))
-        if kind == "session.context_changed":
-            folder = str(data.get("cwd") or "")
-        elif kind in ("session.start", "session.resume"):
-            folder = str(as_object(data.get("context")).get("cwd") or "")
-            sender, unanswered = "", []
-        found = list(_of_record(at, kind, data))
-        for event in found:
-            event.folder = event.folder or folder
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            folder = _folder_in(data)
+        found = [replace(e, folder=e.folder or folder) for e in _of_record(at, kind, data)]
         if record.get("agentId") or data.get("parentToolCallId"):
             events += subagents_share(found)
-            continue
-        events += found
-        unanswered += [event for event in found if event.kind in (PROMPT, ASIDE)]
-        if kind == "system.message" and _NOBODY_TO_ASK in text_of(data.get("content"))[:1000]:
-            sender = PROGRAM
-        for prompt in unanswered if sender else ():
-            prompt.speaker = prompt.speaker or sender
-        if kind == "assistant.message":
-            unanswered = []
+        elif kind == "system.message":
+            # Only this tells of `copilot -p`. It follows the prompt, and only if it has changed.
+            sender = PROGRAM if _NOBODY_TO_ASK in text_of(data.get("content"))[:1000] else ""
+            if prompts:
+                prompts[-1] = prompts[-1][0], sender
+        else:
+            events += found
+            prompts += [(event, sender) for event in found if event.kind == PROMPT]
+    for prompt, sender in prompts:
+        prompt.speaker = prompt.speaker or sender
     yield from events
+
+
+def _folder_in(data: Record) -> str:
+    return str(as_object(data.get("context", data)).get("cwd") or "")
 
 
 def _of_record(at: int, kind: object, data: Record) -> Iterator[Event]:
