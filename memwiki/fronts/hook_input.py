@@ -54,7 +54,7 @@ def parse_input(given: dict[str, Any]) -> HookInput:
 
 
 def session_folders(given: HookInput) -> list[Path]:
-    """Give where it began, and where it is now if that is in the project. Each has a wiki."""
+    """Give where it began, then where it is if that is in the project. With no wiki, give none."""
     for folder in (Path(name).resolve() for name in _where_it_began(given) if os.path.isdir(name)):
         workspace, guest = workspace_for_agent(folder)
         if workspace.wiki.is_dir():

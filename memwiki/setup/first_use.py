@@ -36,8 +36,8 @@ _FOLDERS_OF_DECISIONS = (
     "docs/architecture/decisions",
     "adr",
 )
-_AGENTS_OF_AN_UNNOTED_INSTALL = ["claude-code", "codex", "gemini", "opencode"]
-"""memwiki knew these where state.json has no `known_agents`."""
+_AGENTS_KNOWN_EARLIER = ["claude-code", "codex", "gemini", "opencode"]
+"""An install that left no `known_agents` in state.json knew these."""
 
 
 def _save(workspace: Workspace, *dropped: str, **values: object) -> None:
@@ -114,7 +114,7 @@ def save_sources(workspace: Workspace, is_new: bool, with_hooks: bool) -> Iterat
         return
     earlier = settings.sources if "sources" in settings.model_fields_set else []
     # People renew the hooks after an upgrade, which is no wish for an agent that is new to memwiki.
-    known_then = _state(workspace).texts("known_agents") or _AGENTS_OF_AN_UNNOTED_INSTALL
+    known_then = _state(workspace).texts("known_agents") or _AGENTS_KNOWN_EARLIER
     known = known_then if earlier else list(AGENTS)
     hooked = list(agents_here(workspace)) if with_hooks else []
     names = list(dict.fromkeys([*earlier, *names, *(agent for agent in hooked if agent in known)]))

@@ -74,7 +74,8 @@ def set_hooks(workspace: Workspace, notify: Notify, *, wanted: bool) -> list[Pat
         if wanted and not is_untouched:
             before.pop(key, None)
             # With earlier hooks of ours in it, this is not how the user had it.
-            before |= {key: text} if old is not None and key not in after else {}
+            if old is not None and key not in after:
+                before[key] = text
         if not wanted and is_untouched:
             new = before.get(key, new)  # the very bytes that were there
         after[key] = digest(new)

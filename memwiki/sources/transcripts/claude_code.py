@@ -78,14 +78,14 @@ class _Reading:
         self.of_subagents: list[Event] = []
         self.calls: Calls = {}
         self._own: list[tuple[str, list[Event]]] = []
-        """Each record's events, after its id or that of the last record that has one."""
+        """Each record's events stand after its id, or that of the last record that has one."""
         self._prompts: list[tuple[Event, _Sent]] = []
         self._queued: dict[str, tuple[Event, list[Event]]] = {}
-        """Messages that were typed during a turn and stand nowhere else, with their place."""
+        """These were typed during a turn, and stand nowhere else. Each comes with its place."""
         self._untyped: set[int] = set()
-        """Hashes of the prompts that the client or the agent wrote, as for a wake-up."""
-        self._marking: set[str] = set()
-        """The clients that were seen to note `permissionMode` on a typed prompt."""
+        """These are hashes of the prompts that the client or the agent wrote, as for a wake-up."""
+        self._marking_clients: set[str] = set()
+        """These were seen to note `permissionMode` on a typed prompt."""
         self._tree, self._is_a_watchers, self._at, self._name = _Tree(), False, 0, ""
 
     def take(self, record: Record) -> None:
@@ -97,7 +97,8 @@ class _Reading:
         prompt = _prompt_in(record, content, text) if kind == "user" and text else ""
         self._note_untyped(record, content)
         if prompt:
-            self._marking |= {_client(record)} if "permissionMode" in record else set()
+            if "permissionMode" in record:
+                self._marking_clients.add(_client(record))
             self._is_a_watchers |= not self._tree.prompts and is_a_watchers(prompt)
         found: list[Event] = []
         if self._queued or "operation" in record:
@@ -152,20 +153,20 @@ class _Reading:
             return PLAN
         is_a_dialogue = sent.entry == "sdk-ts" and len(self._tree.prompts) > 1
         is_driven = sent.entry.startswith("sdk") and not is_a_dialogue
-        is_clients = sent.is_the_systems or sent.unmarked_by in self._marking
+        is_clients = sent.is_the_systems or sent.unmarked_by in self._marking_clients
         is_a_programs = sent.origin != "human" and (sent.origin or is_driven or is_clients)
         return PROGRAM if is_a_programs else ""
 
 
 class _Sent(NamedTuple):
-    """What a prompt's record says of its sender."""
+    """This is what a prompt's record says of its sender."""
 
     is_a_plan: bool
     origin: object
     entry: str
     is_the_systems: bool
     unmarked_by: str
-    """The client, if the record lacks the mark of a typed prompt."""
+    """It names the client, if the record lacks the mark of a typed prompt."""
 
 
 def _sent_as(record: Record, may_be_marked: bool) -> _Sent:
@@ -184,32 +185,30 @@ class _Tree:
 
     def __init__(self) -> None:
         self.prompts: dict[str, tuple[str, int]] = {}
-        """For each prompt, the one above it and its own place in the file."""
-        self._turns: dict[str, str] = {}
-        """For each record, the nearest prompt at or above it."""
-        self._ends: dict[str, int] = {}
-        """For each prompt, the place of its last reply."""
+        """Each prompt has the one above it, and its own place in the file."""
+        self._prompt_of_record: dict[str, str] = {}
+        self._place_of_last_reply: dict[str, int] = {}
         self._has_links, self._last_turn = False, ""
 
     def __contains__(self, name: str) -> bool:
-        return name in self._turns
+        return name in self._prompt_of_record
 
     def add(self, name: str, record: Record, is_prompt: bool) -> None:
-        parent, place = record.get("parentUuid", ""), len(self._turns)
+        parent, place = record.get("parentUuid", ""), len(self._prompt_of_record)
         self._has_links |= bool(parent)
         # After a compaction or a lost line, the chain goes on from the record before.
-        above = self._turns.get(
+        above = self._prompt_of_record.get(
             str(parent), "" if is_prompt and parent is None else self._last_turn
         )
-        self._turns[name] = self._last_turn = name if is_prompt else above
+        self._prompt_of_record[name] = self._last_turn = name if is_prompt else above
         if is_prompt:
             self.prompts[name] = above, place
         if is_prompt or record.get("type") == "assistant":
-            self._ends[self._last_turn] = place
+            self._place_of_last_reply[self._last_turn] = place
 
     def rewound(self) -> set[str]:
-        """The branches that had ended when a sibling began. Those of two windows overlap."""
-        gone, ends, newest = set[str](), dict(self._ends), dict[str, int]()
+        """Find the branches that had ended when a sibling began. Those of two windows overlap."""
+        gone, ends, newest = set[str](), dict(self._place_of_last_reply), dict[str, int]()
         for name, (above, start) in reversed(self.prompts.items()) if self._has_links else ():
             if newest.setdefault(above, start) > ends[name]:
                 gone.add(name)
@@ -217,7 +216,7 @@ class _Tree:
         for name, (above, _) in self.prompts.items():
             if above in gone:
                 gone.add(name)
-        return {name for name, prompt in self._turns.items() if prompt in gone}
+        return {name for name, prompt in self._prompt_of_record.items() if prompt in gone}
 
 
 def _client(record: Record) -> str:
@@ -225,7 +224,7 @@ def _client(record: Record) -> str:
 
 
 def _prompt_in(record: Record, content: object, text: str) -> str:
-    """What was sent to the agent, if this record of the user's is that."""
+    """Give the text if it was sent to the agent, and is no tool's result or client's note."""
     is_result = any(block.get("type") == "tool_result" for block in objects_in(content))
     if is_result or any(map(record.get, (*_NOT_THE_CONVERSATION, "isSidechain"))):
         return ""

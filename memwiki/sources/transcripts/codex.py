@@ -127,7 +127,7 @@ class _Processes:
         self._calls = calls
         self.polls: dict[str, str] = {}
         self._running: dict[str, tuple[str, str]] = {}
-        """The call that started each, and its output so far."""
+        """Each has the call that started it, and its output so far."""
 
     def result(self, at: int, call: str, output: object) -> Event:
         first, earlier = self._running.pop(self.polls.pop(call, ""), (call, ""))

@@ -33,9 +33,9 @@ class _Head(NamedTuple):
     id: str
     parent_thread: str
     copied_from: str
-    """The thread whose history the file opens with."""
+    """The file opens with a copy of this thread's history."""
     base: Record
-    """The file that it goes on from, and at which record."""
+    """It names the file that this one goes on from, and at which record."""
     is_helper: bool
     is_driven: bool
 
@@ -65,7 +65,7 @@ def _meta_in(record: Record) -> Record:
 
 
 class Threads:
-    """The rollouts that are read together. Their heads are read only once one is needed."""
+    """These rollouts are read together. Their heads are read only once one is needed."""
 
     def __init__(self, files: Sequence[Path]) -> None:
         self._files = files
@@ -171,7 +171,7 @@ def _likeness(event: Event) -> int:
 
 
 def _with_ordinals(found: Iterable[Record]) -> list[tuple[object, Event]]:
-    """A rollout's events, marked where they were rolled back, not typed, or a watcher's."""
+    """Give a rollout's events, marked where they were rolled back, not typed, or a watcher's."""
     prompts, typed, rollbacks = dict[int, str](), dict[int, str](), dict[int, int]()
     rollout, read = codex.Rollout(), list[tuple[int, object, Event]]()
     for number, record in enumerate(found):

@@ -39,17 +39,17 @@ _DECODER, _MOST_ON_A_LINE = json.JSONDecoder(), 20
 
 class Session(NamedTuple):
     agent: str
-    """Its name in `sources`."""
+    """This is a key of `AGENTS`."""
     id: str
     folder: str
-    """Where the agent worked; empty if that is not known."""
+    """It is empty where the transcript does not say where the agent worked."""
     events: Iterator[Event]
     is_helper: bool = False
-    """A subagent's, or that of a program which judges another session."""
+    """It is a subagent's, or that of a program which judges another session."""
     unread: str = ""
-    """What holds it, where memwiki cannot read that."""
+    """Where memwiki cannot read the session, this names its format."""
     remote: str = ""
-    """The URL of the repository's origin, if the agent noted it. It may hold credentials."""
+    """The agent may have noted the URL of `origin`, with any credentials in it."""
     deletes_undone_turns: bool = False
 
 
@@ -90,7 +90,7 @@ def transcripts_under(folder: Path) -> list[Path]:
 
 
 def unpacked(path: Path) -> Path:
-    """The name that the file had before it was compressed."""
+    """Give the name that the file had before it was compressed."""
     return path.with_suffix("") if path.suffix in _PACKERS else path
 
 
@@ -106,7 +106,8 @@ def records(
             found, is_whole = [decode(line)], True
         except (ValueError, RecursionError):
             found, is_whole = _values(line.decode(errors="replace"))
-            huge += [] if line else [number]
+            if not line:
+                huge.append(number)
         for value in found:
             if isinstance(value, dict):
                 yield value
@@ -174,7 +175,8 @@ def with_templates(events: Iterable[Event], folders: Iterable[Path]) -> Iterator
     for path in (path for folder in folders for path in folder.rglob("*.md") if path.is_file()):
         with suppress(OSError), open_text(path, "replace") as file:
             fixed = _FIXED_OPENING.match(file.read(4096))
-            openings += [fixed[1].strip()] if fixed else []
+            if fixed:
+                openings.append(fixed[1].strip())
     for event in events:
         is_expanded = event.kind == PROMPT and event.text.startswith(tuple(openings))
         yield replace(event, speaker=event.speaker or SKILL) if is_expanded else event

@@ -80,7 +80,7 @@ def _sessions(path: Path) -> Iterator[Session]:
 
 
 def _only_in_new_tables(db: sqlite3.Connection, tables: Set[str]) -> set[str]:
-    """The sessions that began there, or went on there after they were copied over."""
+    """Find the sessions that began there, or went on there after they were copied over."""
     said = db.execute(_SAID_IN_NEW_TABLES).fetchall() if "session_message" in tables else []
     copied = dict(db.execute(_LAST_IN_OLD_TABLES)) if said and "message" in tables else {}
     return {name for name, last in said if name not in copied or last > copied[name]}

@@ -63,7 +63,7 @@ def in_words(found: dict[str, list[Path]]) -> list[str]:
 
 
 def transcripts_hint(workspace: Workspace) -> str:
-    """What a user without claude-mem could ingest instead; empty if there is nothing."""
+    """Say what a user without claude-mem could ingest instead, if there is anything."""
     if not (found := transcripts_here(workspace)):
         return ""
     counts = " and ".join(in_words(found))

@@ -16,7 +16,7 @@ TRANSCRIPTS: dict[str, Transcripts] = {
 }
 _OPENING_LINES = 500
 _BEFORE_A_PROMPT = {"sessionId", "leafUuid", "snapshot"}
-"""Keys of what Claude Code writes to a session in which nothing was said."""
+"""Claude Code writes records with these keys to a session in which nothing was said."""
 
 
 def sessions_in(
