@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memwiki.errors import quiet
 from memwiki.index.database import delete_caches, version_under
+from memwiki.store.files import sqlite_uri
 from memwiki.store.privacy_rules import privacy_rules
 from memwiki.store.workspace import Workspace
 
@@ -21,7 +22,7 @@ class SideCache:
 
     @contextmanager
     def _open(self, mode: str, wait: float) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(f"{self._file.as_uri()}?mode={mode}", wait, uri=True)) as db:
+        with closing(sqlite3.connect(sqlite_uri(self._file, mode), wait, uri=True)) as db:
             db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
             yield db
 

@@ -16,6 +16,7 @@ from memwiki.sources.events import (
     answer_events,
     message_events,
     note_event,
+    recalled_event,
     result_event,
     said_event,
 )
@@ -27,6 +28,7 @@ from memwiki.sources.transcripts.lines import (
     Record,
     Remarks,
     Session,
+    Transcripts,
     is_a_watchers,
     moment_of,
     moved_folder,
@@ -45,12 +47,11 @@ def home() -> Path:
     return moved_folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
-def files() -> list[Path]:
+def _files() -> list[Path]:
     return [p for p in home().glob("projects/*/*.jsonl*") if unpacked(p).suffix == ".jsonl"]
 
 
-def session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
-    """If this is a record of Claude Code's that tells the session's id and folder."""
+def _session_in(path: Path, record: Record, remarks: Remarks | None) -> Session | None:
     if not ("sessionId" in record and "type" in record and {"cwd", "message"} & record.keys()):
         return None
     # A resumed session opens with the old one's records, but has a file of its own.
@@ -66,38 +67,38 @@ def events(path: Path, remarks: Remarks | None) -> Iterator[Event]:
         reading.take(record)
     for file in sorted((unpacked(path).with_suffix("") / "subagents").rglob("*.jsonl*")):
         for record in records(file):
-            reading.others += _messages(record, 0, reading.calls)
-    yield from with_subagents(reading.own(), reading.others)
+            reading.of_subagents += _messages(record, 0, reading.calls)
+    yield from with_subagents(reading.own(), reading.of_subagents)
 
 
 class _Reading:
     """What a record means may depend on later ones, so its events wait for the file's end."""
 
     def __init__(self) -> None:
-        self.others: list[Event] = []
-        """Of subagents."""
+        self.of_subagents: list[Event] = []
         self.calls: Calls = {}
         self._own: list[tuple[str, list[Event]]] = []
-        """Each record's events, after its id or that of the last record that has one."""
+        """Each record's events stand after its id, or that of the last record that has one."""
         self._prompts: list[tuple[Event, _Sent]] = []
         self._queued: dict[str, tuple[Event, list[Event]]] = {}
-        """Messages that were typed during a turn and stand nowhere else, with their place."""
+        """These were typed during a turn, and stand nowhere else. Each comes with its place."""
         self._untyped: set[int] = set()
-        """Hashes of the prompts that the client or the agent wrote, as for a wake-up."""
-        self._marking: set[str] = set()
-        """The clients that were seen to note `permissionMode` on a typed prompt."""
+        """These are hashes of the prompts that the client or the agent wrote, as for a wake-up."""
+        self._marking_clients: set[str] = set()
+        """These were seen to note `permissionMode` on a typed prompt."""
         self._tree, self._is_a_watchers, self._at, self._name = _Tree(), False, 0, ""
 
     def take(self, record: Record) -> None:
         kind, content = record.get("type"), as_object(record.get("message")).get("content")
         if kind == "progress" or record.get("isSidechain"):
             inner = as_object(as_object(record.get("data")).get("message"))
-            self.others += _messages(inner or record, moment_of(record, 0), self.calls)
+            self.of_subagents += _messages(inner or record, moment_of(record, 0), self.calls)
         text, name = text_of(content), str(record.get("uuid") or "")
         prompt = _prompt_in(record, content, text) if kind == "user" and text else ""
         self._note_untyped(record, content)
         if prompt:
-            self._marking |= {_client(record)} if "permissionMode" in record else set()
+            if "permissionMode" in record:
+                self._marking_clients.add(_client(record))
             self._is_a_watchers |= not self._tree.prompts and is_a_watchers(prompt)
         found: list[Event] = []
         if self._queued or "operation" in record:
@@ -147,25 +148,25 @@ class _Reading:
                 yield event
 
     def _sender(self, sent: "_Sent") -> str:
-        """Empty for a person. People also type into programs built on the TypeScript SDK."""
+        """Give "" for a person. People also type into programs built on the TypeScript SDK."""
         if sent.is_a_plan:
             return PLAN
         is_a_dialogue = sent.entry == "sdk-ts" and len(self._tree.prompts) > 1
         is_driven = sent.entry.startswith("sdk") and not is_a_dialogue
-        is_clients = sent.is_the_systems or sent.unmarked_by in self._marking
+        is_clients = sent.is_the_systems or sent.unmarked_by in self._marking_clients
         is_a_programs = sent.origin != "human" and (sent.origin or is_driven or is_clients)
         return PROGRAM if is_a_programs else ""
 
 
 class _Sent(NamedTuple):
-    """What a prompt's record says of its sender."""
+    """This is what a prompt's record says of its sender."""
 
     is_a_plan: bool
     origin: object
     entry: str
     is_the_systems: bool
     unmarked_by: str
-    """The client, if the record lacks the mark of a typed prompt."""
+    """It names the client, if the record lacks the mark of a typed prompt."""
 
 
 def _sent_as(record: Record, may_be_marked: bool) -> _Sent:
@@ -184,32 +185,30 @@ class _Tree:
 
     def __init__(self) -> None:
         self.prompts: dict[str, tuple[str, int]] = {}
-        """For each prompt, the one above it and its own place in the file."""
-        self._turns: dict[str, str] = {}
-        """For each record, the nearest prompt at or above it."""
-        self._ends: dict[str, int] = {}
-        """For each prompt, the place of its last reply."""
+        """Each prompt has the one above it, and its own place in the file."""
+        self._prompt_of_record: dict[str, str] = {}
+        self._place_of_last_reply: dict[str, int] = {}
         self._has_links, self._last_turn = False, ""
 
     def __contains__(self, name: str) -> bool:
-        return name in self._turns
+        return name in self._prompt_of_record
 
     def add(self, name: str, record: Record, is_prompt: bool) -> None:
-        parent, place = record.get("parentUuid", ""), len(self._turns)
+        parent, place = record.get("parentUuid", ""), len(self._prompt_of_record)
         self._has_links |= bool(parent)
         # After a compaction or a lost line, the chain goes on from the record before.
-        above = self._turns.get(
+        above = self._prompt_of_record.get(
             str(parent), "" if is_prompt and parent is None else self._last_turn
         )
-        self._turns[name] = self._last_turn = name if is_prompt else above
+        self._prompt_of_record[name] = self._last_turn = name if is_prompt else above
         if is_prompt:
             self.prompts[name] = above, place
         if is_prompt or record.get("type") == "assistant":
-            self._ends[self._last_turn] = place
+            self._place_of_last_reply[self._last_turn] = place
 
     def rewound(self) -> set[str]:
-        """The branches that had ended when a sibling began. Those of two windows overlap."""
-        gone, ends, newest = set[str](), dict(self._ends), dict[str, int]()
+        """Find the branches that had ended when a sibling began. Those of two windows overlap."""
+        gone, ends, newest = set[str](), dict(self._place_of_last_reply), dict[str, int]()
         for name, (above, start) in reversed(self.prompts.items()) if self._has_links else ():
             if newest.setdefault(above, start) > ends[name]:
                 gone.add(name)
@@ -217,7 +216,7 @@ class _Tree:
         for name, (above, _) in self.prompts.items():
             if above in gone:
                 gone.add(name)
-        return {name for name, prompt in self._turns.items() if prompt in gone}
+        return {name for name, prompt in self._prompt_of_record.items() if prompt in gone}
 
 
 def _client(record: Record) -> str:
@@ -225,7 +224,7 @@ def _client(record: Record) -> str:
 
 
 def _prompt_in(record: Record, content: object, text: str) -> str:
-    """What was sent to the agent, if this record of the user's is that."""
+    """Give the text if it was sent to the agent, and is no tool's result or client's note."""
     is_result = any(block.get("type") == "tool_result" for block in objects_in(content))
     if is_result or any(map(record.get, (*_NOT_THE_CONVERSATION, "isSidechain"))):
         return ""
@@ -258,7 +257,7 @@ def _attached(record: Record, attached: Record, at: int, folder: str) -> Iterato
     if isinstance(file := attached.get("filename"), str) and "opened" not in kind:
         yield Event(RECALLED, at, folder=folder, named=(file,))
     if "hook" in kind:
-        yield Event(RECALLED, at, str(attached.get("content"))[:20_000])
+        yield recalled_event(at, attached.get("content"))
     elif kind == "queued_command":
         now, text = moment_of(record, at), text_of(attached.get("prompt"))
         yield from _ended(text, now)
@@ -294,3 +293,6 @@ def _messages(record: Record, at: int, calls: Calls) -> list[Event]:
 def _ended(text: str, at: int) -> Iterator[Event]:
     if text.startswith("<task-notification>") and (ended := _BACKGROUND.search(text[:2000])):
         yield result_event(at, ended[1], ended[2], ended[3] != "0")
+
+
+TRANSCRIPTS = Transcripts(_files, _session_in)

@@ -31,12 +31,11 @@ _ID_CHARS, _DEEPEST, _NEAR = 36, 5, 3
 class _Head(NamedTuple):
     path: Path
     id: str
-    parent: str
-    """Of a subagent."""
+    parent_thread: str
     copied_from: str
-    """The thread whose history the file opens with."""
+    """The file opens with a copy of this thread's history."""
     base: Record
-    """The file that it goes on from, and at which record."""
+    """It names the file that this one goes on from, and at which record."""
     is_helper: bool
     is_driven: bool
 
@@ -49,7 +48,7 @@ def _head_of(path: Path, meta: Record) -> _Head:
     return _Head(
         path=path,
         id=str(meta.get("id") or unpacked(path).stem),
-        parent=str(meta.get("parent_thread_id") or spawn.get("parent_thread_id") or ""),
+        parent_thread=str(meta.get("parent_thread_id") or spawn.get("parent_thread_id") or ""),
         copied_from="" if base else str(meta.get("forked_from_id") or ""),
         base=base,
         is_helper=is_helper or "guardian" in str(origin),
@@ -66,12 +65,12 @@ def _meta_in(record: Record) -> Record:
 
 
 class Threads:
-    """The rollouts that are read together. Their heads are read only once one is needed."""
+    """These rollouts are read together. Their heads are read only once one is needed."""
 
     def __init__(self, files: Sequence[Path]) -> None:
         self._files = files
         self._likenesses: dict[Path, set[int]] = {}
-        """Of the events in those that have forks, so that each is read once."""
+        """These are kept for the files that have forks, so that each is read once."""
 
     def session_in(self, path: Path, record: Record, remarks: Remarks | None) -> Session | None:
         if not (meta := _meta_in(record)):
@@ -87,7 +86,7 @@ class Threads:
         )
 
     def continuations(self, path: Path) -> list[Path]:
-        """Told by their names alone. A new one takes back some of this file's turns."""
+        """Find them by their names alone. A new one takes back some of this file's turns."""
         return self._continuations.get(_thread_of(path), [])
 
     @cached_property
@@ -117,9 +116,8 @@ class Threads:
         yield from own if head.is_helper else with_subagents(own, others)
 
     def _descendants(self, head: _Head, depth: int = 0) -> Iterator[_Head]:
-        for child in (
-            other for other in self._heads if other.parent == head.id and depth < _DEEPEST
-        ):
+        children = (other for other in self._heads if other.parent_thread == head.id)
+        for child in children if depth < _DEEPEST else ():
             yield child
             yield from self._descendants(child, depth + 1)
 
@@ -173,7 +171,7 @@ def _likeness(event: Event) -> int:
 
 
 def _with_ordinals(found: Iterable[Record]) -> list[tuple[object, Event]]:
-    """A rollout's events, marked where they were rolled back, not typed, or a watcher's."""
+    """Give a rollout's events, marked where they were rolled back, not typed, or a watcher's."""
     prompts, typed, rollbacks = dict[int, str](), dict[int, str](), dict[int, int]()
     rollout, read = codex.Rollout(), list[tuple[int, object, Event]]()
     for number, record in enumerate(found):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from importlib import import_module
 from itertools import islice
@@ -39,17 +39,18 @@ _DECODER, _MOST_ON_A_LINE = json.JSONDecoder(), 20
 
 class Session(NamedTuple):
     agent: str
-    """Its name in `sources`."""
+    """This is a key of `AGENTS`."""
     id: str
     folder: str
-    """Where the agent worked; empty if that is not known."""
+    """It is empty where the transcript does not say where the agent worked."""
     events: Iterator[Event]
     is_helper: bool = False
-    """A subagent's, or that of a program which judges another session."""
+    """It is a subagent's, or that of a program which judges another session."""
     unread: str = ""
-    """What holds it, where memwiki cannot read that."""
+    """Where memwiki cannot read the session, this names its format."""
     remote: str = ""
-    """The URL of the repository's origin, if the agent noted it. It may hold credentials."""
+    """The agent may have noted the URL of `origin`, with any credentials in it."""
+    deletes_undone_turns: bool = False
 
 
 class Remarks(NamedTuple):
@@ -57,17 +58,28 @@ class Remarks(NamedTuple):
     left_out: list[str]
 
 
+class Transcripts(NamedTuple):
+    """An agent's module defines `TRANSCRIPTS`, with a reader for JSON Lines or for SQLite."""
+
+    files: Callable[[], list[Path]]
+    session_in: Callable[[Path, Record, Remarks | None], Session | None] | None = None
+    """It is shown a file's first records in turn, until one opens a session of this agent's."""
+    is_own_database: Callable[[Set[str]], bool] | None = None
+    """It is given the names of the tables."""
+    sessions_in_database: Callable[[Path], Iterator[Session]] | None = None
+
+
 def problem_of(error: OSError | MemwikiError) -> str:
     return f"{cause_of(error)}." if isinstance(error, OSError) else str(error)
 
 
 def moved_folder(variable: str, usual: str) -> Path:
-    """`usual` is under the home folder."""
+    """Give the folder that the variable names, or else `usual` under the home folder."""
     return Path(os.environ.get(variable) or Path.home() / usual).expanduser().absolute()
 
 
 def transcripts_under(folder: Path) -> list[Path]:
-    """With what looks like one, so that an unknown format is named; less subagents' files."""
+    """List what only looks like one too, so that an unknown format is named."""
     found = [folder / "state.db", *folder.glob("opencode*.db")]
     for place, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name != "subagents"]
@@ -78,7 +90,7 @@ def transcripts_under(folder: Path) -> list[Path]:
 
 
 def unpacked(path: Path) -> Path:
-    """The name that the file had before it was compressed."""
+    """Give the name that the file had before it was compressed."""
     return path.with_suffix("") if path.suffix in _PACKERS else path
 
 
@@ -94,7 +106,8 @@ def records(
             found, is_whole = [decode(line)], True
         except (ValueError, RecursionError):
             found, is_whole = _values(line.decode(errors="replace"))
-            huge += [] if line else [number]
+            if not line:
+                huge.append(number)
         for value in found:
             if isinstance(value, dict):
                 yield value
@@ -168,7 +181,8 @@ def with_templates(events: Iterable[Event], folders: Iterable[Path]) -> Iterator
     for path in (path for folder in folders for path in folder.rglob("*.md") if path.is_file()):
         with suppress(OSError), open_text(path, "replace") as file:
             fixed = _FIXED_OPENING.match(file.read(4096))
-            openings += [fixed[1].strip()] if fixed else []
+            if fixed:
+                openings.append(fixed[1].strip())
     for event in events:
         is_expanded = event.kind == PROMPT and event.text.startswith(tuple(openings))
         yield replace(event, speaker=event.speaker or SKILL) if is_expanded else event
