@@ -1,11 +1,11 @@
 """What a view that has nothing to show tells the reader to do."""
 
+from memwiki.agents import AGENTS
 from memwiki.conversations.store import store_of
 from memwiki.errors import MemwikiError, quiet
 from memwiki.index import browsing
 from memwiki.index.database import Index
 from memwiki.ingest.report import CHOOSE_A_MODEL
-from memwiki.sources.transcripts.places import AGENTS
 from memwiki.store.settings import load_settings
 
 
