@@ -11,7 +11,7 @@ from memwiki.cli.values import workspace_of
 from memwiki.errors import UsageError
 from memwiki.git.folders import git_top
 from memwiki.lint.findings import LEVELS, Finding
-from memwiki.lint.run import Result, lint
+from memwiki.lint.run import LintReport, lint
 from memwiki.publish.changeset import diff_of
 from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
@@ -107,14 +107,14 @@ def _annotation(finding: Finding, prefix: str, on_code: bool) -> str:
     return f"::{level} file={file},line={line},title={finding.rule}::{escaped(detail)}"
 
 
-def _summary(result: Result, dry_run: bool) -> list[str]:
+def _summary(result: LintReport, dry_run: bool) -> list[str]:
     lines = [f"{'Would fix' if dry_run else 'Fixed'} {path}" for path in result.fixed]
     if any(finding.claim for finding in result.findings):
         lines.append("Where a claim still holds: memwiki lint --dismiss FILE:LINE")
     return [*lines, f"{counted(sum(result.by_type.values()), 'page')}: {result.counts}."]
 
 
-def _as_json(result: Result) -> dict[str, object]:
+def _as_json(result: LintReport) -> dict[str, object]:
     return {
         **{
             f"{level}s": [f.as_json() for f in result.findings if f.level == level]

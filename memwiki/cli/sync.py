@@ -16,7 +16,7 @@ def run(
         bool | None,
         Option(
             "--thin/--no-thin",
-            help="Leave out, or push, what earlier releases copied from conversations.",
+            help="Leave out, or push, conversation that no claim rests on.",
             show_default=False,
         ),
     ] = None,

@@ -53,7 +53,7 @@ class Window(NamedTuple):
     text: str
 
 
-class Found(NamedTuple):
+class WindowMatches(NamedTuple):
     windows: list[tuple[Window, float]]
     """The best first."""
     counts: dict[str, int]
@@ -63,11 +63,11 @@ class Found(NamedTuple):
 
 def matching_windows(
     workspace: Workspace, store: Store, terms: Sequence[str], projects: Sequence[str], limit: int
-) -> Found:
+) -> WindowMatches:
     """With no `projects`, those of all."""
     count = f"SELECT count(*) FROM ({_MATCHING} ? LIMIT {_MOST_RANKED})"
 
-    def look(db: sqlite3.Connection) -> Found:
+    def look(db: sqlite3.Connection) -> WindowMatches:
         counts = {term: db.execute(count, (term,)).fetchone()[0] for term in terms}
         rare = [] if projects else _rarest(counts, limit)
         asked = {"terms": any_of(terms), "rare": any_of(rare) if rare else "", "limit": limit}
@@ -75,7 +75,7 @@ def matching_windows(
         rows = db.execute(query, asked | {"projects": json.dumps(projects)}).fetchall()
         (total,) = db.execute("SELECT count(*) FROM windows").fetchone()
         counts = {term: min(n, _MOST_COUNTED) for term, n in counts.items()}
-        return Found([(Window(*row[:-1]), row[-1]) for row in rows], counts, total)
+        return WindowMatches([(Window(*row[:-1]), row[-1]) for row in rows], counts, total)
 
     return _ask(workspace, store, look)
 

@@ -20,7 +20,7 @@ _NEAR_WORDS = 6
 _LITERAL = re.compile(r"""(["'])[\w./:-]+\1|\b(?:[Tt]rue|[Ff]alse)\b""")
 
 
-class Line(NamedTuple):
+class CodeLine(NamedTuple):
     file: SourceFile
     number: int
     """Lines count from 0."""
@@ -41,7 +41,7 @@ class Line(NamedTuple):
 class Value(NamedTuple):
     """This is a number or a literal. `key` has the words before it on its line."""
 
-    line: Line
+    line: CodeLine
     key: tuple[str, ...]
     written: str
     start: int
@@ -57,7 +57,7 @@ class Value(NamedTuple):
         return self.written[0].isdigit()
 
 
-def values_on(line: Line) -> Iterator[Value]:
+def values_on(line: CodeLine) -> Iterator[Value]:
     text = line.text
     found = [(m.start(), as_number(m[1])) for m in NUMBER.finditer(text)]
     found += [(m.start(), m[0].strip("\"'")) for m in _LITERAL.finditer(text)]
@@ -79,18 +79,18 @@ class Anchors:
         self.files = [file for file in files if file.exists]
         self._readable = [f for f in self.files if f.rank > CHANGELOG and not f.is_private]
 
-    def lines_with_name(self, name: Name) -> list[Line]:
+    def lines_with_name(self, name: Name) -> list[CodeLine]:
         """Lines of code come first."""
-        lines = (Line(file, n) for file in self._readable for n in file.lines_with_name(name))
+        lines = (CodeLine(file, n) for file in self._readable for n in file.lines_with_name(name))
         return sorted(lines, key=lambda line: -line.rank)
 
     @cached_property
-    def _terms_by_line(self) -> dict[Line, set[str]]:
-        found: dict[Line, set[str]] = defaultdict(set)
+    def _terms_by_line(self) -> dict[CodeLine, set[str]]:
+        found: dict[CodeLine, set[str]] = defaultdict(set)
         for term in self.mentions.terms:
             for file in self._readable:
                 for number in file.lines_with_term(term):
-                    found[Line(file, number)].add(term)
+                    found[CodeLine(file, number)].add(term)
         return found
 
     @cached_property
@@ -102,14 +102,14 @@ class Anchors:
         }
         return {term: math.log(1 + lines / count) for term, count in counts.items() if count}
 
-    def terms_on(self, line: Line) -> set[str]:
+    def terms_on(self, line: CodeLine) -> set[str]:
         return self._terms_by_line.get(line, set())
 
-    def weight(self, line: Line) -> float:
+    def weight(self, line: CodeLine) -> float:
         return sum(map(self._weights.__getitem__, self.terms_on(line)))
 
     @cached_property
-    def best_lines(self) -> list[Line]:
+    def best_lines(self) -> list[CodeLine]:
         """Give the lines that have the most of the claim's rarer words."""
         lines = [line for line, terms in self._terms_by_line.items() if len(terms) > 1]
         lines.sort(key=lambda line: (-self.weight(line), line.file.path, line.number))
@@ -139,7 +139,7 @@ class Anchors:
         return found
 
     @cached_property
-    def _named_lines(self) -> list[Line]:
+    def _named_lines(self) -> list[CodeLine]:
         names = self.mentions.names
         return list(dict.fromkeys(line for name in names for line in self.lines_with_name(name)))
 

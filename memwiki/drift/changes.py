@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from memwiki.drift.anchors import Anchors, Line, Value, value_matches, values_on
+from memwiki.drift.anchors import Anchors, CodeLine, Value, value_matches, values_on
 from memwiki.drift.mentions import Name
 from memwiki.drift.source_file import CODE, SourceFile
 from memwiki.drift.versions import Versions
@@ -19,9 +19,9 @@ class CodeChange(NamedTuple):
 
     is_sure: bool
     cause: str
-    line: Line
+    line: CodeLine
     """It stood here."""
-    now: Line | None = None
+    now: CodeLine | None = None
     subject: str = ""
     """The claim calls it this."""
     commit: str = ""
@@ -40,7 +40,7 @@ class Trail:
         self.versions, self.anchors = versions, anchors
         self.watched, self.seconds = watched, seconds
 
-    def files_near(self, line: Line) -> Iterator[SourceFile]:
+    def files_near(self, line: CodeLine) -> Iterator[SourceFile]:
         """Give the files in which a line may stand today."""
         files = self.versions.neighbours(line.file.path, self.anchors.commit)
         return (file for file in files if not file.is_private)
@@ -49,7 +49,7 @@ class Trail:
         """Say whether one of today's files lacked this line in the anchors' commit."""
         return text not in self.versions.at(self.anchors.commit, file.path).line_set
 
-    def place_of(self, line: Line) -> Line:
+    def place_of(self, line: CodeLine) -> CodeLine:
         """Find a line's place in today's file, after the nearest one above it that is left."""
         file = self.versions.successor_of(line.file.path)
         for number in range(line.number, max(-1, line.number - 200), -1):
@@ -57,10 +57,10 @@ class Trail:
                 at = file.lines.index(text)
                 between = line.file.lines[number : line.number]
                 at += len(list(takewhile(lambda text: text in file.line_set, between)))
-                return Line(file, max(0, min(at, len(file.lines) - 2)))
-        return Line(file, 0)
+                return CodeLine(file, max(0, min(at, len(file.lines) - 2)))
+        return CodeLine(file, 0)
 
-    def only_on_another_branch(self, subject: str, line: Line) -> CodeChange | None:
+    def only_on_another_branch(self, subject: str, line: CodeLine) -> CodeChange | None:
         """Report what the anchors' commit has, if this branch never had that commit."""
         history, commit = self.versions.history, self.anchors.commit
         if commit in history.on_this_branch or history.is_shallow:
@@ -69,7 +69,7 @@ class Trail:
         cause = f"this branch never had `{subject}`; {where} has"
         return CodeChange(True, cause, line, subject=subject, is_elsewhere=True)
 
-    def is_still_there(self, line: Line) -> bool:
+    def is_still_there(self, line: CodeLine) -> bool:
         terms = self.anchors.terms_on(line)
         for file in self.files_near(line):
             is_own = file.path == self.versions.path_today(line.file.path)
@@ -79,7 +79,7 @@ class Trail:
                 return True
         return False
 
-    def when_removed(self, line: Line) -> tuple[str, str]:
+    def when_removed(self, line: CodeLine) -> tuple[str, str]:
         """Give the commit in which a line left its file, and words that say when that was."""
         versions, path = self.versions, line.file.path
         for name in dict.fromkeys([versions.path_today(path), path]):
@@ -125,7 +125,7 @@ def _value_today(trail: Trail, old: Value, name: Name | None, claimed: str) -> V
             return old
     for file in trail.files_near(old.line):
         numbers = file.lines_with_name(name) if name else file.lines_with_terms(terms)
-        lines = (Line(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
+        lines = (CodeLine(file, n) for n in numbers if file.rank_at(n) >= old.line.file.rank)
         values = [value for line in lines for value in values_on(line)]
         standing = [value for value in values if value_matches(value.written, claimed)]
         is_moved = any(trail.is_new(value.line.text, file) for value in standing)
@@ -189,7 +189,7 @@ def _commit_that_replaced(trail: Trail, old: Value, new: Value) -> str | None:
 
     def has_new(file: SourceFile) -> bool:
         word = "".join(new.key[-1:])
-        lines = (Line(file, n) for n, text in enumerate(file.lines) if word in text)
+        lines = (CodeLine(file, n) for n, text in enumerate(file.lines) if word in text)
         values = (value for line in lines for value in values_on(line))
         return any((value.key, value.written) == (new.key, new.written) for value in values)
 

@@ -6,7 +6,7 @@ So something counts as gone only where git shows that it was there.
 from functools import cached_property
 from itertools import chain
 
-from memwiki.drift.anchors import WORK_SECONDS, Anchors, Line, find_anchors
+from memwiki.drift.anchors import WORK_SECONDS, Anchors, CodeLine, find_anchors
 from memwiki.drift.changes import CodeChange, Trail, value_change, when, wording_change
 from memwiki.drift.mentions import Name
 from memwiki.drift.source_file import CODE, PROSE, TEST, SourceFile, rank_of_path
@@ -43,7 +43,7 @@ class ClaimCheck:
         paths = dict.fromkeys([*self.paths, *moved, *sorted(self.watched)])
         return Anchors("", map(self._versions.today, paths), self.mentions)
 
-    def place_of(self, change: CodeChange) -> Line:
+    def place_of(self, change: CodeChange) -> CodeLine:
         return change.now or self._trail.place_of(change.line)
 
     def verdict(self) -> Verdict:
@@ -121,7 +121,7 @@ class ClaimCheck:
         is_known = any(path in history.touching for path in files)
         if not (names or is_known) or history.is_shallow or self._code.ignored.issuperset(files):
             return []
-        line = Line(versions.today(files[0]), 0)
+        line = CodeLine(versions.today(files[0]), 0)
         return [CodeChange(False, f"this branch never had `{files[0]}`", line, is_elsewhere=True)]
 
     def _allowing_for_the_claims_own_work(self, change: CodeChange) -> CodeChange | None:
@@ -153,7 +153,7 @@ class ClaimCheck:
             return None
         file, commit = had[0], versions.deletion_of(had[0].path)
         if commit is None:
-            return self._trail.only_on_another_branch(name.text, Line(file, 0))
+            return self._trail.only_on_another_branch(name.text, CodeLine(file, 0))
         if file.path not in paths:  # a folder goes with its last file
             lost = (versions.deletion_of(f) for p in paths for f in versions.files_once_in(p))
             order = self._history.order
@@ -169,7 +169,7 @@ class ClaimCheck:
         is_in_comments = max((f.rank_of_name(name) for f in own), default=0) == PROSE
         is_sure &= file.path in self.statement.files or not is_in_comments
         is_sure = is_sure and not versions.is_ignored(file.path)
-        return CodeChange(is_sure, cause, Line(file, 0), None, name.text, commit)
+        return CodeChange(is_sure, cause, CodeLine(file, 0), None, name.text, commit)
 
     def _name_change(self, name: Name) -> CodeChange | None:
         versions, lines = self._versions, self.anchors.lines_with_name(name)
@@ -196,7 +196,7 @@ class ClaimCheck:
         return CodeChange(is_sure, cause, line, None, name.text, commit)
 
     def _last_use_change(
-        self, name: Name, lines: list[Line], own: list[SourceFile]
+        self, name: Name, lines: list[CodeLine], own: list[SourceFile]
     ) -> CodeChange | None:
         """Notice a name of which only the definition is left."""
         had = [line for line in lines if line.rank == CODE]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from memwiki.drift.anchors import Line
+from memwiki.drift.anchors import CodeLine
 from memwiki.drift.changes import when
 from memwiki.drift.check import ClaimCheck
 from memwiki.drift.source_file import CHANGELOG, SourceFile
@@ -35,10 +35,10 @@ class VersionPair(NamedTuple):
     old: SourceFile
     new: SourceFile
 
-    def changed(self, numbers_in: Callable[[SourceFile], list[int]]) -> Iterator[Line]:
+    def changed(self, numbers_in: Callable[[SourceFile], list[int]]) -> Iterator[CodeLine]:
         """Choose lines from each version, and give those that the other version lacks."""
         for file, other in (self[::-1], self):
-            lines = (Line(file, number) for number in numbers_in(file))
+            lines = (CodeLine(file, number) for number in numbers_in(file))
             yield from (line for line in lines if line.text and line.text not in other.line_set)
 
 
@@ -87,7 +87,7 @@ class Suspicion:
         return not private_lines(pair.new.text) and not any(map(versions.is_private, beside))
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[CodeLine]:
         """Give the changed lines of its own files that bear on it, today's first."""
         own = set(map(self._versions.path_today, self.check.statement.files))
         pairs = (pair for pair in self.pairs if pair.new.path in own or not own)
@@ -121,7 +121,7 @@ class Suspicion:
 
 class DiffRow(NamedTuple):
     sign: str
-    line: Line
+    line: CodeLine
 
     @property
     def text(self) -> str:
@@ -156,7 +156,7 @@ def why_withheld(check: ClaimCheck, versions: Versions) -> str:
     return ""
 
 
-def _named_today(check: ClaimCheck) -> list[Line]:
+def _named_today(check: ClaimCheck) -> list[CodeLine]:
     return [line for name in check.mentions.names for line in check.today.lines_with_name(name)[:1]]
 
 
@@ -180,7 +180,7 @@ def excerpt(suspicion: Suspicion) -> list[Hunk]:
         if not (file := line.file).text or file.is_private:
             continue
         if file.path not in diffs:  # it has not changed
-            diffs[file.path] = [DiffRow(" ", Line(file, n)) for n in range(len(file.lines))]
+            diffs[file.path] = [DiffRow(" ", CodeLine(file, n)) for n in range(len(file.lines))]
         show(file.path, next((n for n, row in enumerate(diffs[file.path]) if row.line == line), 0))
     hunks: list[Hunk] = []
     for path, numbers in shown.items():
@@ -202,12 +202,12 @@ def _weighed(
     """Weigh each changed row by how rare the claim's names and words on it are."""
     mentions = suspicion.check.mentions
     for pair in suspicion.pairs:
-        weights: dict[Line, float] = {}
+        weights: dict[CodeLine, float] = {}
         for file in pair:
             found = [(_WEIGHT_OF_A_NAME, file.lines_with_name(name)) for name in mentions.names]
             found += [(1.0, sorted(file.lines_with_term(term))) for term in mentions.terms]
             for factor, numbers in found:
-                for line in (Line(file, number) for number in numbers):
+                for line in (CodeLine(file, number) for number in numbers):
                     weight = factor * math.log(1 + len(file.lines) / len(numbers))
                     weights[line] = weights.get(line, 0) + weight * line.rank
         for at, (sign, line) in enumerate(diffs[pair.new.path]):
@@ -228,7 +228,7 @@ def _diff(pair: VersionPair) -> list[DiffRow]:
     rows = []
     for kind, start, end, new_start, new_end in steps:
         if kind != "equal":
-            rows += [DiffRow("-", Line(pair.old, number)) for number in range(start, end)]
+            rows += [DiffRow("-", CodeLine(pair.old, number)) for number in range(start, end)]
         sign = " " if kind == "equal" else "+"
-        rows += [DiffRow(sign, Line(pair.new, number)) for number in range(new_start, new_end)]
+        rows += [DiffRow(sign, CodeLine(pair.new, number)) for number in range(new_start, new_end)]
     return rows

@@ -108,7 +108,7 @@ class Answer(BaseModel):
     sessions: list[_Session] = []
 
 
-class Reply(NamedTuple):
+class ParsedAnswer(NamedTuple):
     answer: Answer
     dropped: list[str]
     """What could not be read, each with the reason."""
@@ -151,7 +151,7 @@ def schema_of_rules() -> dict[str, Any]:
     return schema
 
 
-def parse_reply(text: str) -> Reply:
+def parse_reply(text: str) -> ParsedAnswer:
     """A flaw in one item loses that item alone."""
     if not text.strip():
         raise BatchError("the reply was empty")
@@ -176,7 +176,7 @@ def parse_reply(text: str) -> Reply:
         room = max(0, room - len(getattr(answer, name)))
     if flaws and room == _MOST_ITEMS:  # nothing of it can be used, so it is worth asking again
         raise BatchError(flaws[0])
-    return Reply(answer, dropped, str(found.get("prompt") or ""))
+    return ParsedAnswer(answer, dropped, str(found.get("prompt") or ""))
 
 
 def _about(item: object) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 
-from memwiki.editors.answer import Reply, operations_of, parse_reply
+from memwiki.editors.answer import ParsedAnswer, operations_of, parse_reply
 from memwiki.editors.editor import Edit
 from memwiki.editors.prompt import Prompt, Prompter
 from memwiki.index.database import Index
@@ -30,7 +30,7 @@ class LlmEditor:
         return edit_from(reply, prompt, model or settings.provider, redactor)
 
 
-def edit_from(reply: Reply, prompt: Prompt, editor: str, redactor: Redactor) -> Edit:
+def edit_from(reply: ParsedAnswer, prompt: Prompt, editor: str, redactor: Redactor) -> Edit:
     operations = operations_of(reply.answer, prompt.ids, lambda text: redactor.text(text[:5000]))
     dropped = [shorten(" ".join(redactor.text(line).split()), 300) for line in reply.dropped]
     seen = prompt.shown, prompt.titles, prompt.pages, prompt.so_far, prompt.personal

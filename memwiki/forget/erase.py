@@ -19,7 +19,7 @@ from memwiki.wiki.ledger import FORGOTTEN
 from memwiki.wiki.links import wikilink
 from memwiki.wiki.names import MARKS_FILE, stem_of
 from memwiki.wiki.page import Page
-from memwiki.wiki.passages import Passage, wording_of
+from memwiki.wiki.passages import PagePassage, wording_of
 from memwiki.wiki.sessions import LOGGED_SESSION, entry_date
 
 
@@ -81,7 +81,7 @@ def _thinned(scope: ForgetScope, path: str, names: dict[str, tuple[str, str]]) -
     return page
 
 
-def _mend_citations(scope: ForgetScope, passage: Passage) -> None:
+def _mend_citations(scope: ForgetScope, passage: PagePassage) -> None:
     contents, page, block = scope.contents, passage.page, passage.blocks[0]
     if not block.claim or not block.claim.citations:
         return
@@ -108,7 +108,7 @@ def _mend_citations(scope: ForgetScope, passage: Passage) -> None:
         block.source = with_citations(block.source, claim.citations)
 
 
-def _relabel(passage: Passage, names: dict[str, tuple[str, str]]) -> None:
+def _relabel(passage: PagePassage, names: dict[str, tuple[str, str]]) -> None:
     block = passage.blocks[0]
     if (claim := block.machine_claim) and (text := _relabelled(claim.text, names)) != claim.text:
         passage.page.rewrite(block, claim._replace(text=text))

@@ -27,7 +27,7 @@ from memwiki.wiki import catalog, forgotten
 from memwiki.wiki.claims import CITED, MARKER, digest, plain
 from memwiki.wiki.names import FOLDERS, LEDGER, MARKS_FILE, TEAM_FILE
 from memwiki.wiki.page import Page
-from memwiki.wiki.passages import Passage, passages_of
+from memwiki.wiki.passages import PagePassage, passages_of
 
 _NOT_WORDS = re.compile(rf"{MARKER.pattern}|{CITED}|<!-- *(?:human|memwiki):[\w:]+ *-->")
 _OF_THE_FORMAT = (
@@ -127,7 +127,7 @@ class Matching:
                 self._moves.pop(path, None)
                 self._marks.add(forgotten.page_mark(path))
 
-    def _take(self, passage: Passage) -> set[str]:
+    def _take(self, passage: PagePassage) -> set[str]:
         """Give the marks that keep it out of a merge."""
         block = passage.blocks[0]
         if passage.is_human and (left := _opening_to_keep(passage)):
@@ -214,7 +214,7 @@ class Matching:
             yield f"Kept, since so short a text counts only as a word: {listed}."
 
 
-def _opening_to_keep(passage: Passage) -> str:
+def _opening_to_keep(passage: PagePassage) -> str:
     """Give the bar of a table's first row, or the bullet of an item that has others under it."""
     blocks, first = passage.page.blocks, passage.blocks[0].source
     after = "".join(b.source for b in blocks[blocks.index(passage.blocks[-1]) + 1 :][:1])

@@ -12,7 +12,7 @@ from memwiki.wiki.forgotten import heading_words, title_mark
 from memwiki.wiki.heads import MACHINE_KEYS
 from memwiki.wiki.names import ledger_path
 from memwiki.wiki.page import Page
-from memwiki.wiki.passages import Passage, wording_of
+from memwiki.wiki.passages import PagePassage, wording_of
 from memwiki.wiki.sessions import is_plain, without_time
 
 
@@ -53,7 +53,7 @@ class ForgetScope:
         self._take_titles(self.returned)
         self.keys |= self._keys_of(p for p in self.gone if p.is_evidence)
 
-    def staying(self, passages: Iterable[Passage]) -> list[Passage]:
+    def staying(self, passages: Iterable[PagePassage]) -> list[PagePassage]:
         return [passage for passage in passages if passage not in self.gone]
 
     def is_repeated_in(self, wording: Wording) -> bool:
@@ -72,18 +72,18 @@ class ForgetScope:
         said = (passage.wording for passage in self.gone if passage.says_something)
         return [*said, *map(Wording, self.titles.values())]
 
-    def _take(self, passages: Iterable[Passage]) -> None:
+    def _take(self, passages: Iterable[PagePassage]) -> None:
         self.gone.update([passage for passage in passages if not passage.is_human])
 
-    def _keys_of(self, passages: Iterable[Passage]) -> set[str]:
+    def _keys_of(self, passages: Iterable[PagePassage]) -> set[str]:
         return {key for passage in passages for key in self.contents.keys_of(passage)}
 
-    def standing_claims(self) -> list[Passage]:
+    def standing_claims(self) -> list[PagePassage]:
         """List what still stands on knowledge pages."""
         standing = self.staying(self.contents.passages)
         return [p for p in standing if p.says_something and not p.is_evidence and not p.is_digest]
 
-    def _take_copies(self, seeds: list[Passage]) -> None:
+    def _take_copies(self, seeds: list[PagePassage]) -> None:
         keys = self._keys_of(seeds)
         for passage in self.contents.passages if seeds else ():
             wording = passage.wording
@@ -119,10 +119,10 @@ class ForgetScope:
             return
         claims = [(claim.wording, self.contents.keys_of(claim)) for claim in self.standing_claims()]
 
-        def nearness(fact: Passage) -> float:
+        def nearness(fact: PagePassage) -> float:
             return max(map(fact.wording.closeness, self.seeds))
 
-        def is_anothers(fact: Passage) -> bool:
+        def is_anothers(fact: PagePassage) -> bool:
             keys = self.contents.keys_of(fact)
             if is_page and fact.entry and not keys & self.keys:
                 return True  # a page has so many words that any neighbour shares some

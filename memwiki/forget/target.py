@@ -15,7 +15,7 @@ from memwiki.text.encoding import legible
 from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted, shorten
 from memwiki.wiki.claims import MARKER
-from memwiki.wiki.passages import Passage, passages_of, wording_of
+from memwiki.wiki.passages import PagePassage, passages_of, wording_of
 from memwiki.wiki.sessions import first_part
 
 _LISTED = 20
@@ -33,19 +33,19 @@ class WikiContents:
         self.passages = [passage for found in self.by_page.values() for passage in found]
         self.keys = {key[:12]: key for key in evidence.keys_in(index)}
         self._keys_by_claim = evidence.keys_by_claim(index)
-        self.facts: dict[str, list[Passage]] = defaultdict(list)
+        self.facts: dict[str, list[PagePassage]] = defaultdict(list)
         """Each observation has its passages here, its first line first."""
         for passage in self.passages:
             if passage.entry in self.keys:
                 self.facts[self.keys[passage.entry]].append(passage)
 
-    def keys_of(self, passage: Passage) -> set[str]:
+    def keys_of(self, passage: PagePassage) -> set[str]:
         own = {self.keys[passage.entry]} if passage.entry in self.keys else set()
         return own or self._keys_by_claim.get(passage.id, set())
 
 
 class Target(NamedTuple):
-    passages: Sequence[Passage] = ()
+    passages: Sequence[PagePassage] = ()
     pages: Sequence[str] = ()
     typed: Wording | None = None
     """The passages were found by these words."""
@@ -95,7 +95,7 @@ def _pages_named(contents: WikiContents, name: str) -> list[str]:
     return found
 
 
-def _saying(contents: WikiContents, typed: Wording) -> list[Passage]:
+def _saying(contents: WikiContents, typed: Wording) -> list[PagePassage]:
     """Session pages and the overview count only for words that no other page has."""
     passages = [passage for passage in contents.passages if passage.says_something]
     found = [passage for passage in passages if passage.wording.has(typed)]
@@ -103,7 +103,7 @@ def _saying(contents: WikiContents, typed: Wording) -> list[Passage]:
     return stated or [p for p in found if not p.is_prose and not p.is_digest] or found
 
 
-def _one_fact(matches: list[Passage], typed: Wording) -> list[Passage]:
+def _one_fact(matches: list[PagePassage], typed: Wording) -> list[PagePassage]:
     shortest = min((passage.wording for passage in matches), key=lambda w: len(w.words))
     copies = [passage for passage in matches if passage.wording.words == shortest.words]
     others = [
@@ -114,7 +114,7 @@ def _one_fact(matches: list[Passage], typed: Wording) -> list[Passage]:
     raise _several([(passage, passage.wording.text) for passage in matches])
 
 
-def _headed(contents: WikiContents, typed: Wording) -> list[Passage]:
+def _headed(contents: WikiContents, typed: Wording) -> list[PagePassage]:
     """Find an observation by words of its title, or what stands under any other whole heading."""
     firsts = [facts[0] for facts in contents.facts.values() if facts]
     titles = [(p, wording_of(name)) for p in firsts for name in p.blocks[0].section[-1:]]
@@ -132,7 +132,7 @@ def _headed(contents: WikiContents, typed: Wording) -> list[Passage]:
     return under
 
 
-def _several(matches: list[tuple[Passage, str]]) -> MemwikiError:
+def _several(matches: list[tuple[PagePassage, str]]) -> MemwikiError:
     lines = [f"  {p.id}  {p.page.path}: {shorten(text, 140)}" for p, text in matches[:_LISTED]]
     if len(matches) > _LISTED:
         lines.append(f"  and {len(matches) - _LISTED:,} more")

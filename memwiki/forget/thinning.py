@@ -11,10 +11,10 @@ from memwiki.wiki import forgotten
 from memwiki.wiki.claims import digest
 from memwiki.wiki.names import FOLDERS, slugify, stem_of
 from memwiki.wiki.page import Page
-from memwiki.wiki.passages import Passage
+from memwiki.wiki.passages import PagePassage
 
 
-def as_previewed(passage: Passage) -> str:
+def as_previewed(passage: PagePassage) -> str:
     return f"(by a person) {passage.wording.text}" if passage.is_human else passage.wording.text
 
 

@@ -11,7 +11,7 @@ ENDED = "No longer holds: "
 """Opens a remark that would end a person's rule."""
 
 
-class Saying(NamedTuple):
+class SayingRecord(NamedTuple):
     key: str
     ledger: str
     at: int
@@ -21,14 +21,14 @@ class Saying(NamedTuple):
     """These three are as the ledger has them, and empty where it does not tell."""
 
 
-def sayings_of(index: Index, rule: str) -> list[Saying]:
+def sayings_of(index: Index, rule: str) -> list[SayingRecord]:
     query = """SELECT key, file, at, ifnull(max(person), ''), ifnull(min(filed), 0),
             ifnull(max(line), '')
         FROM (SELECT key, file, at FROM evidence WHERE claim = :rule
             UNION SELECT key, file, at FROM rule_sayings JOIN entries USING (key, file)
             WHERE rule = :rule AND is_repeat AND state = 'ingested')
         LEFT JOIN (SELECT * FROM rule_sayings WHERE rule = :rule) USING (key, file) GROUP BY key"""
-    return [Saying(*row) for row in index.db.execute(query, {"rule": rule})]
+    return [SayingRecord(*row) for row in index.db.execute(query, {"rule": rule})]
 
 
 def written_as(index: Index, line: str) -> list[ChunkRow]:

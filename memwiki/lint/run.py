@@ -41,7 +41,7 @@ from memwiki.wiki.forgotten import marks_in
 from memwiki.wiki.names import FOLDERS, MARKS_FILE, TEAM_FILE
 
 
-class Result(NamedTuple):
+class LintReport(NamedTuple):
     findings: list[Finding]
     """These remain after any fixes."""
     by_type: dict[str, int]
@@ -71,7 +71,7 @@ def lint(
     fix: bool = False,
     dry_run: bool = False,
     against: str | None = None,
-) -> Result:
+) -> LintReport:
     """With `against`, check only the claims that the changes since that commit touch."""
     changeset = Changeset(workspace)
     if not fix or dry_run:
@@ -85,7 +85,7 @@ def lint(
 
 def _examine(
     changeset: Changeset, notify: Notify, with_fixes: bool, against: str | None, *, may_cache: bool
-) -> Result:
+) -> LintReport:
     workspace = changeset.workspace
     team = load_team(workspace, notify)
     for name in team.rule_switches.keys() - {*ERRORS, *WARNINGS, *HINTS}:
@@ -138,7 +138,9 @@ def _examine(
     types = Counter(outline.type or "other" for outline in wiki.pages())
     kept = sorted({finding for finding in findings if finding.rule not in (*off, PRIVATE)})
     safe = [_redacted(finding, private, redactor) for finding in kept]
-    return Result(safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()), unchecked)
+    return LintReport(
+        safe, dict.fromkeys(FOLDERS, 0) | types, by_path(changeset.changes()), unchecked
+    )
 
 
 def _redacted(finding: Finding, private: set[tuple[str, int]], redactor: Redactor) -> Finding:

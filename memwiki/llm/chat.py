@@ -84,7 +84,7 @@ class Chat:
         try:
             url = self._url + self._ROUTE
             answer = http.fetch(self._client, url, body, seconds, limits.REPLY_BYTES)
-        except http.TooLargeError:
+        except http.BodyTooLargeError:
             cause = f"the reply from {self._where} is over the limit of 4 MiB"
             raise TooLargeError(cause) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
@@ -263,7 +263,7 @@ class Chat:
 
     def _look_up(self, route: str, body: dict[str, str] | None = None) -> Any:
         """Give None where the server does not say."""
-        with suppress(httpx.HTTPError, http.TooLargeError, ValueError, RecursionError):
+        with suppress(httpx.HTTPError, http.BodyTooLargeError, ValueError, RecursionError):
             answer = http.fetch(self._client, self._url + route, body, 3, limits.REPLY_BYTES)
             return json.loads(answer.body)
         return None

@@ -53,7 +53,7 @@ def _embed_remotely(endpoint: Settings, texts: Sequence[str]) -> list[list[float
     try:
         with http.client_for(url, authorization(key)) as client:
             answer = http.fetch(client, url, body, _SECONDS, 8 * limits.REPLY_BYTES)
-    except (httpx.HTTPError, http.TooLargeError) as error:
+    except (httpx.HTTPError, http.BodyTooLargeError) as error:
         raise MemwikiError(f"cannot reach {where}: {error}") from None
     if answer.status != 200:
         raise MemwikiError(f"{where} answered HTTP {answer.status}.")

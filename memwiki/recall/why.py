@@ -15,7 +15,7 @@ from memwiki.wiki.ledger import read_ledger
 from memwiki.wiki.sessions import AGENT, without_time
 
 
-class Source(NamedTuple):
+class CitedObservation(NamedTuple):
     observation: str
     title: str
     at: str
@@ -33,7 +33,7 @@ class Reason(NamedTuple):
     superseded: bool
     drifted: str
     changed: str
-    evidence: list[Source]
+    evidence: list[CitedObservation]
     replaced: list[str]
 
 
@@ -60,7 +60,7 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
             if entry.editor
         }
 
-    def source(claim: str, record: evidence.Record) -> Source:
+    def source(claim: str, record: evidence.Record) -> CitedObservation:
         entry = statements.of_claim(index, record.key[:12])
         session = lookup.page_of_claim(index, record.key[:12])
         title = "".join(without_time(chunk.heading) for chunk in entry[:1])
@@ -71,7 +71,9 @@ def reasons(index: Index, page: PageRow, claim: str = "") -> list[Reason]:
             {"speaker": chunk.meaning.replace("status", AGENT).lower(), "text": chunk.text}
             for chunk in chunks
         ]
-        return Source(record.key, title, timestamp(record.at), path, record.editor, commit, said)
+        return CitedObservation(
+            record.key, title, timestamp(record.at), path, record.editor, commit, said
+        )
 
     def text_of(claim: str) -> str:
         return " ".join(c.text for c in statements.of_claim(index, claim))

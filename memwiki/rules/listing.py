@@ -8,7 +8,7 @@ from memwiki.git.wiki_history import Author, blame, first_authors
 from memwiki.index import lookup, rule_records, statements
 from memwiki.index.database import Index
 from memwiki.index.personal_notes import in_user_layer
-from memwiki.index.rule_records import Saying
+from memwiki.index.rule_records import SayingRecord
 from memwiki.index.schema import ChunkRow, PageRow
 from memwiki.rules.instruction_files import InstructionFiles, Line
 from memwiki.text.likeness import Wording
@@ -40,7 +40,7 @@ class Rule(NamedTuple):
     chunk: ChunkRow
     is_at_home: bool
     """Otherwise its page is in the user layer."""
-    sayings: Sequence[Saying] = ()
+    sayings: Sequence[SayingRecord] = ()
     """The latest comes first."""
     people: int = 0
     said_by: Mapping[str, str] = {}
@@ -185,7 +185,7 @@ class _Listing:
         again = sum(start > since for start in _starts(sayings)) if since else 0
         return rule._replace(said_again=again, written_in=line.place if line else None)
 
-    def _who(self, saying: Saying) -> Author | None:
+    def _who(self, saying: SayingRecord) -> Author | None:
         """Where the ledger does not tell, a session is that of whoever committed it."""
         if not saying.by:
             return self._authors.get(saying.ledger, (None,))[0]
@@ -210,7 +210,7 @@ class _Listing:
             yield from times or [rule.page.updated]
 
 
-def _starts(sayings: Sequence[Saying]) -> list[int]:
+def _starts(sayings: Sequence[SayingRecord]) -> list[int]:
     """Say when it was first said in each session. The sayings have the latest first."""
     return [*{tag_in(one.ledger) or one.ledger: one.at for one in sayings}.values()]
 

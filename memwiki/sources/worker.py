@@ -17,7 +17,7 @@ from memwiki.errors import MemwikiError
 from memwiki.sources.observation import RawRow
 from memwiki.sources.rows import BadRowError, parse_row, session_ids
 from memwiki.sources.source import Selection, Source
-from memwiki.store.http import TooLargeError, client_for, fetch, shown_address
+from memwiki.store.http import BodyTooLargeError, client_for, fetch, shown_address
 from memwiki.wiki.claims import digest
 
 READY_SECONDS = 10.0
@@ -93,7 +93,7 @@ class Worker(Source):
                 causes.append(f"{shown_address(url)} (no answer in time)")
             except httpx.HTTPError:
                 causes.append(shown_address(url))
-            except (ValueError, LookupError, TypeError, TooLargeError):
+            except (ValueError, LookupError, TypeError, BodyTooLargeError):
                 causes.append(f"{shown_address(url)} (something else answers there)")
         self._client.close()
         raise MemwikiError(
@@ -176,7 +176,7 @@ class Worker(Source):
                 answer = fetch(
                     self._client, self.url + route, body, ANSWER_SECONDS, limits.JSON_DUMP_BYTES
                 )
-            except (httpx.HTTPError, TooLargeError) as error:
+            except (httpx.HTTPError, BodyTooLargeError) as error:
                 raise self._failure(route, f"nothing usable ({error or 'too large'})") from None
             if answer.status not in (429, 503):
                 break

@@ -13,7 +13,7 @@ from memwiki import __version__
 from memwiki.errors import MemwikiError
 
 
-class TooLargeError(Exception):
+class BodyTooLargeError(Exception):
     pass
 
 
@@ -76,7 +76,7 @@ def fetch(client: httpx.Client, url: str, body: object, seconds: float, limit: i
         for piece in reply.iter_bytes():
             received += piece
             if len(received) > limit:
-                raise TooLargeError
+                raise BodyTooLargeError
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout("the answer took too long")
         return Fetched(reply.status_code, reply.headers, bytes(received))

@@ -25,7 +25,7 @@ DEPTH = 5
 _MOST_FILES = 50
 
 
-class Imported(NamedTuple):
+class PinnedImport(NamedTuple):
     line: int
     """The page's own import stands here, however deep this one lies."""
     name: str
@@ -52,12 +52,14 @@ class Importer:
         self._every_condition = every_condition
         self._given: set[tuple[Path, str]] = set()
 
-    def follow(self, page: Path, imports: Sequence[Import], *, trusted: bool) -> Iterator[Imported]:
+    def follow(
+        self, page: Path, imports: Sequence[Import], *, trusted: bool
+    ) -> Iterator[PinnedImport]:
         trusted &= not served_person.get()  # or one person could name another's files
         for wanted in imports:
             yield from self._follow(wanted, _Place(page, trusted, ((page, ""),)), wanted.line)
 
-    def _follow(self, wanted: Import, place: _Place, line: int) -> Iterator[Imported]:
+    def _follow(self, wanted: Import, place: _Place, line: int) -> Iterator[PinnedImport]:
         active = re.split(r"[\s,:;]+", os.environ.get("MEMWIKI_ENV", "").lower())
         is_on = self._every_condition or not wanted.condition or wanted.condition.lower() in active
         if not is_on:
@@ -78,10 +80,10 @@ class Importer:
                 cause = cause_of(error)
                 where = f" in {place.file.name}" if place.chain[1:] else ""
                 problem = f"@{wanted.target}{where} is not imported: {cause.rstrip('.')}"
-                yield Imported(line, wanted.target, problem=problem)
+                yield PinnedImport(line, wanted.target, problem=problem)
             return
         self._given.add((file, heading))
-        yield Imported(line, wanted.target, text)
+        yield PinnedImport(line, wanted.target, text)
         # In a program, `@` starts a decorator or a package's name.
         for inner in imports_in(text) if file.suffix.lower() in (".md", ".txt", "") else ():
             yield from self._follow(inner, _Place(file, trusted, chain), line)

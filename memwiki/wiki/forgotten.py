@@ -15,7 +15,7 @@ from memwiki.wiki.claims import digest, plain
 from memwiki.wiki.ledger import FORGOTTEN, VERSION, entries_since, read_ledger
 from memwiki.wiki.names import session_page_of, stem_of
 from memwiki.wiki.page import Page
-from memwiki.wiki.passages import Passage, passages_of
+from memwiki.wiki.passages import PagePassage, passages_of
 from memwiki.wiki.sessions import LOGGED_SESSION, without_time
 
 KEY = "forgotten"
@@ -94,7 +94,7 @@ def less_forgotten(path: str, data: bytes, marks: Set[str]) -> bytes | None:
     return None if (kept := page.to_bytes()) != data and is_emptied else kept
 
 
-def line_mark(passage: Passage) -> str:
+def line_mark(passage: PagePassage) -> str:
     return digest("line", passage.wording.phrase)[:12]
 
 

@@ -13,7 +13,7 @@ from memwiki.wiki.sessions import entry_date, speaker_and_words
 
 
 @dataclass(eq=False)
-class Passage:
+class PagePassage:
     id: str
     page: Page
     blocks: list[Block]
@@ -61,7 +61,7 @@ def wording_of(markdown: str) -> Wording:
     return Wording(plain(markdown))
 
 
-def passages_of(page: Page) -> Iterator[Passage]:
+def passages_of(page: Page) -> Iterator[PagePassage]:
     entry = ""
     for run in paragraphs(page.blocks, _has_words, _goes_on):
         first = run[0]
@@ -69,10 +69,12 @@ def passages_of(page: Page) -> Iterator[Passage]:
             entry = ""
         elif claim := first.claim:
             entry = claim.id if page.type == "session" and entry_date(claim.text) else entry
-            yield Passage(claim.id, page, run, wording_of(speaker_and_words(claim.text)[1]), entry)
+            yield PagePassage(
+                claim.id, page, run, wording_of(speaker_and_words(claim.text)[1]), entry
+            )
         else:
             wording = wording_of(without_bullet("".join(block.source for block in run).lstrip()))
-            yield Passage(digest(page.path, wording.text)[:12], page, run, wording)
+            yield PagePassage(digest(page.path, wording.text)[:12], page, run, wording)
 
 
 def _has_words(block: Block) -> bool:

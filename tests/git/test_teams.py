@@ -64,7 +64,7 @@ def test_both_create_the_same_page(project, teammate, pull):
     assert_whole(teammate, 3)
     assert len(teammate.claims("entities/search.md")) == 3
     assert teammate.page("entities/search.md").head.text("id") == smaller
-    assert teammate.read("wiki/entities/search.md").count("Notes on") == 1
+    assert teammate.read("wiki/entities/search.md").count("Search is fuzzy") == 1
     assert teammate.read("wiki/entities/shop.md").count("[[entities/search|") == 1
 
 

@@ -48,6 +48,7 @@ def test_a_line_that_both_changed_is_named_and_nothing_is_half_merged(first, sec
     said = first.run("sync", code=1).err
     assert f"billing.md:{line}\n  you: Ask legal.\n  second: Ask finance.\n" in said
     assert first.files() == before and not first.wiki_git("status", "--porcelain")
+    first.configure(sources=["git"])
     assert "Two people changed" in first.run("status").out
     first.wiki_git("merge", "origin/memwiki", check=False)
     assert "conflict_markers" in first.run("sync", code=1).err
@@ -91,6 +92,7 @@ def test_what_cannot_be_shared_is_kept_and_status_says_so(first, origin, tmp_pat
         origin.write("hooks/pre-receive", "#!/bin/sh\necho No pushes today\nexit 1\n").chmod(0o755)
     said = first.run("sync", code=1).err
     assert ("Cannot fetch" if obstacle == "offline" else "No pushes today") in said
+    first.configure(sources=["git"])
     unshared = first.run("status", "--json").json()["unshared"]
     assert unshared["commits"] == 1 and "entities/shop.md" in unshared["files"]
     assert "Not shared    1 commit; 2 files: entities/shop.md" in first.run("status").out

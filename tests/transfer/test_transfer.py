@@ -203,6 +203,10 @@ def test_skills_are_valid_and_hold_only_the_current_steps(harbor):
         "wiki/skills/部署.md",
         page_text("部署", "1. Ask [[a/ops|Ops]].\n\n## Superseded\n\n- Use FTP.", type="skill"),
     )
+    step = (
+        "1. Tag it. ([2026-03-02](../sessions/2026-03-02-84097828.md))<!--m 0123456789ab:abcdef-->"
+    )
+    harbor.write("wiki/skills/release.md", page_text("Release", step, type="skill"))
     harbor.run("export", "--skills", "out")
     skills = harbor.files("out")
     assert len(skills) == len(harbor.files("wiki/skills")) > 1

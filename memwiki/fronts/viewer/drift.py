@@ -28,7 +28,7 @@ class Diff(NamedTuple):
     lines: Lines
 
 
-class Doubt(NamedTuple):
+class DoubtedClaim(NamedTuple):
     page: PageRow
     claim: ChunkRow
     verdict: Verdict
@@ -47,7 +47,7 @@ def all_doubts(workspace: Workspace) -> object:
     return with_index(workspace, quiet, look)
 
 
-def doubts(index: Index, known: ChunkVerdicts, claims: Sequence[ChunkRow]) -> list[Doubt]:
+def doubts(index: Index, known: ChunkVerdicts, claims: Sequence[ChunkRow]) -> list[DoubtedClaim]:
     """The drifted come before the changed. Only the first get diffs, which are slow to make."""
     known.check(claims)
     doubtful = {claim.claim: claim for claim in claims if known.of(claim).cause}
@@ -57,7 +57,7 @@ def doubts(index: Index, known: ChunkVerdicts, claims: Sequence[ChunkRow]) -> li
     if asked and known.verdicts:
         with known.verdicts.code_for([*asked.values()]) as code:
             diffs = {c: _diffs(ClaimCheck(code, s), code.versions) for c, s in asked.items()}
-    return [Doubt(lookup.page_of(index, c), c, known.of(c), diffs.get(c)) for c in ordered]
+    return [DoubtedClaim(lookup.page_of(index, c), c, known.of(c), diffs.get(c)) for c in ordered]
 
 
 def _diffs(check: ClaimCheck, versions: Versions) -> list[Diff]:

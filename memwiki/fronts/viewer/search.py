@@ -25,7 +25,7 @@ _NAMES, _COMPLETIONS, _CHUNKS_READ = 4, 8, 200
 _SHORTEST_STEM, _LONGEST_ENDING = 3, 6
 
 
-class Result(NamedTuple):
+class SearchLink(NamedTuple):
     url: str
     title: str
     text: str
@@ -34,13 +34,15 @@ class Result(NamedTuple):
     tag: str = ""
 
 
-def results(index: Index, text: str, limit: int) -> list[Result]:
+def results(index: Index, text: str, limit: int) -> list[SearchLink]:
     """Search by keyword alone, since an embeddings endpoint would be an outside request."""
     if not (start := fold(text)):
         return []
     named = lookup.with_name_starting(index, start, _NAMES)
-    first = {page.path: Result(page_url(page.path), page.title, page.lead, page) for page in named}
-    found: dict[str, Result] = {}
+    first = {
+        page.path: SearchLink(page_url(page.path), page.title, page.lead, page) for page in named
+    }
+    found: dict[str, SearchLink] = {}
     for query in _queries(index, text):
         if len(found) >= limit:
             break
@@ -53,16 +55,16 @@ def results(index: Index, text: str, limit: int) -> list[Result]:
     return list((first | found).values())[:limit]
 
 
-def _from_page(match: Match) -> Result:
+def _from_page(match: Match) -> SearchLink:
     _, page, chunk, *_ = match
     url = chunk_url(page.path, chunk) if chunk.id else page_url(page.path)
     tag = "superseded" if chunk.standing == schema.SUPERSEDED else why_not_told(match)
-    return Result(url, page.title, chunk.text, page, tag.partition(" ")[0].rstrip(":").lower())
+    return SearchLink(url, page.title, chunk.text, page, tag.partition(" ")[0].rstrip(":").lower())
 
 
-def _from_conversation(said: Said, address: str) -> Result:
+def _from_conversation(said: Said, address: str) -> SearchLink:
     url = f"/{address}?at={quote(said.window.text[:240])}#found"
-    return Result(url, said.title, f"{said.window.speaker}: {said.window.text}", tag="said")
+    return SearchLink(url, said.title, f"{said.window.speaker}: {said.window.text}", tag="said")
 
 
 def _queries(index: Index, text: str) -> list[str]:

@@ -16,7 +16,7 @@ from memwiki.wiki.sessions import DISCUSSION, tag_in, without_time
 _MOST_FED, _MOST_REVISED = 12, 3
 
 
-class Event(NamedTuple):
+class DatedPage(NamedTuple):
     """A session has one for each day that it ran, and a decision for each day of a new claim."""
 
     day: str
@@ -27,8 +27,8 @@ class Event(NamedTuple):
     is_last: bool
 
 
-class Row(NamedTuple):
-    event: Event
+class TimelineRow(NamedTuple):
+    event: DatedPage
     page: PageRow
     title: str
     texts: list[tuple[str, bool]]
@@ -38,7 +38,7 @@ class Row(NamedTuple):
     fed: tuple[PageRow, ...] = ()
 
 
-def all_events(index: Index) -> list[Event]:
+def all_events(index: Index) -> list[DatedPage]:
     """The latest come first."""
     # A long session goes on in further pages, which share its tag.
     sessions = [
@@ -49,18 +49,18 @@ def all_events(index: Index) -> list[Event]:
     return sorted(events, key=attrgetter("day"), reverse=True)
 
 
-def _events(found: list[tuple[str, int, str]], *, is_decision: bool) -> list[Event]:
+def _events(found: list[tuple[str, int, str]], *, is_decision: bool) -> list[DatedPage]:
     pages_by_day: dict[str, dict[str, int]] = defaultdict(dict)
     for day, page, subject in found:
         pages_by_day[subject].setdefault(day, page)
     return [
-        Event(day, is_decision, page, day == min(days), day == max(days))
+        DatedPage(day, is_decision, page, day == min(days), day == max(days))
         for day, page, subject in reversed(found)
         if (days := pages_by_day[subject])[day] == page
     ]
 
 
-def start_for(events: list[Event], day: str, room: int) -> int:
+def start_for(events: list[DatedPage], day: str, room: int) -> int:
     """Start with the day's whole week, unless that leaves no room for the day itself."""
     day = max(day, min((event.day for event in events if event.day), default=""))
     later = [event.day for event in events if event.day > day]
@@ -68,7 +68,9 @@ def start_for(events: list[Event], day: str, room: int) -> int:
     return len(later) - in_its_week if in_its_week < room else len(later)
 
 
-def by_week(site: Site, events: list[Event], start: int, end: int) -> list[tuple[str, list[Row]]]:
+def by_week(
+    site: Site, events: list[DatedPage], start: int, end: int
+) -> list[tuple[str, list[TimelineRow]]]:
     """A week that goes on before `start` or after `end` says so in its heading."""
     shown, beside = events[start:end], events[:start][-1:] + events[end:][:1]
     cut = {_week_of(event.day) for event in beside}
@@ -86,22 +88,22 @@ def _week_of(day: str) -> str:
     return f"Week of {monday.day} {monday:%B %Y}"
 
 
-def _decision(site: Site, event: Event, page: PageRow) -> Row:
+def _decision(site: Site, event: DatedPage, page: PageRow) -> TimelineRow:
     if event.is_first and event.is_last and page.lead:
-        return Row(event, page, page.title, [(page.lead, False)])
+        return TimelineRow(event, page, page.title, [(page.lead, False)])
     texts = browsing.decided_on(site.index, page.id, event.day)
-    return Row(event, page, page.title, texts[: 1 if event.is_first else _MOST_REVISED])
+    return TimelineRow(event, page, page.title, texts[: 1 if event.is_first else _MOST_REVISED])
 
 
-def _session(site: Site, event: Event, page: PageRow) -> Row:
+def _session(site: Site, event: DatedPage, page: PageRow) -> TimelineRow:
     fed = tuple(browsing.pages_fed(site.index, ledger_path(page.path), event.day, _MOST_FED))
     outcome = [(page.lead, False)] if page.lead and event.is_last else []
     if event.is_first and event.is_last:  # one with no ledger may still be linked to
         fed = fed or tuple(site.neighbours(site.incoming.get(page.path, [])[:_MOST_FED]))
-        return Row(event, page, page.title, outcome, fed=fed)
+        return TimelineRow(event, page, page.title, outcome, fed=fed)
     # The page's title may come from any of its days, and its outcome comes from the last.
     entries = browsing.entries_on(site.index, page.id, event.day)
     titles = [without_time(heading) for _, heading in entries] or [page.title]
     title = min(titles, key=lambda title: (title != page.title, title.startswith(DISCUSSION)))
     entry = "" if event.is_first or not entries else entries[0][0]
-    return Row(event, page, title, outcome, entry, fed)
+    return TimelineRow(event, page, title, outcome, entry, fed)

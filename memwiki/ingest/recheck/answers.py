@@ -14,7 +14,7 @@ from memwiki.editors.editor import Confirm, Edit, Operation, Retire, Summarize, 
 from memwiki.index import evidence
 from memwiki.index.database import Index
 from memwiki.ingest.batch import edit_batch
-from memwiki.ingest.recheck.questions import Question, seen_as
+from memwiki.ingest.recheck.questions import RecheckQuestion, seen_as
 from memwiki.llm.provider import NotJsonError
 from memwiki.publish.changeset import Changeset
 from memwiki.publish.run import publish
@@ -66,7 +66,9 @@ def prompt_named_in(reply: str) -> str:
     return str((first_object(reply, _AnyForm) or {}).get("prompt") or "")
 
 
-def settle(question: Question, answer: Ruling, editor: str, index: Index, writer: Writer) -> str:
+def settle(
+    question: RecheckQuestion, answer: Ruling, editor: str, index: Index, writer: Writer
+) -> str:
     """Gives what became of the claim, or raises RefusedError with why it stays in doubt."""
     if answer.verdict == "unsure":
         raise RefusedError("the lines do not settle it")
@@ -86,7 +88,7 @@ def settle(question: Question, answer: Ruling, editor: str, index: Index, writer
     return outcome
 
 
-def _noted(question: Question, index: Index) -> Changeset:
+def _noted(question: RecheckQuestion, index: Index) -> Changeset:
     """Nothing marked the claim, so no page changes and no code is published."""
     changeset, claim = Changeset(index.workspace), question.claim.claim
     for key in evidence.keys_of(index, claim)[-1:]:
@@ -94,7 +96,7 @@ def _noted(question: Question, index: Index) -> Changeset:
     return changeset
 
 
-def _operation(question: Question, verdict: str, text: str) -> tuple[Operation, str]:
+def _operation(question: RecheckQuestion, verdict: str, text: str) -> tuple[Operation, str]:
     page, claim, rests_on = question.page, question.claim, (question.evidence.key,)
     if verdict == "retire" or (verdict == "supersede" and page.type == "session"):
         return Retire(evidence=rests_on, claim=claim.claim), "is retired"

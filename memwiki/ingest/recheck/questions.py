@@ -24,7 +24,7 @@ _MOST_CLAIMS, _MOST_TOKENS = 10, 16_000
 _LATEST_SESSIONS, _MOST_TASKS = 10, 100
 
 
-class Question(NamedTuple):
+class RecheckQuestion(NamedTuple):
     page: PageRow
     claim: ChunkRow
     shown: str
@@ -43,7 +43,7 @@ def seen_as(claim: str) -> str:
     return f"{claim} {_RECHECK}"
 
 
-def queue(index: Index, redactor: Redactor, notify: Notify, ref: str = "") -> list[Question]:
+def queue(index: Index, redactor: Redactor, notify: Notify, ref: str = "") -> list[RecheckQuestion]:
     """The drifted first. With `ref`, against that commit and not the working tree.
 
     Only a person ends a rule or their own words.
@@ -91,7 +91,7 @@ def _question(
     history: CodeHistory,
     project: str,
     redactor: Redactor,
-) -> Question:
+) -> RecheckQuestion:
     hunks, cause = excerpt(suspicion), redactor.from_a_source(suspicion.cause)
     facts = tuple(_as_a_fact(hunk) for hunk in hunks if hunk.today)
     commit, head = history.head, history.commits.get(history.head)
@@ -111,7 +111,7 @@ def _question(
     parts = [f"What the program noticed: {cause}", *map(str, hunks), *([_CUT] if is_cut else [])]
     shown = redactor.text("\n\n".join(parts))
     gone = [one.subject for one in suspicion.check.changes if one.is_sure and one.subject]
-    return Question(page, claim, shown, row, suspicion.state, suspicion.verdict.level, gone)
+    return RecheckQuestion(page, claim, shown, row, suspicion.state, suspicion.verdict.level, gone)
 
 
 def _as_a_fact(hunk: Hunk) -> str:
@@ -119,8 +119,8 @@ def _as_a_fact(hunk: Hunk) -> str:
     return f"`{hunk.path}:{hunk.today[0].line.number + 1}`: `{code}`"
 
 
-def batches(questions: Sequence[Question], window: int) -> Iterator[list[Question]]:
-    batch, room = list[Question](), min(window // 2, _MOST_TOKENS)
+def batches(questions: Sequence[RecheckQuestion], window: int) -> Iterator[list[RecheckQuestion]]:
+    batch, room = list[RecheckQuestion](), min(window // 2, _MOST_TOKENS)
     tokens = 0
     for question in questions:
         size = estimate_tokens(question.shown)
@@ -133,7 +133,7 @@ def batches(questions: Sequence[Question], window: int) -> Iterator[list[Questio
         yield batch
 
 
-def prompt_for(batch: Sequence[Question]) -> str:
+def prompt_for(batch: Sequence[RecheckQuestion]) -> str:
     return "\n\n".join(
         f"# The claim, on the page {page.title}, under {claim.heading or 'its title'}\n"
         f"[c{number}] {claim.text} ({claim.date})\n\n{shown}"

@@ -11,7 +11,7 @@ from memwiki.errors import MemwikiError, Notify
 from memwiki.index.database import Index, open_index, with_index
 from memwiki.ingest.options import Options
 from memwiki.ingest.recheck.answers import Ruling, Rulings, parse_answers, prompt_named_in, settle
-from memwiki.ingest.recheck.questions import Question, batches, prompt_for, queue
+from memwiki.ingest.recheck.questions import RecheckQuestion, batches, prompt_for, queue
 from memwiki.ingest.unattended import may_write
 from memwiki.llm.models import Models, destination
 from memwiki.llm.provider import BatchError, Request, assumed_window
@@ -114,7 +114,9 @@ class Recheck:
                     self._ask(batch, models, index, writer)
         return self._result
 
-    def _ask(self, batch: Sequence[Question], models: Models, index: Index, writer: Writer) -> None:
+    def _ask(
+        self, batch: Sequence[RecheckQuestion], models: Models, index: Index, writer: Writer
+    ) -> None:
         """A model that cannot answer for several claims is asked about each."""
         request = Request(self._instructions, prompt_for(batch), portable_schema(Rulings))
         try:
@@ -131,7 +133,7 @@ class Recheck:
 
     def _settle(
         self,
-        batch: Sequence[Question],
+        batch: Sequence[RecheckQuestion],
         answers: dict[str, Ruling],
         editor: str,
         index: Index,
@@ -149,12 +151,12 @@ class Recheck:
             said = shorten(question.claim.text, 70)
             self._result.done.append(f"{question.page.path}: “{said}” {outcome}")
 
-    def _open_questions(self, index: Index) -> list[Question]:
+    def _open_questions(self, index: Index) -> list[RecheckQuestion]:
         """One that has had a verdict is asked again once its lines change, or of another model."""
         found = queue(index, self._configuration.redactor, self._notify, self._ref)
         return [q for q in found if self._answered.text(q.claim.claim) != self._reader + q.state]
 
-    def _first_batch(self, index: Index) -> tuple[list[Question], str]:
+    def _first_batch(self, index: Index) -> tuple[list[RecheckQuestion], str]:
         """With an id that changes with anything that it shows."""
         batch = next(batches(self._open_questions(index), assumed_window(self._settings)), [])
         return batch, digest(prompt_for(batch))[:8]
