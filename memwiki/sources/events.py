@@ -261,10 +261,10 @@ def result_event(
         text = "\n".join(str(wrapped[name]) for name in ("output", "error") if wrapped.get(name))
     elif code := _EXIT.search(text[:300].partition("\nOutput:")[0]):
         failed = failed or code[1] != "0"
-    if _UNFINISHED.match(text):
-        return Event(RESULT, at, "", str(call_id or ""), UNFINISHED)
     call = calls.get(str(call_id)) if calls else None
-    listed = tuple(set(_LISTED.findall(text))) if not call or lists_files(call) else ()
+    listed = listed_in(text) if not call or lists_files(call) else ()
+    if _UNFINISHED.match(text):
+        return Event(RESULT, at, "", str(call_id or ""), UNFINISHED, named=listed)
     text = without_private_spans(text)[0] if not call or _needs_output(call, failed) else ""
     if len(text) > _LONGEST_OUTPUT:
         head = _head(text, _LONGEST_OUTPUT // 3)
@@ -272,6 +272,11 @@ def result_event(
         middle = _TELLING.findall(text, len(head), len(text) - len(tail))
         text = "\n".join([head, *(line[:300] for line in middle[:100]), tail])
     return Event(RESULT, at, legible(text), str(call_id or ""), failed=failed, named=listed)
+
+
+def listed_in(output: str) -> tuple[str, ...]:
+    """Give the paths that open its lines, as they do in the output of a search."""
+    return tuple(set(_LISTED.findall(output)))
 
 
 def lists_files(call: Event) -> bool:

@@ -128,11 +128,12 @@ def test_through_an_excluded_file(guarded, model, home, lines_of, step):
     assert "Withheld 1" in results[1].err
 
 
-@pytest.mark.parametrize("route", ["attached", "selected", "printed"])
+@pytest.mark.parametrize("route", ["attached", "selected", "printed", "searched"])
 def test_through_a_file_that_the_person_showed(guarded, model, home, route):
     asked, file = "Where do invoices go?", f"{guarded.root}/{PROD}"
     selection = f"<ide_selection>The user selected the lines 1 to 2 from {file}:\na</ide_selection>"
     steps = [("user", f"<bash-input>cat {PROD}</bash-input>")] * (route == "printed")
+    steps += [("user", f"<bash-stdout>{PROD}:a</bash-stdout>")] * (route == "searched")
     steps += [("user", selection * (route == "selected") + asked), ("assistant", TOLD)]
     lines = claude_lines(guarded.root, steps)
     if route == "attached":

@@ -84,15 +84,26 @@ def test_a_fork_adds_only_its_own_turns_and_another_project_none(project, write,
     assert [prompt.count(f"Person: {word}") for word in ("Fix", "Add", "Feed")] == [1, 1, 0]
 
 
+ASKED, LISTED = "What does the plan say?", "./secrets/plan.md:the plan"
+ATTACHED = [{"type": "selection", "filePath": "secrets/plan.md"}]
+BY_HAND = {"isUserRequested": True, "success": True, "result": {"content": LISTED}}
+
+
+@pytest.mark.parametrize("is_excluded", [True, False])
 @pytest.mark.parametrize(
     "shown",
     [
-        [("tool.user_requested", {"arguments": {"command": "cat secrets/plan.md"}}), user("ZEBRA")],
-        [user("ZEBRA", attachments=[{"type": "selection", "filePath": "secrets/plan.md"}])],
-        [user("ZEBRA"), *bash("grep -r plan .", "./secrets/plan.md:the plan")],
+        [("tool.user_requested", {"arguments": {"command": "cat secrets/plan.md"}}), user(ASKED)],
+        [("tool.execution_complete", BY_HAND), user(ASKED)],
+        [user(ASKED, attachments=ATTACHED)],
+        [user(ASKED), user("", attachments=ATTACHED)],
+        [user(ASKED), user("Look at this", delivery="steering", attachments=ATTACHED)],
+        [user(ASKED), *bash("grep -r plan .", LISTED)],
+        [user(ASKED), *bash("grep -r plan .", f"{LISTED}\n<command with shellId: 0 still runs>")],
     ],
 )
-def test_a_turn_that_saw_an_excluded_file_stays_out(project, write, shown):
-    write(user("Fix the rounding"), agent("Rounded."), *shown, agent("Seen."))
+def test_a_turn_that_saw_an_excluded_file_stays_out(project, write, shown, is_excluded):
+    project.configure(excludePaths=["secrets/" if is_excluded else "other/"])
+    write(user("Fix the rounding"), agent("Rounded."), *shown, agent("We buy ZEBRA next month."))
     prompt = project.run("ingest", "--prompt").out
-    assert "Fix the rounding" in prompt and "ZEBRA" not in prompt
+    assert "Fix the rounding" in prompt and ("ZEBRA" not in prompt) == is_excluded

@@ -14,6 +14,7 @@ from memwiki.sources.events import (
     Calls,
     Event,
     answer_events,
+    listed_in,
     message_events,
     note_event,
     recalled_event,
@@ -40,6 +41,7 @@ from memwiki.wiki.sessions import PLAN, PROGRAM, SKILL
 
 _BACKGROUND = re.compile(r"<tool-use-id>(\w+)</tool-use-id>.*?(exit code (\d+))", re.DOTALL)
 _SHOWN = re.compile(r"<bash-input>((?s:.{1,4000}?))</bash-input>|<ide_selection>(.*)")
+_PRINTED = "<bash-stdout>"
 _NOT_THE_CONVERSATION = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 
 
@@ -239,6 +241,9 @@ def _record_events(record: Record, text: str, at: int, calls: Calls) -> Iterator
     for command, selected in _SHOWN.findall(text) if "<" in text else ():
         named = tuple(named_by(command) if command else paths_in(selected))
         yield Event(RECALLED, at, f"!{command}", tool=PROMPT, folder=folder, named=named)
+    if text.startswith(_PRINTED):
+        named = listed_in(text.removeprefix(_PRINTED))
+        yield Event(RECALLED, at, tool=PROMPT, folder=folder, named=named)
     if record.get("isMeta") and text[:1] not in "<[":
         yield replace(note_event(moment_of(record, at), SKILL, text), is_keyless=True)
     # These come before the result that they are part of, so that the result stays a turn's key.

@@ -15,6 +15,7 @@ from memwiki.sources.events import (
     UNFINISHED,
     Event,
     call_event,
+    listed_in,
     note_event,
     recalled_event,
     result_event,
@@ -91,7 +92,9 @@ def _of_record(at: int, kind: object, data: Record) -> Iterator[Event]:
     elif kind == "tool.execution_start":
         tool = _USUAL_NAMES.get(str(data.get("toolName")), data.get("toolName"))
         yield call_event(at, data.get("toolCallId"), tool, data.get("arguments"))
-    elif kind == "tool.execution_complete" and not data.get("isUserRequested"):
+    elif kind == "tool.execution_complete" and data.get("isUserRequested"):
+        yield Event(RECALLED, at, tool=PROMPT, named=_result(at, data).named)
+    elif kind == "tool.execution_complete":
         yield _result(at, data)
     elif kind == "tool.user_requested":
         command = str(as_object(data.get("arguments")).get("command"))
@@ -106,14 +109,14 @@ def _of_the_user(at: int, data: Record) -> Iterator[Event]:
     attached = (
         one.get("path") or one.get("filePath") for one in objects_in(data.get("attachments"))
     )
-    if named := tuple(map(str, filter(None, attached))):
-        yield Event(RECALLED, at, tool=PROMPT, named=named)
     source, speaker = str(data.get("source") or "user"), ""
     if source != "user" or data.get("isAutopilotContinuation"):
         speaker = SKILL if source.startswith("skill") else PROGRAM
     kind = ASIDE if data.get("delivery") == "steering" else PROMPT
     for event in said_event(kind, at, text_of(data.get("content"))):
         yield replace(event, speaker=event.speaker or speaker)
+    if named := tuple(map(str, filter(None, attached))):
+        yield Event(RECALLED, at, named=named)
 
 
 def _answer(at: int, response: Record) -> Iterator[Event]:
@@ -126,7 +129,7 @@ def _result(at: int, data: Record) -> Event:
     call, error = data.get("toolCallId"), as_object(data.get("error"))
     output = text_of(as_object(data.get("result")).get("content") or error.get("message"))
     if error.get("code") in ("rejected", "denied") or _STILL_RUNS.search(output[-1000:]):
-        return Event(RESULT, at, "", str(call or ""), UNFINISHED)
+        return Event(RESULT, at, "", str(call or ""), UNFINISHED, named=listed_in(output))
     # A command that failed is still a success of the tool.
     if ended := _EXIT.search(output, max(0, len(output) - 200)):
         return result_event(at, call, output[: ended.start()], ended[1] != "0")

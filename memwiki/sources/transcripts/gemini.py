@@ -15,6 +15,7 @@ from memwiki.sources.events import (
     UNFINISHED,
     Event,
     call_event,
+    listed_in,
     recalled_event,
     result_event,
     said_event,
@@ -121,7 +122,7 @@ def _of_the_user(at: int, text: str, shown: str) -> Iterator[Event]:
     yield from (recalled_event(at, told) for told in _FROM_A_HOOK.findall(text))
     words, _, attached = _FROM_A_HOOK.sub("", text).partition(_ATTACHED)
     command = _TYPED_COMMAND.match(words)
-    named = tuple(named_by(command[1])) if command else _files_named(attached)
+    named = (*named_by(command[1]), *listed_in(words)) if command else _files_named(attached)
     if named or command:
         yield Event(RECALLED, at, f"!{command[1]}" if command else "", tool=PROMPT, named=named)
     if not command and not words.startswith(_ITS_OWN):
