@@ -13,7 +13,7 @@ from typing import Any
 
 from memwiki import limits
 from memwiki.errors import MemwikiError, Notify
-from memwiki.text.encoding import text_in
+from memwiki.text.encoding import NOT_TEXT, STRAY_BYTE, decode
 from memwiki.text.words import setting_key
 from memwiki.wiki.names import LINTER_SETTINGS
 
@@ -119,7 +119,9 @@ def without_extras(text: str) -> str:
 
 def read_json_object(path: Path, limit: int = limits.SETTINGS_BYTES) -> dict[str, Any]:
     """A missing or empty file is an empty object."""
-    text = text_in(read_limited(path, limit)).strip("\x1a\0 \t")
+    text = decode(read_limited(path, limit) or b"")[0].strip("\x1a\0 \t")
+    if STRAY_BYTE.search(text) and STRAY_BYTE.search(without_extras(text)):
+        raise MemwikiError(f"{path}: {NOT_TEXT}.")  # a garbled pattern would redact nothing
     text = re.sub(r"\A\s*?```\w*|```\s*\Z", "", text)  # as when it is pasted from a chat
     try:
         value = parse_json(text) if text.strip() else {}

@@ -9,6 +9,8 @@ from typing import NamedTuple, TextIO
 _BIG_ENDIAN_MARKS = (codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 STRAY_BYTE = re.compile("[\udc80-\udcff]")
 """What `decode` makes of a byte that is no text."""
+BROKEN_UTF16 = ("\udcff\udcfe", "\udcfe\udcff")
+"""How a file starts that has UTF-16's mark and does not decode as that."""
 NOT_TEXT = "it is not UTF-8 or UTF-16; save the file as UTF-8"
 
 

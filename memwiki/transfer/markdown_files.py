@@ -22,7 +22,7 @@ from memwiki.publish.wiki_map import WikiMap
 from memwiki.store.files import read_limited
 from memwiki.store.workspace import Workspace
 from memwiki.text.dates import parse_moment, timestamp
-from memwiki.text.encoding import legible, text_in
+from memwiki.text.encoding import NOT_TEXT, STRAY_BYTE, decode, legible, text_in
 from memwiki.text.lines import split_lines
 from memwiki.text.words import fold
 from memwiki.transfer.receipts import RECEIPTS, Receipt, read_receipts, receipt_for, update
@@ -163,9 +163,11 @@ def _files(root: Path, workspace: Workspace) -> list[str]:
 
 def _note(root: Path, name: str, redactor: Redactor) -> MarkdownFile:
     data = read_limited(root / name, limits.PAGE_BYTES // 2) or b""
-    text = without_block(text_in(data))
+    text = without_block(decode(data)[0])
     if "\0" in text:
         raise MemwikiError(f"{root / name} is neither markdown nor a memwiki export.")
+    if STRAY_BYTE.search(text):
+        raise MemwikiError(f"{root / name}: {NOT_TEXT}.")
     clean = redactor.text(text)
     redacted = clean.count(REDACTED) > text.count(REDACTED)
     content = digest((root / name).name, text.replace("\r", ""))[:16]

@@ -14,7 +14,7 @@ from memwiki.publish.changeset import Changeset
 from memwiki.store.files import parse_json, scaffold
 from memwiki.store.privacy_rules import bans_of
 from memwiki.store.workspace import Workspace, is_page
-from memwiki.text.encoding import text_in
+from memwiki.text.encoding import STRAY_BYTE, text_in
 from memwiki.transfer.archive import ATTRIBUTES, Archive
 from memwiki.wiki import catalog
 from memwiki.wiki.catalog import PROJECT_PAGE_STARTED
@@ -99,7 +99,8 @@ def _unite(
     if (merged_into := f"{pages[path].redirect}.md") in pages:
         path = merged_into
     ours = Page.from_bytes(path, changeset.read(path) or b"")
-    if ours.why_read_only() or theirs.why_read_only() or not theirs.is_closed:
+    is_whole = theirs.is_closed and not STRAY_BYTE.search(theirs.render())
+    if ours.why_read_only() or theirs.why_read_only() or not is_whole:
         return False
     unite(ours, theirs, known)
     if len(united := ours.to_bytes()) > limits.PAGE_BYTES:

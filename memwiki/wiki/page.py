@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memwiki.text.encoding import Encoding, decode, legible
+from memwiki.text.encoding import BROKEN_UTF16, NOT_TEXT, Encoding, decode, legible
 from memwiki.text.lines import count_newlines, ended, newline_of
 from memwiki.wiki.body import (
     DROPPED_RULES,
@@ -136,6 +136,8 @@ class Page:
     def why_read_only(self) -> str:
         if conflicts := self.conflict_lines():
             return f"line {conflicts[0]}: it has conflict markers"
+        if self.blocks and self.blocks[0].source.startswith(BROKEN_UTF16):
+            return NOT_TEXT
         if self.head.problem:
             return f"line {self.head.problem.line}: {self.head.problem.cause}"
         return "it was written by a newer memwiki; upgrade" if self.is_newer else ""

@@ -194,6 +194,13 @@ def test_bytes_that_are_no_text_are_kept_and_named(linked):
     assert "D?j? paid." in linked.run("context", "--for", "paid").out
 
 
+def test_utf16_with_a_stray_byte_is_named_and_left_as_it_is(linked):
+    data = page_text("Invoicing", "It is paid.").encode("utf-16") + b"odd"
+    page = linked.write("wiki/entities/invoicing.md", data)
+    assert "not_text" in linked.run("lint", "--fix", code=1).out
+    assert page.read_bytes() == data
+
+
 def test_fix_fills_in_a_page_written_by_hand(linked):
     body = "# Cache warm-up\r\n\r\nRuns at six.\r\n"
     linked.write("wiki/topics/cache-warm-up.md", body)

@@ -150,3 +150,11 @@ def test_counts_and_spans_are_read_as_people_type_them():
     for text in ("0", "-1", "2.000", "many"):
         with pytest.raises(UsageError):
             parse_count("-n", text)
+
+
+def test_a_setting_that_is_not_text_is_refused_but_a_comment_may_be(project):
+    settings = '{"provider": "offline", "sources": ["git"], "redactionPatterns": ["%s"]} // café'
+    project.write(".memwiki/config.json", (settings % "Müller").encode("cp1252"))
+    assert "config.json: it is not UTF-8" in project.run("ingest", code=1).err
+    project.write(".memwiki/config.json", (settings % "Miller").encode("cp1252"))
+    assert "Miller" not in project.run("remember", "Ask Miller first").out + project.text()

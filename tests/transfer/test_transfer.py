@@ -204,7 +204,7 @@ def test_skills_are_valid_and_hold_only_the_current_steps(harbor):
         page_text("部署", "1. Ask [[a/ops|Ops]].\n\n## Superseded\n\n- Use FTP.", type="skill"),
     )
     step = (
-        "1. Tag it. ([2026-03-02](../sessions/2026-03-02-84097828.md))<!--m 0123456789ab:abcdef-->"
+        "1. Tag it. ([2026-03-02](../sessions/2026-03-02-84097828.md))<!--mw:0123456789ab:abcdef-->"
     )
     harbor.write("wiki/skills/release.md", page_text("Release", step, type="skill"))
     harbor.run("export", "--skills", "out")
@@ -285,3 +285,10 @@ def test_ones_own_instructions_enter_the_project_only_by_name(project, home):
     assert "about you" in project.run("import", file).out and project.files() == before
     project.run("import", file, "--scope", "project")
     assert "oolong" in project.text()
+
+
+def test_a_note_that_is_not_text_is_named_and_the_rest_imported(project):
+    project.write("../notes/menu.md", "# Menu\n\nThe café charges 5 €.\n".encode("cp1252"))
+    folder = project.write("../notes/hours.md", "# Hours\n\nOpen daily.\n").parent
+    assert "menu.md: it is not UTF-8" in project.run("import", folder).err
+    assert "Open daily." in project.text() and "charges" not in project.text()
