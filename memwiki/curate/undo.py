@@ -90,7 +90,9 @@ def undo(workspace: Workspace, notify: Notify) -> Undone:
             _refuse_persons_text(wiki, repository, original, change.subject)
         broken, files = _broken_links(wiki), set(wiki.files)
         edits = _edits_in(repository, original, moves=bool(change.verbs & {"rename", "merge"}))
-        staying = _revert_pages(wiki, edits, added)
+        # The ledger goes on naming what a person deleted, which keeps it out of a redo.
+        deleted = added.difference(*(page.sealed for page in wiki.pages()))
+        staying = _revert_pages(wiki, edits, added) | deleted
         _drop_second_copies(wiki, edits)
         unlist(wiki, files - wiki.files)
         changeset.message = f"undo “{change.subject}”\n\nUndoes: {change.name}"

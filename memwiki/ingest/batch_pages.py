@@ -16,6 +16,7 @@ from memwiki.ingest.sessions import passage_claim
 from memwiki.publish.changeset import Changeset
 from memwiki.sources.observation import PARSER_VERSION, Observation, Passage, Row, Saying, Turn
 from memwiki.text.dates import parse_moment
+from memwiki.text.grounding import Evidence
 from memwiki.text.likeness import Wording
 from memwiki.wiki.body import Block
 from memwiki.wiki.chunks import rule_id
@@ -163,20 +164,24 @@ class BatchPages:
                 )
         return claim
 
-    def was_deleted(self, page: Page, claim: Claim, cited: list[Observation]) -> bool:
-        """Or corrected. An observation that is read again may give it in other words."""
-        if evidence.evidence_time(self.index, claim.id) is not None:
-            return claim.id not in self._withdrawn
-        new = Wording(plain(claim.text))
+    def was_deleted(self, claim: Claim) -> bool:
+        is_known = evidence.evidence_time(self.index, claim.id) is not None
+        return is_known and claim.id not in self._withdrawn
+
+    def rewords_overruled(self, page: Page, claim: Claim, cited: list[Observation]) -> bool:
+        """Whether a redo gives again, in other words, what a person deleted or corrected."""
         redone = (one for one in cited if self.entries[one.key].rev)
-        earlier = [pair for one in redone for pair in self._earlier_claims(page, one)]
-        if not earlier:
+        if not (earlier := [pair for one in redone for pair in self._earlier_claims(page, one)]):
             return False
-        nearest, words = max(earlier, key=lambda pair: new.closeness(pair[1]))
+        new = Wording(plain(claim.text))
+        nearest, old = max(
+            earlier, key=lambda pair: (len(new.terms & pair[1].terms), new.closeness(pair[1]))
+        )
         is_untouched = any(not c.is_human for c in statements.of_claim(self.index, nearest))
         if is_untouched or nearest in self._withdrawn:
             return False
-        return new.is_like(words) or new.retells(words)
+        has_news = Evidence([old.text, page.title]).unsupported(new.text)
+        return not has_news and (new.is_like(old) or new.retells(old))
 
     def _earlier_claims(self, page: Page, source: Observation) -> Iterator[tuple[str, Wording]]:
         """Each id with the words behind it. The ledger has no claim's text."""

@@ -72,12 +72,13 @@ def succeed(batch: BatchPages, known: Page, affirmed: Page, cited: list[Observat
 def _set_lead(batch: BatchPages, page: Page, text: str, cited: list[Observation]) -> None:
     claim = batch.claim(page, text, cited)._replace(bullet="")
     earlier = [old for _, old in claim_edits.machine_leads(page) if old.date < claim.date]
-    if not batch.was_deleted(page, claim, cited) and claim_edits.set_lead(page, claim):
+    is_overruled = batch.was_deleted(claim) or batch.rewords_overruled(page, claim, cited)
+    if not is_overruled and claim_edits.set_lead(page, claim):
         batch.note(cited, "added", claim.id)
         batch.quote(claim.id, text, cited)
-        if earlier and page.type == "decision":  # its lead is what had been decided
-            page.add(earlier[0].struck_through(), (SUPERSEDED,))
-            batch.entries[cited[0].key].superseded[earlier[0].id] = claim.id
+        for old in earlier if page.type == "decision" else ():  # that is what had been decided
+            page.add(old.struck_through(), (SUPERSEDED,))
+            batch.entries[cited[0].key].superseded[old.id] = claim.id
 
 
 def link_new_pages(batch: BatchPages) -> None:

@@ -53,8 +53,10 @@ def add(batch: BatchPages, op: Add, cited: list[Observation], *, struck: bool = 
     if twin and not struck:
         confirm(batch, page, twin, cited, op.quote)
         return twin.claim.id if twin.claim else ""
-    if claim.id in current or batch.was_deleted(page, claim, cited):
+    if claim.id in current or batch.was_deleted(claim):
         return claim.id
+    if batch.rewords_overruled(page, claim, cited):
+        raise RefusedError("a person has deleted or corrected a claim like it")
     claim = batch.cite_earlier(page, claim, op.earlier)
     if struck:
         block = page.add(claim.struck_through(), (SUPERSEDED,))

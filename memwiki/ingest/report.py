@@ -18,8 +18,8 @@ CHOOSE_A_MODEL = (
 )
 SENT_OF_A_TURN = (
     "each turn of a conversation, redacted: all that you typed, approved plans, commit messages, "
-    "failed commands, the agent's closing message and a little of the rest. Tool output, "
-    "reasoning and the agent's code stay out"
+    "failed commands with their error, the agent's closing message and a little of the rest. "
+    "Other tool output, reasoning and the agent's code stay out"
 )
 SENT_OF_A_SAYING = "what you typed, redacted, each time with the agent's last 200 characters"
 
@@ -69,6 +69,7 @@ class Report:
     stopped: str = ""
     """The failure that ended the run early."""
     interrupted: bool = False
+    is_a_redo: bool = False
     diff: str = ""
     withdrawn: int = 0
     """Turns that were rewound, or with `--redo` were no turns at all."""
@@ -82,9 +83,10 @@ class Report:
 
     @property
     def why_turns_wait(self) -> str:
+        again = " Pass --redo to that too." if self.is_a_redo else ""
         return (
             f"Waiting for a model: {counted(self.waiting_for_a_model, 'turn')} of conversations. "
-            f"They stay on this machine, where `memwiki query` finds them. {CHOOSE_A_MODEL}"
+            f"They stay on this machine, where `memwiki query` finds them. {CHOOSE_A_MODEL}{again}"
         )
 
     @property

@@ -61,6 +61,7 @@ def ingest(
             lambda _: find_pending(index, configuration, options, writer.repository, notify)
         )
         report, aside = report_on(pending, settings), SetAside(state)
+        report.is_a_redo = options.redo
         if options.is_asked:
             report.editor = options.model or "reply"
             if {observation.key for observation in pending.observations} != options.only:

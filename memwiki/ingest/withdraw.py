@@ -12,6 +12,7 @@ from memwiki.text.likeness import Wording
 from memwiki.text.prose import counted
 from memwiki.wiki import heads
 from memwiki.wiki.body import RULES, Block, is_under
+from memwiki.wiki.claim_edits import machine_leads
 from memwiki.wiki.claims import Claim, plain
 from memwiki.wiki.forgotten import retitle, session_title
 from memwiki.wiki.ledger import WITHDRAWN
@@ -22,7 +23,7 @@ from memwiki.wiki.sessions import entry_date
 
 def withdrawal(index: Index, turns: Sequence[Observation]) -> tuple[Changeset, list[str]]:
     """With the claims that go, which have no other evidence. A person's words stay."""
-    removed = []
+    removed, thinned = [], dict[str, Page]()
     changeset, sole = Changeset(index.workspace), evidence.resting_on(index, {t.key for t in turns})
 
     def page_with(claim: str) -> Page | None:
@@ -42,9 +43,12 @@ def withdrawal(index: Index, turns: Sequence[Observation]) -> tuple[Changeset, l
                 page.remove_with_headings(block)
                 if page.type != "session":
                     removed.append(in_a_report(block, block.machine_claim))
-                    heads.archive_if_empty(page)
+                    thinned[page.path] = page
         if page := page_with(turn.key[:12]):
             _take_off_its_page(page, turn)
+    for page in thinned.values():
+        if page.type != "decision" or not machine_leads(page):
+            heads.archive_if_empty(page)
     changeset.withdraws = True
     changeset.describe(f"withdraw {counted(len(turns), 'turn')} ({turns[0].key[:7]})")
     return changeset, removed

@@ -137,6 +137,48 @@ def test_a_redo_does_not_reword_what_a_person_overruled(project, model, now, aga
     assert "For TLS, billing listens on port 443." in told and now in told
 
 
+def test_a_redo_keeps_what_only_resembles_a_deleted_claim(project, model):
+    facts = "Billing retries payments", "Billing retries payments three times, with a long pause"
+    row = observation(1, *facts, narrative="Billing retries payments on port 443.")
+    project.offline(row)
+    lines = project.read(BILLING).splitlines(keepends=True)
+    project.write(BILLING, "".join(line for line in lines if "payments (" not in line))
+    kept = ["Billing retries payments three times.", "Billing retries payments on port 443."]
+    model.replies({"claims": [*map(claim, kept), claim("Billing will retry payments.")]})
+    assert "Refused 1 operation" in project.ingest(row, flags=["--redo"]).out
+    assert project.claims("entities/billing.md") == kept
+
+
+def test_a_deleted_claim_stays_out_through_an_undo(project, model):
+    row = observation(1, "Billing is slow", "Billing is exact")
+    model.replies({"claims": [claim("Billing is slow"), claim("Billing is exact")]})
+    project.ingest(row)
+    lines = project.read(BILLING).splitlines(keepends=True)
+    project.write(BILLING, "".join(line for line in lines if "is slow" not in line))
+    project.commit()
+    project.run("undo")
+    model.replies({"claims": [claim("Billing is slow"), claim("Billing is exact")]})
+    project.ingest(row, flags=["--redo"])
+    assert project.claims("entities/billing.md") == ["Billing is exact"]
+
+
+def test_each_lead_that_a_merge_left_on_a_decision_is_struck_through(project, model):
+    def decide(number, store):
+        page = {"title": "The store", "type": "decision", "evidence": ["o1"]}
+        model.replies({"pages": [page | {"lead": f"Billing uses {store}."}]})
+        project.ingest(observation(number, f"Billing uses {store}."))
+
+    decide(1, "SQLite")
+    project.git("checkout", "-b", "other")
+    decide(2, "MongoDB")
+    project.git("checkout", "main")
+    decide(3, "Redis")
+    project.git("merge", "other")
+    decide(4, "Postgres")
+    struck = [f"~~Billing uses {store}.~~" for store in ("SQLite", "MongoDB", "Redis")]
+    assert project.claims("decisions/the-store.md", struck=True) == struck
+
+
 def test_two_batches_that_say_one_thing_are_both_its_evidence(project):
     project.offline(observation(1, "Billing rounds to whole cents"))
     before = project.page("entities/billing.md").head.number("confidence")

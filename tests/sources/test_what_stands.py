@@ -107,6 +107,7 @@ def test_a_decisions_earlier_lead_is_struck_through_until_its_successor_is_rewou
     model.replies({})
     take(project, after)
     assert [(one.bullet, one.text) for _, one in project.page(path).claims()] == [("", old)]
+    assert f"The store: {old}" in project.run("context").out
     assert not project.errors()
 
 
