@@ -69,10 +69,10 @@ class Ownership:
         project = project_of(folder, scope.projects) or scope.home
         if self._worktrees and self._worktrees.holds(folder):
             project = self._workspace.project
-        elif not self._worktrees and not by_path and (home := self._own_wiki_of(folder)):
+        elif self._workspace.is_global and not by_path and (home := self._own_wiki_of(folder)):
             self._of_packages[home] += count  # whose rules of privacy the global wiki lacks
             return ""
-        elif not self._worktrees:
+        elif self._workspace.is_global:
             project = self._name_in_the_global_wiki(session, project, by_path)
         elif self._is_a_clone(theirs := _identity_of(session), by_path):
             project = self._workspace.project
@@ -96,7 +96,7 @@ class Ownership:
         return None
 
     def _is_a_clone(self, theirs: Identity, by_path: bool) -> bool:
-        """Unasked, one that is still there is left to take its own sessions."""
+        """A clone that still exists takes its own sessions, unless a path names them."""
         return (by_path or not theirs.stamp) and theirs.is_same_repository(self._identity)
 
     def _is_another(self, theirs: Identity) -> bool:

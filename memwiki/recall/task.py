@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from memwiki.drift.verdict import DRIFTED, Verdict
 from memwiki.errors import Notify, quiet
 from memwiki.index import evidence, lookup, search, statements
 from memwiki.recall.memory import Memory
@@ -133,8 +134,26 @@ def _about_files(memory: Memory, text: str) -> Iterator[Match]:
 def _to_tell(memory: Memory, found: Sequence[Match | Said]) -> list[Match | Said]:
     """Those that hold, each once."""
     check_against_the_code(memory, found)
-    standing = (one for one in found if isinstance(one, Said) or _holds(one))
+    standing = (one for one in _with_drift_marks(found) if isinstance(one, Said) or _holds(one))
     return list(_without_repeats(map(_whole, standing)))
+
+
+def _with_drift_marks(found: Sequence[Match | Said]) -> Iterator[Match | Said]:
+    """A drifted claim is left out, but the turn that gave it tells the same."""
+    quotes = [
+        Wording(words)
+        for one in found
+        if isinstance(one, Match) and one.layer.verdicts.has_drifted(one.chunk)
+        for words in evidence.words_quoted_by(one.layer.index, one.chunk.claim, "")
+    ]
+    windows = (one.window for one in found if quotes and isinstance(one, Said))
+    turns = {(w.conversation, w.turn) for w in windows if any(map(Wording(w.text).has, quotes))}
+    for one in found:
+        if isinstance(one, Said) and (one.window.conversation, one.window.turn) in turns:
+            marked = one.window.text + Verdict(DRIFTED).mark
+            yield one._replace(window=one.window._replace(text=marked))
+        else:
+            yield one
 
 
 def _holds(match: Match) -> bool:

@@ -23,8 +23,9 @@ from memwiki.store.workspace import Workspace
 from memwiki.text.prose import counted
 
 WHAT_IS_SENT = (
-    "It is sent, redacted, what you typed, approved plans, commit messages, failed commands and "
-    "the agent's closing messages. It gets no tool output and none of the agent's code."
+    "It is sent, redacted, what you typed, approved plans, commit messages, failed commands with "
+    "their error, and the agent's closing messages. It gets no other tool output and "
+    "none of the agent's code."
 )
 _TERMS = "It counts against your plan, so check that the plan's terms allow this."
 _NOTES = {

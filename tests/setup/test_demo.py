@@ -70,6 +70,13 @@ def test_the_commands_that_it_suggests_have_something_to_show(demo):
         assert "was 30 and is 45" in client.get("/drift").text
 
 
+def test_the_words_behind_the_drifted_claim_are_marked(demo):
+    make(demo)
+    told = demo.run("context", "--for", "HOLD_MINUTES").out.splitlines()
+    (outdated,) = [line for line in told if "expires after 30 minutes" in line]
+    assert outdated.endswith("(code changed since)")
+
+
 def test_a_refused_operation_fails_the_demo(demo):
     prepare_demo(demo.root, quiet)
     transcript = ".memwiki/demo-transcripts/2-holds.jsonl"
