@@ -63,7 +63,8 @@ class Ownership:
         A file that was named `by_path` may be from anywhere, so there a folder's name will do.
         """
         session = self._where_its_clone_is(session)
-        folder, scope, count = session.folder, self._scope, int(not session.is_helper)
+        folder, scope = session.folder, self._scope
+        count = 0 if session.is_helper else 1  # of what is left out, a subagent is no session
         if not folder and not by_path:
             return ""
         project = project_of(folder, scope.projects) or scope.home

@@ -25,11 +25,17 @@ from memwiki.text.likeness import newer_first
 from memwiki.text.words import fold
 
 _T = TypeVar("_T")
-_PAGES, _CHUNKS_A_PAGE, _COMPARED, _MOST_COUNTED = 60, 10, 10, 4000
-_OF_ITS_NAME, _SIMILAR = 3.0, 0.3
+_PAGES, _CHUNKS_A_PAGE, _MOST_COUNTED = 60, 10, 4000
+_COMPARED = 10
+"""So many of a layer's best matches say how well it fits the question, beside the other layers."""
+_NAME_BONUS = 3.0
+"""A page gets it if the whole question is its name."""
+_LEAST_SIMILARITY = 0.3
+_WEAKER_LAYER = 0.98
+"""This breaks a tie between layers, in favour of the stronger."""
 _BY_STANDING = {schema.CURRENT: 1.0, schema.EVIDENCE: 0.85, schema.SUPERSEDED: 0.5}
-_OF_A_PERSON, _OF_A_CLAIM = 0.25, 0.8
-"""Of the best score. With that much, a person's text and a current claim go before all else."""
+_PERSON_LEADS_FROM, _CLAIM_LEADS_FROM = 0.25, 0.8
+"""With such a share of the best score, a person's text and a current claim go before all else."""
 _WORDS_OF_A_SUBJECT, _SHORTEST_CORRECTED = 8, 4
 
 
@@ -44,7 +50,7 @@ class Match(NamedTuple):
 
     @property
     def words(self) -> str:
-        """With those that stand over it."""
+        """Give its text, with its heading and its page's names."""
         names = "" if self.page.type == "session" else f"{self.page.title} {self.page.names}"
         return f"{names} {self.chunk.heading} {self.chunk.text}"
 
@@ -107,7 +113,7 @@ def ranked(
         matches = _matches(layer, question, how._replace(by_meaning=by_meaning), notify)
         share = question.best_share(match.words for match in matches[:_COMPARED])
         is_close = any(match.is_close_in_meaning for match in matches[:_COMPARED])
-        scale = max(share, 0.5 if is_close else 0.01) * 0.98**rank
+        scale = max(share, 0.5 if is_close else 0.01) * _WEAKER_LAYER**rank
         found += [match._replace(score=match.score * scale) for match in matches]
     if said := question.said:
         scale = max(0.01, question.best_share(one.window.text for one in said[:_COMPARED]))
@@ -137,9 +143,9 @@ def _lead(one: Match | Said, best: float) -> float:
         return 0
     layer, _, chunk, score, _ = one
     if (chunk.is_human and not chunk.is_legacy) or chunk.meaning == "rules":
-        least, lead = _OF_A_PERSON, 2 * best
+        least, lead = _PERSON_LEADS_FROM, 2 * best
     else:
-        least, lead = _OF_A_CLAIM, best
+        least, lead = _CLAIM_LEADS_FROM, best
     return lead if score >= least * best and layer.is_judged(chunk) else 0
 
 
@@ -148,7 +154,7 @@ def _matches(layer: OpenLayer, question: Question, how: Search, notify: Notify) 
     index, terms = layer.index, question.terms
     by_page = _relative(search.matching_pages(index, terms, how.depth, how.page_type))
     named = lookup.with_name(index, fold(question.text[:500]).strip("?! "))
-    by_name = {page.id: _OF_ITS_NAME for page in named if how.page_type in ("", page.type)}
+    by_name = {page.id: _NAME_BONUS for page in named if how.page_type in ("", page.type)}
     among = search.on_pages(by_page | by_name, how.among)
     own = _relative(search.matching_chunks(index, terms, how.depth * _CHUNKS_A_PAGE, among))
     similar = {}
@@ -177,7 +183,13 @@ def _matches(layer: OpenLayer, question: Question, how: Search, notify: Notify) 
         scores, key=lambda c: (scores[c], confidence(pages[c.page]), c.date), reverse=True
     )
     return [
-        Match(layer, pages[c.page], c, scores[c] / scores[order[0]], similar.get(c, 0) >= _SIMILAR)
+        Match(
+            layer,
+            pages[c.page],
+            c,
+            scores[c] / scores[order[0]],
+            similar.get(c, 0) >= _LEAST_SIMILARITY,
+        )
         for c in order
         if scores[c] > 0
     ]

@@ -22,7 +22,7 @@ class Worktrees:
         self.roots = {workspace.top, *(linked_worktrees(top) if top else ())}
 
     def holds(self, folder: str) -> bool:
-        """A repository inside this one is another project."""
+        """Say whether the folder is in a worktree. A repository inside one is another project."""
         if "\0" in folder or not os.path.isabs(folder):
             return False
         place = Path(os.path.realpath(folder))
