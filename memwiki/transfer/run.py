@@ -18,9 +18,9 @@ from memwiki.store.workspace import global_workspace
 from memwiki.text.encoding import decode
 from memwiki.text.prose import counted
 from memwiki.transfer.archive import Archive, from_json, is_archive
-from memwiki.transfer.markdown_files import (
+from memwiki.transfer.markdown_files import MarkdownImport
+from memwiki.transfer.markdown_folder import (
     MarkdownFolder,
-    MarkdownImport,
     read_folder,
     split_personal,
 )

@@ -8,7 +8,8 @@ from memwiki.wiki.body import OPEN
 from memwiki.wiki.claim_edits import cite_also
 from memwiki.wiki.frontmatter import Head, split_head
 from memwiki.wiki.heads import MACHINE_KEYS
-from memwiki.wiki.merge.three_way import merge_heads, merge_page
+from memwiki.wiki.merge.frontmatter import merge_heads
+from memwiki.wiki.merge.three_way import merge_page
 from memwiki.wiki.page import Page
 
 _MARK = re.compile(r"(<{7}|\|{7}|={7}|>{7})(?: .*)?\s*$")
