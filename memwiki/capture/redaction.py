@@ -64,6 +64,10 @@ class Privacy:
         return self.without_secrets(name)
 
 
+def _says_something(keyless: StoredEvent) -> bool:
+    return keyless != StoredEvent(keyless.key, keyless.at, keyless.kind, is_keyless=True)
+
+
 class SessionCapture:
     """Turns one session's events, in their order, into what is stored of them."""
 
@@ -81,8 +85,7 @@ class SessionCapture:
         for turn in by_prompt(self._take(event, privacy) for event in events):
             is_withheld = any(event.is_withheld for event in turn)
             for stored in map(StoredEvent.without_words, turn) if is_withheld else turn:
-                bare = StoredEvent(stored.key, stored.at, stored.kind, is_keyless=True)
-                if stored != bare:
+                if not stored.is_keyless or _says_something(stored):
                     yield stored
 
     def _take(self, event: Event, privacy: Privacy) -> StoredEvent:

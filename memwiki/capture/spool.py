@@ -61,8 +61,5 @@ def _events(file: Path) -> Iterator[Event]:
             if (fields := json.loads(line)).get("partial"):
                 yield replace(PARTIAL, at=event.at)
             else:
-                yield (
-                    event := Event(
-                        **{k: fields[k] for k in fields.keys() & {*Event.__struct_fields__}}
-                    )
-                )
+                known = fields.keys() & Event.__struct_fields__
+                yield (event := Event(**{name: fields[name] for name in known}))

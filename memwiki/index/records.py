@@ -112,21 +112,23 @@ def record_ledger(db: sqlite3.Connection, path: str, data: bytes) -> tuple[str, 
 
 def record_page(db: sqlite3.Connection, rows: PageRows, problem: str) -> str:
     """Gives why the page cannot be written, if so."""
-    page, kept = rows.page._replace(problem=problem or rows.page.problem), set[ChunkRow]()
-    old = _page_at(db, page.path)
-    if before := _chunks_of(db, old) if old else []:
-        kept = set(before) if old and (old.title, old.type) == (page.title, page.type) else kept
-    if old:
-        _forget_page(db, old, before)
+    page = rows.page._replace(problem=problem or rows.page.problem)
+    before, reusable = list[ChunkRow](), list[ChunkRow]()
+    if old := _page_at(db, page.path):
+        _forget_page(db, old, before := _chunks_of(db, old))
+        if (old.title, old.type) == (page.title, page.type):  # each chunk is indexed with these
+            reusable = before
     values = (old.id if old else None, *page[1:])
     inserted = db.execute(f"INSERT INTO pages VALUES (?{', ?' * (len(page) - 1)})", values)
     page = page._replace(id=inserted.lastrowid or 0)
-    ids = (kept and _ids_in_place(db, before, rows)) or _new_ids(db, page, len(rows.chunks))
-    chunks = [ChunkRow(n, page.id, *fields) for n, fields in zip(ids, rows.chunks, strict=True)]
-    kept &= set(chunks) if kept else kept
+    ids = (reusable and _ids_in_place(db, reusable, rows)) or _new_ids(db, page, len(rows.chunks))
+    new = chunks = [
+        ChunkRow(n, page.id, *fields) for n, fields in zip(ids, rows.chunks, strict=True)
+    ]
     if old:
+        kept = set(reusable).intersection(chunks)
         _forget_chunks(db, old, [chunk for chunk in before if chunk not in kept])
-    new = [chunk for chunk in chunks if chunk not in kept] if kept else chunks
+        new = [chunk for chunk in chunks if chunk not in kept]
     db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new)
     db.executemany("INSERT INTO names VALUES (?, ?, ?)", [(*name, page.id) for name in rows.names])
     db.executemany("INSERT INTO signposts VALUES (?, ?)", [(c, page.id) for c in rows.signposts])

@@ -65,7 +65,7 @@ def _diffs(check: ClaimCheck, versions: Versions) -> list[Diff]:
     places: dict[tuple[SourceFile, SourceFile], tuple[set[int], set[int]]] = {}
     for change in check.changes[:_PLACES]:
         old, new = change.line, check.place_of(change)
-        successor = versions.today(versions.path_today(old.file.path))
+        successor = versions.successor_of(old.file.path)
         places.setdefault((old.file, successor), (set(), set()))[0].add(old.number)
         has_moved = new.file.path != successor.path
         before = versions.at(check.anchors.commit, new.file.path) if has_moved else old.file
